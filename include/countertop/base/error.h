@@ -1,0 +1,31 @@
+/* An error is a value that the caller owns: what happened, and what to do about it.
+ * Only the front end prints one. Both texts may quote outside text, control characters included. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/base/macros.h"
+
+enum error_kind {
+    ERROR_FAILURE, /* the run failed: exit status 1 */
+    ERROR_USAGE,   /* a bad option, name, formula or configuration: exit status 2 */
+};
+
+struct error {
+    enum error_kind kind;
+    int errnum; /* 0 unless a system call failed */
+    char cause[384];
+    char remedy[384]; /* may be empty */
+};
+
+/* These four replace all of `err` and return false, for `return error_fail(...)`. */
+bool error_fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+bool error_usage(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Appends ": " and the text for `errnum`. */
+bool error_system(struct error *err, int errnum, const char *format, ...) PRINTF_LIKE(3, 4);
+bool error_no_memory(struct error *err);
+
+/* These two add to an error that is set, and also return false. */
+bool error_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Puts "CONTEXT: " before the cause. */
+bool error_context(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,38 @@
+/* Files that the user names. Each is opened with the user's own rights, even when the program has
+ * file capabilities, and is closed on exec. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/error.h"
+
+/* A descriptor for reading, or -1. */
+int file_open(const char *path, struct error *err);
+
+/* Appends the whole file. One of more than `limit` bytes is refused with EFBIG. */
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+/* The same from a descriptor; `name` is for messages. */
+bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out, struct error *err);
+
+enum file_creation {
+    FILE_NEW,      /* EEXIST if it is there */
+    FILE_TRUNCATE, /* may also be a device or a pipe */
+    FILE_APPEND,   /* likewise; a regular file can be read too */
+};
+
+/* A descriptor for writing, or -1. Follows no symbolic link, anywhere in the path, that another
+ * user could have planted, and writes to no file that another user left in a shared directory. */
+int file_create(const char *path, enum file_creation creation, mode_t mode, struct error *err);
+
+/* Writes beside `path` and renames, so that a reader sees the old content or the new. */
+bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
+                  struct error *err);
+
+/* Writes everything, waiting if it must. `name` is for messages; `err->errnum` tells EPIPE. */
+bool file_write(int fd, const char *name, const void *bytes, size_t length, struct error *err);
+
+/* Closes `*fd` unless it is negative, and sets it to -1. */
+void file_close(int *fd);

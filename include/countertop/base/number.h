@@ -1,0 +1,23 @@
+/* Numbers to and from text. The program keeps LC_NUMERIC at "C". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The whole text must be the number: no sign, no space, no overflow. */
+bool number_parse_decimal(const char *text, uint64_t *out);
+/* Also takes 0x and hex digits. A leading 0 is not octal. */
+bool number_parse(const char *text, uint64_t *out);
+/* A finite real number, which may be signed. */
+bool number_parse_real(const char *text, double *out);
+
+/* Reads decimal digits and advances `*cursor` past them. */
+bool number_scan(const char **cursor, uint64_t *out);
+
+struct short_number {
+    char text[16];
+};
+
+/* Three significant digits and an SI suffix, in at most 5 characters for 0 <= value < 1e21:
+ * "0", "0.25", "999", "1.20k", "88.4G". What is above 0 never reads as 0: the least is "<0.01". */
+struct short_number number_shorten(double value);

@@ -1,0 +1,90 @@
+#include "countertop/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "countertop/base/rights.h"
+
+int file_open(const char *path, struct error *err)
+{
+    const struct saved_rights saved = rights_lower();
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+    rights_restore(saved);
+    if (fd < 0)
+        error_system(err, errno, "cannot open %s", path);
+    return fd;
+}
+
+static bool refuse_size(const char *name, size_t limit, struct error *err)
+{
+    if (limit >= 1 << 20)
+        error_usage(err, "%s is larger than the limit of %zu MiB", name, limit >> 20);
+    else
+        error_usage(err, "%s is larger than the limit of %zu bytes", name, limit);
+    err->errnum = EFBIG;
+    return false;
+}
+
+bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out, struct error *err)
+{
+    const size_t start = out->length;
+    struct stat status;
+
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (uint64_t)status.st_size > limit)
+        return refuse_size(name, limit, err);
+    while (out->length - start <= limit) {
+        if (!buffer_reserve(out, 4096))
+            return error_no_memory(err);
+
+        const ssize_t got = read(fd, out->data + out->length, out->capacity - out->length - 1);
+        if (got == 0)
+            return true;
+        if (got > 0)
+            buffer_set_length(out, out->length + (size_t)got);
+        else if (errno != EINTR)
+            return error_system(err, errno, "cannot read %s", name);
+    }
+    return refuse_size(name, limit, err);
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err)
+{
+    int fd = file_open(path, err);
+    const bool whole = fd >= 0 && file_read_fd(fd, path, limit, out, err);
+
+    file_close(&fd);
+    return whole;
+}
+
+bool file_write(int fd, const char *name, const void *bytes, size_t length, struct error *err)
+{
+    const char *at = bytes;
+
+    while (length) {
+        const ssize_t written = write(fd, at, length);
+
+        if (written >= 0) {
+            at += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            error_system(err, errno, "cannot write to %s", name);
+            if (err->errnum == ENOSPC || err->errnum == EDQUOT)
+                error_remedy(err, "free some space there, or write somewhere else");
+            return false;
+        }
+    }
+    return true;
+}
+
+void file_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}

@@ -1,0 +1,87 @@
+#include "countertop/base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static unsigned digit_value(char digit)
+{
+    if (digit >= '0' && digit <= '9')
+        return (unsigned)(digit - '0');
+    if (digit >= 'a' && digit <= 'f')
+        return (unsigned)(digit - 'a') + 10;
+    if (digit >= 'A' && digit <= 'F')
+        return (unsigned)(digit - 'A') + 10;
+    return 16;
+}
+
+static bool scan_in_base(const char **cursor, unsigned base, uint64_t *out)
+{
+    const char *at = *cursor;
+    uint64_t value = 0;
+
+    for (; digit_value(*at) < base; at++)
+        if (__builtin_mul_overflow(value, base, &value) ||
+            __builtin_add_overflow(value, digit_value(*at), &value))
+            return false;
+    if (at == *cursor)
+        return false;
+    *cursor = at;
+    *out = value;
+    return true;
+}
+
+bool number_scan(const char **cursor, uint64_t *out)
+{
+    return scan_in_base(cursor, 10, out);
+}
+
+bool number_parse_decimal(const char *text, uint64_t *out)
+{
+    return number_scan(&text, out) && !*text;
+}
+
+bool number_parse(const char *text, uint64_t *out)
+{
+    if (text[0] != '0' || (text[1] != 'x' && text[1] != 'X'))
+        return number_parse_decimal(text, out);
+    text += 2;
+    return scan_in_base(&text, 16, out) && !*text;
+}
+
+bool number_parse_real(const char *text, double *out)
+{
+    char *end;
+
+    if (!*text || text[strspn(text, "0123456789+-.eE")])
+        return false;
+    *out = strtod(text, &end);
+    return !*end && isfinite(*out);
+}
+
+struct short_number number_shorten(double value)
+{
+    static const char *const suffixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    const size_t last_suffix = sizeof suffixes / sizeof *suffixes - 1;
+    const char *sign = value < 0 ? "-" : "";
+    struct short_number out;
+    double size = fabs(value);
+    size_t suffix = 0;
+
+    for (; size >= 999.5 && suffix < last_suffix; suffix++)
+        size /= 1000;
+
+    if (!isfinite(value))
+        strcpy(out.text, "?");
+    else if (size >= 999.5)
+        snprintf(out.text, sizeof out.text, "%.0e", value);
+    else if (size > 0 && size < 0.005)
+        strcpy(out.text, value < 0 ? ">-0.01" : "<0.01");
+    else if (size >= 99.95 || (!suffix && size == floor(size)))
+        snprintf(out.text, sizeof out.text, "%s%.0f%s", sign, size, suffixes[suffix]);
+    else
+        snprintf(out.text, sizeof out.text, "%s%.*f%s", sign, size < 9.995 ? 2 : 1, size,
+                 suffixes[suffix]);
+    return out;
+}
