@@ -14,3 +14,11 @@
 
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer) - __builtin_offsetof(type, member)))
+
+/* For the reference count of an object that is otherwise never changed. */
+#define UNCONST(type, pointer)                                                                     \
+    ((union {                                                                                      \
+         const type *shared;                                                                       \
+         type *owned;                                                                              \
+     }){.shared = (pointer)}                                                                       \
+         .owned)

@@ -1,0 +1,18 @@
+/* From the options' events, sets and metrics to a selection. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/app/options.h"
+#include "countertop/event/resolver.h"
+#include "countertop/event/selection.h"
+#include "countertop/kernel/scope.h"
+
+/* Appends -e, --set and -m; the default set if there is no -e or --set. A set that counts by socket
+ * may widen the scope's CPUs to whole sockets. */
+bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
+                   struct selection *out, struct error *err);
+
+/* Appends one set, with the options' --define values. */
+bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
+                struct scope *scope, struct selection *out, struct error *err);

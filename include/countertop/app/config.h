@@ -1,0 +1,9 @@
+/* The configuration file: defaults for options. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/app/options.h"
+
+/* Reads --config, or the user's own file if there is one, into what the command line left unset. */
+bool config_apply(struct options *options, struct error *err);

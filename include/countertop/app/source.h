@@ -1,0 +1,41 @@
+/* Where frames come from: the sampler, a log, a pipe or a socket. Whoever shows them cannot tell
+ * which, beyond what it may ask of the source. Only the main thread uses one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/error.h"
+#include "countertop/frame/command.h"
+
+struct source;
+
+struct source_ops {
+    /* Never waits. Call it until it gives UPDATE_NONE, then poll `fd`. A recording never gives
+     * UPDATE_NONE: its reader sets the pace. After UPDATE_END there are only more of the same. */
+    void (*next)(struct source *source, struct update *out);
+
+    /* Either fails at once, saying why this source cannot do that, or has a reply follow. Every
+     * source takes COMMAND_FINISH: send it and read on to the end, so that files are complete. */
+    bool (*command)(struct source *source, const struct command *command, struct error *err);
+
+    /* Recordings only, else NULL. The next frame is the last key frame at or before that time, or
+     * the first there is. It also works after UPDATE_END. */
+    bool (*seek)(struct source *source, uint64_t time_ns, struct error *err);
+
+    /* Frees the source. Returns the exit status of the command that it ran; else 0. */
+    int (*close)(struct source *source);
+};
+
+struct source {
+    const struct source_ops *ops;
+    int fd;            /* for poll(); the same throughout; -1 for a recording */
+    const char *label; /* for the screen: "replay of FILE", "attached to PATH"; "" when live */
+
+    /* Live sources only, else NULL: the threads are on this machine, and events can be added. */
+    struct resolver *resolver;
+
+    /* Recordings only: the times of the first and the last frame. */
+    uint64_t first_time_ns;
+    uint64_t last_time_ns;
+};

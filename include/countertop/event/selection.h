@@ -1,0 +1,70 @@
+/* What the user chose to count, resolved down to what the kernel is asked for. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/cpuset.h"
+#include "countertop/base/vector.h"
+#include "countertop/frame/schema.h"
+#include "countertop/kernel/perf.h"
+
+enum pmu_role {
+    PMU_SOFTWARE, /* never short of counters: software, tracepoint, breakpoint, msr */
+    PMU_CORE,     /* belongs to one CPU, and its counters may run out */
+    PMU_SHARED,   /* has a cpumask: uncore, RAPL */
+};
+
+/* An event on one PMU. */
+struct encoding {
+    const char *pmu; /* its name in sysfs; "cpu" for a generic event where there is no core PMU */
+    enum pmu_role role;
+    struct perf_config config;
+    const struct cpuset *cpus;   /* the PMU's `cpus` or `cpumask` now; NULL for every CPU */
+    const struct cpuset *within; /* of a shared PMU: only the domains of these CPUs; NULL for all */
+};
+
+struct event_spec {
+    struct event_label label;   /* NULL texts count as empty */
+    struct encoding *encodings; /* one for each core type or box; their counts are summed */
+    size_t encoding_count;
+
+    uint32_t group;   /* events with the same number, if not 0, form a group in this order */
+    bool weak_group;  /* :W, so the group may be split if it cannot be scheduled */
+    bool must_lead;   /* topdown's slots: no dummy leads its group, which goes off with it */
+    bool per_package; /* count one domain of each package */
+    bool optional;    /* from a set, which drops it with a note if the machine lacks it */
+
+    /* EVENT_ENABLED, or why a known event is not to be opened at all. */
+    enum event_state state;
+    const char *reason;
+    const char *remedy;
+};
+
+struct metric_spec {
+    struct metric_label label;
+    const char **inputs; /* the names of the events that it reads, also through other metrics */
+    size_t input_count;
+    uint32_t after_events; /* its column follows this many events */
+    bool optional;         /* from a set: dropped with any of its inputs */
+};
+
+/* A zeroed selection is empty. Its arena holds all that its specs point to. */
+struct selection {
+    struct arena arena;
+    VECTOR(struct event_spec) events;
+    VECTOR(struct metric_spec) metrics;
+    VECTOR(const char *) notes; /* for the user: what a set dropped, what it needs */
+    uint32_t last_group;
+};
+
+static inline void selection_free(struct selection *selection)
+{
+    VECTOR_FREE(&selection->events);
+    VECTOR_FREE(&selection->metrics);
+    VECTOR_FREE(&selection->notes);
+    arena_free(&selection->arena);
+    selection->last_group = 0;
+}

@@ -1,0 +1,56 @@
+/* One event on one row, and the arithmetic that keeps it true. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum __attribute__((packed)) quality {
+    QUALITY_ABSENT,   /* not asked of this row: disabled, offline, not split by thread */
+    QUALITY_UNKNOWN,  /* should have been counted and was not: shown as ? */
+    QUALITY_EXACT,    /* counted throughout */
+    QUALITY_ESTIMATE, /* scaled for multiplexing, or with a part missing: shown with ~ */
+};
+
+static inline bool quality_has_value(enum quality quality)
+{
+    return quality >= QUALITY_EXACT;
+}
+
+/* What the kernel says of a counter, or the difference of two such readings. */
+struct reading {
+    uint64_t value;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+/* A zeroed count is absent. A number whose quality has no value is 0 and must not be shown. */
+struct count {
+    uint64_t delta; /* this interval, scaled */
+    uint64_t raw;   /* this interval, as counted */
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    uint64_t total; /* the deltas since the last reset */
+    uint64_t raw_total;
+    enum quality quality; /* of delta and raw */
+    enum quality total_quality;
+};
+
+/* False if the counter or one of its times went backwards. */
+bool reading_since(struct reading now, struct reading before, struct reading *change);
+
+/* One interval's count, without totals. */
+struct count count_scale(struct reading change);
+struct count count_exact(uint64_t value, uint64_t interval_ns);
+struct count count_unknown(uint64_t interval_ns);
+
+/* Adds another row's count, totals included. A sum with an unknown part is an estimate, or unknown
+ * if it would read 0. */
+void count_add(struct count *sum, const struct count *part);
+
+/* Sets the totals of `now` to those of `before` plus its own interval. */
+void count_carry(struct count *now, const struct count *before);
+
+void count_reset(struct count *count);
+
+/* The share of this interval that was counted, 0 to 1; NAN if the counter was not enabled. */
+double count_coverage(const struct count *count);

@@ -1,0 +1,139 @@
+/* A frame is one interval's readings. Whoever makes one fills it in, then shares it, and from then
+ * on nobody changes it, so any thread may hold a reference. Its text is as in a schema.
+ *
+ * A frame lists only the threads that ran. A key frame adds the totals of all others, so a reader
+ * can start there and follow on with a ledger. The first frame, every 60th and the last are key
+ * frames, and so is each one that has a new schema or follows a reset.
+ *
+ * A command ends the interval early. The frame made then has the deltas from before the command,
+ * and the states and totals from after it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/frame/count.h"
+#include "countertop/frame/schema.h"
+
+/* Sums since counting started, which no reset touches. */
+struct lifetime {
+    uint64_t count; /* scaled */
+    uint64_t raw;
+    uint64_t enabled_ns;
+    uint64_t running_ns; /* 0: never counted, so there is no value */
+};
+
+struct row {
+    struct count busy;          /* nanoseconds on a CPU */
+    struct count *counts;       /* NULL if the row has none; use row_count() */
+    struct lifetime *lifetimes; /* by event, on `all`, CPUs and sockets; else NULL */
+    int32_t socket;             /* where all of it happened, or PLACE_UNKNOWN */
+    bool narrow;                /* `counts` is by thread slot, not by event */
+};
+
+struct cpu_row {
+    struct row row;
+    int32_t cpu;
+    bool online;
+    uint64_t offline_since_ns; /* wall time; 0 if online, or offline from the start */
+};
+
+/* A thread's part on one CPU: this interval only, so its totals are absent. */
+struct thread_share {
+    struct row row;
+    int32_t cpu;
+};
+
+enum {
+    NO_ID = -1
+};
+
+struct thread_row {
+    struct row row;
+    int32_t tid;       /* NO_ID in a fold */
+    int32_t pid;       /* NO_ID in a fold of whole processes */
+    uint64_t start_ns; /* since boot; with `tid`, it names the thread for good */
+    uint32_t uid;      /* (uint32_t)NO_ID if unknown */
+    int32_t cpu;       /* where it last ran, or NO_ID */
+    const char *comm;
+    const char *process; /* the name of its main thread */
+    const char *user;
+    const char *cgroup; /* "" if unknown */
+    bool exited;
+    uint32_t folded;             /* in `resting`: it stands for this many exited threads; else 0 */
+    struct thread_share *by_cpu; /* if it ran on several CPUs and the engine can tell */
+    size_t by_cpu_count;
+};
+
+/* One event since its last reset. */
+struct tally {
+    uint64_t counted_ns; /* how long it has been enabled, by the clock */
+    uint64_t enabled_ns; /* these two give the coverage of its totals */
+    uint64_t running_ns;
+};
+
+/* What the monitor itself took in this interval. */
+struct self_cost {
+    bool known;
+    uint64_t cpu_ns;    /* as a process */
+    uint64_t switch_ns; /* added to context switches: an estimate */
+};
+
+struct frame {
+    atomic_uint references;
+    struct arena arena;        /* holds all of this but the schema; `arena.bytes` is its size */
+    const struct frame *basis; /* NULL, or a frame whose rows this one borrows */
+    const struct schema *schema;
+
+    uint64_t seq;     /* from 1 */
+    uint64_t time_ns; /* wall time at the end of the interval */
+    uint64_t interval_ns;
+    bool key;
+    bool hotplug; /* from the first CPU change until all counters are reset */
+    struct self_cost self;
+    const char **notes; /* one line each, the most important first: cause, then fix */
+    size_t note_count;
+    struct tally *tallies; /* by event */
+
+    struct row all;
+    struct row idle; /* these two are narrow, and have counts only under `bpf` */
+    struct row unattributed;
+    struct cpu_row *cpus; /* ascending */
+    size_t cpu_count;
+    struct row *sockets; /* ascending; only if there are shared events */
+    size_t socket_count;
+    struct thread_row *threads; /* narrow, in no order */
+    size_t thread_count;
+    struct thread_row *resting; /* key frames only: narrow, with totals alone */
+    size_t resting_count;
+};
+
+/* With one reference, zeroed tallies and no rows; takes a reference to `schema`. NULL when memory
+ * runs out. */
+struct frame *frame_new(const struct schema *schema);
+const struct frame *frame_ref(const struct frame *frame);
+/* Accepts NULL. */
+void frame_unref(const struct frame *frame);
+
+enum row_shape {
+    ROW_NARROW,
+    ROW_WIDE,
+    ROW_WITH_LIFETIMES,
+};
+
+/* Makes `row` a row of absent counts. False when memory runs out. */
+bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,
+              struct arena *arena);
+
+/* Never NULL: what the row lacks is an absent count. */
+const struct count *row_count(const struct schema *schema, const struct row *row, size_t event);
+
+/* Adds `part` to `sum`, which row_init() made. The two may differ in shape. */
+void row_add(const struct schema *schema, struct row *sum, const struct row *part);
+
+/* NULL if the frame has no such row. */
+const struct cpu_row *frame_find_cpu(const struct frame *frame, int cpu);
+const struct row *frame_find_socket(const struct frame *frame, int socket);

@@ -1,0 +1,107 @@
+/* What a run of frames has in common: the machine, the events and their states.
+ * It is filled in once, and then shared and never changed. All text in it is valid UTF-8 and never
+ * NULL, but may hold control characters. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/topology.h"
+
+enum event_state {
+    EVENT_ENABLED,
+    EVENT_DISABLED,
+    EVENT_UNSUPPORTED,
+    EVENT_DENIED,
+    EVENT_UNAUTHORIZED,
+    EVENT_STATE_COUNT,
+};
+extern const char *const event_state_names[EVENT_STATE_COUNT];
+
+enum engine_kind {
+    ENGINE_AUTO, /* only ever asked for */
+    ENGINE_BPF,
+    ENGINE_TASKS,
+    ENGINE_PROC,
+    ENGINE_NONE,
+    ENGINE_KIND_COUNT,
+};
+extern const char *const engine_names[ENGINE_KIND_COUNT];
+
+enum {
+    NOT_SPLIT = -1
+};
+
+/* How an event is named and shown, wherever it is counted. */
+struct event_label {
+    const char *name;   /* unique in its schema */
+    const char *title;  /* a short column heading; "" for the name */
+    const char *family; /* commands may name it to reach all its events; or "" */
+    const char *unit;   /* of count times scale: "ns", "Joules"; or "" */
+    double scale;
+    bool level;  /* a momentary value: delta and total both hold it, and it has no rate */
+    bool shared; /* counted by socket, never by CPU or thread */
+    bool hidden; /* only an input to metrics, with no column of its own */
+};
+
+struct event_info {
+    struct event_label label;
+    enum event_state state;
+    const char *reason; /* for a state that is neither enabled nor disabled; else "" */
+    const char *remedy;
+    bool user_only;      /* privilege forced the kernel to be left out: marked :u */
+    int32_t thread_slot; /* its place in a narrow row, or NOT_SPLIT */
+};
+
+struct metric_label {
+    const char *name;
+    const char *title;   /* "" for the name */
+    const char *formula; /* self-contained: it names only this schema's events and metrics */
+    const char *unit;
+    double scale;
+    bool model; /* the result of a model, not a measurement, and marked so */
+};
+
+struct metric_info {
+    struct metric_label label;
+    uint32_t after_events;         /* its column follows this many events */
+    const struct formula *program; /* set by metrics_bind() */
+};
+
+struct schema {
+    atomic_uint references;
+    struct arena arena; /* holds all of this */
+
+    const char *host;
+    const char *kernel;
+    const char *command_line;
+    const char *scope; /* "system", "CPUs 0-3", "process 12", "cgroup /a", "command make"... */
+    enum engine_kind engine;
+    uint64_t delay_ns;
+    struct topology topology;
+
+    struct event_info *events;
+    size_t event_count;
+    size_t split_count; /* the width of a narrow row */
+    struct metric_info *metrics;
+    size_t metric_count;
+};
+
+/* With one reference, empty texts and no events; NULL when memory runs out. */
+struct schema *schema_new(void);
+const struct schema *schema_ref(const struct schema *schema);
+/* Accepts NULL. */
+void schema_unref(const struct schema *schema);
+
+/* The index of the event or metric of that name, or -1. An exact match wins over one in other case.
+ */
+int schema_find_event(const struct schema *schema, const char *name);
+int schema_find_metric(const struct schema *schema, const char *name);
+
+/* Deep copies, with NULL texts made empty and all made valid UTF-8. Check `arena->failed`. */
+const char *schema_copy_text(struct arena *arena, const char *text);
+struct event_label event_label_copy(struct arena *arena, const struct event_label *label);
+struct metric_label metric_label_copy(struct arena *arena, const struct metric_label *label);

@@ -1,0 +1,44 @@
+/* What this process may count on this machine, and why the kernel said no. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/error.h"
+#include "countertop/kernel/perf.h"
+
+struct access {
+    bool has_perf; /* the kernel was built with perf events */
+    int paranoid;
+    bool perfmon; /* capabilities, where they count: in the first user namespace */
+    bool sys_admin;
+    bool bpf;
+    bool has_core_pmu;
+    bool virtual_machine;
+    bool nmi_watchdog;
+    uint64_t descriptor_limit;
+};
+
+struct access access_read(void);
+
+/* Raises the descriptor limit as far as it may, and returns it. */
+uint64_t access_raise_descriptor_limit(void);
+
+enum refusal {
+    REFUSAL_UNSUPPORTED,
+    REFUSAL_DENIED,
+    REFUSAL_RESOURCES, /* descriptors, memory, breakpoint slots, an exclusive user */
+    REFUSAL_GONE,      /* the thread ended, or the CPU is offline */
+};
+
+/* Puts the true cause of a failed perf_open(), and the smallest fix, in `err`. */
+enum refusal access_explain(const struct access *access, const struct perf_config *config,
+                            struct perf_target target, int errnum, struct error *err);
+
+/* False for events that only happen in the kernel, such as context switches and most tracepoints:
+ * leaving the kernel out would make them read a false 0. */
+bool access_counts_in_user_mode(const struct perf_config *config);
+
+/* Whether the `bpf` engine can load here. Leaves nothing in the kernel. */
+bool access_try_bpf(struct error *err);

@@ -1,0 +1,47 @@
+/* Whose events to count. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/cpuset.h"
+#include "countertop/base/error.h"
+
+enum scope_kind {
+    SCOPE_SYSTEM,
+    SCOPE_PROCESSES, /* and their descendants */
+    SCOPE_THREADS,
+    SCOPE_CGROUP,  /* and the cgroups below it */
+    SCOPE_COMMAND, /* and its descendants, from its exec on */
+};
+
+struct scope {
+    struct arena arena;
+    enum scope_kind kind;
+    bool some_cpus; /* only those in `cpus` */
+    struct cpuset cpus;
+    pid_t *ids; /* processes or threads; for a command, the caller puts its pid in ids[0] */
+    size_t id_count;
+    const char *cgroup;           /* as in /proc/PID/cgroup */
+    const char *cgroup_directory; /* in the cgroup2 file system */
+    char *const *command;
+};
+
+/* As the user wrote it; NULL for what was not given. */
+struct scope_request {
+    const char *cpus;
+    const char *pids;
+    const char *tids;
+    const char *cgroup;
+    bool all; /* with a command: count everything while it runs */
+    char *const *command;
+};
+
+/* Checks that what it names exists. Call scope_free() whatever the result. */
+bool scope_resolve(const struct scope_request *request, struct scope *out, struct error *err);
+void scope_free(struct scope *scope);
+
+bool scope_has_cpu(const struct scope *scope, int cpu);
+void scope_describe(const struct scope *scope, struct buffer *out);

@@ -1,0 +1,109 @@
+#include "countertop/frame/count.h"
+
+#include <math.h>
+
+#include "countertop/base/macros.h"
+
+bool reading_since(struct reading now, struct reading before, struct reading *change)
+{
+    *change = (struct reading){
+        .value = now.value - before.value,
+        .enabled_ns = now.enabled_ns - before.enabled_ns,
+        .running_ns = now.running_ns - before.running_ns,
+    };
+    return now.value >= before.value && now.enabled_ns >= before.enabled_ns &&
+           now.running_ns >= before.running_ns;
+}
+
+static uint64_t scale(struct reading change)
+{
+#ifdef __SIZEOF_INT128__
+    const unsigned __int128 scaled =
+        ((unsigned __int128)change.value * change.enabled_ns + change.running_ns / 2) /
+        change.running_ns;
+#else
+    const long double scaled = (long double)change.value * change.enabled_ns / change.running_ns;
+#endif
+    return scaled >= UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;
+}
+
+struct count count_scale(struct reading change)
+{
+    struct count count = {
+        .raw = change.value,
+        .enabled_ns = change.enabled_ns,
+        .running_ns = MIN(change.running_ns, change.enabled_ns),
+    };
+
+    if (change.running_ns >= change.enabled_ns) {
+        count.delta = change.value;
+        count.quality = QUALITY_EXACT;
+    } else if (change.running_ns) {
+        count.delta = scale(change);
+        count.quality = QUALITY_ESTIMATE;
+    } else {
+        count.quality = QUALITY_UNKNOWN;
+    }
+    return count;
+}
+
+struct count count_exact(uint64_t value, uint64_t interval_ns)
+{
+    return count_scale((struct reading){value, interval_ns, interval_ns});
+}
+
+struct count count_unknown(uint64_t interval_ns)
+{
+    return (struct count){.enabled_ns = interval_ns, .quality = QUALITY_UNKNOWN};
+}
+
+/* Sums stop at the top, so that they never fall. */
+static uint64_t add(uint64_t a, uint64_t b)
+{
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+static enum quality quality_of_sum(enum quality a, enum quality b, uint64_t sum)
+{
+    if (a == b || b == QUALITY_ABSENT)
+        return a;
+    if (a == QUALITY_ABSENT)
+        return b;
+    return !sum && (a == QUALITY_UNKNOWN || b == QUALITY_UNKNOWN) ? QUALITY_UNKNOWN
+                                                                  : QUALITY_ESTIMATE;
+}
+
+void count_add(struct count *sum, const struct count *part)
+{
+    sum->delta = add(sum->delta, part->delta);
+    sum->raw = add(sum->raw, part->raw);
+    sum->enabled_ns = add(sum->enabled_ns, part->enabled_ns);
+    sum->running_ns = add(sum->running_ns, part->running_ns);
+    sum->total = add(sum->total, part->total);
+    sum->raw_total = add(sum->raw_total, part->raw_total);
+    sum->quality = quality_of_sum(sum->quality, part->quality, sum->delta);
+    sum->total_quality = quality_of_sum(sum->total_quality, part->total_quality, sum->total);
+}
+
+void count_carry(struct count *now, const struct count *before)
+{
+    now->total = add(before->total, now->delta);
+    now->raw_total = add(before->raw_total, now->raw);
+    now->total_quality = quality_of_sum(before->total_quality, now->quality, now->total);
+}
+
+void count_reset(struct count *count)
+{
+    count->total = count->raw_total = 0;
+    if (quality_has_value(count->total_quality))
+        count->total_quality = QUALITY_EXACT;
+}
+
+double count_coverage(const struct count *count)
+{
+    if (count->quality == QUALITY_ABSENT)
+        return NAN;
+    if (!count->enabled_ns)
+        return count->quality == QUALITY_UNKNOWN ? 0 : 1;
+    return (double)count->running_ns / (double)count->enabled_ns;
+}

@@ -1,0 +1,125 @@
+#include "countertop/frame/frame.h"
+
+#include <stdlib.h>
+
+struct frame *frame_new(const struct schema *schema)
+{
+    struct arena arena = {0};
+    struct frame *frame = ARENA_NEW(&arena, struct frame, 1);
+    struct tally *tallies = ARENA_NEW(&arena, struct tally, schema->event_count);
+
+    if (!frame || !tallies) {
+        arena_free(&arena);
+        return NULL;
+    }
+    atomic_init(&frame->references, 1);
+    frame->arena = arena;
+    frame->schema = schema_ref(schema);
+    frame->tallies = tallies;
+    frame->all.socket = PLACE_UNKNOWN;
+    frame->idle = frame->unattributed = (struct row){.socket = PLACE_UNKNOWN, .narrow = true};
+    return frame;
+}
+
+const struct frame *frame_ref(const struct frame *frame)
+{
+    atomic_fetch_add_explicit(&UNCONST(struct frame, frame)->references, 1, memory_order_relaxed);
+    return frame;
+}
+
+void frame_unref(const struct frame *frame)
+{
+    struct frame *owned = UNCONST(struct frame, frame);
+
+    if (!owned || atomic_fetch_sub_explicit(&owned->references, 1, memory_order_acq_rel) != 1)
+        return;
+    frame_unref(owned->basis);
+    schema_unref(owned->schema);
+    arena_free(&owned->arena);
+}
+
+bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,
+              struct arena *arena)
+{
+    const size_t width = shape == ROW_NARROW ? schema->split_count : schema->event_count;
+
+    *row = (struct row){
+        .counts = ARENA_NEW(arena, struct count, width),
+        .socket = PLACE_UNKNOWN,
+        .narrow = shape == ROW_NARROW,
+    };
+    if (shape != ROW_WITH_LIFETIMES)
+        return row->counts;
+    row->lifetimes = ARENA_NEW(arena, struct lifetime, width);
+    return row->counts && row->lifetimes;
+}
+
+static struct count *find_count(const struct schema *schema, const struct row *row, size_t event)
+{
+    if (!row->counts)
+        return NULL;
+    if (!row->narrow)
+        return &row->counts[event];
+
+    const int32_t slot = schema->events[event].thread_slot;
+    return slot == NOT_SPLIT ? NULL : &row->counts[slot];
+}
+
+const struct count *row_count(const struct schema *schema, const struct row *row, size_t event)
+{
+    static const struct count absent;
+    const struct count *count = find_count(schema, row, event);
+
+    return count ? count : &absent;
+}
+
+static void lifetime_add(struct lifetime *sum, const struct lifetime *part)
+{
+    sum->count += part->count;
+    sum->raw += part->raw;
+    sum->enabled_ns += part->enabled_ns;
+    sum->running_ns += part->running_ns;
+}
+
+void row_add(const struct schema *schema, struct row *sum, const struct row *part)
+{
+    count_add(&sum->busy, &part->busy);
+    if (!part->counts)
+        return;
+    if (sum->narrow && part->narrow) {
+        for (size_t slot = 0; slot < schema->split_count; slot++)
+            count_add(&sum->counts[slot], &part->counts[slot]);
+        return;
+    }
+    for (size_t event = 0; event < schema->event_count; event++) {
+        struct count *count = find_count(schema, sum, event);
+
+        if (count)
+            count_add(count, row_count(schema, part, event));
+        if (sum->lifetimes && part->lifetimes)
+            lifetime_add(&sum->lifetimes[event], &part->lifetimes[event]);
+    }
+}
+
+static int compare_to_cpu_row(const void *key, const void *item)
+{
+    const int cpu = *(const int *)key;
+    const struct cpu_row *row = item;
+
+    return (cpu > row->cpu) - (cpu < row->cpu);
+}
+
+const struct cpu_row *frame_find_cpu(const struct frame *frame, int cpu)
+{
+    if (!frame->cpu_count)
+        return NULL;
+    return bsearch(&cpu, frame->cpus, frame->cpu_count, sizeof *frame->cpus, compare_to_cpu_row);
+}
+
+const struct row *frame_find_socket(const struct frame *frame, int socket)
+{
+    for (size_t i = 0; i < frame->socket_count; i++)
+        if (frame->sockets[i].socket == socket)
+            return &frame->sockets[i];
+    return NULL;
+}

@@ -1,0 +1,124 @@
+#include "countertop/frame/schema.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/text.h"
+
+const char *const event_state_names[EVENT_STATE_COUNT] = {
+    [EVENT_ENABLED] = "enabled",           [EVENT_DISABLED] = "disabled",
+    [EVENT_UNSUPPORTED] = "unsupported",   [EVENT_DENIED] = "denied",
+    [EVENT_UNAUTHORIZED] = "unauthorized",
+};
+
+const char *const engine_names[ENGINE_KIND_COUNT] = {
+    [ENGINE_AUTO] = "auto", [ENGINE_BPF] = "bpf",   [ENGINE_TASKS] = "tasks",
+    [ENGINE_PROC] = "proc", [ENGINE_NONE] = "none",
+};
+
+struct schema *schema_new(void)
+{
+    struct arena arena = {0};
+    struct schema *schema = ARENA_NEW(&arena, struct schema, 1);
+
+    if (!schema)
+        return NULL;
+    atomic_init(&schema->references, 1);
+    schema->arena = arena;
+    schema->host = schema->kernel = schema->command_line = schema->scope = "";
+    schema->engine = ENGINE_NONE;
+    return schema;
+}
+
+const struct schema *schema_ref(const struct schema *schema)
+{
+    atomic_fetch_add_explicit(&UNCONST(struct schema, schema)->references, 1, memory_order_relaxed);
+    return schema;
+}
+
+void schema_unref(const struct schema *schema)
+{
+    struct schema *owned = UNCONST(struct schema, schema);
+
+    if (owned && atomic_fetch_sub_explicit(&owned->references, 1, memory_order_acq_rel) == 1)
+        arena_free(&owned->arena);
+}
+
+static const char *event_name(const struct schema *schema, size_t index)
+{
+    return schema->events[index].label.name;
+}
+
+static const char *metric_name(const struct schema *schema, size_t index)
+{
+    return schema->metrics[index].label.name;
+}
+
+static int find_name(const struct schema *schema,
+                     const char *(*name_at)(const struct schema *, size_t), size_t count,
+                     const char *name)
+{
+    int other_case = -1;
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(name_at(schema, i), name) != 0)
+            continue;
+        if (strcmp(name_at(schema, i), name) == 0)
+            return (int)i;
+        if (other_case < 0)
+            other_case = (int)i;
+    }
+    return other_case;
+}
+
+int schema_find_event(const struct schema *schema, const char *name)
+{
+    return find_name(schema, event_name, schema->event_count, name);
+}
+
+int schema_find_metric(const struct schema *schema, const char *name)
+{
+    return find_name(schema, metric_name, schema->metric_count, name);
+}
+
+const char *schema_copy_text(struct arena *arena, const char *text)
+{
+    struct buffer repaired = {0};
+
+    if (!text || !*text)
+        return "";
+    if (!utf8_valid(text)) {
+        text_repair(&repaired, text);
+        text = buffer_text(&repaired);
+        arena->failed |= repaired.failed;
+    }
+
+    const char *copy = arena_strdup(arena, text);
+    buffer_free(&repaired);
+    return copy ? copy : "";
+}
+
+struct event_label event_label_copy(struct arena *arena, const struct event_label *label)
+{
+    struct event_label copy = *label;
+
+    copy.name = schema_copy_text(arena, label->name);
+    copy.title = schema_copy_text(arena, label->title);
+    copy.family = schema_copy_text(arena, label->family);
+    copy.unit = schema_copy_text(arena, label->unit);
+    copy.scale = label->scale == 0 ? 1 : label->scale;
+    return copy;
+}
+
+struct metric_label metric_label_copy(struct arena *arena, const struct metric_label *label)
+{
+    struct metric_label copy = *label;
+
+    copy.name = schema_copy_text(arena, label->name);
+    copy.title = schema_copy_text(arena, label->title);
+    copy.formula = schema_copy_text(arena, label->formula);
+    copy.unit = schema_copy_text(arena, label->unit);
+    copy.scale = label->scale == 0 ? 1 : label->scale;
+    return copy;
+}
