@@ -1,0 +1,147 @@
+"""configure, the package installer, the include check and the test runner."""
+
+import os
+import re
+import shutil
+import sys
+
+import harness
+
+CONFIGURE = harness.SOURCE / "configure"
+# What the build under test was configured with must not reach these runs.
+PLAIN = dict.fromkeys(["CC", "CFLAGS", "LDFLAGS", "MAKEFLAGS", "CI", "K", "T", "EMULATOR"])
+
+
+def script(directory, name, body):
+    path = harness.tree({name: f"#!/bin/sh\n{body}\n"}, directory) / name
+    path.chmod(0o755)
+    return path
+
+
+class Configure(harness.TestCase):
+    def setUp(self):
+        self.dir = harness.temp_dir()
+
+    def configure(self, *args, without=(), **options):
+        """Headers that stop the compiler stand in for those that a machine lacks."""
+        hidden = harness.tree(dict.fromkeys(without, "#error not installed\n"))
+        return harness.run(*args, f"CPPFLAGS=-I{hidden}", "CXX=false", program=CONFIGURE,
+                           cwd=self.dir, env=PLAIN, **options)
+
+    def test_each_missing_library_is_named_with_its_package(self):
+        done = self.configure("--with-libpfm", without=["jansson.h", "ini.h", "perfmon/pfmlib.h"],
+                              status=1)
+        self.assertEqual(re.findall(r"(\S+) is missing: install (\S+) with apt, (\S+) with dnf",
+                                    done.stderr),
+                         [("jansson", "libjansson-dev", "jansson-devel"),
+                          ("inih", "libinih-dev", "inih-devel"),
+                          ("libpfm", "libpfm4-dev", "libpfm-devel")])
+        self.assertIn("not installed", (self.dir / "config.log").read_text())
+        self.assertEqual(os.listdir(self.dir), ["config.log"])
+
+    def test_optional_parts_are_left_out_with_what_is_lost(self):
+        done = self.configure("CLANG=no-such-clang", "--prefix", "/opt/a b&c", "--libdir=/ignored",
+                              without=["perfmon/pfmlib.h"])
+        self.assertRegex(done.stdout, "Without (clang|libbpf), threads are counted one by one")
+        self.assertIn("Without libpfm, vendor event names", done.stdout)
+        self.assertIn("#define HAVE_BPF 0\n#define HAVE_LIBPFM 0", (self.dir / "config.h").read_text())
+        makefile = (self.dir / "Makefile").read_text()
+        self.assertIn("\nbindir = /opt/a b&c/bin\n", makefile)
+        self.assertNotRegex(makefile, r"@\w+@|-lbpf|-lpfm")
+
+        (self.dir / "Makefile").unlink()
+        harness.run(program=self.dir / "config.status", cwd=self.dir, env=PLAIN)
+        self.assertEqual((self.dir / "Makefile").read_text(), makefile)
+
+    def test_bad_arguments(self):
+        for args, message in [(["--prefx=/usr"], "unknown option --prefx"),
+                              (["CC=false"], "false cannot build a C11 program"),
+                              (["a-b=1"], "bad variable name"), (["install"], "unknown argument")]:
+            with self.subTest(args):
+                self.assertIn(message, self.configure(*args, status=1).stderr)
+
+
+class InstallPackages(harness.TestCase):
+    def install(self, uid, *mocks, present="", status=0):
+        """Runs it with nothing but mocks to install with. Returns their calls, and its stderr."""
+        path = harness.temp_dir()
+        for tool in "awk", "sort", "grep", "tr", "dirname", "env":
+            (path / tool).symlink_to(shutil.which(tool))
+        script(path, "id", f"echo {uid}")
+        script(path, "dpkg-query", f'case $3 in {present or "none"}) echo installed; esac')
+        script(path, "rpm", f'case $3 in {present or "none"}) exit; esac; exit 1')
+        for mock in mocks:
+            script(path, mock, f'echo "called {mock} $*"')
+        done = harness.run("lint", program=harness.SOURCE / "src/build/install-packages",
+                           env={"PATH": path}, status=status)
+        return re.findall("^called (.*)", done.stdout, re.M), done.stderr
+
+    def test_apt_installs_only_what_is_missing(self):
+        calls, _ = self.install(0, "apt-get", "sudo", present="clang-*")
+        self.assertRegex(calls[-1], "^apt-get .* install -y --no-install-recommends shellcheck$")
+
+    def test_dnf_runs_through_sudo_for_a_user(self):
+        calls, _ = self.install(1000, "dnf", "sudo", present="ShellCheck")
+        self.assertEqual(calls, ["sudo dnf install -y clang-tools-extra"])
+
+    def test_nothing_is_asked_when_all_is_there(self):
+        self.assertEqual(self.install(1000, "apt-get", "sudo", present="*"), ([], ""))
+
+    def test_without_a_way_it_says_what_to_install(self):
+        for mocks in ["apt-get"], ["dnf"], []:
+            with self.subTest(mocks):
+                self.assertRegex(self.install(1000, *mocks, status=1)[1], "(?i)shellcheck")
+
+
+class IncludeOrder(harness.TestCase):
+    def test_each_breach_is_reported(self):
+        top = harness.tree({
+            "src/view/a.c": '#include "countertop/frame/frame.h"\n#include "countertop/kernel/perf.h"\n'
+                            '#include <curses.h>\n#include "../kernel/perf.h"\n',
+            "include/countertop/base/b.h": '#include "config.h"\n# include <countertop/app/x.h>\n',
+            "src/app/c.c": '#include "countertop/term/term.h"\n',
+            "src/misc/d.c": "",
+        })
+        done = harness.run(harness.SOURCE / "tests/lint/include-order", top, program=sys.executable,
+                           status=1)
+        self.assertEqual([line.split(": ")[0] for line in done.stderr.splitlines()],
+                         ["include/countertop/base/b.h:2", "src/misc/d.c", "src/view/a.c:2",
+                          "src/view/a.c:3", "src/view/a.c:4"])
+
+
+class Runner(harness.TestCase):
+    def summary(self, test, status, **env):
+        done = harness.run("-B", harness.SOURCE / "tests/run", test, program=sys.executable,
+                           env=PLAIN | env, status=status)
+        return done.stdout.splitlines()[-1]
+
+    def test_no_way_of_going_wrong_passes(self):
+        passes = "echo '[ RUN      ] a'; echo '[       OK ] a'"
+        for name, body, summary in [
+            ("a leak found at exit", f"{passes}; exit 99", "1 passed, 1 failed"),
+            ("a crash", f"{passes}; echo '[ RUN      ] b'; kill -KILL $$", "1 passed, 1 failed"),
+            ("an exit inside a test", "echo '[ RUN      ] a'", "0 passed, 1 failed"),
+            ("no test at all", "true", "0 passed, 1 failed"),
+        ]:
+            with self.subTest(name):
+                self.assertEqual(self.summary(script(None, "x_test", body), 1), f"{summary}, 0 skipped")
+
+    def test_a_hang_fails(self):
+        self.assertEqual(self.summary(script(None, "x_test", "exec sleep 600"), 1, TEST_TIMEOUT=0.1),
+                         "0 passed, 1 failed, 0 skipped")
+
+    def test_what_skips_for_a_user_fails_in_ci(self):
+        test = harness.tree({"test_x.py": """if True:
+            import harness
+            class A(harness.TestCase):
+                def test_passes(self): pass
+                @harness.needs_program("no-such-program")
+                def test_needs(self): pass
+                @harness.needs_shared_data("no-such-data")
+                def test_optional(self): pass
+            @harness.needs_program("no-such-program")
+            class B(harness.TestCase):
+                def test_needs(self): pass
+        """}) / "test_x.py"
+        self.assertEqual(self.summary(test, 0), "1 passed, 0 failed, 3 skipped")
+        self.assertEqual(self.summary(test, 1, CI=1), "1 passed, 2 failed, 1 skipped")
