@@ -68,7 +68,7 @@ class InstallPackages(harness.TestCase):
         for tool in "awk", "sort", "grep", "tr", "dirname", "env":
             (path / tool).symlink_to(shutil.which(tool))
         script(path, "id", f"echo {uid}")
-        script(path, "dpkg-query", f'case $3 in {present or "none"}) echo installed; esac')
+        script(path, "dpkg-query", f'case $4 in {present or "none"}) echo installed; esac')
         script(path, "rpm", f'case $3 in {present or "none"}) exit; esac; exit 1')
         for mock in mocks:
             script(path, mock, f'echo "called {mock} $*"')
