@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "countertop/base/cpuset.h"
 #include "countertop/frame/column.h"
 
 enum thread_grouping {
@@ -34,29 +35,64 @@ struct ordering {
     size_t limit;  /* keep the first so many; 0 for all */
 };
 
+enum entry_kind {
+    ENTRY_THREAD,
+    ENTRY_PROCESS,
+    ENTRY_NAME,
+    ENTRY_USER,
+    ENTRY_CGROUP,
+    ENTRY_EXITED_THREADS,   /* of one name */
+    ENTRY_EXITED_PROCESSES, /* likewise */
+    ENTRY_IDLE,
+    ENTRY_UNATTRIBUTED,
+    ENTRY_CPU,
+    ENTRY_CORE,
+    ENTRY_SOCKET,
+    ENTRY_NODE,
+    ENTRY_CORE_TYPE,
+    ENTRY_ALL,
+};
+
+/* Names an entry from one frame to the next. Each kind reads only the fields that tell it apart. */
+struct listing_key {
+    enum entry_kind kind;
+    int64_t id;
+    uint64_t start_ns;
+    const char *name;
+};
+
 /* With `order.basis.totals`, the frame's resting threads are listed too. */
 struct thread_query {
     struct ordering order;
     enum thread_grouping grouping;
-    const char *filter; /* name, id, user or cgroup; NULL for all */
-    bool fold_exited;   /* by name, under GROUP_BY_THREAD */
+    const char *filter; /* part of a name, user or cgroup, in any case, or an id; NULL for all */
+    bool fold_exited;   /* by name, under GROUP_BY_THREAD and GROUP_BY_PROCESS */
+    bool remainders;    /* idle and unattributed too, if they have counts and nothing is left out */
+
+    const struct cpuset *cpus;        /* only what ran on these, which has no totals; or NULL */
+    const struct listing_key *within; /* only the members of all of these */
+    size_t within_count;
+    const struct listing_key *apart; /* a thread or process that is not to be folded; or NULL */
 };
 
 struct listing_entry {
     const struct row *row;
     int64_t id;       /* thread, process, user, CPU, core, socket or node; else NO_ID */
-    const char *name; /* never NULL */
+    const char *name; /* never NULL; of CPUs, their core type if they share one */
     uint32_t members; /* the threads or CPUs that it stands for */
-    bool exited;      /* all of them */
+    bool exited;      /* all of them; of CPUs, all are offline */
+    enum entry_kind kind;
     const struct thread_row *thread; /* its first member, in a listing of threads */
     const struct cpu_row *cpu;       /* its first member, in a listing of CPUs */
+    double weight;                   /* heavier entries come first */
 };
 
 /* Lives in the caller's arena, and points into the frame. */
 struct listing {
-    struct listing_entry *entries;
+    struct listing_entry *entries; /* `matched` of them, the first `count` in order */
     size_t count;
     size_t matched; /* before the limit */
+    bool ids_descend;
 };
 
 /* Both are false when memory runs out. */
@@ -64,3 +100,27 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
                         struct arena *arena, struct listing *out);
 bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
                      const struct ordering *order, struct arena *arena, struct listing *out);
+
+/* The row that an entry would have, without listing the others. NULL if it has no members in this
+ * frame, or if memory runs out. */
+const struct row *listing_thread_row(const struct frame *frame, const struct thread_query *query,
+                                     const struct listing_key *key, struct arena *arena);
+const struct row *listing_cpu_row(const struct frame *frame, const struct listing_key *key,
+                                  struct arena *arena);
+void listing_cpu_members(const struct frame *frame, const struct listing_key *key,
+                         struct cpuset *out);
+
+/* Weighs the `matched` entries and sorts as many as the order's limit asks for. */
+void listing_order(struct listing *listing, const struct frame *frame,
+                   const struct ordering *order);
+
+/* Puts the entries that belong at these places there, and may disturb all others. Linear in the
+ * length of the listing, so that a window onto a long one is cheap. */
+void listing_arrange(struct listing *listing, size_t first, size_t count);
+
+/* The key borrows the entry's name. */
+struct listing_key listing_key_of(const struct listing_entry *entry);
+bool listing_key_equal(const struct listing_key *a, const struct listing_key *b);
+
+/* The place that the key's entry has in the full order. False if it is not listed. */
+bool listing_find(const struct listing *listing, const struct listing_key *key, size_t *place);

@@ -1,0 +1,316 @@
+/* Which threads a listing takes in, and the entries that they add up to. */
+#include "countertop/frame/listing.h"
+
+#include <string.h>
+
+#include "countertop/base/hashmap.h"
+#include "countertop/base/number.h"
+#include "countertop/base/string_pool.h"
+
+/* Borrows its first part, and takes memory only for a second. */
+struct sum {
+    const struct row *row;
+    struct row *own;
+};
+
+struct group_key {
+    uint64_t kind;
+    uint64_t identity; /* an id, or the address of a pooled name */
+};
+
+struct group {
+    size_t entry;
+    struct sum sum;
+};
+
+struct survey {
+    const struct frame *frame;
+    const struct thread_query *query;
+    struct arena *arena;
+    size_t thread_count;       /* with the resting ones, if they are wanted */
+    int64_t filter_id;         /* the filter as a number, or one that no thread has */
+    struct hashmap ended_pids; /* the processes whose main thread has exited */
+    struct hashmap groups;
+    struct string_pool names;
+    bool failed;
+};
+
+static const struct thread_row *thread_at(const struct frame *frame, size_t index)
+{
+    return index < frame->thread_count ? &frame->threads[index]
+                                       : &frame->resting[index - frame->thread_count];
+}
+
+static bool asks_for_ended_processes(const struct thread_query *query)
+{
+    for (size_t i = 0; i < query->within_count; i++)
+        if (query->within[i].kind == ENTRY_EXITED_PROCESSES)
+            return true;
+    return query->grouping == GROUP_BY_PROCESS;
+}
+
+static struct survey survey_begin(const struct frame *frame, const struct thread_query *query,
+                                  struct arena *arena)
+{
+    uint64_t id;
+    const bool is_id = query->filter && number_parse_decimal(query->filter, &id) && id <= INT32_MAX;
+    const bool with_resting = query->order.basis.totals && !query->cpus;
+    struct survey survey = {
+        .frame = frame,
+        .query = query,
+        .arena = arena,
+        .thread_count = frame->thread_count + (with_resting ? frame->resting_count : 0),
+        .filter_id = is_id ? (int64_t)id : INT64_MAX,
+        .ended_pids = HASHMAP_OF(int32_t, bool),
+        .groups = HASHMAP_OF(struct group_key, struct group),
+    };
+
+    if (!asks_for_ended_processes(query))
+        return survey;
+    for (size_t i = 0; i < survey.thread_count; i++) {
+        const struct thread_row *thread = thread_at(frame, i);
+
+        if (thread->exited && thread->tid == thread->pid)
+            survey.failed |= !hashmap_put(&survey.ended_pids, &thread->pid, NULL);
+    }
+    return survey;
+}
+
+static bool survey_end(struct survey *survey)
+{
+    hashmap_free(&survey->ended_pids);
+    hashmap_free(&survey->groups);
+    string_pool_free(&survey->names);
+    return !survey->failed;
+}
+
+static bool process_ended(const struct survey *survey, const struct thread_row *thread)
+{
+    return thread->exited &&
+           (thread->pid == NO_ID || hashmap_get(&survey->ended_pids, &thread->pid));
+}
+
+/* The entry of that kind which the thread would belong to. */
+static struct listing_key key_as(enum entry_kind kind, const struct thread_row *thread)
+{
+    switch (kind) {
+    case ENTRY_PROCESS:
+    case ENTRY_EXITED_PROCESSES:
+        return (struct listing_key){kind, thread->pid, 0,
+                                    *thread->process ? thread->process : thread->comm};
+    case ENTRY_NAME:
+        return (struct listing_key){kind, NO_ID, 0, thread->comm};
+    case ENTRY_USER:
+        return (struct listing_key){
+            kind, thread->uid == (uint32_t)NO_ID ? NO_ID : (int64_t)thread->uid, 0, thread->user};
+    case ENTRY_CGROUP:
+        return (struct listing_key){kind, NO_ID, 0, thread->cgroup};
+    default:
+        return (struct listing_key){kind, thread->tid, thread->start_ns, thread->comm};
+    }
+}
+
+static bool is_member(const struct survey *survey, const struct thread_row *thread,
+                      const struct listing_key *key)
+{
+    const struct listing_key own = key_as(key->kind, thread);
+
+    if ((key->kind == ENTRY_EXITED_THREADS && !thread->exited) ||
+        (key->kind == ENTRY_EXITED_PROCESSES && !process_ended(survey, thread)))
+        return false;
+    return listing_key_equal(&own, key);
+}
+
+static bool may_fold(const struct survey *survey, const struct thread_row *thread)
+{
+    const struct thread_query *query = survey->query;
+
+    return query->fold_exited && !(query->apart && query->apart->kind <= ENTRY_PROCESS &&
+                                   is_member(survey, thread, query->apart));
+}
+
+static enum entry_kind kind_for(const struct survey *survey, const struct thread_row *thread)
+{
+    switch (survey->query->grouping) {
+    case GROUP_BY_PROCESS:
+        return thread->pid == NO_ID || (process_ended(survey, thread) && may_fold(survey, thread))
+                   ? ENTRY_EXITED_PROCESSES
+                   : ENTRY_PROCESS;
+    case GROUP_BY_NAME:
+        return ENTRY_NAME;
+    case GROUP_BY_USER:
+        return ENTRY_USER;
+    case GROUP_BY_CGROUP:
+        return ENTRY_CGROUP;
+    default:
+        return thread->folded || (thread->exited && may_fold(survey, thread)) ? ENTRY_EXITED_THREADS
+                                                                              : ENTRY_THREAD;
+    }
+}
+
+static bool is_wanted(const struct survey *survey, const struct thread_row *thread)
+{
+    const struct thread_query *query = survey->query;
+    const char *filter = query->filter;
+
+    for (size_t i = 0; i < query->within_count; i++)
+        if (!is_member(survey, thread, &query->within[i]))
+            return false;
+    return !filter || thread->tid == survey->filter_id || thread->pid == survey->filter_id ||
+           strcasestr(thread->comm, filter) || strcasestr(thread->process, filter) ||
+           strcasestr(thread->user, filter) || strcasestr(thread->cgroup, filter);
+}
+
+static void sum_add(struct survey *survey, struct sum *sum, const struct row *part)
+{
+    const struct schema *schema = survey->frame->schema;
+
+    if (!sum->row) {
+        sum->row = part;
+        return;
+    }
+    if (!sum->own) {
+        struct row *own = ARENA_NEW(survey->arena, struct row, 1);
+
+        if (!own || !row_init(own, ROW_NARROW, schema, survey->arena)) {
+            survey->failed = true;
+            return;
+        }
+        row_add(schema, own, sum->row);
+        own->socket = sum->row->socket;
+        sum->row = sum->own = own;
+    }
+    row_add(schema, sum->own, part);
+    if (sum->own->socket != part->socket)
+        sum->own->socket = PLACE_UNKNOWN;
+}
+
+/* What the query takes in of the thread; NULL for nothing. */
+static const struct row *part_of(struct survey *survey, const struct thread_row *thread)
+{
+    const struct cpuset *cpus = survey->query->cpus;
+    struct sum sum = {0};
+
+    if (!is_wanted(survey, thread))
+        return NULL;
+    if (!cpus || (!thread->by_cpu_count && cpuset_has(cpus, thread->cpu)))
+        return &thread->row;
+    for (size_t i = 0; i < thread->by_cpu_count; i++)
+        if (cpuset_has(cpus, thread->by_cpu[i].cpu))
+            sum_add(survey, &sum, &thread->by_cpu[i].row);
+    return sum.row;
+}
+
+static struct group *find_group(struct survey *survey, const struct listing_key *key)
+{
+    const bool by_id = key->kind == ENTRY_PROCESS || key->kind == ENTRY_USER;
+    const char *pooled = by_id ? "" : string_pool_intern(&survey->names, key->name);
+    const struct group_key group_key = {key->kind, by_id ? (uint64_t)key->id : (uintptr_t)pooled};
+
+    return pooled ? hashmap_put(&survey->groups, &group_key, NULL) : NULL;
+}
+
+static void list_thread(struct survey *survey, const struct thread_row *thread,
+                        const struct row *part, struct listing *out)
+{
+    const struct listing_key key = key_as(kind_for(survey, thread), thread);
+    const struct listing_entry alone = {
+        .row = part,
+        .id = key.id,
+        .name = key.name,
+        .members = MAX(thread->folded, 1),
+        .exited = key.kind == ENTRY_PROCESS ? process_ended(survey, thread) : thread->exited,
+        .kind = key.kind,
+        .thread = thread,
+    };
+
+    if (key.kind == ENTRY_THREAD) {
+        out->entries[out->matched++] = alone;
+        return;
+    }
+
+    struct group *group = find_group(survey, &key);
+    if (!group) {
+        survey->failed = true;
+    } else if (!group->sum.row) {
+        *group = (struct group){.entry = out->matched, .sum.row = part};
+        out->entries[out->matched++] = alone;
+    } else {
+        struct listing_entry *entry = &out->entries[group->entry];
+
+        sum_add(survey, &group->sum, part);
+        entry->row = group->sum.row;
+        entry->members += alone.members;
+        entry->exited &= alone.exited;
+        if (entry->id != alone.id)
+            entry->id = NO_ID;
+    }
+}
+
+static bool has_counts(const struct schema *schema, const struct row *row, bool totals)
+{
+    for (size_t slot = 0; row->counts && slot < schema->split_count; slot++)
+        if (totals ? row->counts[slot].total : row->counts[slot].delta)
+            return true;
+    return false;
+}
+
+static void list_remainders(const struct frame *frame, bool totals, struct listing *out)
+{
+    const struct listing_entry remainders[] = {
+        {.row = &frame->idle, .id = NO_ID, .name = "idle", .kind = ENTRY_IDLE},
+        {.row = &frame->unattributed,
+         .id = NO_ID,
+         .name = "unattributed",
+         .kind = ENTRY_UNATTRIBUTED},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(remainders); i++)
+        if (has_counts(frame->schema, remainders[i].row, totals))
+            out->entries[out->matched++] = remainders[i];
+}
+
+bool listing_of_threads(const struct frame *frame, const struct thread_query *query,
+                        struct arena *arena, struct listing *out)
+{
+    struct survey survey = survey_begin(frame, query, arena);
+
+    *out = (struct listing){
+        .entries = ARENA_NEW(arena, struct listing_entry, survey.thread_count + 2),
+    };
+    survey.failed |= !out->entries;
+    for (size_t i = 0; i < survey.thread_count && !survey.failed; i++) {
+        const struct thread_row *thread = thread_at(frame, i);
+        const struct row *part = part_of(&survey, thread);
+
+        if (part)
+            list_thread(&survey, thread, part, out);
+    }
+    if (!survey_end(&survey)) {
+        *out = (struct listing){0};
+        return false;
+    }
+    if (query->remainders && !query->filter && !query->cpus && !query->within_count)
+        list_remainders(frame, query->order.basis.totals, out);
+    listing_order(out, frame, &query->order);
+    return true;
+}
+
+const struct row *listing_thread_row(const struct frame *frame, const struct thread_query *query,
+                                     const struct listing_key *key, struct arena *arena)
+{
+    if (key->kind == ENTRY_IDLE || key->kind == ENTRY_UNATTRIBUTED)
+        return key->kind == ENTRY_IDLE ? &frame->idle : &frame->unattributed;
+
+    struct survey survey = survey_begin(frame, query, arena);
+    struct sum sum = {0};
+
+    for (size_t i = 0; i < survey.thread_count; i++) {
+        const struct thread_row *thread = thread_at(frame, i);
+        const struct row *part = is_member(&survey, thread, key) ? part_of(&survey, thread) : NULL;
+
+        if (part)
+            sum_add(&survey, &sum, part);
+    }
+    return survey_end(&survey) ? sum.row : NULL;
+}

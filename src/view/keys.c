@@ -1,0 +1,97 @@
+#include "countertop/view/keys.h"
+
+#include "countertop/base/macros.h"
+
+#define COUNTERS "Counters"
+#define MOVING   "Moving"
+#define SHOWING  "What is shown"
+#define TIME     "Time"
+#define OTHER    "Other"
+
+/* clang-format off */
+const struct binding bindings[] = {
+    {COUNTERS, "1-9", "Enable or disable the counter with that number", ACTION_TOGGLE_NTH,
+     {'1', '2', '3', '4', '5', '6', '7', '8', '9'}},
+    {COUNTERS, "Space", "Enable or disable the selected counter", ACTION_TOGGLE, {' '}},
+    {COUNTERS, "e", "Enable the selected counter", ACTION_ENABLE, {'e'}},
+    {COUNTERS, "d", "Disable it, which frees its place in the PMU", ACTION_DISABLE, {'d'}},
+    {COUNTERS, "r", "Reset its totals to zero", ACTION_RESET, {'r'}},
+    {COUNTERS, "E", "Enable all counters", ACTION_ENABLE_ALL, {'E'}},
+    {COUNTERS, "D", "Disable all counters", ACTION_DISABLE_ALL, {'D'}},
+    {COUNTERS, "R", "Reset all totals", ACTION_RESET_ALL, {'R'}},
+    {COUNTERS, "a", "Search for an event and add it", ACTION_ADD, {'a'}},
+    {COUNTERS, "Delete, X", "Remove the selected counter", ACTION_REMOVE, {PRESS_DELETE, 'X'}},
+    {COUNTERS, "m", "Change to another set of counters", ACTION_CHOOSE_SET, {'m'}},
+
+    {MOVING, "Left, <", "Select the previous column and sort by it", ACTION_LEFT,
+     {PRESS_LEFT, '<'}},
+    {MOVING, "Right, >", "Select the next column and sort by it", ACTION_RIGHT,
+     {PRESS_RIGHT, '>'}},
+    {MOVING, "I", "Invert the order", ACTION_INVERT, {'I'}},
+    {MOVING, "n", "Sort by number or name, or by the column again", ACTION_ORDER_BY_ID, {'n'}},
+    {MOVING, "Up", "Select the row above", ACTION_UP, {PRESS_UP}},
+    {MOVING, "Down", "Select the row below; the selection follows its row", ACTION_DOWN,
+     {PRESS_DOWN}},
+    {MOVING, "PgUp", "Move up a page", ACTION_PAGE_UP, {PRESS_PAGE_UP}},
+    {MOVING, "PgDn", "Move down a page", ACTION_PAGE_DOWN, {PRESS_PAGE_DOWN}},
+    {MOVING, "Home", "Select whichever row is first", ACTION_FIRST, {PRESS_HOME}},
+    {MOVING, "End", "Select the last row", ACTION_LAST, {PRESS_END}},
+    {MOVING, "Tab", "Switch between CPUs and threads", ACTION_NEXT_PANE, {PRESS_TAB}},
+    {MOVING, "Enter", "Zoom in: a CPU's or group's threads, a thread's functions", ACTION_ZOOM,
+     {PRESS_ENTER}},
+    {MOVING, "Esc", "Go back: out of a zoom, a filter or a pause", ACTION_BACK,
+     {PRESS_ESCAPE, PRESS_BACKSPACE}},
+
+    {SHOWING, "t", "Rates per second, or totals since the last reset", ACTION_TOTALS, {'t'}},
+    {SHOWING, "x", "Counts scaled for multiplexing, or raw", ACTION_RAW, {'x'}},
+    {SHOWING, "g", "Group threads by process, name, user or cgroup", ACTION_GROUP_THREADS, {'g'}},
+    {SHOWING, "c", "CPUs as a heat map, or by core, socket, node or core type", ACTION_GROUP_CPUS,
+     {'c'}},
+    {SHOWING, "/", "Filter by name, id, user or cgroup", ACTION_FILTER, {'/'}},
+    {SHOWING, "v", "One row for each counter, or one column", ACTION_BY_COUNTER, {'v'}},
+    {SHOWING, "z", "Hide or show the counters that are at zero", ACTION_HIDE_ZERO, {'z'}},
+
+    {TIME, "+", "Lengthen the delay; in a replay, play faster", ACTION_MORE, {'+', '='}},
+    {TIME, "-", "Shorten the delay; in a replay, play slower", ACTION_LESS, {'-'}},
+    {TIME, "Z", "Pause the display while counting goes on; resume or play", ACTION_PAUSE, {'Z'}},
+    {TIME, "[", "Step one frame back", ACTION_EARLIER, {'['}},
+    {TIME, "]", "Step one frame on", ACTION_LATER, {']'}},
+    {TIME, "{", "Step ten frames back", ACTION_MUCH_EARLIER, {'{'}},
+    {TIME, "}", "Step ten frames on", ACTION_MUCH_LATER, {'}'}},
+    {TIME, "p", "Go to the peak of the graph", ACTION_PEAK, {'p'}},
+    {TIME, "j", "Jump to a time, such as 14:02:11, -30s or +5m", ACTION_JUMP, {'j'}},
+
+    {OTHER, "s", "Save the screen as text", ACTION_SAVE_TEXT, {'s'}},
+    {OTHER, "S", "Save the whole frame as JSON", ACTION_SAVE_JSON, {'S'}},
+    {OTHER, "i", "Show all notes, and what works on this machine", ACTION_REPORT, {'i'}},
+    {OTHER, "?, h, F1", "Show the keys", ACTION_HELP, {'?', 'h', PRESS_F1}},
+    {OTHER, "Ctrl-L", "Redraw the screen", ACTION_REDRAW, {PRESS_CONTROL('L')}},
+    {OTHER, "q, F10, Ctrl-C", "Quit", ACTION_QUIT, {'q', PRESS_F10, PRESS_CONTROL('C')}},
+};
+/* clang-format on */
+const size_t binding_count = COUNT_OF(bindings);
+
+const struct screen_mark screen_marks[] = {
+    {"0", "Counted, and none happened"},
+    {"~", "An estimate: counted for only part of the time"},
+    {"?", "Should have been counted, and was not"},
+    {"-", "Not counted on this row"},
+    {"off", "Disabled; its totals stay"},
+    {"n/a", "Not supported by this machine"},
+    {"denied", "Needs more privilege"},
+    {"unauth", "Not authorized for this partition"},
+    {"none", "A ratio with no activity to divide by"},
+    {":u", "Leaves out the kernel, for lack of privilege"},
+    {"*", "After a heading, a model; as a CPU, several"},
+    {"self", "countertop's own share of one CPU, with ~ what it adds to context switches"},
+};
+const size_t screen_mark_count = COUNT_OF(screen_marks);
+
+enum action action_of_key(uint32_t key)
+{
+    for (size_t i = 0; i < binding_count; i++)
+        for (const uint32_t *bound = bindings[i].keys; *bound != PRESS_NONE; bound++)
+            if (*bound == key)
+                return bindings[i].action;
+    return ACTION_NONE;
+}
