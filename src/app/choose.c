@@ -22,10 +22,10 @@ bool choose_set(const char *name, const struct options *options, struct resolver
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err)
 {
-    VECTOR_FOR_EACH(list, &options->events)
+    VECTOR_FOR_EACH (list, &options->events)
         if (!resolver_add(resolver, *list, out, err))
             return false;
-    VECTOR_FOR_EACH(name, &options->sets)
+    VECTOR_FOR_EACH (name, &options->sets)
         if (!choose_set(*name, options, resolver, scope, out, err))
             return false;
     return options->events.count || options->sets.count ||

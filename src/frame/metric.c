@@ -1,18 +1,220 @@
 #include "countertop/frame/metric.h"
 
-bool metrics_bind(struct schema *schema, struct error *err)
+#include <math.h>
+
+#include "countertop/base/clock.h"
+#include "countertop/frame/metric_program.h"
+
+enum {
+    /* Totals that cover times further apart than one part in this many cannot be combined. */
+    SPAN_TOLERANCE = 100,
+};
+
+/* From best to worst. A result is as bad as its worst operand. */
+enum standing {
+    STANDING_EXACT,
+    STANDING_ESTIMATE,
+    STANDING_NO_ACTIVITY,
+    STANDING_UNKNOWN,
+    STANDING_ABSENT,
+};
+
+struct operand {
+    double number;
+    enum standing standing;
+};
+
+struct evaluation {
+    const struct frame *frame;
+    const struct row *row;
+    bool totals;
+    uint64_t duration_ns;
+};
+
+static enum standing standing_of(const struct count *count, bool totals)
 {
-    (void)schema;
-    (void)err;
-    return true;
+    static const enum standing standings[] = {
+        [QUALITY_ABSENT] = STANDING_ABSENT,
+        [QUALITY_UNKNOWN] = STANDING_UNKNOWN,
+        [QUALITY_EXACT] = STANDING_EXACT,
+        [QUALITY_ESTIMATE] = STANDING_ESTIMATE,
+    };
+
+    return standings[totals ? count->total_quality : count->quality];
+}
+
+static double seconds(uint64_t ns)
+{
+    return (double)ns / (double)NS_PER_SECOND;
+}
+
+static const struct row *row_for(const struct evaluation *run, const struct instruction *code)
+{
+    if (!code->on_socket)
+        return run->row;
+
+    const struct row *socket = frame_find_socket(run->frame, run->row->socket);
+    return socket ? socket : &run->frame->all;
+}
+
+static bool some_socket_is_unknown(const struct frame *frame, size_t event)
+{
+    for (size_t i = 0; i < frame->socket_count; i++)
+        if (row_count(frame->schema, &frame->sockets[i], event)->quality == QUALITY_UNKNOWN)
+            return true;
+    return false;
+}
+
+static struct operand read_event(const struct evaluation *run, const struct instruction *code)
+{
+    if (code->event == NO_EVENT)
+        return (struct operand){0, STANDING_ABSENT};
+
+    const struct frame *frame = run->frame;
+    const size_t event = (size_t)code->event;
+    const struct row *row = row_for(run, code);
+    const struct count *count = row_count(frame->schema, row, event);
+    struct operand operand = {(double)(run->totals ? count->total : count->delta),
+                              standing_of(count, run->totals)};
+
+    /* A sum that lacks a socket would pass for the whole machine's. */
+    if (operand.standing == STANDING_ESTIMATE && !run->totals && row->socket == PLACE_UNKNOWN &&
+        frame->schema->events[event].label.shared && some_socket_is_unknown(frame, event))
+        operand.standing = STANDING_UNKNOWN;
+
+    /* A row keeps only this interval's time, so that of its totals is taken in proportion. */
+    if (code->op == OP_TIME_ENABLED) {
+        operand.number = seconds(count->enabled_ns);
+        if (run->totals)
+            operand.number *= seconds(run->duration_ns) / seconds(frame->interval_ns);
+        if (count->quality == QUALITY_ABSENT)
+            operand.standing = STANDING_ABSENT;
+    }
+    return operand;
+}
+
+static struct operand combine(enum operation op, struct operand left, struct operand right)
+{
+    struct operand result = {formula_calculate(op, left.number, right.number),
+                             MAX(left.standing, right.standing)};
+
+    if (op == OP_DIVIDE && right.number == 0)
+        return (struct operand){0, MAX(result.standing, STANDING_NO_ACTIVITY)};
+    if (!isfinite(result.number))
+        return (struct operand){0, MAX(result.standing, STANDING_UNKNOWN)};
+    return result;
+}
+
+static struct operand choose(struct operand then, struct operand test, struct operand otherwise)
+{
+    const struct operand taken = test.number != 0 ? then : otherwise;
+
+    if (isnan(test.number))
+        return (struct operand){0, STANDING_UNKNOWN};
+    return (struct operand){taken.number, MAX(taken.standing, test.standing)};
+}
+
+static struct operand duration(const struct evaluation *run)
+{
+    return (struct operand){seconds(run->duration_ns),
+                            run->duration_ns ? STANDING_EXACT : STANDING_ABSENT};
+}
+
+static struct operand execute(const struct evaluation *run, const struct instruction *code,
+                              const struct operand *in)
+{
+    switch (code->op) {
+    case OP_NUMBER:
+        return (struct operand){code->number, STANDING_EXACT};
+    case OP_NAME:
+    case OP_TIME_ENABLED:
+        return read_event(run, code);
+    case OP_DURATION:
+        return duration(run);
+    case OP_LITERAL:
+    case OP_HAS_EVENT:
+    case OP_SOURCE_COUNT:
+    case OP_SCALE_OF:
+    case OP_CPU_MATCHES: /* only the machine that counted could have answered these */
+        return (struct operand){0, STANDING_ABSENT};
+    case OP_SOCKET:
+        return in[0];
+    case OP_EACH_SOCKET:
+        if (row_for(run, code)->socket != PLACE_UNKNOWN)
+            return in[0];
+        return (struct operand){in[0].number * (double)run->frame->socket_count, in[0].standing};
+    case OP_RATE:
+        return run->totals ? in[0] : combine(OP_DIVIDE, in[0], duration(run));
+    case OP_IF:
+        return choose(in[0], in[1], in[2]);
+    case OP_NEGATE:
+        return (struct operand){-in[0].number, in[0].standing};
+    default:
+        return combine(code->op, in[0], in[1]);
+    }
+}
+
+static struct operand run_program(const struct evaluation *run, const struct formula *program)
+{
+    struct operand stack[MAX_FORMULA_STACK];
+    struct operand *top = stack;
+
+    *top = (struct operand){0, STANDING_ABSENT};
+    for (size_t i = 0; i < program->count; i++) {
+        const struct instruction *code = &program->instructions[i];
+
+        top -= operations[code->op].operands;
+        *top = execute(run, code, top);
+        top++;
+    }
+    return stack[0];
+}
+
+/* Finds how long the inputs' totals cover, and how well they agree on it. After one input alone was
+ * reset or disabled, a ratio of totals would be nonsense. */
+static enum standing find_span(const struct frame *frame, const struct formula *program,
+                               uint64_t *span_ns)
+{
+    uint64_t shortest = UINT64_MAX;
+    uint64_t longest = 0;
+
+    for (size_t i = 0; i < program->count; i++) {
+        const int32_t event = program->instructions[i].event;
+
+        if (event != NO_EVENT) {
+            shortest = MIN(shortest, frame->tallies[event].counted_ns);
+            longest = MAX(longest, frame->tallies[event].counted_ns);
+        }
+    }
+    *span_ns = longest;
+    if (shortest >= longest)
+        return STANDING_EXACT;
+    return longest - shortest <= longest / SPAN_TOLERANCE ? STANDING_ESTIMATE : STANDING_UNKNOWN;
 }
 
 struct value metric_value(const struct frame *frame, const struct row *row, size_t metric,
                           bool totals)
 {
-    (void)frame;
-    (void)row;
-    (void)metric;
-    (void)totals;
-    return (struct value){.quality = QUALITY_ABSENT};
+    const struct metric_info *info = &frame->schema->metrics[metric];
+    struct evaluation run = {frame, row, totals, frame->interval_ns};
+
+    if (!info->program)
+        return (struct value){.quality = QUALITY_ABSENT};
+
+    const struct operand scale = {
+        info->label.scale,
+        totals ? find_span(frame, info->program, &run.duration_ns) : STANDING_EXACT,
+    };
+    const struct operand result = combine(OP_MULTIPLY, run_program(&run, info->program), scale);
+
+    switch (result.standing) {
+    case STANDING_EXACT:
+        return (struct value){.number = result.number, .quality = QUALITY_EXACT};
+    case STANDING_ESTIMATE:
+        return (struct value){.number = result.number, .quality = QUALITY_ESTIMATE};
+    case STANDING_UNKNOWN:
+        return (struct value){.quality = QUALITY_UNKNOWN};
+    default:
+        return (struct value){.no_activity = result.standing == STANDING_NO_ACTIVITY};
+    }
 }
