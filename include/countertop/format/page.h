@@ -1,0 +1,37 @@
+/* What a writer hands to a format: one frame, with the rows that the user asked for.
+ * To add a format, write one function of this kind and give it a row in writer.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/hashmap.h"
+#include "countertop/format/writer.h"
+
+struct series_set;
+
+struct page {
+    const struct frame *frame;
+    const struct format_settings *settings;
+    bool first;
+    struct listing cpus; /* these two are empty in a format that exports */
+    struct listing threads;
+    struct series_set *series[SERIES_KIND_COUNT]; /* NULL unless asked for */
+    struct arena *scratch;                        /* emptied after each page */
+    struct hashmap *memory; /* the format's own, from page to page: zeroed at first */
+};
+
+bool text_write_page(const struct page *page, struct buffer *out);
+bool json_write_page(const struct page *page, struct buffer *out);
+bool csv_write_page(const struct page *page, struct buffer *out);
+bool prometheus_write_page(const struct page *page, struct buffer *out);
+bool collectd_write_page(const struct page *page, struct buffer *out);
+
+/* What a row of a listing is: "thread", "process", "cpu", "node"... */
+extern const char *const thread_row_kinds[THREAD_GROUPING_COUNT];
+extern const char *const cpu_row_kinds[CPU_GROUPING_COUNT];
+
+/* Whether a format that goes event by event names this one on this row, with or without a value. */
+bool row_lists_event(const struct frame *frame, const struct row *row, size_t event,
+                     bool is_socket);

@@ -1,0 +1,24 @@
+/* Text in aligned columns. Fill the cells row by row, then write the table. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/text.h"
+
+/* Set the first three fields and zero the rest. The last cell of a row starts at its column and is
+ * as long as it needs to be, so it is the place for names. */
+struct table {
+    size_t columns;
+    size_t left_aligned; /* so many of the first columns; the others go to the right */
+    enum charset charset;
+    struct buffer cells; /* each ends in a NUL */
+};
+
+/* The text is made inert. */
+void table_add(struct table *table, const char *text);
+void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Appends the table and frees it. Check `out->failed`. */
+void table_finish(struct table *table, struct buffer *out);

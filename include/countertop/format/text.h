@@ -1,0 +1,9 @@
+/* Pieces of the text format that other reports share. */
+#pragma once
+
+#include "countertop/format/table.h"
+#include "countertop/frame/column.h"
+
+/* Adds one cell: a number in full, ~ before an estimate, or a word for why there is none. */
+void text_add_value(struct table *table, const struct frame *frame, const struct row *row,
+                    struct column column, struct basis basis);

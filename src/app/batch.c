@@ -1,0 +1,242 @@
+/* The main loop without a screen: frames from any source, in any format, to stdout or a file. */
+#include "countertop/app/batch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "countertop/app/subcommand.h"
+#include "countertop/base/file.h"
+
+enum {
+    /* Once told to stop, how long to wait for a reader that takes nothing. */
+    PARTING_MS = 500
+};
+
+struct batch {
+    struct source *source;
+    const struct options *options;
+    struct writer *writer; /* NULL when there is no output, or no more */
+    struct warnings warnings;
+    struct buffer text;
+    int signals;
+    int output; /* -1 when each frame replaces the file */
+    const char *output_name;
+    bool output_stalls; /* a pipe, a socket or a terminal */
+    uint64_t frames;
+    bool finishing;
+    bool signalled;
+    int status;
+};
+
+static void finish_source(struct batch *batch)
+{
+    struct error err;
+
+    if (!batch->finishing)
+        batch->source->ops->command(batch->source, &(struct command){.kind = COMMAND_FINISH}, &err);
+    batch->finishing = true;
+}
+
+static void end_output(struct batch *batch)
+{
+    writer_free(batch->writer);
+    batch->writer = NULL;
+    finish_source(batch);
+}
+
+/* A reader that has had enough is no failure. */
+static void fail(struct batch *batch, const struct error *err)
+{
+    if (err->errnum != EPIPE)
+        batch->status = report_error(err);
+    end_output(batch);
+}
+
+static void take_signals(struct batch *batch)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(batch->signals, &signal, sizeof signal) > 0) {
+        batch->signalled = true;
+        finish_source(batch);
+    }
+}
+
+/* False if we have been told to stop and the reader takes nothing. */
+static bool await_room(struct batch *batch)
+{
+    struct pollfd waits[] = {{.fd = batch->output, .events = POLLOUT},
+                             {.fd = batch->signals, .events = POLLIN}};
+
+    while (!waits[0].revents) {
+        if (poll(waits, COUNT_OF(waits), batch->signalled ? PARTING_MS : -1) == 0)
+            return false;
+        if (waits[1].revents)
+            take_signals(batch);
+    }
+    return true;
+}
+
+/* Signals are blocked, so a write that waited for a stalled reader could not be interrupted. */
+static bool write_patiently(struct batch *batch, struct error *err)
+{
+    for (size_t at = 0; at < batch->text.length; at += PIPE_BUF) {
+        if (!await_room(batch))
+            return error_system(err, EPIPE, "nothing reads %s", batch->output_name);
+        if (!file_write(batch->output, batch->output_name, batch->text.data + at,
+                        MIN(batch->text.length - at, (size_t)PIPE_BUF), err))
+            return false;
+    }
+    return true;
+}
+
+static bool flush(struct batch *batch, struct error *err)
+{
+    const struct buffer *text = &batch->text;
+
+    if (!text->length)
+        return true;
+    if (batch->output < 0)
+        return file_replace(batch->output_name, text->data, text->length, 0666, err);
+    if (batch->output_stalls)
+        return write_patiently(batch, err);
+    return file_write(batch->output, batch->output_name, text->data, text->length, err);
+}
+
+/* NULL stands for the end of the frames. */
+static void write_frame(struct batch *batch, const struct frame *frame)
+{
+    struct error err;
+
+    if (!batch->writer)
+        return;
+    buffer_clear(&batch->text);
+    if (!(frame ? writer_add(batch->writer, frame, &batch->text, &err)
+                : writer_finish(batch->writer, &batch->text, &err)) ||
+        !flush(batch, &err))
+        fail(batch, &err);
+}
+
+static void take_frame(struct batch *batch, const struct frame *frame)
+{
+    const uint64_t limit = batch->options->frames;
+
+    if (!limit || batch->frames < limit) {
+        warnings_give(&batch->warnings, frame);
+        write_frame(batch, frame);
+    }
+    /* The sampler counts for itself, so that its last frame is a key frame. */
+    if (++batch->frames == limit && !batch->source->resolver)
+        finish_source(batch);
+    frame_unref(frame);
+}
+
+static void await_update(struct batch *batch)
+{
+    struct pollfd waits[] = {
+        {.fd = batch->source->fd, .events = POLLIN},
+        {.fd = batch->signals, .events = POLLIN},
+        {.fd = batch->writer && batch->output_stalls ? batch->output : -1},
+    };
+
+    /* A closed pipe is noticed now, and not when the next frame is due. */
+    if (poll(waits, COUNT_OF(waits), -1) > 0 && waits[2].revents)
+        end_output(batch);
+}
+
+static void tell(struct batch *batch, const struct update *update)
+{
+    const struct error *message = &update->message;
+
+    if (update->failed)
+        batch->status = report_error(message);
+    else if (*message->cause)
+        report_warning("%s%s%s", message->cause, *message->remedy ? "; " : "", message->remedy);
+}
+
+static void run_to_the_end(struct batch *batch)
+{
+    struct update update;
+
+    do {
+        take_signals(batch);
+        batch->source->ops->next(batch->source, &update);
+        if (update.kind == UPDATE_NONE)
+            await_update(batch);
+        else if (update.kind == UPDATE_FRAME)
+            take_frame(batch, update.frame);
+        else if (update.kind != UPDATE_REPLY)
+            tell(batch, &update);
+    } while (update.kind != UPDATE_END);
+    write_frame(batch, NULL);
+}
+
+static bool open_output(struct batch *batch, struct error *err)
+{
+    const struct format *format = batch_format(batch->options);
+    const char *path = batch->options->output;
+    struct format_settings settings;
+    struct stat status;
+
+    if (!batch_settings(batch->options, &settings, err))
+        return false;
+    if (!path || (path[0] == '-' && !path[1])) {
+        batch->output = STDOUT_FILENO;
+        batch->output_name = "standard output";
+    } else {
+        batch->output_name = path;
+        if (!format->replaces_file)
+            batch->output = file_create(path, FILE_TRUNCATE, 0666, err);
+        if (!format->replaces_file && batch->output < 0)
+            return false;
+    }
+    batch->output_stalls = fstat(batch->output, &status) == 0 && !S_ISREG(status.st_mode);
+    batch->writer = writer_new(format, &settings);
+    return batch->writer || error_no_memory(err);
+}
+
+static void close_output(struct batch *batch)
+{
+    struct error err;
+
+    /* A network file system may say only now that the disk is full. */
+    if (batch->output >= 0 && batch->output != STDOUT_FILENO && close(batch->output) != 0 &&
+        batch->status == EXIT_OK) {
+        error_system(&err, errno, "cannot write to %s", batch->output_name);
+        batch->status = report_error(&err);
+    }
+    writer_free(batch->writer);
+    buffer_free(&batch->text);
+}
+
+static int run(struct source *source, const struct options *options, bool with_output)
+{
+    struct batch batch = {.source = source, .options = options, .signals = -1, .output = -1};
+    struct error err;
+
+    /* The output first: opening a FIFO waits for its reader, and Ctrl-C should end that. */
+    if (with_output && !open_output(&batch, &err))
+        fail(&batch, &err);
+    batch.signals = signals_open(NULL, &err);
+    if (batch.signals < 0)
+        fail(&batch, &err);
+    run_to_the_end(&batch);
+    close_output(&batch);
+    file_close(&batch.signals);
+    warnings_free(&batch.warnings);
+    return batch.status;
+}
+
+int batch_run(struct source *source, const struct options *options)
+{
+    return run(source, options, true);
+}
+
+int batch_run_quietly(struct source *source, const struct options *options)
+{
+    return run(source, options, false);
+}

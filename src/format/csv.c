@@ -1,0 +1,111 @@
+/* RFC 4180: one record for each row and event. */
+#include <string.h>
+
+#include "countertop/format/field.h"
+#include "countertop/format/page.h"
+
+#define HEADER "time,interval,kind,id,name,event,state,delta,total,raw,enabled_ns,running_ns\r\n"
+
+struct sheet {
+    const struct frame *frame;
+    struct buffer *out;
+    struct buffer lead; /* the fields that all records of one row share */
+    struct buffer text;
+};
+
+/* Spreadsheets skip white space before they look for a formula. */
+static bool would_run(const char *text)
+{
+    const char first = text[strspn(text, " \n")];
+
+    return first && strchr("=+-@\t", first);
+}
+
+static void put_text(struct sheet *sheet, struct buffer *out, const char *text)
+{
+    buffer_clear(&sheet->text);
+    field_inert(&sheet->text, text, "\n\t");
+    out->failed |= sheet->text.failed;
+    text = buffer_text(&sheet->text);
+
+    /* The semicolon and the tab too, which some spreadsheets take for the separator. */
+    const bool quoted = strpbrk(text, ",;\"\n\t");
+    buffer_puts(out, quoted ? ",\"" : ",");
+    if (would_run(text))
+        buffer_putc(out, '\'');
+    for (; *text; text++)
+        buffer_fill(out, *text, *text == '"' ? 2 : 1);
+    if (quoted)
+        buffer_putc(out, '"');
+}
+
+static void put_number(struct buffer *out, uint64_t number, bool known)
+{
+    buffer_putc(out, ',');
+    if (known)
+        buffer_put_u64(out, number);
+}
+
+static void put_record(struct sheet *sheet, const struct event_info *event,
+                       const struct count *count)
+{
+    struct buffer *out = sheet->out;
+
+    buffer_add(out, sheet->lead.data, sheet->lead.length);
+    put_text(sheet, out, event->label.name);
+    put_text(sheet, out, event_state_names[event->state]);
+    put_number(out, count->delta, quality_has_value(count->quality));
+    put_number(out, count->total, quality_has_value(count->total_quality));
+    put_number(out, count->raw, quality_has_value(count->quality));
+    put_number(out, count->enabled_ns, count->quality != QUALITY_ABSENT);
+    put_number(out, count->running_ns, count->quality != QUALITY_ABSENT);
+    buffer_puts(out, "\r\n");
+}
+
+static void put_row(struct sheet *sheet, const char *kind, int64_t id, const char *name,
+                    const struct row *row, bool is_socket)
+{
+    const struct frame *frame = sheet->frame;
+    struct buffer *lead = &sheet->lead;
+
+    buffer_clear(lead);
+    field_seconds(lead, frame->time_ns);
+    buffer_putc(lead, ',');
+    field_seconds(lead, frame->interval_ns);
+    put_text(sheet, lead, kind);
+    put_number(lead, (uint64_t)id, id >= 0);
+    put_text(sheet, lead, name);
+    sheet->out->failed |= lead->failed;
+
+    for (size_t i = 0; i < frame->schema->event_count; i++)
+        if (row_lists_event(frame, row, i, is_socket))
+            put_record(sheet, &frame->schema->events[i], row_count(frame->schema, row, i));
+}
+
+static void put_listing(struct sheet *sheet, const char *kind, const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        const struct listing_entry *entry = &listing->entries[i];
+
+        put_row(sheet, kind, entry->id, entry->name, entry->row, false);
+    }
+}
+
+bool csv_write_page(const struct page *page, struct buffer *out)
+{
+    const struct frame *frame = page->frame;
+    struct sheet sheet = {.frame = frame, .out = out};
+
+    if (page->first)
+        buffer_puts(out, HEADER);
+    put_row(&sheet, "all", NO_ID, "", &frame->all, false);
+    put_listing(&sheet, cpu_row_kinds[page->settings->cpus_by], &page->cpus);
+    for (size_t i = 0; page->settings->cpus_by != GROUP_BY_SOCKET && i < frame->socket_count; i++)
+        put_row(&sheet, "socket", frame->sockets[i].socket, "", &frame->sockets[i], true);
+    put_listing(&sheet, thread_row_kinds[page->settings->group_by], &page->threads);
+    put_row(&sheet, "idle", NO_ID, "", &frame->idle, false);
+    put_row(&sheet, "unattributed", NO_ID, "", &frame->unattributed, false);
+    buffer_free(&sheet.lead);
+    buffer_free(&sheet.text);
+    return true;
+}

@@ -1,0 +1,375 @@
+/* Tables for people. Numbers are written in full and names come last, so awk can read them too. */
+#include "countertop/format/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <time.h>
+
+#include "countertop/base/clock.h"
+#include "countertop/format/page.h"
+
+/* A row of a table, or with --by-counter a column. */
+struct subject {
+    const struct row *row;
+    const char *id;
+    const char *name;
+    const struct listing_entry *entry; /* NULL for a row of the frame's own */
+};
+
+struct subjects {
+    const char *id_heading;
+    const char *name_heading;
+    bool places; /* show each thread's process and CPU */
+    struct subject *items;
+    size_t count;
+};
+
+struct columns {
+    struct column *items;
+    size_t count;
+};
+
+static const char *const thread_id_headings[THREAD_GROUPING_COUNT] = {
+    [GROUP_BY_THREAD] = "TID", [GROUP_BY_PROCESS] = "PID",    [GROUP_BY_NAME] = "THREADS",
+    [GROUP_BY_USER] = "UID",   [GROUP_BY_CGROUP] = "THREADS",
+};
+
+static const char *const thread_name_headings[THREAD_GROUPING_COUNT] = {
+    [GROUP_BY_THREAD] = "NAME", [GROUP_BY_PROCESS] = "NAME",  [GROUP_BY_NAME] = "NAME",
+    [GROUP_BY_USER] = "USER",   [GROUP_BY_CGROUP] = "CGROUP",
+};
+
+static const char *const cpu_id_headings[CPU_GROUPING_COUNT] = {
+    [GROUP_BY_CPU] = "CPU",   [GROUP_BY_CORE] = "CORE",      [GROUP_BY_SOCKET] = "SOCKET",
+    [GROUP_BY_NODE] = "NODE", [GROUP_BY_CORE_TYPE] = "TYPE",
+};
+
+static const char *why_no_value(const struct schema *schema, struct column column,
+                                enum quality quality)
+{
+    if (quality == QUALITY_UNKNOWN)
+        return "?";
+    if (column.kind != COLUMN_EVENT || schema->events[column.index].state == EVENT_ENABLED)
+        return "-";
+    return event_state_names[schema->events[column.index].state];
+}
+
+/* At least three significant digits, and never 0 for what is not. */
+static void add_real(struct table *table, const char *mark, double number)
+{
+    const double size = fabs(number);
+
+    if (size >= 1e20 || (size > 0 && size < 0.1))
+        table_printf(table, "%s%.3g", mark, number);
+    else
+        table_printf(table, "%s%.*f", mark,
+                     size >= 100 || size == 0 ? 0
+                     : size >= 10             ? 1
+                                              : 2,
+                     number);
+}
+
+void text_add_value(struct table *table, const struct frame *frame, const struct row *row,
+                    struct column column, struct basis basis)
+{
+    const struct schema *schema = frame->schema;
+    const struct value value = column_value(frame, row, column, basis);
+    const char *mark = value.quality == QUALITY_ESTIMATE ? "~" : "";
+
+    if (!quality_has_value(value.quality)) {
+        table_add(table, why_no_value(schema, column, value.quality));
+    } else if (basis.totals && column.kind == COLUMN_EVENT &&
+               schema->events[column.index].label.scale == 1) {
+        /* Not by way of a double, which would round it. */
+        const struct count *count = row_count(schema, row, column.index);
+
+        table_printf(table, "%s%" PRIu64, mark, basis.raw ? count->raw_total : count->total);
+    } else {
+        add_real(table, mark, value.number);
+    }
+}
+
+static void add_column_name(struct table *table, const struct page *page, struct column column)
+{
+    const struct schema *schema = page->frame->schema;
+    const char *name = column_name(schema, column);
+    const char *mark = "";
+    const char *unit = "";
+
+    if (column.kind == COLUMN_EVENT) {
+        mark = schema->events[column.index].user_only ? ":u" : "";
+        unit = schema->events[column.index].label.unit;
+    } else if (column.kind == COLUMN_METRIC) {
+        mark = schema->metrics[column.index].label.model ? "(model)" : "";
+        unit = schema->metrics[column.index].label.unit;
+    } else if (page->settings->basis.totals) {
+        name = "CPU-time";
+        unit = "s";
+    }
+    if (*unit)
+        table_printf(table, "%s%s[%s]", name, mark, unit);
+    else
+        table_printf(table, "%s%s", name, mark);
+}
+
+static void add_id(struct table *table, int32_t id)
+{
+    if (id == NO_ID)
+        table_add(table, "-");
+    else
+        table_printf(table, "%" PRId32, id);
+}
+
+static void add_place(struct table *table, const struct listing_entry *entry)
+{
+    const bool single = entry && entry->id != NO_ID;
+
+    add_id(table, single ? entry->thread->pid : NO_ID);
+    if (single && entry->thread->by_cpu_count > 1)
+        table_add(table, "*");
+    else
+        add_id(table, single ? entry->thread->cpu : NO_ID);
+}
+
+static void put_by_row(const struct page *page, const struct subjects *subjects,
+                       const struct columns *columns, struct buffer *out)
+{
+    struct table table = {
+        .columns = columns->count + (subjects->places ? 4 : 2),
+        .charset = page->settings->charset,
+    };
+
+    table_printf(&table, "%7s", subjects->id_heading);
+    if (subjects->places) {
+        table_add(&table, "PID");
+        table_add(&table, "CPU");
+    }
+    for (size_t i = 0; i < columns->count; i++)
+        add_column_name(&table, page, columns->items[i]);
+    table_add(&table, subjects->name_heading);
+
+    for (size_t row = 0; row < subjects->count; row++) {
+        const struct subject *subject = &subjects->items[row];
+
+        table_add(&table, subject->id);
+        if (subjects->places)
+            add_place(&table, subject->entry);
+        for (size_t i = 0; i < columns->count; i++)
+            text_add_value(&table, page->frame, subject->row, columns->items[i],
+                           page->settings->basis);
+        table_add(&table, subject->name);
+    }
+    table_finish(&table, out);
+}
+
+static void put_by_counter(const struct page *page, const struct subjects *subjects,
+                           const struct columns *columns, struct buffer *out)
+{
+    struct table table = {
+        .columns = subjects->count + 2,
+        .left_aligned = 1,
+        .charset = page->settings->charset,
+    };
+
+    table_add(&table, subjects->id_heading);
+    for (size_t i = 0; i < subjects->count; i++)
+        table_add(&table, subjects->items[i].id);
+    table_add(&table, "");
+    if (*subjects->name_heading) {
+        table_add(&table, subjects->name_heading);
+        for (size_t i = 0; i < subjects->count; i++)
+            table_add(&table, subjects->items[i].name);
+        table_add(&table, "");
+    }
+    for (size_t row = 0; row < columns->count; row++) {
+        add_column_name(&table, page, columns->items[row]);
+        for (size_t i = 0; i < subjects->count; i++)
+            text_add_value(&table, page->frame, subjects->items[i].row, columns->items[row],
+                           page->settings->basis);
+        table_add(&table, "");
+    }
+    table_finish(&table, out);
+}
+
+static void add_subject(struct subjects *subjects, const struct row *row, const char *id,
+                        const char *name, const struct listing_entry *entry)
+{
+    subjects->items[subjects->count++] =
+        (struct subject){row, id ? id : "", name ? name : "", entry};
+}
+
+static struct subjects list_cpus(const struct page *page)
+{
+    const struct frame *frame = page->frame;
+    const enum cpu_grouping grouping = page->settings->cpus_by;
+    struct arena *arena = page->scratch;
+    struct subjects subjects = {
+        .id_heading = cpu_id_headings[grouping],
+        .name_heading = "",
+        .items = ARENA_NEW(arena, struct subject, 1 + page->cpus.count + frame->socket_count),
+    };
+
+    if (!subjects.items)
+        return subjects;
+    add_subject(&subjects, &frame->all, "all", "", NULL);
+    for (size_t i = 0; i < page->cpus.count; i++) {
+        const struct listing_entry *entry = &page->cpus.entries[i];
+        const char *id = *entry->name ? entry->name : "-";
+
+        if (entry->id != NO_ID)
+            id = arena_printf(arena, "%" PRId64, entry->id);
+        add_subject(&subjects, entry->row, id,
+                    grouping == GROUP_BY_CPU && !entry->cpu->online ? "offline" : "", entry);
+    }
+    for (size_t i = 0; grouping != GROUP_BY_SOCKET && i < frame->socket_count; i++)
+        add_subject(&subjects, &frame->sockets[i],
+                    arena_printf(arena, "socket%" PRId32, frame->sockets[i].socket), "", NULL);
+    return subjects;
+}
+
+static void add_thread(const struct page *page, struct subjects *subjects,
+                       const struct listing_entry *entry)
+{
+    const enum thread_grouping grouping = page->settings->group_by;
+    const char *name = *entry->name ? entry->name : "-";
+    const char *id = "-";
+
+    if (grouping == GROUP_BY_NAME || grouping == GROUP_BY_CGROUP)
+        id = arena_printf(page->scratch, "%" PRIu32, entry->members);
+    else if (entry->id != NO_ID)
+        id = arena_printf(page->scratch, "%" PRId64, entry->id);
+    if (entry->exited && entry->members > 1 && grouping == GROUP_BY_THREAD)
+        name = arena_printf(page->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
+    else if (entry->exited)
+        name = arena_printf(page->scratch, "%s (exited)", name);
+    add_subject(subjects, entry->row, id, name, entry);
+}
+
+static bool is_zero(const struct page *page, const struct row *row, struct column column)
+{
+    const struct value value = column_value(page->frame, row, column, page->settings->basis);
+
+    return quality_has_value(value.quality) ? value.number == 0 : value.no_activity;
+}
+
+static bool has_events(const struct page *page, const struct row *row)
+{
+    for (uint32_t i = 0; i < page->frame->schema->event_count; i++) {
+        const struct column column = {COLUMN_EVENT, i};
+
+        if (column_value(page->frame, row, column, page->settings->basis).number != 0)
+            return true;
+    }
+    return false;
+}
+
+static struct subjects list_threads(const struct page *page)
+{
+    const struct format_settings *settings = page->settings;
+    struct subjects subjects = {
+        .id_heading = thread_id_headings[settings->group_by],
+        .name_heading = thread_name_headings[settings->group_by],
+        .places = settings->group_by == GROUP_BY_THREAD,
+        .items = ARENA_NEW(page->scratch, struct subject, page->threads.count + 2),
+    };
+
+    if (!subjects.items)
+        return subjects;
+    for (size_t i = 0; i < page->threads.count; i++)
+        add_thread(page, &subjects, &page->threads.entries[i]);
+    if (settings->filter || settings->top)
+        return subjects;
+    if (has_events(page, &page->frame->idle))
+        add_subject(&subjects, &page->frame->idle, "-", "(idle)", NULL);
+    if (has_events(page, &page->frame->unattributed))
+        add_subject(&subjects, &page->frame->unattributed, "-", "(unattributed)", NULL);
+    return subjects;
+}
+
+static struct columns choose_columns(const struct page *page)
+{
+    const struct schema *schema = page->frame->schema;
+    struct columns columns = {
+        .items =
+            ARENA_NEW(page->scratch, struct column, 1 + schema->event_count + schema->metric_count),
+    };
+    const size_t count = columns.items ? schema_columns(schema, columns.items) : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct column column = columns.items[i];
+
+        if (!page->settings->hide_zero || column.kind == COLUMN_BUSY ||
+            !is_zero(page, &page->frame->all, column))
+            columns.items[columns.count++] = column;
+    }
+    return columns;
+}
+
+static void put_title(const struct page *page, struct buffer *out)
+{
+    const struct frame *frame = page->frame;
+    const struct basis basis = page->settings->basis;
+    const time_t seconds = (time_t)(frame->time_ns / NS_PER_SECOND);
+    struct table line = {.columns = 1, .charset = page->settings->charset};
+    struct tm local;
+    char when[40] = "";
+
+    if (localtime_r(&seconds, &local))
+        strftime(when, sizeof when, "%F %T", &local);
+    table_printf(&line, "countertop  %s  %s  interval %.3fs  %s%s  %s  engine %s%s",
+                 frame->schema->host, when, (double)frame->interval_ns / (double)NS_PER_SECOND,
+                 basis.raw ? "raw " : "", basis.totals ? "totals" : "rates per second",
+                 frame->schema->scope, engine_names[frame->schema->engine],
+                 frame->hotplug ? "  hotplug happened" : "");
+    table_finish(&line, out);
+}
+
+static double coverage_of(const struct page *page, size_t event)
+{
+    const struct tally *tally = &page->frame->tallies[event];
+
+    if (!page->settings->basis.totals)
+        return count_coverage(row_count(page->frame->schema, &page->frame->all, event));
+    return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
+}
+
+/* What the numbers do not tell: how much of an estimate was counted, and which totals stand still.
+ */
+static void put_states(const struct page *page, struct buffer *out)
+{
+    const struct schema *schema = page->frame->schema;
+    const size_t start = out->length;
+
+    for (size_t i = 0; i < schema->event_count; i++) {
+        const double coverage = coverage_of(page, i);
+        const bool disabled = schema->events[i].state == EVENT_DISABLED;
+
+        if (!disabled && !(coverage < 1))
+            continue;
+        buffer_puts(out, out->length > start ? ", " : "");
+        text_escape(out, schema->events[i].label.name, page->settings->charset);
+        if (coverage < 1)
+            buffer_printf(out, " counted %.0f%%", floor(100 * coverage));
+        buffer_puts(out, disabled ? " disabled" : "");
+    }
+    buffer_puts(out, out->length > start ? "\n" : "");
+}
+
+bool text_write_page(const struct page *page, struct buffer *out)
+{
+    const struct columns columns = choose_columns(page);
+    const struct subjects tables[] = {list_cpus(page), list_threads(page)};
+
+    buffer_puts(out, page->first ? "" : "\n");
+    put_title(page, out);
+    put_states(page, out);
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        if (!tables[i].count)
+            continue;
+        buffer_putc(out, '\n');
+        (page->settings->by_counter ? put_by_counter : put_by_row)(page, &tables[i], &columns, out);
+    }
+    if (page->threads.matched > page->threads.count)
+        buffer_printf(out, "(and %zu more)\n", page->threads.matched - page->threads.count);
+    return true;
+}

@@ -1,0 +1,221 @@
+#include "countertop/format/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "countertop/base/limits.h"
+#include "countertop/format/page.h"
+#include "countertop/format/series.h"
+#include "countertop/frame/ledger.h"
+
+static const struct format formats[] = {
+    {.name = "text", .write = text_write_page, .folds_exited = true},
+    {.name = "json", .write = json_write_page},
+    {.name = "csv", .write = csv_write_page},
+    {.name = "prometheus", .write = prometheus_write_page, .exports = true, .replaces_file = true},
+    {.name = "collectd", .write = collectd_write_page, .exports = true},
+};
+
+const char *const thread_row_kinds[THREAD_GROUPING_COUNT] = {
+    [GROUP_BY_THREAD] = "thread", [GROUP_BY_PROCESS] = "process", [GROUP_BY_NAME] = "name",
+    [GROUP_BY_USER] = "user",     [GROUP_BY_CGROUP] = "cgroup",
+};
+
+const char *const cpu_row_kinds[CPU_GROUPING_COUNT] = {
+    [GROUP_BY_CPU] = "cpu",   [GROUP_BY_CORE] = "core",      [GROUP_BY_SOCKET] = "socket",
+    [GROUP_BY_NODE] = "node", [GROUP_BY_CORE_TYPE] = "type",
+};
+
+struct writer {
+    const struct format *format;
+    struct format_settings settings;
+    struct ledger *ledger; /* only to list totals */
+    struct series_set *series[SERIES_KIND_COUNT];
+    struct hashmap memory;
+    bool started;
+    uint64_t written_ns; /* the time of the last frame written */
+    const struct frame *held;
+};
+
+const struct format *format_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+bool row_lists_event(const struct frame *frame, const struct row *row, size_t event, bool is_socket)
+{
+    const struct schema *schema = frame->schema;
+    const struct event_info *info = &schema->events[event];
+
+    if (!row->counts)
+        return false;
+    if (row == &frame->all || row_count(schema, row, event)->total_quality != QUALITY_ABSENT ||
+        row_count(schema, row, event)->quality != QUALITY_ABSENT)
+        return true;
+    if (info->label.shared != is_socket)
+        return false;
+    /* Hundreds of events that no thread can have would outweigh the ones that it has. */
+    return !row->narrow || info->thread_slot != NOT_SPLIT ||
+           schema->event_count <= MAX_SPLIT_EVENTS;
+}
+
+struct writer *writer_new(const struct format *format, const struct format_settings *settings)
+{
+    struct writer *writer = calloc(1, sizeof *writer);
+    bool whole = true;
+
+    if (!writer)
+        return NULL;
+    writer->format = format;
+    writer->settings = *settings;
+    if (settings->basis.totals && !format->exports) {
+        writer->ledger = ledger_new();
+        whole = writer->ledger;
+    }
+    for (enum series_kind kind = 0; whole && kind < SERIES_KIND_COUNT; kind++) {
+        if (!settings->series[kind] || !format->exports)
+            continue;
+        writer->series[kind] = series_set_new(kind, settings->series_limit);
+        whole = writer->series[kind];
+    }
+    if (whole)
+        return writer;
+    writer_free(writer);
+    return NULL;
+}
+
+void writer_free(struct writer *writer)
+{
+    if (!writer)
+        return;
+    for (size_t kind = 0; kind < SERIES_KIND_COUNT; kind++)
+        series_set_free(writer->series[kind]);
+    ledger_free(writer->ledger);
+    hashmap_free(&writer->memory);
+    frame_unref(writer->held);
+    free(writer);
+}
+
+static bool refuse_sort(const struct schema *schema, const char *name, struct error *err)
+{
+    struct buffer names = {0};
+
+    for (size_t i = 0; i < schema->event_count; i++)
+        buffer_printf(&names, ", %s", schema->events[i].label.name);
+    for (size_t i = 0; i < schema->metric_count; i++)
+        buffer_printf(&names, ", %s", schema->metrics[i].label.name);
+    error_usage(err, "--sort: there is no column '%s'", name);
+    error_remedy(err, "choose from id, %s%s", BUSY_COLUMN_NAME, buffer_text(&names));
+    buffer_free(&names);
+    return false;
+}
+
+/* False if the column is not there, which leaves the order by %CPU. */
+static bool find_order(const struct format_settings *settings, const struct schema *schema,
+                       struct ordering *order)
+{
+    struct column column;
+
+    *order = (struct ordering){
+        .column = {.kind = COLUMN_BUSY},
+        .basis = settings->basis,
+        .inverted = settings->invert,
+        .limit = settings->top,
+    };
+    if (!settings->sort)
+        return true;
+    if (column_find(schema, settings->sort, &column)) {
+        order->column = column;
+        return true;
+    }
+    order->by_id = strcasecmp(settings->sort, "id") == 0;
+    return order->by_id;
+}
+
+static bool list_rows(const struct writer *writer, struct page *page, const struct frame *listed,
+                      struct ordering order)
+{
+    const struct format_settings *settings = page->settings;
+    const struct thread_query query = {
+        .order = order,
+        .grouping = settings->group_by,
+        .filter = settings->filter,
+        .fold_exited = writer->format->folds_exited,
+    };
+
+    /* CPUs keep their places from frame to frame unless an order is asked for, and all stay. */
+    if (!settings->sort)
+        order = (struct ordering){.by_id = true, .basis = order.basis};
+    order.limit = 0;
+    return listing_of_threads(listed, &query, page->scratch, &page->threads) &&
+           listing_of_cpus(listed, settings->cpus_by, &order, page->scratch, &page->cpus);
+}
+
+static bool write_page(struct writer *writer, const struct frame *frame, struct buffer *out,
+                       struct error *err)
+{
+    struct ordering order;
+
+    if (!find_order(&writer->settings, frame->schema, &order) && !writer->started &&
+        !writer->format->exports)
+        return refuse_sort(frame->schema, writer->settings.sort, err);
+
+    struct arena scratch = {0};
+    struct page page = {
+        .frame = frame,
+        .settings = &writer->settings,
+        .first = !writer->started,
+        .scratch = &scratch,
+        .memory = &writer->memory,
+    };
+    const struct frame *listed =
+        writer->ledger ? ledger_complete(writer->ledger, frame) : frame_ref(frame);
+
+    memcpy((void *)page.series, (const void *)writer->series, sizeof page.series);
+    const bool written = listed &&
+                         (writer->format->exports || list_rows(writer, &page, listed, order)) &&
+                         writer->format->write(&page, out) && !out->failed && !scratch.failed;
+
+    arena_free(&scratch);
+    frame_unref(listed);
+    writer->started = true;
+    writer->written_ns = frame->time_ns;
+    return written || error_no_memory(err);
+}
+
+/* Half a delay of slack, or a frame that is a microsecond early would make the next one late. */
+static bool is_too_soon(const struct writer *writer, const struct frame *frame)
+{
+    const uint64_t spacing_ns = writer->settings.spacing_ns;
+
+    return writer->started && frame->time_ns >= writer->written_ns &&
+           frame->time_ns - writer->written_ns <
+               spacing_ns - MIN(spacing_ns, frame->schema->delay_ns) / 2;
+}
+
+bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
+                struct error *err)
+{
+    if (writer->ledger && !ledger_follow(writer->ledger, frame))
+        return error_no_memory(err);
+    for (size_t kind = 0; kind < SERIES_KIND_COUNT; kind++)
+        if (writer->series[kind] && !series_set_follow(writer->series[kind], frame))
+            return error_no_memory(err);
+
+    frame_unref(writer->held);
+    writer->held = is_too_soon(writer, frame) ? frame_ref(frame) : NULL;
+    return writer->held || write_page(writer, frame, out, err);
+}
+
+bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
+{
+    const bool written = !writer->held || write_page(writer, writer->held, out, err);
+
+    frame_unref(writer->held);
+    writer->held = NULL;
+    return written;
+}
