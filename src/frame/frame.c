@@ -1,6 +1,7 @@
 #include "countertop/frame/frame.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct frame *frame_new(const struct schema *schema)
 {
@@ -19,6 +20,19 @@ struct frame *frame_new(const struct schema *schema)
     frame->all.socket = PLACE_UNKNOWN;
     frame->idle = frame->unattributed = (struct row){.socket = PLACE_UNKNOWN, .narrow = true};
     return frame;
+}
+
+struct frame *frame_borrow(const struct frame *frame)
+{
+    /* Not a plain assignment: another thread may be changing the reference count. */
+    const size_t start = offsetof(struct frame, seq);
+    struct frame *copy = frame_new(frame->schema);
+
+    if (!copy)
+        return NULL;
+    memcpy((char *)copy + start, (const char *)frame + start, sizeof *frame - start);
+    copy->basis = frame_ref(frame);
+    return copy;
 }
 
 const struct frame *frame_ref(const struct frame *frame)

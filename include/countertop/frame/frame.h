@@ -114,6 +114,8 @@ struct frame {
 /* With one reference, zeroed tallies and no rows; takes a reference to `schema`. NULL when memory
  * runs out. */
 struct frame *frame_new(const struct schema *schema);
+/* A new frame that shares the rows of `frame`, and keeps it alive. */
+struct frame *frame_borrow(const struct frame *frame);
 const struct frame *frame_ref(const struct frame *frame);
 /* Accepts NULL. */
 void frame_unref(const struct frame *frame);

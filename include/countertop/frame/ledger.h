@@ -20,3 +20,29 @@ bool ledger_follow(struct ledger *ledger, const struct frame *frame);
 /* `frame`, which was the last one followed, as a key frame: a new reference, or NULL when memory
  * runs out. */
 const struct frame *ledger_complete(const struct ledger *ledger, const struct frame *frame);
+
+/* The rest is for whoever makes frames. */
+
+/* Adds the intervals of the draft's threads to the ledger, and gives them their totals. */
+bool ledger_post(struct ledger *ledger, struct frame *draft);
+
+/* Makes the draft, which was the last one posted, a key frame. */
+bool ledger_add_resting(const struct ledger *ledger, struct frame *draft);
+
+/* Zeroes the totals of one thread slot, or of the busy time. */
+enum {
+    LEDGER_BUSY = -2
+};
+void ledger_reset(struct ledger *ledger, int32_t slot);
+
+/* Drops the folds, which say nothing once all has been reset. */
+void ledger_forget_exited(struct ledger *ledger);
+
+/* Changes the width of the rows. Slot i takes over the totals of old slot `from[i]`, or starts
+ * without any if that is NOT_SPLIT. */
+bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width);
+
+/* Asks after a few threads that have not run for long, a different few each time, and folds those
+ * that ended unnoticed. */
+typedef bool thread_liveness(const struct thread_row *thread, const void *context);
+void ledger_audit(struct ledger *ledger, thread_liveness *is_alive, const void *context);

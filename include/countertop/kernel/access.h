@@ -11,7 +11,8 @@
 struct access {
     bool has_perf; /* the kernel was built with perf events */
     int paranoid;
-    bool perfmon; /* capabilities, where they count: in the first user namespace */
+    int closed_errno; /* why even our own user-mode events are refused; 0 if they are not */
+    bool perfmon;     /* capabilities, where they count: in the first user namespace */
     bool sys_admin;
     bool bpf;
     bool has_core_pmu;

@@ -6,14 +6,20 @@
 
 #include "countertop/base/error.h"
 
+/* Exit statuses, as a shell gives them. */
+enum {
+    LAUNCH_NOT_EXECUTABLE = 126,
+    LAUNCH_NOT_FOUND = 127,
+    LAUNCH_SIGNALLED = 128, /* plus the signal */
+};
+
 struct launch {
     pid_t pid;
     int exit_fd; /* readable once the command has ended */
     int gate_fd;
     bool own_session;
     bool ended;
-    int status; /* once ended, as a shell gives it: 128 + signal, or 126 and 127 for a failed exec
-                 */
+    int status; /* once ended */
     const char *name;
 };
 

@@ -39,3 +39,26 @@ struct task_stat {
 
 bool procfs_parse_stat(const char *text, struct task_stat *out);
 bool procfs_task_stat(struct task_id task, struct task_stat *out);
+
+struct task_status {
+    pid_t pid; /* of its process */
+    uid_t uid; /* the effective one */
+    uint64_t switches;
+};
+
+bool procfs_parse_status(const char *text, struct task_status *out);
+bool procfs_task_status(pid_t tid, struct task_status *out);
+
+struct task_schedule {
+    uint64_t busy_ns;
+    uint64_t turns; /* times that it was put on a CPU */
+};
+
+/* The cheapest way to see whether a thread has run. Some kernels lack it. */
+bool procfs_task_schedule(struct task_id task, struct task_schedule *out);
+
+/* Replaces `out` with the thread's place in the cgroup2 hierarchy. */
+bool procfs_task_cgroup(struct task_id task, struct buffer *out);
+
+/* Reads the next "cpuN" line of /proc/stat and advances `*cursor`. False when there is none. */
+bool procfs_next_cpu_time(const char **cursor, int *cpu, uint64_t *busy_ns);

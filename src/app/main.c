@@ -1,0 +1,68 @@
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "countertop/app/config.h"
+#include "countertop/app/subcommand.h"
+
+static int (*const entry_points[SUBCOMMAND_COUNT])(const struct options *) = {
+    [SUBCOMMAND_MONITOR] = monitor_main, [SUBCOMMAND_LIST] = list_main,
+    [SUBCOMMAND_ENCODE] = encode_main,   [SUBCOMMAND_DOCTOR] = doctor_main,
+    [SUBCOMMAND_REPLAY] = replay_main,   [SUBCOMMAND_RECORD] = record_main,
+    [SUBCOMMAND_REPORT] = report_main,   [SUBCOMMAND_SERVE] = serve_main,
+    [SUBCOMMAND_ATTACH] = attach_main,   [SUBCOMMAND_CTL] = ctl_main,
+};
+
+/* Were one of them closed, a counter or a log would take its number and receive our output. */
+static void occupy_standard_streams(void)
+{
+    int fd;
+
+    do
+        fd = open("/dev/null", O_RDONLY);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+static int print_version(void)
+{
+    struct buffer text = {0};
+
+    buffer_puts(&text, "countertop " COUNTERTOP_VERSION "\n");
+
+    const int status = print_output(&text);
+    buffer_free(&text);
+    return status;
+}
+
+static int run(struct options *options)
+{
+    struct error err;
+
+    if (options->help)
+        return help_main(options);
+    if (options->version)
+        return print_version();
+    return config_apply(options, &err) ? entry_points[options->subcommand](options)
+                                       : report_error(&err);
+}
+
+int main(int argc, char *argv[])
+{
+    struct options options;
+    struct error err;
+
+    occupy_standard_streams();
+    setlocale(LC_CTYPE, "");
+    /* A failed write is an error to report, not a reason to die. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    const int status =
+        options_parse(argc, argv, &options, &err) ? run(&options) : report_error(&err);
+    options_free(&options);
+    return status;
+}

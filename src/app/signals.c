@@ -1,0 +1,33 @@
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "countertop/app/subcommand.h"
+
+static bool is_ignored(int number)
+{
+    struct sigaction action;
+
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+int signals_open(const int *extra, struct error *err)
+{
+    sigset_t wanted;
+
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGINT);
+    sigaddset(&wanted, SIGTERM);
+    sigaddset(&wanted, SIGQUIT);
+    /* A blocked signal arrives even if it is ignored, which would defeat nohup. */
+    if (!is_ignored(SIGHUP))
+        sigaddset(&wanted, SIGHUP);
+    for (; extra && *extra; extra++)
+        sigaddset(&wanted, *extra);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+
+    const int fd = signalfd(-1, &wanted, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (fd < 0)
+        error_system(err, errno, "cannot watch for signals");
+    return fd;
+}

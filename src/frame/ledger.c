@@ -1,0 +1,439 @@
+#include "countertop/frame/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "countertop/base/hashmap.h"
+#include "countertop/base/string_pool.h"
+#include "countertop/base/vector.h"
+
+enum {
+    /* Past the first, exited threads lose their process; past the second, their name too. */
+    FOLDS_WITH_PROCESS = 1024,
+    FOLDS_WITH_NAME = 2048,
+    AUDIT_BATCH = 64,
+    SPARE_TEXTS = 4096,
+};
+
+static const char other_threads[] = "(others)";
+
+/* A count without its interval, at under half the size. */
+struct balance {
+    uint64_t total;
+    uint64_t raw_total;
+    enum quality quality;
+};
+
+struct account {
+    int32_t tid;
+    int32_t pid;
+    uint64_t start_ns;
+    uint32_t uid;
+    int32_t cpu;
+    int32_t socket;
+    uint32_t folded;
+    const char *comm; /* these four are in the ledger's pool */
+    const char *process;
+    const char *user;
+    const char *cgroup;
+    uint64_t last_round;
+    bool exited;
+    struct balance balances[]; /* the busy time, then each slot */
+};
+
+struct thread_key {
+    uint64_t start_ns;
+    int64_t tid;
+};
+
+/* Enough to keep sums by process, user and cgroup true. */
+struct fold_key {
+    const char *comm;
+    const char *cgroup;
+    int32_t pid;
+    uint32_t uid;
+};
+
+struct ledger {
+    struct hashmap threads;
+    struct hashmap folds;
+    struct string_pool texts;
+    VECTOR(struct thread_key) leaving; /* exited in this round, so folded in the next */
+    size_t width;
+    uint64_t round;
+    size_t audit_position;
+};
+
+static void start_maps(struct ledger *ledger, size_t width)
+{
+    const size_t size = sizeof(struct account) + (1 + width) * sizeof(struct balance);
+
+    ledger->threads = (struct hashmap){.key_size = sizeof(struct thread_key), .value_size = size};
+    ledger->folds = (struct hashmap){.key_size = sizeof(struct fold_key), .value_size = size};
+    ledger->texts = (struct string_pool){0};
+    ledger->width = width;
+}
+
+static void free_maps(struct ledger *ledger)
+{
+    hashmap_free(&ledger->threads);
+    hashmap_free(&ledger->folds);
+    string_pool_free(&ledger->texts);
+}
+
+struct ledger *ledger_new(void)
+{
+    struct ledger *ledger = calloc(1, sizeof *ledger);
+
+    if (ledger)
+        start_maps(ledger, 0);
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    free_maps(ledger);
+    VECTOR_FREE(&ledger->leaving);
+    free(ledger);
+}
+
+static size_t account_count(const struct ledger *ledger)
+{
+    return ledger->threads.count + ledger->folds.count;
+}
+
+static struct account *account_at(const struct ledger *ledger, size_t index)
+{
+    return index < ledger->threads.count
+               ? hashmap_value_at(&ledger->threads, index)
+               : hashmap_value_at(&ledger->folds, index - ledger->threads.count);
+}
+
+static struct count count_of(const struct balance *balance)
+{
+    return (struct count){
+        .total = balance->total,
+        .raw_total = balance->raw_total,
+        .total_quality = balance->quality,
+    };
+}
+
+static struct balance balance_of(const struct count *count)
+{
+    return (struct balance){count->total, count->raw_total, count->total_quality};
+}
+
+static struct thread_row identity_of(const struct account *account)
+{
+    return (struct thread_row){
+        .row = {.socket = account->socket, .narrow = true},
+        .tid = account->tid,
+        .pid = account->pid,
+        .start_ns = account->start_ns,
+        .uid = account->uid,
+        .cpu = account->cpu,
+        .comm = account->comm,
+        .process = account->process,
+        .user = account->user,
+        .cgroup = account->cgroup,
+        .exited = account->exited,
+        .folded = account->folded,
+    };
+}
+
+/* Never leaves `*kept` NULL. */
+static bool keep_text(struct ledger *ledger, const char **kept, const char *text)
+{
+    if (*kept && strcmp(*kept, text) == 0)
+        return true;
+
+    const char *pooled = string_pool_intern(&ledger->texts, text);
+    *kept = pooled ? pooled : "";
+    return pooled;
+}
+
+static bool set_identity(struct ledger *ledger, struct account *account,
+                         const struct thread_row *thread)
+{
+    bool kept = keep_text(ledger, &account->comm, thread->comm);
+
+    kept &= keep_text(ledger, &account->process, thread->process);
+    kept &= keep_text(ledger, &account->user, thread->user);
+    kept &= keep_text(ledger, &account->cgroup, thread->cgroup);
+    account->tid = thread->tid;
+    account->pid = thread->pid;
+    account->start_ns = thread->start_ns;
+    account->uid = thread->uid;
+    account->cpu = thread->cpu;
+    account->socket = thread->row.socket;
+    account->exited = thread->exited;
+    return kept;
+}
+
+static bool fold_key_of(struct ledger *ledger, const struct thread_row *fold, struct fold_key *key)
+{
+    *key = (struct fold_key){.pid = fold->pid, .uid = fold->uid};
+    return keep_text(ledger, &key->comm, fold->comm) &&
+           keep_text(ledger, &key->cgroup, fold->cgroup);
+}
+
+/* The fold with exactly this identity. A new one is made only while there are fewer than `limit`.
+ */
+static struct account *find_fold(struct ledger *ledger, const struct thread_row *fold, size_t limit)
+{
+    struct fold_key key;
+
+    if (!fold_key_of(ledger, fold, &key))
+        return NULL;
+
+    struct account *account = hashmap_get(&ledger->folds, &key);
+    if (!account && ledger->folds.count < limit &&
+        (account = hashmap_put(&ledger->folds, &key, NULL)))
+        set_identity(ledger, account, fold);
+    return account;
+}
+
+static struct account *choose_fold(struct ledger *ledger, const struct account *exited)
+{
+    struct thread_row fold = identity_of(exited);
+    struct account *account = NULL;
+
+    fold.tid = fold.cpu = NO_ID;
+    fold.start_ns = 0;
+    fold.row.socket = PLACE_UNKNOWN;
+    fold.exited = true;
+    if (exited->tid != exited->pid)
+        account = find_fold(ledger, &fold, FOLDS_WITH_PROCESS);
+    if (account)
+        return account;
+
+    fold.pid = NO_ID;
+    fold.process = fold.comm;
+    account = find_fold(ledger, &fold, FOLDS_WITH_NAME);
+    if (account)
+        return account;
+
+    fold.comm = fold.process = other_threads;
+    fold.user = fold.cgroup = "";
+    fold.uid = (uint32_t)NO_ID;
+    return find_fold(ledger, &fold, SIZE_MAX);
+}
+
+static bool fold_thread(struct ledger *ledger, struct thread_key key)
+{
+    const struct account *exited = hashmap_get(&ledger->threads, &key);
+    struct account *fold = exited ? choose_fold(ledger, exited) : NULL;
+
+    if (!fold)
+        return !exited;
+    fold->folded += fold->folded < UINT32_MAX;
+    for (size_t i = 0; i <= ledger->width; i++) {
+        const struct count part = count_of(&exited->balances[i]);
+        struct count sum = count_of(&fold->balances[i]);
+
+        count_add(&sum, &part);
+        fold->balances[i] = balance_of(&sum);
+    }
+    hashmap_remove(&ledger->threads, &key);
+    return true;
+}
+
+/* The account for a row of a frame, with that row's identity. */
+static struct account *open_account(struct ledger *ledger, const struct thread_row *thread)
+{
+    const struct thread_key key = {thread->start_ns, thread->tid};
+    struct account *account;
+
+    if (thread->folded) {
+        account = find_fold(ledger, thread, SIZE_MAX);
+        if (account)
+            account->folded = thread->folded;
+        return account;
+    }
+    account = hashmap_put(&ledger->threads, &key, NULL);
+    if (!account || !set_identity(ledger, account, thread) ||
+        (thread->exited && !VECTOR_PUSH(&ledger->leaving, key)))
+        return NULL;
+    return account;
+}
+
+static bool copy_accounts(struct ledger *to, const struct ledger *ledger, const int32_t *from)
+{
+    for (size_t i = 0; i < account_count(ledger); i++) {
+        const struct account *old = account_at(ledger, i);
+        const struct thread_row identity = identity_of(old);
+        struct account *account = open_account(to, &identity);
+
+        if (!account)
+            return false;
+        account->last_round = old->last_round;
+        account->balances[0] = old->balances[0];
+        for (size_t slot = 0; slot < to->width; slot++)
+            if (!from || from[slot] != NOT_SPLIT)
+                account->balances[1 + slot] = old->balances[1 + (from ? (size_t)from[slot] : slot)];
+    }
+    return true;
+}
+
+/* With `from` NULL it only sheds the texts that are no longer used. */
+bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width)
+{
+    struct ledger fresh = {.round = ledger->round, .audit_position = ledger->audit_position};
+
+    start_maps(&fresh, width);
+
+    const bool copied = copy_accounts(&fresh, ledger, from);
+    struct ledger *unwanted = copied ? ledger : &fresh;
+
+    free_maps(unwanted);
+    VECTOR_FREE(&unwanted->leaving);
+    if (copied)
+        *ledger = fresh;
+    return copied;
+}
+
+static bool begin_round(struct ledger *ledger)
+{
+    ledger->round++;
+    for (size_t i = 0; i < ledger->leaving.count; i++)
+        if (!fold_thread(ledger, ledger->leaving.items[i]))
+            return false;
+    ledger->leaving.count = 0;
+    return ledger->texts.by_hash.count <= 8 * account_count(ledger) + SPARE_TEXTS ||
+           ledger_rearrange(ledger, NULL, ledger->width);
+}
+
+static bool take_totals(struct ledger *ledger, const struct thread_row *threads, size_t count,
+                        uint64_t round)
+{
+    for (const struct thread_row *thread = threads; count--; thread++) {
+        struct account *account = open_account(ledger, thread);
+
+        if (!account)
+            return false;
+        account->last_round = round;
+        account->balances[0] = balance_of(&thread->row.busy);
+        for (size_t slot = 0; thread->row.counts && slot < ledger->width; slot++)
+            account->balances[1 + slot] = balance_of(&thread->row.counts[slot]);
+    }
+    return true;
+}
+
+bool ledger_follow(struct ledger *ledger, const struct frame *frame)
+{
+    if (frame->key || frame->schema->split_count != ledger->width) {
+        free_maps(ledger);
+        start_maps(ledger, frame->schema->split_count);
+        ledger->leaving.count = 0;
+    }
+    return begin_round(ledger) && take_totals(ledger, frame->resting, frame->resting_count, 0) &&
+           take_totals(ledger, frame->threads, frame->thread_count, ledger->round);
+}
+
+static void post_count(struct count *count, struct balance *balance)
+{
+    const struct count before = count_of(balance);
+
+    count_carry(count, &before);
+    *balance = balance_of(count);
+}
+
+bool ledger_post(struct ledger *ledger, struct frame *draft)
+{
+    if (!begin_round(ledger))
+        return false;
+    for (size_t i = 0; i < draft->thread_count; i++) {
+        struct thread_row *thread = &draft->threads[i];
+        struct account *account = open_account(ledger, thread);
+
+        if (!account)
+            return false;
+        account->last_round = ledger->round;
+        post_count(&thread->row.busy, &account->balances[0]);
+        for (size_t slot = 0; slot < ledger->width; slot++)
+            post_count(&thread->row.counts[slot], &account->balances[1 + slot]);
+    }
+    return true;
+}
+
+/* Neighbouring accounts often have the same text, and then share its copy. */
+static const char *copy_text(struct arena *arena, const char *text, const char *previous)
+{
+    return previous && strcmp(previous, text) == 0 ? previous : schema_copy_text(arena, text);
+}
+
+bool ledger_add_resting(const struct ledger *ledger, struct frame *draft)
+{
+    struct arena *arena = &draft->arena;
+    struct thread_row previous = {0};
+    size_t count = 0;
+
+    for (size_t i = 0; i < account_count(ledger); i++)
+        count += account_at(ledger, i)->last_round != ledger->round;
+
+    struct count *counts = arena_array(arena, count, ledger->width * sizeof *counts);
+    draft->resting = ARENA_NEW(arena, struct thread_row, count);
+    draft->resting_count = 0;
+    for (size_t i = 0; !arena->failed && i < account_count(ledger); i++) {
+        const struct account *account = account_at(ledger, i);
+        struct thread_row thread = identity_of(account);
+
+        if (account->last_round == ledger->round)
+            continue;
+        thread.comm = copy_text(arena, thread.comm, previous.comm);
+        thread.process = copy_text(arena, thread.process, previous.process);
+        thread.user = copy_text(arena, thread.user, previous.user);
+        thread.cgroup = copy_text(arena, thread.cgroup, previous.cgroup);
+        thread.row.busy = count_of(&account->balances[0]);
+        thread.row.counts = counts;
+        for (size_t slot = 0; slot < ledger->width; slot++)
+            *counts++ = count_of(&account->balances[1 + slot]);
+        previous = draft->resting[draft->resting_count++] = thread;
+    }
+    draft->key = !arena->failed;
+    return draft->key;
+}
+
+const struct frame *ledger_complete(const struct ledger *ledger, const struct frame *frame)
+{
+    if (frame->key)
+        return frame_ref(frame);
+
+    struct frame *whole = frame_borrow(frame);
+    if (whole && ledger_add_resting(ledger, whole))
+        return whole;
+    frame_unref(whole);
+    return NULL;
+}
+
+void ledger_reset(struct ledger *ledger, int32_t slot)
+{
+    const size_t index = slot == LEDGER_BUSY ? 0 : 1 + (size_t)slot;
+
+    for (size_t i = 0; i < account_count(ledger); i++) {
+        struct balance *balance = &account_at(ledger, i)->balances[index];
+        struct count count = count_of(balance);
+
+        count_reset(&count);
+        *balance = balance_of(&count);
+    }
+}
+
+void ledger_forget_exited(struct ledger *ledger)
+{
+    hashmap_clear(&ledger->folds);
+}
+
+void ledger_audit(struct ledger *ledger, thread_liveness *is_alive, const void *context)
+{
+    for (size_t asked = 0; asked < MIN(AUDIT_BATCH, ledger->threads.count); asked++) {
+        const size_t index = ledger->audit_position++ % ledger->threads.count;
+        const struct account *account = account_at(ledger, index);
+        const struct thread_row thread = identity_of(account);
+
+        if (account->last_round + 1 < ledger->round && !is_alive(&thread, context))
+            fold_thread(ledger, (struct thread_key){thread.start_ns, thread.tid});
+    }
+}

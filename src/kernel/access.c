@@ -1,0 +1,137 @@
+#include "countertop/kernel/access.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "countertop/base/rights.h"
+#include "countertop/kernel/procfs.h"
+#include "countertop/kernel/sysfs.h"
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+static bool read_sysctl(const char *name, long *out)
+{
+    struct buffer text = {0};
+    const bool found = procfs_read(&text, "/proc/sys/%s", name);
+
+    if (found)
+        *out = strtol(text.data, NULL, 10);
+    buffer_free(&text);
+    return found;
+}
+
+/* Capabilities in any other user namespace mean nothing to perf and BPF. */
+static bool in_first_user_namespace(void)
+{
+    struct buffer map = {0};
+    const bool first = !procfs_read(&map, "/proc/self/uid_map") || strstr(map.data, " 4294967295");
+
+    buffer_free(&map);
+    return first;
+}
+
+static bool find_core_pmu(void)
+{
+    struct arena scratch = {0};
+    const struct name_list pmus = sysfs_list(&scratch, SYSFS_PMUS);
+    bool found = false;
+
+    for (size_t i = 0; i < pmus.count && !found; i++)
+        found = strcmp(pmus.names[i], "cpu") == 0 || strcmp(pmus.names[i], "cpum_cf") == 0 ||
+                sysfs_exists(SYSFS_PMUS "/%s/cpus", pmus.names[i]);
+    arena_free(&scratch);
+    return found;
+}
+
+static bool runs_under_hypervisor(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    enum {
+        HYPERVISOR_BIT = 31
+    };
+    unsigned eax, ebx, ecx, edx;
+
+    return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx >> HYPERVISOR_BIT;
+#else
+    return sysfs_exists("sys/hypervisor/type") || sysfs_exists("sys/firmware/qemu_fw_cfg") ||
+           sysfs_exists("sys/bus/virtio/devices/virtio0");
+#endif
+}
+
+static int try_least_privileged_event(void)
+{
+    union perf_attr attr = perf_attr_from(&(struct perf_config){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    });
+
+    attr.fields.disabled = true;
+
+    const int fd = perf_open(&attr, (struct perf_target){.cpu = -1, .group_fd = -1});
+    if (fd >= 0)
+        close(fd);
+    return fd == -EACCES || fd == -EPERM || fd == -ENOSYS ? -fd : 0;
+}
+
+static uint64_t descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
+}
+
+struct access access_read(void)
+{
+    const bool capable = in_first_user_namespace();
+    long paranoid = 2;
+    long watchdog = 0;
+    const bool has_sysctl = read_sysctl("kernel/perf_event_paranoid", &paranoid);
+    const int closed_errno = try_least_privileged_event();
+
+    read_sysctl("kernel/nmi_watchdog", &watchdog);
+    return (struct access){
+        .has_perf = has_sysctl || closed_errno != ENOSYS,
+        .paranoid = (int)paranoid,
+        .closed_errno = closed_errno,
+        .perfmon = capable && rights_has(CAP_PERFMON),
+        .sys_admin = capable && rights_has(CAP_SYS_ADMIN),
+        .bpf = capable && rights_has(CAP_BPF),
+        .has_core_pmu = find_core_pmu(),
+        .virtual_machine = runs_under_hypervisor(),
+        .nmi_watchdog = watchdog != 0,
+        .descriptor_limit = descriptor_limit(),
+    };
+}
+
+uint64_t access_raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    long ceiling = 0;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return 0;
+    /* Only CAP_SYS_RESOURCE can go past the hard limit. */
+    if (!read_sysctl("fs/nr_open", &ceiling) || (rlim_t)ceiling <= limit.rlim_max ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)ceiling, (rlim_t)ceiling}) != 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return descriptor_limit();
+}
+
+bool access_counts_in_user_mode(const struct perf_config *config)
+{
+    if (config->type != PERF_TYPE_SOFTWARE)
+        return config->type != PERF_TYPE_TRACEPOINT;
+    return config->config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
+           config->config != PERF_COUNT_SW_CPU_MIGRATIONS &&
+           config->config != PERF_COUNT_SW_CGROUP_SWITCHES;
+}

@@ -1,0 +1,121 @@
+#include "countertop/kernel/cgroup.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "countertop/base/rights.h"
+#include "countertop/base/text.h"
+
+bool cgroup_mount_point(struct buffer *out)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char line[2 * PATH_MAX];
+    struct mntent entry;
+
+    buffer_clear(out);
+    if (!mounts)
+        return false;
+    while (!out->length && getmntent_r(mounts, &entry, line, sizeof line))
+        if (strcmp(entry.mnt_type, "cgroup2") == 0)
+            buffer_puts(out, entry.mnt_dir);
+    endmntent(mounts);
+    return out->length;
+}
+
+/* What follows the mount point in `path`, if it lies there; else NULL. */
+static const char *below(const char *path, const char *mount)
+{
+    const char *rest = text_after(path, mount);
+
+    return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+static bool find_below(const char *mount, const char *wanted, struct arena *arena,
+                       const char **name, const char **directory, struct error *err)
+{
+    const char *path = below(wanted, mount) ? wanted : arena_printf(arena, "%s/%s", mount, wanted);
+    char real[PATH_MAX];
+    struct stat status;
+
+    if (!path)
+        return error_no_memory(err);
+
+    const struct saved_rights saved = rights_lower();
+    const bool found = *wanted && realpath(path, real) && below(real, mount) &&
+                       stat(real, &status) == 0 && S_ISDIR(status.st_mode);
+    rights_restore(saved);
+    if (!found) {
+        error_fail(err, "there is no cgroup '%s'", wanted);
+        return error_remedy(err,
+                            "name a directory under %s, as /proc/PID/cgroup does after 0::", mount);
+    }
+    *directory = arena_strdup(arena, real);
+    if (!*directory)
+        return error_no_memory(err);
+    *name = *below(*directory, mount) ? below(*directory, mount) : "/";
+    return true;
+}
+
+bool cgroup_find(const char *wanted, struct arena *arena, const char **name, const char **directory,
+                 struct error *err)
+{
+    struct buffer mount = {0};
+    bool found = cgroup_mount_point(&mount);
+
+    if (found) {
+        found = find_below(mount.data, wanted, arena, name, directory, err);
+    } else {
+        error_fail(err, "-G needs the cgroup2 file system, and it is not mounted");
+        error_remedy(err, "mount -t cgroup2 none DIRECTORY");
+    }
+    buffer_free(&mount);
+    return found;
+}
+
+uint64_t cgroup_id(const char *directory)
+{
+    struct stat status;
+
+    return stat(directory, &status) == 0 ? status.st_ino : 0;
+}
+
+static bool walk(struct buffer *path, cgroup_visitor *visit, void *context)
+{
+    const size_t length = path->length;
+
+    if (path->failed || !visit(path->data, context))
+        return false;
+
+    DIR *directory = opendir(path->data);
+    bool going = true;
+
+    if (!directory)
+        return errno != ENOMEM;
+    for (const struct dirent *entry; going && (entry = readdir(directory));) {
+        if (entry->d_type != DT_DIR || strcmp(entry->d_name, ".") == 0 ||
+            strcmp(entry->d_name, "..") == 0)
+            continue;
+        buffer_printf(path, "/%s", entry->d_name);
+        going = walk(path, visit, context);
+        buffer_set_length(path, length);
+    }
+    closedir(directory);
+    return going;
+}
+
+bool cgroup_walk(const char *directory, cgroup_visitor *visit, void *context)
+{
+    struct buffer path = {0};
+
+    buffer_puts(&path, directory);
+
+    const bool whole = walk(&path, visit, context);
+    buffer_free(&path);
+    return whole;
+}

@@ -1,0 +1,142 @@
+#include "countertop/kernel/sysfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "countertop/base/number.h"
+#include "countertop/base/vector.h"
+#include "countertop/kernel/pseudo_file.h"
+
+struct path {
+    char text[PATH_MAX];
+};
+
+const char *sysfs_root(void)
+{
+    const char *root = secure_getenv("COUNTERTOP_ROOT");
+
+    return root ? root : "";
+}
+
+/* A path that does not fit becomes empty, and so names no file. */
+static PRINTF_LIKE(2, 0) void make_path(struct path *path, const char *format, va_list arguments)
+{
+    const size_t start = (size_t)snprintf(path->text, PATH_MAX, "%s/", sysfs_root());
+
+    if (start >= PATH_MAX || (size_t)vsnprintf(path->text + start, PATH_MAX - start, format,
+                                               arguments) >= PATH_MAX - start)
+        path->text[0] = '\0';
+}
+
+#define PATH_FROM_ARGUMENTS(path, format)                                                          \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        make_path(path, format, arguments);                                                        \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+static bool read_text(const struct path *path, struct buffer *out)
+{
+    if (!pseudo_file_read(path->text, out))
+        return false;
+
+    size_t length = strlen(out->data);
+    while (length && strchr(" \t\r\n", out->data[length - 1]))
+        length--;
+    buffer_set_length(out, length);
+    return true;
+}
+
+bool sysfs_read(struct buffer *out, const char *format, ...)
+{
+    struct path path;
+
+    PATH_FROM_ARGUMENTS(&path, format);
+    return read_text(&path, out);
+}
+
+static bool parse_signed(const char *text, int64_t *out)
+{
+    const bool negative = text[0] == '-';
+    uint64_t size;
+
+    errno = EINVAL;
+    if (!number_parse(text + negative, &size) || size > INT64_MAX)
+        return false;
+    *out = negative ? -(int64_t)size : (int64_t)size;
+    return true;
+}
+
+bool sysfs_read_number(int64_t *out, const char *format, ...)
+{
+    struct buffer text = {0};
+    struct path path;
+
+    PATH_FROM_ARGUMENTS(&path, format);
+    const bool found = read_text(&path, &text) && parse_signed(text.data, out);
+    buffer_free(&text);
+    return found;
+}
+
+bool sysfs_read_cpus(struct cpuset *out, const char *format, ...)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    struct path path;
+
+    PATH_FROM_ARGUMENTS(&path, format);
+    bool found = read_text(&path, &text);
+    if (found && !cpuset_parse(text.data, out, &ignored)) {
+        errno = EINVAL;
+        found = false;
+    }
+    buffer_free(&text);
+    return found;
+}
+
+bool sysfs_exists(const char *format, ...)
+{
+    struct path path;
+
+    PATH_FROM_ARGUMENTS(&path, format);
+    return access(path.text, F_OK) == 0;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct name_list sysfs_list(struct arena *arena, const char *format, ...)
+{
+    VECTOR(const char *) names = {0};
+    struct path path;
+
+    PATH_FROM_ARGUMENTS(&path, format);
+    DIR *directory = opendir(path.text);
+    if (!directory)
+        return (struct name_list){0};
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (entry->d_name[0] == '.')
+            continue;
+
+        const char *name = arena_strdup(arena, entry->d_name);
+        if (!name || !VECTOR_PUSH(&names, name))
+            arena->failed = true;
+    }
+    closedir(directory);
+    VECTOR_SORT(&names, compare_names);
+
+    struct name_list list = {
+        .names = arena_copy(arena, (const void *)names.items, names.count, sizeof *names.items),
+    };
+    list.count = list.names ? names.count : 0;
+    VECTOR_FREE(&names);
+    return list;
+}

@@ -1,0 +1,155 @@
+/* Finds the threads of a scope by walking /proc or the cgroup file system. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "countertop/base/hashmap.h"
+#include "countertop/base/number.h"
+#include "countertop/kernel/cgroup.h"
+#include "countertop/kernel/procfs.h"
+
+typedef VECTOR(pid_t) id_list;
+
+static bool parse_id(const char *text, pid_t *id)
+{
+    uint64_t number;
+
+    if (!number_parse_decimal(text, &number) || !number || number > INT32_MAX)
+        return false;
+    *id = (pid_t)number;
+    return true;
+}
+
+/* Appends the numbered entries of a directory, which may have vanished. */
+static bool list_directory(const char *path, id_list *out)
+{
+    DIR *directory = opendir(path);
+    bool fine = true;
+    pid_t id;
+
+    if (!directory)
+        return errno != ENOMEM;
+    for (const struct dirent *entry; fine && (entry = readdir(directory));)
+        if (parse_id(entry->d_name, &id))
+            fine = VECTOR_PUSH(out, id);
+    closedir(directory);
+    return fine;
+}
+
+static bool add_process(pid_t pid, task_list *out)
+{
+    id_list tids = {0};
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+
+    bool fine = list_directory(path, &tids);
+    VECTOR_FOR_EACH (tid, &tids)
+        fine = fine && VECTOR_PUSH(out, (struct task_id){pid, *tid});
+    VECTOR_FREE(&tids);
+    return fine;
+}
+
+static bool add_thread(pid_t tid, task_list *out)
+{
+    struct task_status status;
+
+    if (!procfs_task_status(tid, &status))
+        return errno != ENOMEM;
+    return VECTOR_PUSH(out, (struct task_id){status.pid, tid});
+}
+
+struct kin {
+    pid_t parent;
+    enum {
+        KIN_UNDECIDED,
+        KIN_INSIDE,
+        KIN_OUTSIDE
+    } verdict;
+};
+
+static bool descends_from_scope(struct hashmap *family, pid_t pid)
+{
+    struct kin *kin = hashmap_get(family, &pid);
+
+    if (kin && kin->verdict == KIN_UNDECIDED) {
+        /* Decided before asking, in case reused ids have made a loop. */
+        kin->verdict = KIN_OUTSIDE;
+        if (descends_from_scope(family, kin->parent))
+            kin->verdict = KIN_INSIDE;
+    }
+    return kin && kin->verdict == KIN_INSIDE;
+}
+
+static bool read_family(const struct scope *scope, const id_list *pids, struct hashmap *family)
+{
+    VECTOR_FOR_EACH (pid, pids) {
+        struct kin *kin = hashmap_put(family, pid, NULL);
+        struct task_stat stat;
+
+        if (!kin)
+            return false;
+        if (procfs_task_stat((struct task_id){*pid, *pid}, &stat))
+            kin->parent = stat.parent;
+    }
+    for (size_t i = 0; i < scope->id_count; i++) {
+        struct kin *kin = hashmap_get(family, &scope->ids[i]);
+
+        if (kin)
+            kin->verdict = KIN_INSIDE;
+    }
+    return true;
+}
+
+static bool add_processes(const struct scope *scope, task_list *out)
+{
+    const bool everyone = scope->kind == SCOPE_SYSTEM;
+    struct hashmap family = HASHMAP_OF(pid_t, struct kin);
+    id_list pids = {0};
+    bool fine = list_directory("/proc", &pids) && (everyone || read_family(scope, &pids, &family));
+
+    VECTOR_FOR_EACH (pid, &pids)
+        if (fine && (everyone || descends_from_scope(&family, *pid)))
+            fine = add_process(*pid, out);
+    hashmap_free(&family);
+    VECTOR_FREE(&pids);
+    return fine;
+}
+
+static bool add_cgroup_members(const char *directory, void *out)
+{
+    struct buffer text = {0};
+    bool fine = procfs_read(&text, "%s/cgroup.threads", directory) || errno != ENOMEM;
+    pid_t tid;
+
+    for (char *rest = text.data, *line; fine && (line = strsep(&rest, "\n"));)
+        if (parse_id(line, &tid))
+            fine = add_thread(tid, out);
+    buffer_free(&text);
+    return fine;
+}
+
+static int compare_tasks(const void *first, const void *second)
+{
+    const struct task_id *a = first;
+    const struct task_id *b = second;
+
+    return a->pid != b->pid ? a->pid - b->pid : a->tid - b->tid;
+}
+
+bool procfs_list_tasks(const struct scope *scope, task_list *out)
+{
+    bool fine = true;
+
+    out->count = 0;
+    if (scope->kind == SCOPE_CGROUP)
+        fine = cgroup_walk(scope->cgroup_directory, add_cgroup_members, out);
+    else if (scope->kind == SCOPE_THREADS)
+        for (size_t i = 0; fine && i < scope->id_count; i++)
+            fine = add_thread(scope->ids[i], out);
+    else
+        return add_processes(scope, out);
+    VECTOR_SORT(out, compare_tasks);
+    return fine;
+}
