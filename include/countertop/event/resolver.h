@@ -6,6 +6,8 @@
 
 #include "countertop/base/error.h"
 #include "countertop/event/selection.h"
+#include "countertop/kernel/cpu_identity.h"
+#include "countertop/kernel/pmu.h"
 
 struct resolver;
 
@@ -20,10 +22,14 @@ void resolver_close(struct resolver *resolver);
 bool resolver_add(struct resolver *resolver, const char *list, struct selection *selection,
                   struct error *err);
 
+/* Whether resolver_add() would take the list, and refuse none of its events. Opens nothing. */
+bool resolver_has(struct resolver *resolver, const char *list);
+
 struct event_entry {
     const char *name; /* as resolver_add() takes it */
     const char *source;
     const char *description; /* may be empty */
+    const char *alias;       /* another name for it; may be empty */
 };
 
 /* Visits every event that has a name. The texts last until the resolver is closed. Returns false
@@ -45,3 +51,7 @@ const struct vendor_metric *resolver_metrics(struct resolver *resolver, size_t *
 
 /* The CPU as mapfiles name it, such as "GenuineIntel-6-55-4"; "" if unknown. */
 const char *resolver_cpu_id(struct resolver *resolver);
+const struct cpu_identity *resolver_cpu(struct resolver *resolver);
+
+/* The resolver's own table, for questions about PMUs. */
+struct pmu_table *resolver_pmus(struct resolver *resolver);

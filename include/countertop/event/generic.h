@@ -1,0 +1,24 @@
+/* The events that perf names alike on every machine: hardware, cache and software. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/arena.h"
+
+struct generic_event {
+    const char *name;
+    const char *alias; /* may be empty */
+    const char *title;
+    uint32_t type;
+    uint64_t config;
+    const char *description;
+};
+
+/* By name or alias, in any case. Texts that must be composed go into `arena`; check its `failed`.
+ */
+bool generic_find(const char *name, struct arena *arena, struct generic_event *out);
+
+/* All of them, under their usual names, in `arena`. */
+const struct generic_event *generic_list(struct arena *arena, size_t *count);

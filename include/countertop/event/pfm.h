@@ -1,0 +1,20 @@
+/* libpfm4's names, if the program was built with it. The library starts on first use.
+ * Any thread may call these. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/error.h"
+#include "countertop/event/resolver.h"
+#include "countertop/kernel/perf.h"
+
+/* Fails with errnum ENOENT for an event or unit mask that the library does not know. */
+bool pfm_encode(const char *name, struct perf_config *out, struct error *err);
+
+/* Whether the library reads ":WORD" after this event as its own: L2_LINES_IN:S names a unit mask,
+ * and not perf's modifier. */
+bool pfm_claims(const char *event, const char *word);
+
+/* Visits the events of this processor. Their names go into `arena`. */
+bool pfm_each(struct arena *arena, event_visitor *visit, void *context);

@@ -1,0 +1,51 @@
+/* A vendor's list of events and metrics, in Intel's perfmon layout or in Linux's.
+ * A zeroed list is empty, and owns all that it points to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/error.h"
+#include "countertop/base/hashmap.h"
+#include "countertop/base/vector.h"
+#include "countertop/event/resolver.h"
+#include "countertop/kernel/pmu.h"
+
+struct vendor_event {
+    const char *name;
+    const char *pmu;   /* a pattern for pmu_next() */
+    const char *terms; /* as in a sysfs alias */
+    const char *description;
+    const char *refusal; /* why it has no encoding; or NULL */
+    const char *unit;
+    double scale;
+    const struct vendor_event *namesake; /* the same name on another PMU */
+};
+
+struct vendor_list {
+    struct arena arena;
+    VECTOR(const struct vendor_event *) events; /* one for each name */
+    VECTOR(struct vendor_metric) metrics;
+    struct hashmap by_name;
+    struct hashmap standard; /* Arm's architected events, which a model's files refer to */
+};
+
+/* Loads a file; or from a directory, what its mapfile.csv has for this machine, or else all. */
+bool vendor_load(struct vendor_list *list, const char *path, struct pmu_table *pmus,
+                 struct error *err);
+
+struct vendor_file {
+    const char *name;     /* for messages */
+    const char *core_pmu; /* for the events that name no unit */
+    bool standard;        /* it only defines events for other files to refer to */
+};
+
+/* Adds one file's JSON, which is UTF-8. */
+bool vendor_parse(struct vendor_list *list, const struct vendor_file *file, const char *text,
+                  size_t length, struct error *err);
+
+/* In any case; NULL if there is none. */
+const struct vendor_event *vendor_find(const struct vendor_list *list, const char *name);
+
+void vendor_free(struct vendor_list *list);

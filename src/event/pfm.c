@@ -1,0 +1,169 @@
+#include "countertop/event/pfm.h"
+
+#include <errno.h>
+
+#include "config.h"
+
+static bool unknown(struct error *err)
+{
+    error_usage(err, "unknown event");
+    err->errnum = ENOENT;
+    return false;
+}
+
+#if HAVE_LIBPFM
+
+#include <perfmon/pfmlib.h>
+#include <pthread.h>
+#include <string.h>
+
+/* The library's pfm_perf_encode_arg_t, whose header clashes with the kernel's own. */
+struct encode_request {
+    struct perf_event_attr *attr;
+    char **full_name;
+    size_t size;
+    int index, cpu, flags, padding;
+};
+
+static bool started(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    /* A second call only repeats the first one's answer. */
+    pthread_mutex_lock(&lock);
+    const int status = pfm_initialize();
+    pthread_mutex_unlock(&lock);
+    return status == PFM_SUCCESS;
+}
+
+bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
+{
+    union perf_attr room = {.fields.size = sizeof room.fields};
+    const struct perf_event_attr *attr = &room.fields;
+    struct encode_request request = {.attr = &room.fields, .size = sizeof request};
+
+    if (!started())
+        return unknown(err);
+
+    const int status =
+        pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
+    if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_ATTR || status == PFM_ERR_INVAL)
+        return unknown(err);
+    if (status != PFM_SUCCESS)
+        return error_usage(err, "libpfm4 refuses it: %s", pfm_strerror(status));
+
+    /* Unasked, the library leaves out guests and the hypervisor, which some PMUs cannot do. */
+    *out = (struct perf_config){
+        .type = attr->type,
+        .config = attr->config,
+        .config1 = attr->config1,
+        .config2 = attr->config2,
+        .period = attr->freq ? 0 : attr->sample_period,
+        .frequency = attr->freq ? attr->sample_freq : 0,
+        .precise_ip = attr->precise_ip,
+        .exclude_user = attr->exclude_user,
+        .exclude_kernel = attr->exclude_kernel,
+        .exclude_hv = attr->exclude_hv && (attr->exclude_user || attr->exclude_kernel),
+        .exclude_host = attr->exclude_host,
+        .exclude_guest = attr->exclude_guest && strcasestr(name, ":mh"),
+        .pinned = attr->pinned,
+        .exclusive = attr->exclusive,
+    };
+    return true;
+}
+
+static bool unit_mask(int event, int index, pfm_event_attr_info_t *out)
+{
+    *out = (pfm_event_attr_info_t){.size = sizeof *out};
+    return pfm_get_event_attr_info(event, index, PFM_OS_NONE, out) == PFM_SUCCESS &&
+           out->type == PFM_ATTR_UMASK;
+}
+
+bool pfm_claims(const char *event, const char *word)
+{
+    pfm_event_info_t info = {.size = sizeof info};
+    pfm_event_attr_info_t mask;
+    const int index = started() ? pfm_find_event(event) : -1;
+
+    if (index < 0 || pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
+        return false;
+    for (int i = 0; i < info.nattrs; i++)
+        if (unit_mask(index, i, &mask) && strcasecmp(mask.name, word) == 0)
+            return true;
+    return strcmp(word, "e") == 0; /* edge detection */
+}
+
+struct walk {
+    struct arena *arena;
+    event_visitor *visit;
+    void *context;
+};
+
+static bool visit_event(const struct walk *walk, const pfm_pmu_info_t *pmu, int index)
+{
+    pfm_event_info_t info = {.size = sizeof info};
+    pfm_event_attr_info_t mask;
+    struct event_entry entry = {.source = "libpfm4", .alias = ""};
+
+    if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
+        return true;
+
+    const char *name =
+        pmu->is_dfl ? info.name : arena_printf(walk->arena, "%s::%s", pmu->name, info.name);
+    for (int i = 0; name && i < info.nattrs; i++) {
+        if (!unit_mask(index, i, &mask))
+            continue;
+        entry.name = arena_printf(walk->arena, "%s:%s", name, mask.name);
+        entry.description = mask.desc ? mask.desc : "";
+        if (!entry.name || !walk->visit(&entry, walk->context))
+            return false;
+    }
+    if (entry.name)
+        return true;
+    entry.name = name;
+    entry.description = info.desc ? info.desc : "";
+    return name && walk->visit(&entry, walk->context);
+}
+
+bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
+{
+    const struct walk walk = {arena, visit, context};
+
+    if (!started())
+        return true;
+
+    /* The library may know more PMUs than the header did. */
+    for (int id = PFM_PMU_NONE; id < 2 * PFM_PMU_MAX; id++) {
+        pfm_pmu_info_t pmu = {.size = sizeof pmu};
+
+        if (pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+            pmu.type == PFM_PMU_TYPE_OS_GENERIC)
+            continue;
+        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index))
+            if (!visit_event(&walk, &pmu, index))
+                return false;
+    }
+    return true;
+}
+
+#else
+
+bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
+{
+    (void)name, (void)out;
+    return unknown(err);
+}
+
+bool pfm_claims(const char *event, const char *word)
+{
+    (void)event, (void)word;
+    return false;
+}
+
+bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
+{
+    (void)arena, (void)visit, (void)context;
+    return true;
+}
+
+#endif
