@@ -144,6 +144,9 @@ int encode_main(const struct options *options)
                       select_events(options, resolver, &scope, &selection, &err) &&
                       machine_online_cpus(&cpus, &err);
 
+    if (scope.some_cpus)
+        cpuset_intersect(&cpus, &scope.cpus);
+
     const int status = good ? print_selection(&selection, &cpus) : report_error(&err);
     selection_free(&selection);
     scope_free(&scope);
