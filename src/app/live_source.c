@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
+#include "countertop/app/batch.h"
 #include "countertop/app/choose.h"
 #include "countertop/app/command_run.h"
 #include "countertop/app/subcommand.h"
@@ -115,10 +116,12 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
                           bool for_screen, struct error *err)
 {
     const struct options *options = live->options;
+    const uint64_t delay_ns =
+        options->delay_ns ? options->delay_ns : batch_default_delay_ns(options);
     const struct sampler_setup setup = {
         .scope = &live->scope,
         .engine = (enum engine_kind)options->engine,
-        .delay_ns = options->delay_ns ? options->delay_ns : NS_PER_SECOND,
+        .delay_ns = delay_ns ? delay_ns : NS_PER_SECOND,
         .first_delay_ns = for_screen ? FIRST_SCREEN_DELAY_NS : 0,
         .frame_limit = options->frames,
         .disabled = options->disabled,

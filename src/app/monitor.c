@@ -1,4 +1,5 @@
 /* The live monitor, and the last step of every subcommand that shows frames. */
+#include "countertop/app/batch.h"
 #include "countertop/app/subcommand.h"
 #include "countertop/kernel/launch.h"
 
@@ -15,8 +16,11 @@ int present(struct source *source, const struct options *options)
 
 int monitor_main(const struct options *options)
 {
+    const bool for_screen = screen_wanted(options);
     struct error err;
-    struct source *source = live_source_open(options, screen_wanted(options), &err);
+    struct source *source = for_screen || batch_check(options, &err)
+                                ? live_source_open(options, for_screen, &err)
+                                : NULL;
 
     if (source)
         source = tee_open(source, options, options->socket, &err);

@@ -82,7 +82,7 @@ const struct option_spec option_table[] = {
     OPTION(0, "log", "FILE", PATH, log, SHOWING | ON(SERVE), .configurable = true,
            .help = "Also append every frame to this file, as JSON"),
     OPTION(0, "series", "KEY", LIST, series, SHOWING, .configurable = true,
-           .help = "Prometheus and collectd: add series by cgroup or by name"),
+           .help = "Prometheus and collectd: add series by cgroup, or by process (its name)"),
     OPTION(0, "series-limit", "N", INTEGER, series_limit, SHOWING, .configurable = true,
            .least = 1, .most = 100000,
            .help = "At most N cgroups and N names get series of their own"),

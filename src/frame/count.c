@@ -42,6 +42,7 @@ struct count count_scale(struct reading change)
         count.delta = scale(change);
         count.quality = QUALITY_ESTIMATE;
     } else {
+        count.raw = 0;
         count.quality = QUALITY_UNKNOWN;
     }
     return count;
@@ -63,38 +64,50 @@ static uint64_t add(uint64_t a, uint64_t b)
     return a + b < a ? UINT64_MAX : a + b;
 }
 
-static enum quality quality_of_sum(enum quality a, enum quality b, uint64_t sum)
+static enum quality quality_of_sum(enum quality a, enum quality b)
 {
     if (a == b || b == QUALITY_ABSENT)
         return a;
-    if (a == QUALITY_ABSENT)
-        return b;
-    return !sum && (a == QUALITY_UNKNOWN || b == QUALITY_UNKNOWN) ? QUALITY_UNKNOWN
-                                                                  : QUALITY_ESTIMATE;
+    return a == QUALITY_ABSENT ? b : QUALITY_ESTIMATE;
 }
 
 void count_add(struct count *sum, const struct count *part)
 {
+    const bool has_gap = sum->quality == QUALITY_UNKNOWN || part->quality == QUALITY_UNKNOWN;
+
     sum->delta = add(sum->delta, part->delta);
     sum->raw = add(sum->raw, part->raw);
     sum->enabled_ns = add(sum->enabled_ns, part->enabled_ns);
     sum->running_ns = add(sum->running_ns, part->running_ns);
     sum->total = add(sum->total, part->total);
     sum->raw_total = add(sum->raw_total, part->raw_total);
-    sum->quality = quality_of_sum(sum->quality, part->quality, sum->delta);
-    sum->total_quality = quality_of_sum(sum->total_quality, part->total_quality, sum->total);
+    sum->quality =
+        has_gap && !sum->delta ? QUALITY_UNKNOWN : quality_of_sum(sum->quality, part->quality);
+    sum->total_quality = quality_of_sum(sum->total_quality, part->total_quality);
+}
+
+void count_mark_partial(struct count *count, uint64_t missed_ns)
+{
+    const struct count gap = count_unknown(missed_ns);
+
+    count_add(count, &gap);
 }
 
 void count_carry(struct count *now, const struct count *before)
 {
+    const bool starts_anew = before->just_reset && now->quality != QUALITY_ABSENT;
+
     now->total = add(before->total, now->delta);
     now->raw_total = add(before->raw_total, now->raw);
-    now->total_quality = quality_of_sum(before->total_quality, now->quality, now->total);
+    now->total_quality =
+        starts_anew ? now->quality : quality_of_sum(before->total_quality, now->quality);
+    now->just_reset = before->just_reset && !starts_anew;
 }
 
 void count_reset(struct count *count)
 {
     count->total = count->raw_total = 0;
+    count->just_reset = true;
     if (quality_has_value(count->total_quality))
         count->total_quality = QUALITY_EXACT;
 }

@@ -11,7 +11,6 @@ enum {
     /* Past the first, exited threads lose their process; past the second, their name too. */
     FOLDS_WITH_PROCESS = 1024,
     FOLDS_WITH_NAME = 2048,
-    AUDIT_BATCH = 64,
     SPARE_TEXTS = 4096,
 };
 
@@ -22,6 +21,7 @@ struct balance {
     uint64_t total;
     uint64_t raw_total;
     enum quality quality;
+    bool just_reset;
 };
 
 struct account {
@@ -36,7 +36,8 @@ struct account {
     const char *process;
     const char *user;
     const char *cgroup;
-    uint64_t last_round;
+    uint64_t last_round; /* in which it ran */
+    uint64_t exit_round;
     bool exited;
     struct balance balances[]; /* the busy time, then each slot */
 };
@@ -58,7 +59,7 @@ struct ledger {
     struct hashmap threads;
     struct hashmap folds;
     struct string_pool texts;
-    VECTOR(struct thread_key) leaving; /* exited in this round, so folded in the next */
+    VECTOR(struct thread_key) leaving; /* exited, and not yet folded */
     size_t width;
     uint64_t round;
     size_t audit_position;
@@ -117,12 +118,13 @@ static struct count count_of(const struct balance *balance)
         .total = balance->total,
         .raw_total = balance->raw_total,
         .total_quality = balance->quality,
+        .just_reset = balance->just_reset,
     };
 }
 
 static struct balance balance_of(const struct count *count)
 {
-    return (struct balance){count->total, count->raw_total, count->total_quality};
+    return (struct balance){count->total, count->raw_total, count->total_quality, count->just_reset};
 }
 
 static struct thread_row identity_of(const struct account *account)
@@ -224,10 +226,10 @@ static struct account *choose_fold(struct ledger *ledger, const struct account *
 static bool fold_thread(struct ledger *ledger, struct thread_key key)
 {
     const struct account *exited = hashmap_get(&ledger->threads, &key);
-    struct account *fold = exited ? choose_fold(ledger, exited) : NULL;
+    struct account *fold = choose_fold(ledger, exited);
 
     if (!fold)
-        return !exited;
+        return false;
     fold->folded += fold->folded < UINT32_MAX;
     for (size_t i = 0; i <= ledger->width; i++) {
         const struct count part = count_of(&exited->balances[i]);
@@ -237,6 +239,15 @@ static bool fold_thread(struct ledger *ledger, struct thread_key key)
         fold->balances[i] = balance_of(&sum);
     }
     hashmap_remove(&ledger->threads, &key);
+    return true;
+}
+
+static bool mark_exited(struct ledger *ledger, struct account *account, struct thread_key key)
+{
+    if (!account->exited && !VECTOR_PUSH(&ledger->leaving, key))
+        return false;
+    account->exited = true;
+    account->exit_round = ledger->round;
     return true;
 }
 
@@ -253,10 +264,9 @@ static struct account *open_account(struct ledger *ledger, const struct thread_r
         return account;
     }
     account = hashmap_put(&ledger->threads, &key, NULL);
-    if (!account || !set_identity(ledger, account, thread) ||
-        (thread->exited && !VECTOR_PUSH(&ledger->leaving, key)))
+    if (!account || (thread->exited && !mark_exited(ledger, account, key)))
         return NULL;
-    return account;
+    return set_identity(ledger, account, thread) ? account : NULL;
 }
 
 static bool copy_accounts(struct ledger *to, const struct ledger *ledger, const int32_t *from)
@@ -294,13 +304,31 @@ bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width)
     return copied;
 }
 
+/* CPUs end an interval one after another, so a part of a thread can arrive a round after its exit.
+ * It waits that long to be folded. */
+static bool fold_the_exited(struct ledger *ledger)
+{
+    size_t waiting = 0;
+
+    VECTOR_FOR_EACH(key, &ledger->leaving) {
+        const struct account *account = hashmap_get(&ledger->threads, key);
+
+        if (!account || !account->exited)
+            continue;
+        if (account->exit_round + 1 >= ledger->round)
+            ledger->leaving.items[waiting++] = *key;
+        else if (!fold_thread(ledger, *key))
+            return false;
+    }
+    ledger->leaving.count = waiting;
+    return true;
+}
+
 static bool begin_round(struct ledger *ledger)
 {
     ledger->round++;
-    for (size_t i = 0; i < ledger->leaving.count; i++)
-        if (!fold_thread(ledger, ledger->leaving.items[i]))
-            return false;
-    ledger->leaving.count = 0;
+    if (!fold_the_exited(ledger))
+        return false;
     return ledger->texts.by_hash.count <= 8 * account_count(ledger) + SPARE_TEXTS ||
            ledger_rearrange(ledger, NULL, ledger->width);
 }
@@ -350,6 +378,9 @@ bool ledger_post(struct ledger *ledger, struct frame *draft)
 
         if (!account)
             return false;
+        /* Once only: after an exec, another thread can go on under a dead one's id. */
+        if (!thread->exited && account->exit_round && account->exit_round + 1 == ledger->round)
+            thread->exited = account->exited = true;
         account->last_round = ledger->round;
         post_count(&thread->row.busy, &account->balances[0]);
         for (size_t slot = 0; slot < ledger->width; slot++)
@@ -426,14 +457,14 @@ void ledger_forget_exited(struct ledger *ledger)
     hashmap_clear(&ledger->folds);
 }
 
-void ledger_audit(struct ledger *ledger, thread_liveness *is_alive, const void *context)
+void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive,
+                  const void *context)
 {
-    for (size_t asked = 0; asked < MIN(AUDIT_BATCH, ledger->threads.count); asked++) {
-        const size_t index = ledger->audit_position++ % ledger->threads.count;
-        const struct account *account = account_at(ledger, index);
+    for (count = MIN(count, ledger->threads.count); count; count--) {
+        struct account *account = account_at(ledger, ledger->audit_position++ % ledger->threads.count);
         const struct thread_row thread = identity_of(account);
 
-        if (account->last_round + 1 < ledger->round && !is_alive(&thread, context))
-            fold_thread(ledger, (struct thread_key){thread.start_ns, thread.tid});
+        if (!account->exited && account->last_round < ledger->round && !is_alive(&thread, context))
+            mark_exited(ledger, account, (struct thread_key){thread.start_ns, thread.tid});
     }
 }

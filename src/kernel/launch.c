@@ -72,14 +72,15 @@ bool launch_prepare(struct launch *launch, char *const argv[], struct launch_str
     return errnum == ENOSYS && error_remedy(err, "running a command takes Linux 5.3 or later");
 }
 
-static bool reap(struct launch *launch, int options)
+/* Leaves a zombie, so that its last figures can still be read in /proc. */
+static bool look_for_end(struct launch *launch, int options)
 {
-    int status;
+    siginfo_t info = {0};
 
-    if (!launch->ended && waitpid(launch->pid, &status, options) == launch->pid) {
+    if (!launch->ended &&
+        waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOWAIT | options) == 0 && info.si_pid) {
         launch->ended = true;
-        launch->status =
-            WIFSIGNALED(status) ? LAUNCH_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+        launch->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : LAUNCH_SIGNALLED);
     }
     return launch->ended;
 }
@@ -97,14 +98,14 @@ bool launch_release(struct launch *launch, struct error *err)
     file_close(&launch->gate_fd);
     if (got != sizeof errnum)
         return true;
-    reap(launch, 0);
+    look_for_end(launch, 0);
     error_system(err, errnum, "cannot run %s", launch->name);
     return errnum == ENOENT && error_remedy(err, "check its spelling and your PATH");
 }
 
 bool launch_check(struct launch *launch)
 {
-    return reap(launch, WNOHANG);
+    return look_for_end(launch, WNOHANG);
 }
 
 void launch_terminate(struct launch *launch)
@@ -120,5 +121,8 @@ int launch_close(struct launch *launch)
     if (!launch->ended)
         poll(&(struct pollfd){.fd = launch->exit_fd, .events = POLLIN}, 1, GRACE_MS);
     file_close(&launch->exit_fd);
-    return launch_check(launch) ? launch->status : LAUNCH_SIGNALLED + SIGTERM;
+    if (!launch_check(launch))
+        return LAUNCH_SIGNALLED + SIGTERM;
+    waitpid(launch->pid, NULL, WNOHANG);
+    return launch->status;
 }

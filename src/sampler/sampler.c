@@ -33,8 +33,3 @@ bool sampler_submit(struct sampler *sampler, const struct command *command,
     (void)sampler, (void)command, (void)selection;
     return error_fail(err, "this build cannot count yet");
 }
-
-bool access_try_bpf(struct error *err)
-{
-    return error_fail(err, "this build has no BPF program yet");
-}

@@ -33,6 +33,7 @@ struct count {
     uint64_t raw_total;
     enum quality quality; /* of delta and raw */
     enum quality total_quality;
+    bool just_reset; /* for count_carry(): nothing has been added to the total of 0 */
 };
 
 /* False if the counter or one of its times went backwards. */
@@ -43,8 +44,11 @@ struct count count_scale(struct reading change);
 struct count count_exact(uint64_t value, uint64_t interval_ns);
 struct count count_unknown(uint64_t interval_ns);
 
+/* Marks a count that lacks a part of the interval. It is not scaled up: that would be a guess. */
+void count_mark_partial(struct count *count, uint64_t missed_ns);
+
 /* Adds another row's count, totals included. A sum with an unknown part is an estimate, or unknown
- * if it would read 0. */
+ * if its delta would read 0. */
 void count_add(struct count *sum, const struct count *part);
 
 /* Sets the totals of `now` to those of `before` plus its own interval. */

@@ -42,7 +42,8 @@ void ledger_forget_exited(struct ledger *ledger);
  * without any if that is NOT_SPLIT. */
 bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width);
 
-/* Asks after a few threads that have not run for long, a different few each time, and folds those
- * that ended unnoticed. */
+/* Asks after `count` resting threads, different ones each time, and has those folded that ended
+ * unnoticed. */
 typedef bool thread_liveness(const struct thread_row *thread, const void *context);
-void ledger_audit(struct ledger *ledger, thread_liveness *is_alive, const void *context);
+void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive,
+                  const void *context);

@@ -1,0 +1,25 @@
+/* Loads and attaches the BPF program, and says why when that fails. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/base/error.h"
+#include "countertop/kernel/trace_format.h"
+
+enum { BPF_HOOK_COUNT = 4 };
+
+struct bpf_load {
+    struct bpf_object *object;
+    struct bpf_link *links[BPF_HOOK_COUNT];
+    uint32_t cpu_limit; /* the possible CPUs */
+    struct trace_settings settings;
+};
+
+/* `out` is zeroed but for the scope and namespace settings. Call bpf_unload() whatever happens. */
+bool bpf_load(struct bpf_load *load, struct error *err);
+bool bpf_attach_hooks(struct bpf_load *load, struct error *err);
+void bpf_unload(struct bpf_load *load);
+
+int bpf_load_map_fd(const struct bpf_load *load, const char *name);
+int bpf_load_program_fd(const struct bpf_load *load, const char *name);

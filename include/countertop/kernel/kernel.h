@@ -1,0 +1,38 @@
+/* All that the sampler asks of the kernel about CPUs and counters, so that tests can put a scripted
+ * one in its place. Calls that return a number return a negative errno on failure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "countertop/base/topology.h"
+#include "countertop/kernel/access.h"
+#include "countertop/kernel/perf.h"
+#include "countertop/kernel/procfs.h"
+#include "countertop/kernel/tracer.h"
+
+struct kernel {
+    uint64_t (*now_ns)(void);
+    struct access (*access)(void);
+
+    bool (*online_cpus)(struct cpuset *out, struct error *err);
+    bool (*possible_cpus)(struct cpuset *out, struct error *err);
+    bool (*topology)(struct arena *arena, struct topology *out, struct error *err);
+    /* Its `cpumask` if it is shared, else its `cpus`. */
+    bool (*pmu_cpus)(const char *pmu, bool shared, struct cpuset *out);
+    /* Replaces `out` with the text of /proc/stat. */
+    bool (*cpu_times)(struct buffer *out);
+
+    int (*open)(const union perf_attr *attr, struct perf_target target);
+    int (*identify)(int fd, uint64_t *id);
+    /* Switches this one event. A leader takes its group along. */
+    int (*set_enabled)(int fd, bool enabled);
+    ssize_t (*read)(int fd, uint64_t *words, size_t size);
+    void (*close)(int fd);
+
+    struct tracer *(*open_tracer)(const struct scope *scope, struct error *err);
+    bool (*thread_exists)(struct task_id task);
+};
+
+extern const struct kernel linux_kernel;

@@ -1,0 +1,103 @@
+/* What the BPF program and user space share. Both compile this, so it uses the kernel's types. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    TRACE_SLOTS = 32, /* counters on each CPU */
+    TRACE_NAME_SIZE = 16,
+    TRACE_PAGE_BYTES = 16384,
+    TRACE_MEMBER_ROW = 4096,
+    TRACE_PID_LIMIT = 4 << 20,
+    TRACE_TIMED_EVERY = 64, /* one switch in so many is timed */
+};
+
+/* Laid out as struct bpf_perf_event_value. */
+struct trace_reading {
+    __u64 value;
+    __u64 enabled_ns;
+    __u64 running_ns;
+};
+
+/* One thread on one CPU in one round. It may have several entries, which add up. Only as many
+ * readings are stored as the round is wide. */
+struct trace_entry {
+    __u64 start_ns;
+    __u32 tid; /* 0 for the idle thread */
+    __u32 pid;
+    __u32 cpu;
+    __u32 round;
+    __u32 uid;
+    __u32 exited;
+    __u64 cgroup;
+    __u64 last_ns;
+    __u64 busy_ns;
+    __u64 comm[TRACE_NAME_SIZE / 8];
+    __u64 process[TRACE_NAME_SIZE / 8];
+    struct trace_reading readings[TRACE_SLOTS];
+};
+
+#define TRACE_ENTRY_BYTES(width)                                                                   \
+    (__builtin_offsetof(struct trace_entry, readings) + (width) * sizeof(struct trace_reading))
+
+/* Entries follow each other without gaps, so a page's last one overhangs. */
+struct trace_page {
+    __u64 words[(TRACE_PAGE_BYTES + sizeof(struct trace_entry)) / 8];
+};
+
+/* All that the scope did on one CPU in one round, whether or not it found room in an entry. */
+struct trace_sum {
+    __u64 busy_ns;
+    __u64 switches; /* of any thread */
+    __u64 timed_switches;
+    __u64 timed_ns;
+    __u32 failed; /* slots whose reading failed or went backwards */
+    __u32 overflowed;
+    struct trace_reading readings[TRACE_SLOTS];
+};
+
+struct trace_cpu {
+    __u32 watched;
+    __u32 round; /* its low bit picks the sum, and the half of the pages */
+    __u32 width;
+    __u32 armed; /* slots to read */
+    __u32 stale; /* slots that need a new baseline */
+    __u32 turn;  /* counts the charges */
+    __u64 last_ns;
+    struct trace_reading baselines[TRACE_SLOTS];
+    struct trace_sum sums[2];
+} __attribute__((aligned(64)));
+
+/* Bytes handed out in each half. It goes on counting when the half is full. */
+struct trace_fill {
+    __u64 bytes[2];
+};
+
+enum trace_scope {
+    TRACE_EVERYTHING,
+    TRACE_PROCESSES,
+    TRACE_THREADS,
+    TRACE_CGROUP,
+};
+
+/* One byte for each process or thread id. */
+enum trace_membership {
+    TRACE_OUTSIDER,
+    TRACE_MEMBER,
+    TRACE_MEMBER_AFTER_EXEC,
+};
+
+/* Fixed before loading, so that the verifier drops the code for other scopes. */
+struct trace_settings {
+    __u32 scope;
+    __u32 in_pid_namespace;
+    __u32 half_pages;
+    __u32 index_mask;
+};
+
+/* The first argument of a run that user space asks for on one CPU. */
+enum trace_request {
+    TRACE_NEXT_ROUND, /* then the round and its width */
+    TRACE_ARM,        /* then the slots to read; new ones start from zero */
+    TRACE_INTRODUCE,  /* the caller's PID namespace is the one to report ids in */
+};

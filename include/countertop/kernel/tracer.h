@@ -1,0 +1,43 @@
+/* Charges per-CPU counters to threads at each context switch, in the kernel.
+ * Work goes on in rounds, and collecting one starts the next. One thread uses a tracer. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/cpuset.h"
+#include "countertop/base/error.h"
+#include "countertop/kernel/scope.h"
+#include "countertop/kernel/trace_format.h"
+
+struct tracer;
+
+/* Receives the sum of every CPU in the scope, and then every entry. */
+struct trace_sink {
+    void (*cpu)(void *context, int cpu, const struct trace_sum *sum);
+    void (*entry)(void *context, const struct trace_entry *entry, uint32_t width);
+    void *context;
+};
+
+struct tracer_ops {
+    /* Puts a counter in a slot that is not armed, or takes it out if `fd` is negative. */
+    int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd);
+
+    /* Charges what is due, and from then on reads these slots. A newly armed counter must not have
+     * counted yet. Like attach(), returns 0 or a negative errno. */
+    int (*arm)(struct tracer *tracer, int cpu, uint32_t slots);
+
+    /* Returns how full the round was, from 0 to over 1. The next has room for `width` slots. */
+    double (*collect)(struct tracer *tracer, const struct cpuset *online, uint32_t width,
+                      const struct trace_sink *sink);
+
+    void (*close)(struct tracer *tracer);
+};
+
+struct tracer {
+    const struct tracer_ops *ops;
+    bool in_pid_namespace; /* threads outside it get no entries */
+};
+
+/* Loads the BPF program. Its first round has no slots. Nothing outlives our descriptors. */
+struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err);

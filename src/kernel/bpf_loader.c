@@ -1,0 +1,141 @@
+#include "countertop/kernel/bpf_loader.h"
+
+#include "config.h"
+
+#if HAVE_BPF
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "countertop/base/embedded.h"
+#include "countertop/kernel/access.h"
+
+enum {
+    /* Room for the entries of one round: 2 MiB, and more for each CPU, up to 64 MiB. */
+    LEAST_HALF_PAGES = (2 << 20) / TRACE_PAGE_BYTES,
+    HALF_PAGES_PER_CPU = (512 << 10) / TRACE_PAGE_BYTES,
+    MOST_HALF_PAGES = (64 << 20) / TRACE_PAGE_BYTES,
+    HINTS_PER_PAGE = 256,
+};
+
+static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_fork", "on_exec", "on_exit"};
+
+static bool has_members(const struct trace_settings *settings)
+{
+    return settings->scope == TRACE_PROCESSES || settings->scope == TRACE_THREADS;
+}
+
+static bool needs_hook(const struct trace_settings *settings, size_t hook)
+{
+    const bool needed[BPF_HOOK_COUNT] = {true, has_members(settings),
+                                         settings->scope == TRACE_PROCESSES,
+                                         settings->in_pid_namespace};
+
+    return needed[hook];
+}
+
+static bool explain(int errnum, struct error *err)
+{
+    const struct access access = access_read();
+
+    if ((errnum == EPERM || errnum == EACCES) && !access.sys_admin &&
+        !(access.bpf && access.perfmon)) {
+        error_fail(err, "BPF needs privilege");
+        error_remedy(err, "use sudo, or CAP_BPF with CAP_PERFMON");
+    } else if (errnum == EPERM || errnum == ENOSYS) {
+        error_system(err, errnum, "the kernel forbids BPF");
+        error_remedy(err, "look for a seccomp filter, lockdown or a security module");
+    } else if (errnum == EMFILE || errnum == ENOMEM) {
+        error_system(err, errnum, "cannot load the BPF program");
+    } else {
+        error_system(err, errnum, "the kernel rejects the BPF program");
+        error_remedy(err, "it needs Linux 5.12 or later, with CONFIG_DEBUG_INFO_BTF");
+    }
+    err->errnum = errnum;
+    return false;
+}
+
+static int resize(struct bpf_object *object, const char *name, uint32_t entries)
+{
+    return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, name), entries);
+}
+
+static int configure(struct bpf_load *load)
+{
+    struct trace_settings *settings = &load->settings;
+    const uint32_t online = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+    uint32_t hints = 1;
+
+    settings->half_pages = MIN(LEAST_HALF_PAGES + online * HALF_PAGES_PER_CPU, MOST_HALF_PAGES);
+    while (hints < settings->half_pages * HINTS_PER_PAGE)
+        hints *= 2;
+    settings->index_mask = hints - 1;
+
+    for (size_t hook = 0; hook < BPF_HOOK_COUNT; hook++)
+        bpf_program__set_autoload(bpf_object__find_program_by_name(load->object, hooks[hook]),
+                                  needs_hook(settings, hook));
+    return resize(load->object, "cpus", load->cpu_limit) |
+           resize(load->object, "counters", load->cpu_limit * TRACE_SLOTS) |
+           resize(load->object, "pages", 2 * settings->half_pages) |
+           resize(load->object, "index", hints) |
+           resize(load->object, "members",
+                  has_members(settings) ? TRACE_PID_LIMIT / TRACE_MEMBER_ROW : 1) |
+           bpf_map__set_initial_value(bpf_object__find_map_by_name(load->object, ".rodata"),
+                                      settings, sizeof *settings);
+}
+
+bool bpf_load(struct bpf_load *load, struct error *err)
+{
+    const struct embedded_file *file = embedded_find("bpf/tracer.o");
+    const struct bpf_object_open_opts options = {.sz = sizeof options, .object_name = "countertop"};
+    const int possible = libbpf_num_possible_cpus();
+
+    /* Its messages would wreck the screen. This one variable is for whoever works on the program. */
+    if (!secure_getenv("COUNTERTOP_DEBUG_BPF"))
+        libbpf_set_print(NULL);
+    if (possible < 0)
+        return explain(-possible, err);
+    load->cpu_limit = (uint32_t)possible;
+    load->object = bpf_object__open_mem(file->data, file->size, &options);
+    if (!load->object)
+        return explain(errno, err);
+    if (configure(load) != 0)
+        return explain(EINVAL, err);
+
+    const int result = bpf_object__load(load->object);
+    return result == 0 || explain(-result, err);
+}
+
+bool bpf_attach_hooks(struct bpf_load *load, struct error *err)
+{
+    for (size_t hook = 0; hook < BPF_HOOK_COUNT; hook++) {
+        if (!needs_hook(&load->settings, hook))
+            continue;
+        load->links[hook] =
+            bpf_program__attach(bpf_object__find_program_by_name(load->object, hooks[hook]));
+        if (!load->links[hook])
+            return explain(errno, err);
+    }
+    return true;
+}
+
+void bpf_unload(struct bpf_load *load)
+{
+    for (size_t hook = 0; hook < BPF_HOOK_COUNT; hook++)
+        bpf_link__destroy(load->links[hook]);
+    bpf_object__close(load->object);
+}
+
+int bpf_load_map_fd(const struct bpf_load *load, const char *name)
+{
+    return bpf_object__find_map_fd_by_name(load->object, name);
+}
+
+int bpf_load_program_fd(const struct bpf_load *load, const char *name)
+{
+    return bpf_program__fd(bpf_object__find_program_by_name(load->object, name));
+}
+
+#endif

@@ -1,0 +1,64 @@
+#include "countertop/kernel/kernel.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "countertop/base/clock.h"
+#include "countertop/kernel/machine.h"
+#include "countertop/kernel/sysfs.h"
+
+static bool read_pmu_cpus(const char *pmu, bool shared, struct cpuset *out)
+{
+    return sysfs_read_cpus(out, SYSFS_PMUS "/%s/%s", pmu, shared ? "cpumask" : "cpus");
+}
+
+static bool read_cpu_times(struct buffer *out)
+{
+    return procfs_read(out, "/proc/stat");
+}
+
+static int identify_counter(int fd, uint64_t *id)
+{
+    return ioctl(fd, PERF_EVENT_IOC_ID, id) == 0 ? 0 : -errno;
+}
+
+static int switch_counter(int fd, bool enabled)
+{
+    return ioctl(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) == 0 ? 0 : -errno;
+}
+
+static ssize_t read_counter(int fd, uint64_t *words, size_t size)
+{
+    const ssize_t got = read(fd, words, size);
+
+    return got < 0 ? -errno : got;
+}
+
+static void close_counter(int fd)
+{
+    close(fd);
+}
+
+static bool thread_exists(struct task_id task)
+{
+    return tgkill(task.pid, task.tid, 0) == 0 || errno != ESRCH;
+}
+
+const struct kernel linux_kernel = {
+    .now_ns = clock_monotonic_ns,
+    .access = access_read,
+    .online_cpus = machine_online_cpus,
+    .possible_cpus = machine_possible_cpus,
+    .topology = machine_topology,
+    .pmu_cpus = read_pmu_cpus,
+    .cpu_times = read_cpu_times,
+    .open = perf_open,
+    .identify = identify_counter,
+    .set_enabled = switch_counter,
+    .read = read_counter,
+    .close = close_counter,
+    .open_tracer = bpf_tracer_open,
+    .thread_exists = thread_exists,
+};

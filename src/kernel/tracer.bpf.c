@@ -1,0 +1,466 @@
+/* At each context switch, reads the CPU's counters and charges their change to the outgoing thread.
+ *
+ * A round's entries are handed out one after another from one half of `pages`, while user space
+ * reads the other half, so collecting costs what ran and no more. `index` finds a thread's entry
+ * again. It is only a hint, shared by all CPUs without locks: a miss makes a second entry, and
+ * user space adds the two. Each entry, like each trace_cpu, has a single CPU as its writer. */
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "countertop/kernel/trace_format.h"
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+/* The few kernel fields that we read. libbpf finds their offsets when it loads us. */
+struct upid {
+    int nr;
+    void *ns;
+} RELOCATED;
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+} RELOCATED;
+
+struct cred {
+    struct {
+        __u32 val;
+    } RELOCATED euid;
+} RELOCATED;
+
+struct task_struct {
+    unsigned int __state;
+    int pid;
+    int tgid;
+    __u64 start_boottime;
+    char comm[TRACE_NAME_SIZE];
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    const struct cred *real_cred;
+} RELOCATED;
+
+struct task_struct___before_5_14 {
+    long state;
+} RELOCATED;
+
+enum {
+    TASK_DEAD = 0x80,
+    INDEX_PROBES = 4,
+    DEPARTURES = 1024,
+    NO_TID = -1,
+};
+
+struct ids {
+    __u32 tid;
+    __u32 pid;
+};
+
+struct member_row {
+    __u8 membership[TRACE_MEMBER_ROW];
+};
+
+/* A thread loses its ids in a namespace before its last switch. */
+struct departure {
+    __u64 task;
+    struct ids ids;
+};
+
+/* Where the command's counts start. It applies if its CPU has made no charge since. */
+struct exec_mark {
+    __u32 cpu;
+    __u32 turn;
+    __u64 time_ns;
+    struct trace_reading readings[TRACE_SLOTS];
+};
+
+#define ARRAY_MAP(name, value_type, flags)                                                         \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_ARRAY);                                                          \
+        __uint(map_flags, flags);                                                                  \
+        __uint(max_entries, 1);                                                                    \
+        __uint(key_size, sizeof(__u32));                                                           \
+        __uint(value_size, sizeof(value_type));                                                    \
+    } name SEC(".maps")
+
+/* The loader sizes the maps. */
+ARRAY_MAP(cpus, struct trace_cpu, BPF_F_MMAPABLE);
+ARRAY_MAP(fill, struct trace_fill, BPF_F_MMAPABLE);
+ARRAY_MAP(members, struct member_row, BPF_F_MMAPABLE);
+ARRAY_MAP(pages, struct trace_page, 0);
+ARRAY_MAP(index, __u64, 0);
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} counters SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(__u32));
+} cgroup SEC(".maps");
+
+const volatile struct trace_settings settings;
+
+void *our_namespace;
+__u32 our_level;
+struct departure departures[DEPARTURES];
+struct exec_mark exec_mark;
+
+const char licence[] SEC("license") = "Dual MIT/GPL";
+
+static __always_inline void *element(void *map, __u32 key)
+{
+    return bpf_map_lookup_elem(map, &key);
+}
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+    return (void *)pid->numbers + level * bpf_core_type_size(struct upid);
+}
+
+static __always_inline __u32 id_in_namespace(struct pid *pid)
+{
+    struct upid *upid = upid_at(pid, our_level);
+
+    if (!pid || BPF_CORE_READ(pid, level) < our_level || BPF_CORE_READ(upid, ns) != our_namespace)
+        return NO_TID;
+    return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline struct departure *departure_of(struct task_struct *task)
+{
+    return &departures[(__u32)BPF_CORE_READ(task, pid) % DEPARTURES];
+}
+
+static __always_inline struct ids ids_in_namespace(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    const struct departure *departure = departure_of(task);
+
+    if (!pid && departure->task == (__u64)task)
+        return departure->ids;
+    return (struct ids){id_in_namespace(pid),
+                        id_in_namespace(BPF_CORE_READ(task, group_leader, thread_pid))};
+}
+
+/* `task` must be the current one, which can be read directly. */
+static __always_inline struct ids ids_of(struct task_struct *task)
+{
+    if (settings.in_pid_namespace && task->pid)
+        return ids_in_namespace(task);
+    return (struct ids){task->pid, task->tgid};
+}
+
+static __always_inline __u8 *membership_of(__u32 id)
+{
+    struct member_row *row = element(&members, id / TRACE_MEMBER_ROW);
+
+    return row ? &row->membership[id % TRACE_MEMBER_ROW] : NULL;
+}
+
+static __always_inline bool is_in_scope(struct ids ids)
+{
+    if (settings.scope == TRACE_EVERYTHING)
+        return true;
+    if (settings.scope == TRACE_CGROUP)
+        return ids.tid && bpf_current_task_under_cgroup(&cgroup, 0) == 1;
+
+    const __u8 *membership = membership_of(settings.scope == TRACE_THREADS ? ids.tid : ids.pid);
+    return membership && *membership == TRACE_MEMBER;
+}
+
+static __always_inline bool is_dead(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return task->__state & TASK_DEAD;
+    return ((struct task_struct___before_5_14 *)task)->state & TASK_DEAD;
+}
+
+static __always_inline struct trace_entry *entry_at(__u32 round, __u32 position)
+{
+    const __u32 first_page = round % 2 * settings.half_pages;
+    struct trace_page *page = element(&pages, first_page + position / TRACE_PAGE_BYTES);
+
+    return page ? (void *)&page->words[position % TRACE_PAGE_BYTES / 8] : NULL;
+}
+
+/* Everything about a thread that seldom changes. */
+static __always_inline void describe(struct trace_entry *entry, struct task_struct *task)
+{
+    bpf_get_current_comm(entry->comm, sizeof entry->comm);
+    BPF_CORE_READ_STR_INTO(&entry->process, task, group_leader, comm);
+    entry->uid = BPF_CORE_READ(task, real_cred, euid.val);
+    entry->cgroup = bpf_get_current_cgroup_id();
+}
+
+/* Not inlined, like the other functions without `static`: the verifier then checks it just once.
+ * Returns the new entry's position, or -1 if the half is full. */
+__noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct trace_cpu *state = element(&cpus, cpu);
+    struct trace_fill *used = element(&fill, 0);
+
+    if (!state || !used)
+        return -1;
+
+    const __u32 round = state->round;
+    const __u32 width = state->width;
+    const __u64 position = __sync_fetch_and_add(&used->bytes[round % 2], TRACE_ENTRY_BYTES(width));
+    struct trace_entry *entry =
+        position < (__u64)settings.half_pages * TRACE_PAGE_BYTES ? entry_at(round, position) : NULL;
+
+    if (!entry)
+        return -1;
+    entry->start_ns = task->start_boottime;
+    entry->tid = tid;
+    entry->pid = pid;
+    entry->cpu = cpu;
+    entry->busy_ns = 0;
+    for (__u32 slot = 0; slot < TRACE_SLOTS && slot < width; slot++)
+        entry->readings[slot] = (struct trace_reading){0};
+    describe(entry, task);
+    entry->round = round;
+    return position;
+}
+
+/* The position of the current thread's entry, or -1. A hint holds a round and a position. */
+__noinline int find_entry(__u32 cpu, __u32 round, __u32 tid, __u32 pid)
+{
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const __u32 home = ((__u64)cpu << 32 | tid) * 0x9e3779b97f4a7c15 >> 40;
+    __u64 *hint = NULL;
+
+    for (__u32 probe = 0; probe < INDEX_PROBES; probe++) {
+        hint = element(&index, (home + probe) & settings.index_mask);
+        if (!hint)
+            return -1;
+
+        const __u64 seen = *(volatile __u64 *)hint;
+        if (seen >> 32 != round)
+            break;
+
+        const struct trace_entry *entry = entry_at(round, seen);
+        if (entry && entry->tid == tid && entry->cpu == cpu &&
+            entry->start_ns == task->start_boottime)
+            return (__u32)seen;
+    }
+
+    const int position = open_entry(cpu, tid, pid);
+    if (position >= 0)
+        *hint = (__u64)round << 32 | position;
+    return position;
+}
+
+static __always_inline void add_reading(struct trace_reading *sum, const struct trace_reading *part)
+{
+    sum->value += part->value;
+    sum->enabled_ns += part->enabled_ns;
+    sum->running_ns += part->running_ns;
+}
+
+static __always_inline long read_slot(__u32 cpu, __u32 slot, struct trace_reading *out)
+{
+    return bpf_perf_event_read_value(&counters, cpu * TRACE_SLOTS + slot, (void *)out, sizeof *out);
+}
+
+enum { OUT_OF_SCOPE = -2 };
+
+/* `position` is an entry's, -1 if there is none, or OUT_OF_SCOPE. */
+__noinline int charge_slot(__u32 cpu, __u64 slot, int position)
+{
+    struct trace_cpu *state = element(&cpus, cpu);
+    struct trace_reading now;
+
+    if (!state || slot >= TRACE_SLOTS)
+        return 0;
+
+    const __u32 bit = 1U << slot;
+    const bool unreadable = read_slot(cpu, slot, &now) != 0;
+    const bool was_stale = state->stale & bit;
+    struct trace_reading *baseline = &state->baselines[slot];
+    struct trace_sum *sum = &state->sums[state->round % 2];
+    const struct trace_reading change = {now.value - baseline->value,
+                                         now.enabled_ns - baseline->enabled_ns,
+                                         now.running_ns - baseline->running_ns};
+
+    *baseline = now;
+    if (unreadable || was_stale || (__s64)(change.value | change.enabled_ns | change.running_ns) < 0) {
+        state->stale = unreadable ? state->stale | bit : state->stale & ~bit;
+        sum->failed |= bit;
+        return 0;
+    }
+    if (position == OUT_OF_SCOPE)
+        return 0;
+    add_reading(&sum->readings[slot], &change);
+
+    struct trace_entry *entry = position < 0 ? NULL : entry_at(state->round, position);
+    if (entry)
+        add_reading(&entry->readings[slot], &change);
+    return 0;
+}
+
+__noinline int start_from_exec(__u32 cpu)
+{
+    struct trace_cpu *state = element(&cpus, cpu);
+
+    if (!state)
+        return 0;
+    state->last_ns = exec_mark.time_ns;
+    for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
+        if (exec_mark.readings[slot].enabled_ns)
+            state->baselines[slot] = exec_mark.readings[slot];
+    return 0;
+}
+
+static __always_inline void note_turn(struct trace_entry *entry, struct task_struct *task,
+                                      __u64 now_ns, __u64 spent_ns, bool switching)
+{
+    const __u64 *comm = (const __u64 *)task->comm;
+    const bool exited = switching && is_dead(task);
+
+    entry->busy_ns += spent_ns;
+    entry->last_ns = now_ns;
+    entry->exited = exited;
+    /* A change of user or cgroup mostly comes with an exec, and so with a new name. */
+    if (exited || !switching || comm[0] != entry->comm[0] || comm[1] != entry->comm[1])
+        describe(entry, task);
+}
+
+/* Charges all since the last charge on this CPU to the current thread. */
+static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool switching)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct trace_sum *sum = &state->sums[state->round % 2];
+    const __u64 now_ns = bpf_ktime_get_ns();
+    const struct ids ids = ids_of(task);
+    int position = OUT_OF_SCOPE;
+
+    if (settings.scope == TRACE_PROCESSES && exec_mark.time_ns && exec_mark.cpu == cpu) {
+        if (exec_mark.turn == state->turn)
+            start_from_exec(cpu);
+        exec_mark.time_ns = 0;
+    }
+
+    const __u64 spent_ns = state->last_ns ? now_ns - state->last_ns : 0;
+    state->last_ns = now_ns;
+    state->turn++;
+
+    if (is_in_scope(ids)) {
+        position = ids.tid == NO_TID ? -1 : find_entry(cpu, state->round, ids.tid, ids.pid);
+
+        struct trace_entry *entry = position < 0 ? NULL : entry_at(state->round, position);
+        if (entry)
+            note_turn(entry, task, now_ns, spent_ns, switching);
+        else
+            sum->overflowed |= ids.tid != NO_TID;
+        sum->busy_ns += ids.tid ? spent_ns : 0;
+    }
+
+    for (__u32 slot = 0; slot < TRACE_SLOTS && state->armed >> slot; slot++)
+        if (state->armed >> slot & 1)
+            charge_slot(cpu, slot, position);
+
+    if (switching && ++sum->switches % TRACE_TIMED_EVERY == 1) {
+        sum->timed_switches++;
+        sum->timed_ns += bpf_ktime_get_ns() - now_ns;
+    }
+}
+
+SEC("raw_tp/sched_switch")
+int on_switch(void *context)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct trace_cpu *state = element(&cpus, cpu);
+
+    if (state && state->watched)
+        charge(state, cpu, true);
+    return 0;
+}
+
+__noinline int arm(__u32 cpu, __u32 slots)
+{
+    struct trace_cpu *state = element(&cpus, cpu);
+
+    if (!state)
+        return 0;
+    for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
+        if (!(state->armed >> slot & 1))
+            state->baselines[slot] = (struct trace_reading){0};
+    state->stale &= state->armed & slots;
+    state->armed = slots;
+    return 0;
+}
+
+/* Never attached: user space runs it on one CPU, where no switch can come between. */
+SEC("raw_tp")
+int on_request(struct bpf_raw_tracepoint_args *request)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    struct trace_cpu *state = element(&cpus, cpu);
+
+    if (request->args[0] == TRACE_INTRODUCE) {
+        struct task_struct *task = (void *)bpf_get_current_task();
+        struct pid *pid = BPF_CORE_READ(task, thread_pid);
+        const struct upid *upid = upid_at(pid, our_level = BPF_CORE_READ(pid, level));
+
+        our_namespace = BPF_CORE_READ(upid, ns);
+        return 0;
+    }
+    if (!state)
+        return 0;
+    charge(state, cpu, false);
+    if (request->args[0] == TRACE_ARM)
+        return arm(cpu, request->args[1]);
+    state->round = request->args[1];
+    state->width = request->args[2];
+    return 0;
+}
+
+/* Every new id passes here, so a member's id is never mistaken once it is reused. */
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *event)
+{
+    struct task_struct *child = (void *)event->args[1];
+    const struct ids parent = ids_of(bpf_get_current_task_btf());
+    __u8 *membership = membership_of(settings.in_pid_namespace ? ids_in_namespace(child).tid
+                                                               : BPF_CORE_READ(child, pid));
+
+    if (membership)
+        *membership = settings.scope == TRACE_PROCESSES && is_in_scope(parent);
+    return 0;
+}
+
+/* This can be preempted, so it leaves the CPU's state to the next charge. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(void *context)
+{
+    const __u32 cpu = bpf_get_smp_processor_id();
+    const volatile struct trace_cpu *state = element(&cpus, cpu);
+    __u8 *membership = membership_of(ids_of(bpf_get_current_task_btf()).pid);
+
+    if (!state || !membership || *membership != TRACE_MEMBER_AFTER_EXEC)
+        return 0;
+    exec_mark.cpu = cpu;
+    exec_mark.turn = state->turn;
+    for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
+        read_slot(cpu, slot, &exec_mark.readings[slot]);
+    exec_mark.time_ns = bpf_ktime_get_ns();
+    *membership = TRACE_MEMBER;
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *context)
+{
+    struct task_struct *task = (void *)bpf_get_current_task();
+
+    *departure_of(task) = (struct departure){(__u64)task, ids_in_namespace(task)};
+    return 0;
+}

@@ -1,0 +1,287 @@
+/* The user-space half of tracer.bpf.c. */
+#include "countertop/kernel/tracer.h"
+
+#include "config.h"
+#include "countertop/kernel/access.h"
+
+#if HAVE_BPF
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "countertop/kernel/bpf_loader.h"
+#include "countertop/kernel/procfs.h"
+
+#define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
+
+struct bpf_tracer {
+    struct tracer tracer;
+    struct bpf_load load;
+    int request_fd;
+    int counters_fd;
+    int pages_fd;
+    struct trace_cpu *cpus; /* these two are shared with the program */
+    struct trace_fill *fill;
+    struct cpuset watched;
+    uint32_t round;
+    uint32_t width;
+    struct trace_page page;
+};
+
+static struct bpf_tracer *bpf_of(struct tracer *tracer)
+{
+    return CONTAINER_OF(tracer, struct bpf_tracer, tracer);
+}
+
+static int run_on_cpu(const struct bpf_tracer *bpf, int cpu, enum trace_request request,
+                      uint64_t first, uint64_t second)
+{
+    const uint64_t arguments[] = {request, first, second};
+    struct bpf_test_run_opts run;
+
+    /* libbpf wants the padding zeroed too. */
+    memset(&run, 0, sizeof run);
+    run.sz = sizeof run;
+    run.ctx_in = arguments;
+    run.ctx_size_in = sizeof arguments;
+    run.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
+    run.cpu = cpu < 0 ? 0 : (uint32_t)cpu;
+    return bpf_prog_test_run_opts(bpf->request_fd, &run);
+}
+
+static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd)
+{
+    const int map = bpf_of(tracer)->counters_fd;
+    const uint32_t key = (uint32_t)cpu * TRACE_SLOTS + slot;
+
+    return fd < 0 ? bpf_map_delete_elem(map, &key) : bpf_map_update_elem(map, &key, &fd, BPF_ANY);
+}
+
+static int arm_slots(struct tracer *tracer, int cpu, uint32_t slots)
+{
+    struct bpf_tracer *bpf = bpf_of(tracer);
+
+    if (!cpuset_has(&bpf->watched, cpu))
+        return -ENXIO;
+
+    const int result = run_on_cpu(bpf, cpu, TRACE_ARM, slots, 0);
+    /* An offline CPU runs nothing, so its state is ours to change. */
+    if (result != 0)
+        bpf->cpus[cpu].armed &= slots;
+    return result;
+}
+
+static void start_round(struct bpf_tracer *bpf, const struct cpuset *online, uint32_t width)
+{
+    bpf->round += bpf->round == UINT32_MAX ? 3 : 1; /* a hint that was never set names round 0 */
+    bpf->width = width;
+    CPUSET_FOR_EACH(cpu, &bpf->watched) {
+        if (cpuset_has(online, cpu) && run_on_cpu(bpf, cpu, TRACE_NEXT_ROUND, bpf->round, width) == 0)
+            continue;
+        bpf->cpus[cpu].width = width;
+        bpf->cpus[cpu].round = bpf->round;
+    }
+}
+
+static void visit_entries(struct bpf_tracer *bpf, uint32_t round, uint32_t width, uint64_t used,
+                          const struct trace_sink *sink)
+{
+    const uint32_t first_page = round % 2 * bpf->load.settings.half_pages;
+    uint32_t loaded = UINT32_MAX;
+
+    for (uint64_t position = 0; position < used; position += TRACE_ENTRY_BYTES(width)) {
+        const uint32_t page = first_page + (uint32_t)(position / TRACE_PAGE_BYTES);
+        const struct trace_entry *entry = (void *)&bpf->page.words[position % TRACE_PAGE_BYTES / 8];
+
+        /* What a lost page held stays in the CPUs' sums, and so becomes unattributed. */
+        if (page != loaded && bpf_map_lookup_elem(bpf->pages_fd, &page, &bpf->page) != 0)
+            continue;
+        loaded = page;
+        if (entry->round == round)
+            sink->entry(sink->context, entry, width);
+    }
+}
+
+static double collect_round(struct tracer *tracer, const struct cpuset *online, uint32_t next_width,
+                            const struct trace_sink *sink)
+{
+    struct bpf_tracer *bpf = bpf_of(tracer);
+    const uint64_t room = (uint64_t)bpf->load.settings.half_pages * TRACE_PAGE_BYTES;
+    const uint32_t round = bpf->round;
+    const uint32_t width = bpf->width;
+
+    start_round(bpf, online, next_width);
+    CPUSET_FOR_EACH(cpu, &bpf->watched) {
+        struct trace_sum *sum = &bpf->cpus[cpu].sums[round % 2];
+
+        sink->cpu(sink->context, cpu, sum);
+        memset(sum, 0, offsetof(struct trace_sum, readings) + width * sizeof *sum->readings);
+    }
+
+    const uint64_t used = bpf->fill->bytes[round % 2];
+    visit_entries(bpf, round, width, MIN(used, room), sink);
+    bpf->fill->bytes[round % 2] = 0;
+    return (double)used / (double)room;
+}
+
+static void close_tracer(struct tracer *tracer)
+{
+    struct bpf_tracer *bpf = bpf_of(tracer);
+
+    if (bpf->cpus)
+        munmap(bpf->cpus, bpf->load.cpu_limit * sizeof *bpf->cpus);
+    if (bpf->fill)
+        munmap(bpf->fill, sizeof *bpf->fill);
+    bpf_unload(&bpf->load);
+    free(bpf);
+}
+
+static const struct tracer_ops bpf_ops = {attach_counter, arm_slots, collect_round, close_tracer};
+
+static void *share_map(const struct bpf_tracer *bpf, const char *name, size_t size,
+                       struct error *err)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_load_map_fd(&bpf->load, name), 0);
+
+    if (memory != MAP_FAILED)
+        return memory;
+    error_system(err, errno, "cannot map the BPF program's memory");
+    return NULL;
+}
+
+static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
+{
+    bpf->request_fd = bpf_load_program_fd(&bpf->load, "on_request");
+    bpf->counters_fd = bpf_load_map_fd(&bpf->load, "counters");
+    bpf->pages_fd = bpf_load_map_fd(&bpf->load, "pages");
+    bpf->cpus = share_map(bpf, "cpus", bpf->load.cpu_limit * sizeof *bpf->cpus, err);
+    bpf->fill = share_map(bpf, "fill", sizeof *bpf->fill, err);
+    if (!bpf->cpus || !bpf->fill)
+        return false;
+
+    bpf->round = 1;
+    for (int cpu = 0; cpu < (int)MIN(bpf->load.cpu_limit, MAX_CPUS); cpu++) {
+        if (!scope_has_cpu(scope, cpu))
+            continue;
+        cpuset_add(&bpf->watched, cpu);
+        bpf->cpus[cpu].watched = true;
+        bpf->cpus[cpu].round = bpf->round;
+    }
+
+    const int result = run_on_cpu(bpf, -1, TRACE_INTRODUCE, 0, 0);
+    return result == 0 || error_system(err, -result, "cannot run the BPF program");
+}
+
+static bool admit_cgroup(const struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
+{
+    const int directory = open(scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const uint32_t key = 0;
+    const bool admitted = directory >= 0 && bpf_map_update_elem(bpf_load_map_fd(&bpf->load, "cgroup"),
+                                                                &key, &directory, BPF_ANY) == 0;
+
+    if (!admitted)
+        error_system(err, errno, "cannot watch cgroup %s", scope->cgroup);
+    if (directory >= 0)
+        close(directory);
+    return admitted;
+}
+
+/* The fork hook is already at work. Goes round again for what strangers forked meanwhile. */
+static bool admit_descendants(const struct scope *scope, volatile uint8_t *members)
+{
+    task_list tasks = {0};
+    bool listed = true;
+    bool found_more = true;
+
+    for (int pass = 0; pass < 3 && listed && found_more; pass++) {
+        found_more = false;
+        listed = procfs_list_tasks(scope, &tasks);
+        VECTOR_FOR_EACH(task, &tasks) {
+            found_more |= members[task->pid % TRACE_PID_LIMIT] != TRACE_MEMBER;
+            members[task->pid % TRACE_PID_LIMIT] = TRACE_MEMBER;
+        }
+    }
+    VECTOR_FREE(&tasks);
+    return listed;
+}
+
+static bool admit_members(const struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
+{
+    if (scope->kind == SCOPE_SYSTEM)
+        return true;
+    if (scope->kind == SCOPE_CGROUP)
+        return admit_cgroup(bpf, scope, err);
+
+    uint8_t *members = share_map(bpf, "members", TRACE_PID_LIMIT, err);
+    if (!members)
+        return false;
+    for (size_t i = 0; i < scope->id_count; i++)
+        members[scope->ids[i] % TRACE_PID_LIMIT] =
+            scope->kind == SCOPE_COMMAND ? TRACE_MEMBER_AFTER_EXEC : TRACE_MEMBER;
+
+    const bool admitted = scope->kind != SCOPE_PROCESSES || admit_descendants(scope, members);
+    munmap(members, TRACE_PID_LIMIT);
+    return admitted || error_no_memory(err);
+}
+
+static bool in_pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != FIRST_PID_NAMESPACE_INODE;
+}
+
+struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
+{
+    static const enum trace_scope trace_scopes[] = {
+        [SCOPE_SYSTEM] = TRACE_EVERYTHING, [SCOPE_PROCESSES] = TRACE_PROCESSES,
+        [SCOPE_THREADS] = TRACE_THREADS,   [SCOPE_CGROUP] = TRACE_CGROUP,
+        [SCOPE_COMMAND] = TRACE_PROCESSES,
+    };
+    struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
+
+    if (!bpf) {
+        error_no_memory(err);
+        return NULL;
+    }
+    bpf->tracer = (struct tracer){&bpf_ops, in_pid_namespace()};
+    bpf->load.settings.scope = trace_scopes[scope->kind];
+    bpf->load.settings.in_pid_namespace = bpf->tracer.in_pid_namespace;
+    if (!bpf_load(&bpf->load, err) || !prepare(bpf, scope, err) ||
+        !bpf_attach_hooks(&bpf->load, err) || !admit_members(bpf, scope, err)) {
+        close_tracer(&bpf->tracer);
+        return NULL;
+    }
+#ifdef __GLIBC__
+    /* libbpf has read and freed megabytes of the kernel's types. */
+    malloc_trim(0);
+#endif
+    return &bpf->tracer;
+}
+
+#else
+
+struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
+{
+    (void)scope;
+    error_fail(err, "this countertop was built without BPF");
+    error_remedy(err, "install clang and libbpf, and build it again");
+    return NULL;
+}
+
+#endif
+
+bool access_try_bpf(struct error *err)
+{
+    struct tracer *tracer = bpf_tracer_open(&(struct scope){.kind = SCOPE_SYSTEM}, err);
+
+    if (tracer)
+        tracer->ops->close(tracer);
+    return tracer;
+}
