@@ -28,6 +28,9 @@ struct json_reader *json_reader_new(void);
 /* Accepts NULL. */
 void json_reader_free(struct json_reader *reader);
 
+/* After a jump: the next frame comes out as a key frame, whatever it says. */
+void json_reader_restart(struct json_reader *reader);
+
 /* Takes any bytes. A frame that brings a new schema comes out as a key frame. On failure
  * `err->errnum` is EPROTONOSUPPORT for a newer version, ENOMEM, or else 0. */
 const struct frame *json_read_frame(struct json_reader *reader, const char *text, size_t length,
