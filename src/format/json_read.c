@@ -6,14 +6,14 @@
 #include "countertop/format/json_input.h"
 
 enum {
- HEADING_BYTES = 256
+    HEADING_BYTES = 256
 };
 
 static const struct {
     const char *key;
     bool only_in_key_frames;
 } schema_keys[] = {
-    {"host", false},    {"engine", false},       {"scope", false}, {"events", false},
+    {"host", false},    {"engine", false},       {"scope", false},   {"events", false},
     {"kernel", true},   {"thread_slots", false}, {"delay_ns", true}, {"command_line", true},
     {"topology", true}, {"formulas", true},
 };

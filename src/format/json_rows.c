@@ -96,7 +96,8 @@ static bool may_grow(struct decoder *decoder, size_t bytes)
 
 static void *allocate(struct decoder *decoder, size_t count, size_t size)
 {
-    return may_grow(decoder, count * size) ? arena_array(&decoder->frame->arena, count, size) : NULL;
+    return may_grow(decoder, count * size) ? arena_array(&decoder->frame->arena, count, size)
+                                           : NULL;
 }
 
 /* -1 if the frame has no such event. */
