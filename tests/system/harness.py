@@ -92,6 +92,11 @@ def workload(name):
     return BUILD / "tests/workloads" / name
 
 
+def program(name):
+    """The path of an installed program, or None. A user's PATH lacks the sbin directories."""
+    return shutil.which(name, path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
+
+
 @functools.cache
 def reachable(program):
     """A copy of a program that uid 65534 can run, wherever the build directory is."""
@@ -150,7 +155,7 @@ def needs_libpfm(test):
 
 
 def needs_program(name):
-    return _needs(shutil.which(name), f"needs {name}")
+    return _needs(program(name), f"needs {name}")
 
 
 def needs_shared_data(name=""):
