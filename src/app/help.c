@@ -18,8 +18,7 @@ static size_t column_of(const struct buffer *out)
     return newline ? out->length - (size_t)(newline + 1 - text) : out->length;
 }
 
-/* Finishes the current line, and as many more as it takes, with `text` from column `indent`. */
-static void wrap(struct buffer *out, size_t indent, const char *text)
+void help_wrap(struct buffer *out, size_t indent, const char *text)
 {
     size_t column = column_of(out);
 
@@ -68,7 +67,7 @@ static void write_option(struct buffer *out, const struct option_spec *option)
         buffer_printf(out, " %s", option->argument);
 
     help_describe_option(&text, option);
-    wrap(out, OPTION_TEXT_COLUMN, buffer_text(&text));
+    help_wrap(out, OPTION_TEXT_COLUMN, buffer_text(&text));
     out->failed |= text.failed;
     buffer_free(&text);
 }
@@ -93,7 +92,7 @@ static void write_commands(struct buffer *out)
     buffer_puts(out, "\nSubcommands, each with its own --help:\n");
     for (size_t id = SUBCOMMAND_MONITOR + 1; id < SUBCOMMAND_COUNT; id++) {
         buffer_printf(out, "  %s", subcommands[id].name);
-        wrap(out, COMMAND_TEXT_COLUMN, subcommands[id].summary);
+        help_wrap(out, COMMAND_TEXT_COLUMN, subcommands[id].summary);
     }
 }
 
@@ -103,7 +102,7 @@ void help_write(struct buffer *out, enum subcommand_id subcommand)
 
     buffer_printf(out, "usage: countertop %s%s%s\n\n", about->name,
                   *about->name && *about->synopsis ? " " : "", about->synopsis);
-    wrap(out, 0, about->summary);
+    help_wrap(out, 0, about->summary);
     if (subcommand == SUBCOMMAND_MONITOR)
         write_commands(out);
     write_options(out, subcommand);

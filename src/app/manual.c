@@ -14,13 +14,16 @@ static void put_text(struct buffer *out, const char *text)
         ['`'] = "\\(ga", ['~'] = "\\(ti", ['^'] = "\\(ha",
     };
 
-    if (*text == '.')
-        buffer_puts(out, "\\&");
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < COUNT_OF(escapes) && escapes[*at])
-            buffer_puts(out, escapes[*at]);
+    for (size_t i = 0; text[i]; i++) {
+        unsigned char byte = (unsigned char)text[i];
+
+        /* Any word may come to start a line, where a dot would be a request. */
+        if (byte == '.' && (i == 0 || text[i - 1] == ' '))
+            buffer_puts(out, "\\&");
+        if (byte < COUNT_OF(escapes) && escapes[byte])
+            buffer_puts(out, escapes[byte]);
         else
-            buffer_putc(out, (char)*at);
+            buffer_putc(out, text[i]);
     }
 }
 
@@ -35,8 +38,13 @@ static void put_styled(struct buffer *out, char font, const char *prefix, const 
 
 static void write_sentence(struct buffer *out, const char *text)
 {
-    put_text(out, text);
-    buffer_puts(out, ".\n");
+    struct buffer escaped = {0};
+
+    put_text(&escaped, text);
+    buffer_putc(&escaped, '.');
+    help_wrap(out, 0, buffer_text(&escaped));
+    out->failed |= escaped.failed;
+    buffer_free(&escaped);
 }
 
 static void write_item(struct buffer *out, int indent, const char *label, const char *help)

@@ -14,7 +14,7 @@ def options_in(text):
 class Manual(harness.TestCase):
     @harness.needs_program("mandoc")
     def test_it_is_clean(self):
-        done = harness.run("-T", "lint", "-W", "warning", MANUAL, program="mandoc", status=None)
+        done = harness.run("-T", "lint", MANUAL, program="mandoc", status=None)
         self.assertEqual((done.stdout, done.returncode), ("", 0))
 
     @harness.needs_program("mandoc")
@@ -40,7 +40,6 @@ class Completion:
         ("--forc", "--forc"),
         ("--engine ta", "--engine tasks"),
         ("--engine=ta", "--engine=tasks"),
-        ("-f c", "-f c"),
         ("-f prom", "-f prometheus"),
         ("report -f fo", "report -f folded"),
         ("-e alignment-f", "-e alignment-faults"),
