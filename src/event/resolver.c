@@ -68,6 +68,11 @@ const char *resolver_cpu_id(struct resolver *resolver)
     return resolver_cpu(resolver)->id;
 }
 
+const struct error *resolver_tracefs_error(struct resolver *resolver)
+{
+    return lookup_tracefs(resolver) ? NULL : &resolver->tracefs_error;
+}
+
 struct pmu_table *resolver_pmus(struct resolver *resolver)
 {
     return &resolver->pmus;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,6 +122,51 @@ struct cpu_identity cpu_identity_read(int cpu)
         snprintf(identity.id, sizeof identity.id, "0x%08lx", found.pvr);
     }
     return identity;
+}
+
+enum {
+    MAX_PATTERN_BYTES = 200,
+    MAX_REPETITIONS = 5,
+};
+
+/* regcomp() copies what is repeated, so nested repetitions multiply. Real patterns have few. */
+static bool is_tame(const char *pattern)
+{
+    size_t repetitions = 0;
+
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '{' && !(at[1] && at[2] == '}'))
+            return false;
+        if (*at == '\\' && !(at[1] && strchr(".-,", at[1])))
+            return false;
+        repetitions += *at == '{' ? 3 : strchr("*+?", *at) != NULL;
+    }
+    return repetitions <= MAX_REPETITIONS && strlen(pattern) <= MAX_PATTERN_BYTES;
+}
+
+static bool matches_whole(const regex_t *regex, const char *text)
+{
+    regmatch_t match;
+
+    return regexec(regex, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
+}
+
+bool cpu_identity_matches(const char *id, const char *pattern)
+{
+    struct cpu_identity shorter;
+    regex_t regex;
+
+    if (!*id || !is_tame(pattern) || regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
+        return false;
+    text_copy(shorter.id, sizeof shorter.id, id);
+
+    char *stepping = strrchr(shorter.id, '-');
+    if (stepping)
+        *stepping = '\0';
+
+    const bool matches = matches_whole(&regex, id) || matches_whole(&regex, shorter.id);
+    regfree(&regex);
+    return matches;
 }
 
 bool counter_facility_read(struct counter_facility *out)

@@ -53,5 +53,8 @@ const struct vendor_metric *resolver_metrics(struct resolver *resolver, size_t *
 const char *resolver_cpu_id(struct resolver *resolver);
 const struct cpu_identity *resolver_cpu(struct resolver *resolver);
 
+/* Why no tracepoint can be named here; NULL if they can. */
+const struct error *resolver_tracefs_error(struct resolver *resolver);
+
 /* The resolver's own table, for questions about PMUs. */
 struct pmu_table *resolver_pmus(struct resolver *resolver);

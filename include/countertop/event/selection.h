@@ -37,6 +37,9 @@ struct event_spec {
     bool per_package; /* count one domain of each package */
     bool optional;    /* from a set, which drops it with a note if the machine lacks it */
 
+    uint64_t
+        least_running_ns; /* a box that ran less, or failed, leaves its socket without a value */
+
     /* EVENT_ENABLED, or why a known event is not to be opened at all. */
     enum event_state state;
     const char *reason;

@@ -6,8 +6,10 @@
 #include <stddef.h>
 
 #include "countertop/base/arena.h"
+#include "countertop/base/buffer.h"
 #include "countertop/base/error.h"
 #include "countertop/base/hashmap.h"
+#include "countertop/base/string_pool.h"
 #include "countertop/base/vector.h"
 #include "countertop/event/resolver.h"
 #include "countertop/kernel/pmu.h"
@@ -20,15 +22,15 @@ struct vendor_event {
     const char *refusal; /* why it has no encoding; or NULL */
     const char *unit;
     double scale;
-    const struct vendor_event *namesake; /* the same name on another PMU */
+    struct vendor_event *namesake; /* the same name on another PMU */
 };
 
 struct vendor_list {
     struct arena arena;
     VECTOR(const struct vendor_event *) events; /* one for each name */
     VECTOR(struct vendor_metric) metrics;
-    struct hashmap by_name;
-    struct hashmap standard; /* Arm's architected events, which a model's files refer to */
+    struct string_pool keys; /* names in lower case */
+    struct hashmap by_key;
 };
 
 /* Loads a file; or from a directory, what its mapfile.csv has for this machine, or else all. */
@@ -38,12 +40,16 @@ bool vendor_load(struct vendor_list *list, const char *path, struct pmu_table *p
 struct vendor_file {
     const char *name;     /* for messages */
     const char *core_pmu; /* for the events that name no unit */
-    bool standard;        /* it only defines events for other files to refer to */
+    bool standard;        /* Arm's architected events, there for other files to refer to */
+    bool may_be_other;    /* it was found, not named, and so need not be a list at all */
 };
 
-/* Adds one file's JSON, which is UTF-8. */
+/* Adds one file's JSON. Of two events with one name and PMU, the first stays. */
 bool vendor_parse(struct vendor_list *list, const struct vendor_file *file, const char *text,
                   size_t length, struct error *err);
+
+/* Turns a file's bytes into UTF-8 without a byte-order mark. Check `text->failed`. */
+void vendor_decode(struct buffer *text);
 
 /* In any case; NULL if there is none. */
 const struct vendor_event *vendor_find(const struct vendor_list *list, const char *name);

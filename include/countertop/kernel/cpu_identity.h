@@ -25,6 +25,10 @@ struct cpu_identity {
 /* Only Arm's CPUs differ within a machine. -1 means the first. */
 struct cpu_identity cpu_identity_read(int cpu);
 
+/* Whether a mapfile's regular expression matches all of an id, or all but x86's stepping.
+ * An expression that is malformed, or could take long to compile, matches nothing. */
+bool cpu_identity_matches(const char *id, const char *pattern);
+
 /* s390's CPU-measurement counter facility. */
 struct counter_facility {
     uint32_t first_version, second_version;
