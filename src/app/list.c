@@ -131,6 +131,21 @@ static void keep_matches(struct list *list, const char *pattern)
     list->items.count = kept;
 }
 
+/* As with -m NAME. An event must be given, or the default set would come too. */
+static bool select_metric(struct list *list, const char *name, struct scope *scope,
+                          struct selection *out, struct error *err)
+{
+    const char *placeholder = "dummy";
+    const struct options options = {.events = {&placeholder, 1, 1}, .metrics = {&name, 1, 1}};
+
+    if (!choose_events(&options, list->resolver, scope, out, err))
+        return false;
+    if (out->events.count > 1)
+        memmove(out->events.items, out->events.items + 1,
+                --out->events.count * sizeof *out->events.items);
+    return true;
+}
+
 static bool select_item(struct list *list, const struct item *item, struct scope *scope,
                         struct selection *out, struct error *err)
 {
@@ -138,7 +153,7 @@ static bool select_item(struct list *list, const struct item *item, struct scope
 
     switch (item->kind) {
     case KIND_METRIC:
-        return choose_metric(name, list->options, list->resolver, out, err);
+        return select_metric(list, name, scope, out, err);
     case KIND_SET:
         return choose_set(name, list->options, list->resolver, scope, out, err);
     case KIND_STUDY:
