@@ -1,33 +1,99 @@
 #include "countertop/app/choose.h"
 
-bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
-                struct scope *scope, struct selection *out, struct error *err)
-{
-    const size_t first = out->events.count;
+#include <strings.h>
 
-    (void)options;
-    (void)scope;
-    if (strcmp(name, "default") != 0)
-        return error_usage(err, "unknown set '%s'", name);
-    if (!resolver_add(resolver,
-                      "cycles,instructions,cache-misses,branch-misses,context-switches,"
-                      "cpu-migrations,page-faults",
-                      out, err))
+#include "countertop/app/config.h"
+#include "countertop/event/set.h"
+#include "countertop/event/set_builder.h"
+
+#define DEFAULT_SET "default"
+
+static bool blame(const struct options *options, const char *key, const char *value,
+                  struct error *err)
+{
+    const unsigned line = err->kind == ERROR_USAGE ? config_line_of(options, key, value) : 0;
+
+    return line && error_context(err, "%s:%u", options->config, line);
+}
+
+static bool define_all(struct builder *builder, const struct options *options, struct error *err)
+{
+    VECTOR_FOR_EACH (definition, &options->defines)
+        if (!builder_define(builder, *definition, err))
+            return blame(options, "define", *definition, err);
+    return true;
+}
+
+static bool add_set(struct builder *builder, const struct options *options, const char *name,
+                    struct error *err)
+{
+    const bool will_count = options->subcommand != SUBCOMMAND_ENCODE;
+    struct ini_file set = {0};
+    const bool added =
+        set_load(name, &set, err) && builder_add_set(builder, name, &set, will_count, err);
+
+    ini_free(&set);
+    return added;
+}
+
+static bool is_repeat(const text_list *list, const char *const *item)
+{
+    for (const char *const *earlier = list->items; earlier < item; earlier++)
+        if (strcasecmp(*earlier, *item) == 0)
+            return true;
+    return false;
+}
+
+static bool add_all(struct builder *builder, const struct options *options, struct error *err)
+{
+    VECTOR_FOR_EACH (list, &options->events)
+        if (!resolver_add(builder->resolver, *list, builder->selection, err))
+            return blame(options, "events", *list, err);
+    VECTOR_FOR_EACH (name, &options->sets)
+        if (!is_repeat(&options->sets, name) && !add_set(builder, options, *name, err))
+            return blame(options, "set", *name, err);
+    if (!options->events.count && !options->sets.count &&
+        !add_set(builder, options, DEFAULT_SET, err))
         return false;
-    for (size_t i = first; i < out->events.count; i++)
-        out->events.items[i].optional = true;
+    VECTOR_FOR_EACH (metric, &options->metrics)
+        if (!builder_add_metric(builder, *metric, err))
+            return blame(options, "metric", *metric, err);
+    return true;
+}
+
+/* A misspelt constant would otherwise leave the default in force without a word. The configuration
+ * file, though, may well define some for other sets. */
+static bool note_unused(struct builder *builder, const struct options *options, struct error *err)
+{
+    for (size_t i = 0; i < builder->defines.count; i++) {
+        const struct binding *binding = &builder->defines.items[i];
+
+        if (!binding->used && binding == binding_find(&builder->defines, binding->name) &&
+            !config_line_of(options, "define", options->defines.items[i]) &&
+            !builder_note(builder, err, "no formula here uses the definition of '%s'",
+                          binding->name))
+            return false;
+    }
     return true;
 }
 
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err)
 {
-    VECTOR_FOR_EACH (list, &options->events)
-        if (!resolver_add(resolver, *list, out, err))
-            return false;
-    VECTOR_FOR_EACH (name, &options->sets)
-        if (!choose_set(*name, options, resolver, scope, out, err))
-            return false;
-    return options->events.count || options->sets.count ||
-           choose_set("default", options, resolver, scope, out, err);
+    struct builder builder = builder_new(resolver, out, scope);
+    const bool chosen = define_all(&builder, options, err) && add_all(&builder, options, err) &&
+                        note_unused(&builder, options, err);
+
+    builder_free(&builder);
+    return chosen;
+}
+
+bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
+                struct scope *scope, struct selection *out, struct error *err)
+{
+    struct builder builder = builder_new(resolver, out, scope);
+    const bool chosen = define_all(&builder, options, err) && add_set(&builder, options, name, err);
+
+    builder_free(&builder);
+    return chosen;
 }

@@ -1,0 +1,222 @@
+#include "countertop/event/set_builder.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "countertop/base/text.h"
+
+struct builder builder_new(struct resolver *resolver, struct selection *selection,
+                           struct scope *scope)
+{
+    return (struct builder){
+        .resolver = resolver,
+        .selection = selection,
+        .scope = scope,
+        .probes = HASHMAP_OF(const char *, struct probe),
+    };
+}
+
+void builder_free(struct builder *builder)
+{
+    VECTOR_FREE(&builder->defines);
+    VECTOR_FREE(&builder->set_defines);
+    VECTOR_FREE(&builder->aliases);
+    hashmap_free(&builder->probes);
+    string_pool_free(&builder->probed);
+    arena_free(&builder->arena);
+}
+
+struct binding *binding_find(const binding_list *list, const char *name)
+{
+    for (size_t i = list->count; i--;)
+        if (strcasecmp(list->items[i].name, name) == 0)
+            return &list->items[i];
+    return NULL;
+}
+
+static bool check_formula(struct builder *builder, const char *text, struct error *err)
+{
+    step_list steps = {0};
+    const bool parsed = formula_parse(text, NULL, &builder->arena, &steps, err);
+
+    VECTOR_FREE(&steps);
+    return parsed;
+}
+
+bool builder_define(struct builder *builder, const char *definition, struct error *err)
+{
+    const size_t length = strcspn(definition, "=");
+    char *name = arena_strndup(&builder->arena, definition, length);
+
+    if (!name)
+        return error_no_memory(err);
+    name = text_trim(name + (*name == '#'));
+    if (!*name || !definition[length])
+        return error_usage(err, "expected NAME=VALUE to define, not '%s'", definition);
+    if (builder->defines.count == MAX_EVENTS)
+        return error_usage(err, "at most %d names may be defined", MAX_EVENTS);
+
+    const struct binding binding = {.name = name, .text = definition + length + 1};
+    if (!check_formula(builder, binding.text, err))
+        return error_context(err, "the definition of '%s'", name);
+    return VECTOR_PUSH(&builder->defines, binding) || error_no_memory(err);
+}
+
+bool builder_note(struct builder *builder, struct error *err, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+
+    const char *note = text.failed ? NULL : arena_strdup(&builder->selection->arena, text.data);
+    buffer_free(&text);
+    return (note && VECTOR_PUSH(&builder->selection->notes, note)) || error_no_memory(err);
+}
+
+struct event_spec *builder_find_event(const struct builder *builder, const char *name)
+{
+    VECTOR_FOR_EACH (event, &builder->selection->events)
+        if (strcmp(event->label.name, name) == 0)
+            return event;
+    return NULL;
+}
+
+struct metric_spec *builder_find_metric(const struct builder *builder, const char *name)
+{
+    VECTOR_FOR_EACH (metric, &builder->selection->metrics)
+        if (strcasecmp(metric->label.name, name) == 0)
+            return metric;
+    return NULL;
+}
+
+static struct probe describe(const struct event_spec *event)
+{
+    return (struct probe){
+        .known = true,
+        .sources = event->encoding_count,
+        .scale = event->label.scale == 0 ? 1 : event->label.scale,
+    };
+}
+
+static struct probe try_resolving(struct builder *builder, const char *name)
+{
+    struct selection trial = {0};
+    struct probe probe = {0};
+    struct error err;
+
+    if (!resolver_add(builder->resolver, name, &trial, &err))
+        builder->arena.failed |= err.errnum == ENOMEM;
+    else if (trial.events.count)
+        probe = describe(&trial.events.items[trial.events.count - 1]); /* after any leader */
+    selection_free(&trial);
+    return probe;
+}
+
+struct probe builder_probe(struct builder *builder, const char *name)
+{
+    const struct event_spec *selected = builder_find_event(builder, name);
+
+    if (selected)
+        return describe(selected);
+
+    const char *key = string_pool_intern(&builder->probed, name);
+    bool added;
+    struct probe *probe = key ? hashmap_put(&builder->probes, (const void *)&key, &added) : NULL;
+    if (!probe) {
+        builder->arena.failed = true;
+        return (struct probe){0};
+    }
+    if (added)
+        *probe = try_resolving(builder, name);
+    return *probe;
+}
+
+bool builder_resolve(struct builder *builder, const char *list, struct selection *out,
+                     struct error *err)
+{
+    struct selection *selection = builder->selection;
+
+    *out = (struct selection){.arena = selection->arena, .last_group = selection->last_group};
+
+    const bool resolved = resolver_add(builder->resolver, list, out, err);
+    selection->arena = out->arena;
+    selection->last_group = out->last_group;
+    out->arena = (struct arena){0};
+    return resolved;
+}
+
+static bool same_config(const struct perf_config *a, const struct perf_config *b)
+{
+    const union perf_attr left = perf_attr_from(a);
+    const union perf_attr right = perf_attr_from(b);
+
+    return memcmp(left.words, right.words, sizeof left.words) == 0;
+}
+
+static bool same_counter(const struct event_spec *a, const struct event_spec *b)
+{
+    if (a->encoding_count != b->encoding_count || a->state != b->state)
+        return false;
+    for (size_t i = 0; i < a->encoding_count; i++)
+        if (a->encodings[i].within != b->encodings[i].within ||
+            strcmp(a->encodings[i].pmu, b->encodings[i].pmu) != 0 ||
+            !same_config(&a->encodings[i].config, &b->encodings[i].config))
+            return false;
+    return true;
+}
+
+struct event_spec *builder_find_counter(const struct builder *builder,
+                                        const struct event_spec *event)
+{
+    VECTOR_FOR_EACH (other, &builder->selection->events)
+        if (event->encoding_count && same_counter(other, event))
+            return other;
+    return NULL;
+}
+
+/* A member of a group is needed in that group, even if the selection has its like elsewhere. */
+static struct event_spec *find_twin(const struct builder *builder, const struct event_spec *event)
+{
+    struct event_spec *namesake = builder_find_event(builder, event->label.name);
+
+    return namesake && !event->group && same_counter(namesake, event) ? namesake : NULL;
+}
+
+static const char *unique_name(struct builder *builder, const char *name)
+{
+    const char *unique = name;
+
+    for (unsigned repeat = 2;
+         unique && (builder_find_event(builder, unique) || builder_find_metric(builder, unique));
+         repeat++)
+        unique = arena_printf(&builder->arena, "%s#%u", name, repeat);
+    return arena_strdup(&builder->selection->arena, unique);
+}
+
+struct event_spec *builder_place(struct builder *builder, const struct event_spec *event,
+                                 struct error *err)
+{
+    struct selection *selection = builder->selection;
+    struct event_spec *twin = find_twin(builder, event);
+    struct event_spec placed = *event;
+
+    if (twin) {
+        twin->label.hidden &= event->label.hidden;
+        return twin;
+    }
+    if (selection->events.count >= MAX_EVENTS) {
+        error_usage(err, "at most %d events can be counted at once", MAX_EVENTS);
+        return NULL;
+    }
+    placed.label.name = unique_name(builder, event->label.name);
+    if (placed.label.name && strcmp(placed.label.name, event->label.name) != 0)
+        placed.label.title = "";
+    if (!placed.label.name || !VECTOR_PUSH(&selection->events, placed)) {
+        error_no_memory(err);
+        return NULL;
+    }
+    return &selection->events.items[selection->events.count - 1];
+}

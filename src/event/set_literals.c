@@ -1,0 +1,173 @@
+/* The #literals of perf's formulas: facts about this machine. */
+#include <errno.h>
+#include <math.h>
+#include <strings.h>
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+#include "countertop/event/set_builder.h"
+#include "countertop/kernel/machine.h"
+#include "countertop/kernel/sysfs.h"
+
+/* Each of these gives NAN if it cannot tell. */
+typedef double fact_reader(void);
+
+static double count_cpus(bool (*read)(struct cpuset *, struct error *))
+{
+    struct cpuset cpus;
+    struct error ignored;
+
+    return read(&cpus, &ignored) ? (double)cpuset_count(&cpus) : NAN;
+}
+
+static double present_cpus(void)
+{
+    return count_cpus(machine_present_cpus);
+}
+
+static double online_cpus(void)
+{
+    return count_cpus(machine_online_cpus);
+}
+
+/* How many different values the online CPUs have in a file of their topology, counting each
+ * package's apart. A file that is missing has one value. */
+static double count_places(const char *file)
+{
+    struct hashmap seen = HASHMAP_OF(int64_t[2], bool);
+    struct cpuset online;
+    struct error ignored;
+    bool counted = machine_online_cpus(&online, &ignored);
+
+    for (int cpu = -1; counted && (cpu = cpuset_next(&online, cpu)) >= 0;) {
+        int64_t place[2] = {0};
+        struct cpuset sharing;
+
+        sysfs_read_number(&place[0], SYSFS_CPUS "/cpu%d/topology/physical_package_id", cpu);
+        if (sysfs_read_cpus(&sharing, SYSFS_CPUS "/cpu%d/topology/%s", cpu, file))
+            place[1] = cpuset_next(&sharing, -1);
+        counted = hashmap_put(&seen, place, NULL);
+    }
+
+    const double count = counted ? (double)seen.count : NAN;
+    hashmap_free(&seen);
+    return count;
+}
+
+static double packages(void)
+{
+    return count_places("package_cpus_list");
+}
+
+static double dies(void)
+{
+    return count_places("die_cpus_list");
+}
+
+static double cores(void)
+{
+    return count_places("thread_siblings_list");
+}
+
+static double smt_on(void)
+{
+    int64_t active;
+
+    return sysfs_read_number(&active, SYSFS_CPUS "/smt/active") ? active != 0
+                                                                : cores() < online_cpus();
+}
+
+/* A formula must hold for a single CPU's row, which is a whole core only without SMT. */
+static double core_wide(void)
+{
+    return smt_on() == 0;
+}
+
+static double has_pmem(void)
+{
+    return sysfs_exists("sys/firmware/acpi/tables/NFIT");
+}
+
+/* Arm's pipeline width. */
+static double slots(void)
+{
+    struct arena arena = {0};
+    const struct name_list pmus = sysfs_list(&arena, SYSFS_PMUS);
+    int64_t count = 0;
+
+    for (size_t i = 0; i < pmus.count && count <= 0; i++)
+        sysfs_read_number(&count, SYSFS_PMUS "/%s/caps/slots", pmus.names[i]);
+    arena_free(&arena);
+    return count > 0 ? (double)count : NAN;
+}
+
+static double tsc_from_cpuid(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    const unsigned tsc_leaf = 0x15;
+    unsigned divisor, multiplier, crystal_hz, unused;
+
+    if (!*sysfs_root() && __get_cpuid(tsc_leaf, &divisor, &multiplier, &crystal_hz, &unused) &&
+        divisor && multiplier && crystal_hz)
+        return (double)crystal_hz * multiplier / divisor;
+#endif
+    return NAN;
+}
+
+/* Older Intel processors do not report their crystal, but have "@ 2.10GHz" in their name. */
+static double tsc_from_name(void)
+{
+    struct buffer info = {0};
+    const char *at = sysfs_read(&info, "proc/cpuinfo") ? strstr(buffer_text(&info), "@ ") : NULL;
+    char *unit = NULL;
+    const double ghz = at ? strtod(at + 1, &unit) : 0;
+    const bool found = ghz > 0 && strncmp(unit, "GHz", strlen("GHz")) == 0;
+
+    buffer_free(&info);
+    return found ? ghz * 1e9 : NAN;
+}
+
+static double tsc_frequency(void)
+{
+    const double hz = tsc_from_cpuid();
+
+    return isnan(hz) ? tsc_from_name() : hz;
+}
+
+static const struct literal {
+    const char *name;
+    fact_reader *read;
+    bool machine_wide;
+} literals[] = {
+    {"core_wide", core_wide, false},
+    {"has_pmem", has_pmem, false},
+    {"num_cores", cores, true},
+    {"num_cpus", present_cpus, true},
+    {"num_cpus_online", online_cpus, true},
+    {"num_dies", dies, true},
+    {"num_packages", packages, true},
+    {"slots", slots, false},
+    {"smt_on", smt_on, false},
+    {"system_tsc_freq", tsc_frequency, false},
+};
+
+bool literal_value(const char *name, struct step *step, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(literals); i++) {
+        if (strcasecmp(name, literals[i].name) != 0)
+            continue;
+
+        const double value = literals[i].read();
+        if (!isfinite(value)) {
+            error_usage(err, "this machine does not tell its #%s", name);
+            err->errnum = ENOENT;
+            return error_remedy(err, "give it with --define %s=VALUE", name);
+        }
+        *step = (struct step){
+            .op = OP_NUMBER, .number = value, .machine_wide = literals[i].machine_wide};
+        return true;
+    }
+    error_usage(err, "unknown literal #%s", name);
+    return error_remedy(err, "give it with --define %s=VALUE", name);
+}

@@ -1,0 +1,310 @@
+/* Turns a formula into a metric of the selection, with its inputs. */
+#include <math.h>
+#include <strings.h>
+
+#include "countertop/base/text.h"
+#include "countertop/event/set_builder.h"
+#include "countertop/frame/column.h"
+
+struct draft {
+    struct builder *builder;
+    bool optional;
+    step_list steps;
+    VECTOR(const char *) inputs;
+    bool reads_shared; /* these two leave out what stands inside socket() */
+    bool reads_own;
+};
+
+static struct event_spec *select_counter(struct draft *draft, struct event_spec event,
+                                         struct error *err)
+{
+    struct event_spec *selected = builder_find_counter(draft->builder, &event);
+
+    event.label.hidden = true;
+    event.optional = draft->optional;
+    return selected ? selected : builder_place(draft->builder, &event, err);
+}
+
+/* A topdown event comes with the one that must lead it, and all of them share one such leader. */
+static struct event_spec *select_resolved(struct draft *draft, const struct selection *resolved,
+                                          const char *name, struct error *err)
+{
+    struct event_spec *events = resolved->events.items;
+    const size_t count = resolved->events.count;
+
+    if (count == 2 && events[0].must_lead) {
+        const struct event_spec *leader = select_counter(draft, events[0], err);
+
+        if (!leader)
+            return NULL;
+        events[1].group = leader->group;
+    } else if (count != 1) {
+        error_usage(err, "'%s' is %zu events, and a formula needs one", name, count);
+        return NULL;
+    }
+    return select_counter(draft, events[count - 1], err);
+}
+
+static struct event_spec *select_input(struct draft *draft, const char *name, struct error *err)
+{
+    struct event_spec *input = builder_find_event(draft->builder, name);
+    struct selection resolved;
+
+    if (input)
+        return input;
+    if (builder_resolve(draft->builder, name, &resolved, err))
+        input = select_resolved(draft, &resolved, name, err);
+    else if (pmu_next(resolver_pmus(draft->builder->resolver), name, NULL))
+        error_remedy(err, "in a formula, write %s/EVENT/ as %s@EVENT@", name, name);
+    selection_free(&resolved);
+    return input;
+}
+
+static bool add_input(struct draft *draft, struct step *step, struct error *err)
+{
+    struct event_spec *input = select_input(draft, step->name, err);
+
+    if (!input)
+        return false;
+    input->optional &= draft->optional;
+    step->name = input->label.name;
+    VECTOR_FOR_EACH (name, &draft->inputs)
+        if (*name == step->name)
+            return true;
+    return VECTOR_PUSH(&draft->inputs, step->name) || error_no_memory(err);
+}
+
+static bool reads_event(const struct step *step)
+{
+    return step->op == OP_NAME || step->op == OP_TIME_ENABLED;
+}
+
+static bool check_places(struct draft *draft, struct error *err)
+{
+    size_t socket_from = SIZE_MAX;
+
+    for (size_t i = draft->steps.count; i--;) {
+        const struct step *step = &draft->steps.items[i];
+
+        if (i < socket_from)
+            socket_from = step->op == OP_SOCKET ? step->first : SIZE_MAX;
+        if (!reads_event(step))
+            continue;
+
+        const struct event_spec *input = builder_find_event(draft->builder, step->name);
+        if (!input->encoding_count)
+            continue;
+        if (i >= socket_from && !input->label.shared)
+            return error_usage(
+                err, "socket() reads only events that are counted by socket, not '%s'", step->name);
+        if (i < socket_from)
+            *(input->label.shared ? &draft->reads_shared : &draft->reads_own) = true;
+    }
+    return true;
+}
+
+/* A vendor's formula over shared events is written for the whole machine, and may divide by
+ * #num_packages. Counting per socket, times the sockets in the row, makes it right for any row. */
+static bool finish_steps(const struct draft *draft, step_list *out, struct error *err)
+{
+    struct step packages = {0};
+
+    VECTOR_FOR_EACH (step, &draft->steps) {
+        const bool by_socket = step->machine_wide && draft->reads_shared;
+        struct step copy = {.op = step->op, .number = step->number, .name = step->name};
+
+        if (by_socket && !packages.machine_wide && !literal_value("num_packages", &packages, err))
+            return false;
+        if (by_socket)
+            copy.number /= packages.number;
+        if (!formula_append(out, copy, err) ||
+            (by_socket && !formula_append(out, (struct step){.op = OP_EACH_SOCKET}, err)))
+            return false;
+        formula_fold(out);
+    }
+    return true;
+}
+
+/* What was written out may nest deeper than its parts, so it is parsed once more. */
+static const char *store_formula(struct draft *draft, struct error *err)
+{
+    struct builder *builder = draft->builder;
+    struct buffer text = {0};
+    step_list steps = {0};
+    const char *stored = NULL;
+
+    if (finish_steps(draft, &steps, err)) {
+        formula_print(&steps, &text);
+        steps.count = 0;
+        stored = text.failed ? NULL : arena_strdup(&builder->selection->arena, text.data);
+        if (!stored)
+            error_no_memory(err);
+        else if (!formula_parse(stored, NULL, &builder->arena, &steps, err))
+            stored = NULL;
+    }
+    VECTOR_FREE(&steps);
+    buffer_free(&text);
+    return stored;
+}
+
+static bool check_name(const struct builder *builder, const char *name, struct error *err)
+{
+    bool taken = strcasecmp(name, BUSY_COLUMN_NAME) == 0 || strcasecmp(name, "all") == 0;
+
+    VECTOR_FOR_EACH (event, &builder->selection->events)
+        taken |= strcmp(event->label.name, name) == 0;
+    if (taken) {
+        error_usage(err, "that name is taken by a counter");
+        return error_remedy(err, "give the metric another");
+    }
+    if (builder->selection->metrics.count >= MAX_EVENTS)
+        return error_usage(err, "there may be at most %d metrics", MAX_EVENTS);
+    return true;
+}
+
+/* The user's metric replaces a set's of that name, and of two sets the later one wins. */
+static bool push_metric(struct builder *builder, struct metric_spec metric, struct error *err)
+{
+    struct selection *selection = builder->selection;
+    struct metric_spec *old = builder_find_metric(builder, metric.label.name);
+
+    if (selection->arena.failed)
+        return error_no_memory(err);
+    if (!old)
+        return VECTOR_PUSH(&selection->metrics, metric) || error_no_memory(err);
+    if (!old->optional && !metric.optional)
+        return error_usage(err, "there is another metric of that name");
+    metric.after_events = old->after_events;
+    if (old->optional)
+        *old = metric;
+    return true;
+}
+
+static bool warn_of_scope(const struct draft *draft, const char *name, struct error *err)
+{
+    const struct scope *scope = draft->builder->scope;
+
+    if (!draft->reads_shared || !draft->reads_own || !scope ||
+        (scope->kind == SCOPE_SYSTEM && !scope->some_cpus))
+        return true;
+    return builder_note(draft->builder, err,
+                        "%s mixes this scope's counts with those of whole sockets", name);
+}
+
+static bool place_draft(struct draft *draft, const struct metric_label *label, struct error *err)
+{
+    struct selection *selection = draft->builder->selection;
+    struct metric_spec metric = {
+        .label = *label,
+        .after_events = (uint32_t)selection->events.count,
+        .optional = draft->optional,
+    };
+
+    VECTOR_FOR_EACH (step, &draft->steps)
+        if (reads_event(step) && !add_input(draft, step, err))
+            return false;
+    if (!check_places(draft, err) || !check_name(draft->builder, label->name, err))
+        return false;
+    metric.label.formula = store_formula(draft, err);
+    if (!metric.label.formula)
+        return false;
+    metric.label = metric_label_copy(&selection->arena, &metric.label);
+    metric.input_count = draft->inputs.count;
+    metric.inputs = (const char **)arena_copy(&selection->arena, (const void *)draft->inputs.items,
+                                              metric.input_count, sizeof *metric.inputs);
+    return warn_of_scope(draft, label->name, err) && push_metric(draft->builder, metric, err);
+}
+
+bool builder_place_metric(struct builder *builder, const struct metric_label *label,
+                          const char *pmu, bool optional, struct error *err)
+{
+    struct draft draft = {.builder = builder, .optional = optional};
+    const size_t event_count = builder->selection->events.count;
+    const bool placed = builder_expand(builder, label->formula, pmu, &draft.steps, err) &&
+                        place_draft(&draft, label, err);
+
+    if (!placed)
+        builder->selection->events.count = event_count;
+    VECTOR_FREE(&draft.steps);
+    VECTOR_FREE(&draft.inputs);
+    return placed || error_context(err, "metric '%s'", label->name);
+}
+
+/* "100%" is a scale of 100 and a unit. */
+static void read_scale_unit(const char *text, struct metric_label *label)
+{
+    char *unit;
+    const double scale = strtod(text, &unit);
+
+    label->scale = isfinite(scale) ? scale : 1;
+    label->unit = unit + strspn(unit, " ");
+}
+
+static bool place_vendor_metric(struct builder *builder, const struct vendor_metric *metric,
+                                bool one_of_several, struct error *err)
+{
+    struct metric_label label = {.name = metric->name, .formula = metric->formula};
+
+    if (one_of_several)
+        label.name = arena_printf(&builder->arena, "%s.%s", metric->name, metric->pmu);
+    read_scale_unit(metric->scale_unit, &label);
+    return label.name ? builder_place_metric(builder, &label, metric->pmu, false, err)
+                      : error_no_memory(err);
+}
+
+static bool refuse_unknown(const char *name, const struct vendor_metric *metrics, size_t count,
+                           struct error *err)
+{
+    struct buffer similar = {0};
+
+    for (size_t i = 0; i < count && similar.length < sizeof err->remedy / 2; i++)
+        if (strcasestr(metrics[i].name, name) || strcasestr(name, metrics[i].name))
+            buffer_printf(&similar, "%s%s", similar.length ? ", " : "", metrics[i].name);
+    error_usage(err, "unknown metric '%s'", name);
+    if (similar.length)
+        error_remedy(err, "did you mean %s?", buffer_text(&similar));
+    else
+        error_remedy(err, "write -m NAME=FORMULA, or name a metric of the --event-list");
+    buffer_free(&similar);
+    return false;
+}
+
+/* A machine with two core types has the metric once for each. */
+static bool add_vendor_metric(struct builder *builder, const char *name, struct error *err)
+{
+    size_t count;
+    const struct vendor_metric *metrics = resolver_metrics(builder->resolver, &count);
+    const struct vendor_metric *first = NULL;
+    bool several = false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(metrics[i].name, name) != 0)
+            continue;
+        if (!first) {
+            first = &metrics[i];
+        } else if (strcmp(first->pmu, metrics[i].pmu) != 0) {
+            several = true;
+            if (!place_vendor_metric(builder, &metrics[i], true, err))
+                return false;
+        }
+    }
+    return first ? place_vendor_metric(builder, first, several, err)
+                 : refuse_unknown(name, metrics, count, err);
+}
+
+bool builder_add_metric(struct builder *builder, const char *request, struct error *err)
+{
+    const size_t length = strcspn(request, "=");
+    char *name = arena_strndup(&builder->arena, request, length);
+
+    if (!name)
+        return error_no_memory(err);
+    name = text_trim(name);
+    if (!*name)
+        return error_usage(err, "expected NAME=FORMULA for a metric, not '%s'", request);
+    if (!request[length])
+        return add_vendor_metric(builder, name, err);
+
+    const struct metric_label label = {.name = name, .formula = request + length + 1};
+    return builder_place_metric(builder, &label, "", false, err);
+}
