@@ -15,6 +15,20 @@ const struct format *batch_format(const struct options *options)
     return format_find(options->format ? options->format : "text");
 }
 
+enum charset batch_charset(const struct options *options)
+{
+    return !options->ascii && strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? CHARSET_UTF8
+                                                                         : CHARSET_ASCII;
+}
+
+bool was_typed(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (strcmp(option_table[i].name, name) == 0)
+            return option_was_given(options, &option_table[i]);
+    return false;
+}
+
 static bool is_collectd(const struct options *options)
 {
     return batch_format(options) == format_find("collectd");
@@ -82,7 +96,7 @@ static bool check_format(const struct options *options, struct error *err)
         error_usage(err, "there is no batch format '%s'", options->format);
         return error_remedy(err, "choose text, json, csv, prometheus or collectd");
     }
-    if (options->series.count && !format->exports) {
+    if (was_typed(options, "series") && !format->exports) {
         error_usage(err, "--series is for Prometheus and collectd output");
         return error_remedy(err, "add -f prometheus or -f collectd, or use --group-by");
     }
@@ -95,19 +109,33 @@ static bool check_format(const struct options *options, struct error *err)
     return true;
 }
 
+/* What someone configured for their own eyes must not take rows away from a script. */
+static void forget_configured_rows(const struct options *options, struct format_settings *settings)
+{
+    if (!was_typed(options, "group-by"))
+        settings->group_by = GROUP_BY_THREAD;
+    if (!was_typed(options, "cpus-by"))
+        settings->cpus_by = GROUP_BY_CPU;
+    if (!was_typed(options, "sort"))
+        settings->sort = NULL;
+    if (!was_typed(options, "top"))
+        settings->top = 0;
+    settings->invert &= was_typed(options, "invert");
+    settings->basis.totals &= was_typed(options, "totals");
+}
+
 bool batch_settings(const struct options *options, struct format_settings *out, struct error *err)
 {
-    const bool utf8 = !options->ascii && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-
     *out = (struct format_settings){
         .group_by = (enum thread_grouping)options->group_by,
         .cpus_by = (enum cpu_grouping)options->cpus_by,
         .sort = options->sort,
+        .sort_may_be_missing = !was_typed(options, "sort"),
         .filter = options->filter,
         .top = (size_t)MIN(options->top, SIZE_MAX),
         .invert = options->invert,
         .basis = {.totals = options->totals, .raw = options->raw},
-        .charset = utf8 ? CHARSET_UTF8 : CHARSET_ASCII,
+        .charset = batch_charset(options),
         .by_counter = options->by_counter,
         .hide_zero = options->hide_zero,
         .series_limit = (size_t)MIN(options->series_limit, SIZE_MAX),
@@ -116,6 +144,8 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
     };
     if (!check_format(options, err))
         return false;
+    if (batch_format(options) != format_find("text"))
+        forget_configured_rows(options, out);
     if (is_collectd(options))
         take_collectd_environment(options, out);
     for (size_t i = 0; i < options->series.count; i++)

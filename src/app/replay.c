@@ -180,7 +180,8 @@ static bool check_options(const struct options *options, const char *path, struc
 {
     const char *input = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
 
-    if (is_same_file(input, options->output) || is_same_file(input, options->log) ||
+    if (is_same_file(input, options->output) ||
+        (was_typed(options, "log") && is_same_file(input, options->log)) ||
         is_same_file(input, "/dev/stdout")) {
         error_usage(err, "the output would go into %s, which is being replayed", path);
         return error_remedy(err, "write to another file");
@@ -205,6 +206,9 @@ int replay_main(const struct options *options)
         return report_error(&err);
     }
 
-    struct source *source = tee_open(&replay->source, options, NULL, &err);
+    /* A log that the configuration names is for new frames. */
+    struct source *source = was_typed(options, "log")
+                                ? tee_open(&replay->source, options, NULL, &err)
+                                : &replay->source;
     return source ? present(source, options) : report_error(&err);
 }

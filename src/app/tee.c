@@ -1,17 +1,24 @@
 /* A source that passes another's updates on, and gives its frames to a log and a socket. */
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 
 #include "countertop/app/subcommand.h"
 #include "countertop/base/file.h"
+#include "countertop/control/server.h"
 #include "countertop/format/json.h"
 #include "countertop/format/log_writer.h"
 
 struct tee {
     struct source source;
     struct source *inner;
+    struct server *server;
+    int epoll; /* of the inner source and the server */
     const char *log_path;
     int log;
     struct buffer line;
+    uint64_t logged_ns; /* the time of the last frame, so that a seek logs none twice */
+    bool rewound;
     bool log_is_vital; /* its failure ends the run; on a screen or a server, counting goes on */
     bool log_failed;
     bool notice_due;
@@ -38,12 +45,21 @@ static void give_up_log(struct tee *tee)
 
 static void log_frame(struct tee *tee, const struct frame *frame)
 {
+    if (tee->rewound && frame->time_ns <= tee->logged_ns)
+        return;
+    tee->rewound = false;
+    tee->logged_ns = frame->time_ns;
     buffer_clear(&tee->line);
     json_write_frame(&tee->line, frame);
     if (tee->line.failed ? !error_no_memory(&tee->log_error)
                          : !file_write(tee->log, tee->log_path, tee->line.data, tee->line.length,
                                        &tee->log_error))
         give_up_log(tee);
+}
+
+static bool is_for_a_client(const struct tee *tee, const struct update *update)
+{
+    return tee->server && update->kind == UPDATE_REPLY && update->ticket & SERVER_TICKET;
 }
 
 static void tee_next(struct source *source, struct update *out)
@@ -56,9 +72,16 @@ static void tee_next(struct source *source, struct update *out)
         tee->notice_due = false;
         return;
     }
-    tee->inner->ops->next(tee->inner, out);
+    for (tee->inner->ops->next(tee->inner, out); is_for_a_client(tee, out);
+         tee->inner->ops->next(tee->inner, out))
+        server_reply(tee->server, out);
     if (out->kind == UPDATE_FRAME && tee->log >= 0)
         log_frame(tee, out->frame);
+    if (out->kind == UPDATE_FRAME && tee->server)
+        server_publish(tee->server, out->frame);
+    /* After frames too, so that a run of them does not starve the clients. */
+    if ((out->kind == UPDATE_NONE || out->kind == UPDATE_FRAME) && tee->server)
+        server_work(tee->server);
     if (out->kind == UPDATE_END && tee->log_failed && !out->failed)
         *out = (struct update){.kind = UPDATE_END, .failed = true, .message = tee->log_error};
 }
@@ -70,22 +93,66 @@ static bool tee_command(struct source *source, const struct command *command, st
     return inner->ops->command(inner, command, err);
 }
 
+static bool tee_seek(struct source *source, uint64_t time_ns, struct error *err)
+{
+    struct tee *tee = tee_of(source);
+
+    tee->rewound = true;
+    return tee->inner->ops->seek(tee->inner, time_ns, err);
+}
+
 static int tee_close(struct source *source)
 {
     struct tee *tee = tee_of(source);
-    const int status = tee->inner->ops->close(tee->inner);
 
+    server_close(tee->server);
+    file_close(&tee->epoll);
     file_close(&tee->log);
     buffer_free(&tee->line);
+
+    const int status = tee->inner->ops->close(tee->inner);
     free(tee);
     return status;
 }
 
-static const struct source_ops tee_ops = {
-    .next = tee_next,
-    .command = tee_command,
-    .close = tee_close,
-};
+static const struct source_ops live_ops = {tee_next, tee_command, NULL, tee_close};
+static const struct source_ops recording_ops = {tee_next, tee_command, tee_seek, tee_close};
+
+static bool submit(void *source, const struct command *command, struct error *err)
+{
+    return tee_command(source, command, err);
+}
+
+static bool open_server(struct tee *tee, const struct options *options, const char *path,
+                        struct error *err)
+{
+    const uint64_t history_mib = options->history_mib ? options->history_mib : DEFAULT_HISTORY_MIB;
+    const struct server_setup setup = {
+        .path = path,
+        .group = options->group,
+        .history_bytes = (size_t)MIN(history_mib << 20, SIZE_MAX),
+        .submit = submit,
+        .context = &tee->source,
+    };
+    struct epoll_event readable = {.events = EPOLLIN};
+
+    tee->server = server_open(&setup, err);
+    if (!tee->server)
+        return false;
+    tee->source.fd = tee->epoll = epoll_create1(EPOLL_CLOEXEC);
+    if (tee->epoll < 0 || epoll_ctl(tee->epoll, EPOLL_CTL_ADD, tee->inner->fd, &readable) != 0 ||
+        epoll_ctl(tee->epoll, EPOLL_CTL_ADD, server_fd(tee->server), &readable) != 0)
+        return error_system(err, errno, "cannot serve on %s", path);
+    return true;
+}
+
+static bool open_log(struct tee *tee, const struct options *options, struct error *err)
+{
+    tee->log_path = options->log;
+    tee->log_is_vital = options->subcommand != SUBCOMMAND_SERVE && !screen_wanted(options);
+    tee->log = log_open_for_append(options->log, err);
+    return tee->log >= 0;
+}
 
 struct source *tee_open(struct source *inner, const struct options *options, const char *socket,
                         struct error *err)
@@ -93,21 +160,16 @@ struct source *tee_open(struct source *inner, const struct options *options, con
     if (!options->log && !socket)
         return inner;
 
-    struct tee *tee = calloc(1, sizeof *tee);
+    struct tee *tee = malloc(sizeof *tee);
     if (!tee) {
         inner->ops->close(inner);
         error_no_memory(err);
         return NULL;
     }
-    tee->source = *inner;
-    tee->source.ops = &tee_ops;
-    tee->inner = inner;
-    tee->log_path = options->log;
-    tee->log_is_vital = options->subcommand != SUBCOMMAND_SERVE && !screen_wanted(options);
-    tee->log = socket ? -1 : log_open_for_append(options->log, err);
-    if (socket)
-        error_fail(err, "this build cannot serve a socket yet");
-    if (tee->log >= 0)
+    *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1, .log = -1};
+    tee->source.ops = inner->ops->seek ? &recording_ops : &live_ops;
+    if ((!socket || open_server(tee, options, socket, err)) &&
+        (!options->log || open_log(tee, options, err)))
         return &tee->source;
     tee_close(&tee->source);
     return NULL;

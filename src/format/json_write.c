@@ -351,11 +351,16 @@ static void put_groups(struct buffer *out, const char *key, const char *kind,
 
 static void put_chosen_threads(struct buffer *out, const struct page *page)
 {
+    const struct format_settings *settings = page->settings;
+    const struct frame *frame = page->frame;
+
     emit_u64(out, "matched", page->threads.matched);
     emit_open(out, "threads", '[');
     for (size_t i = 0; i < page->threads.count; i++)
-        put_thread(out, page->frame, page->threads.entries[i].thread);
+        put_thread(out, frame, page->threads.entries[i].thread);
     buffer_putc(out, ']');
+    if (frame->key && !settings->filter && !settings->top && !settings->basis.totals)
+        put_threads(out, "resting", frame, frame->resting, frame->resting_count);
 }
 
 bool json_write_page(const struct page *page, struct buffer *out)

@@ -218,8 +218,7 @@ static struct subjects list_cpus(const struct page *page)
 
         if (entry->id != NO_ID)
             id = arena_printf(arena, "%" PRId64, entry->id);
-        add_subject(&subjects, entry->row, id,
-                    grouping == GROUP_BY_CPU && !entry->cpu->online ? "offline" : "", entry);
+        add_subject(&subjects, entry->row, id, entry->exited ? "offline" : "", entry);
     }
     for (size_t i = 0; grouping != GROUP_BY_SOCKET && i < frame->socket_count; i++)
         add_subject(&subjects, &frame->sockets[i],
@@ -238,17 +237,15 @@ static void add_thread(const struct page *page, struct subjects *subjects,
         id = arena_printf(page->scratch, "%" PRIu32, entry->members);
     else if (entry->id != NO_ID)
         id = arena_printf(page->scratch, "%" PRId64, entry->id);
-    if (entry->exited && entry->members > 1 && grouping == GROUP_BY_THREAD)
+    if (entry->kind == ENTRY_EXITED_THREADS || entry->kind == ENTRY_EXITED_PROCESSES)
         name = arena_printf(page->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
     else if (entry->exited)
         name = arena_printf(page->scratch, "%s (exited)", name);
     add_subject(subjects, entry->row, id, name, entry);
 }
 
-static bool is_zero(const struct page *page, const struct row *row, struct column column)
+bool text_is_zero(struct value value)
 {
-    const struct value value = column_value(page->frame, row, column, page->settings->basis);
-
     return quality_has_value(value.quality) ? value.number == 0 : value.no_activity;
 }
 
@@ -299,7 +296,8 @@ static struct columns choose_columns(const struct page *page)
         const struct column column = columns.items[i];
 
         if (!page->settings->hide_zero || column.kind == COLUMN_BUSY ||
-            !is_zero(page, &page->frame->all, column))
+            !text_is_zero(
+                column_value(page->frame, &page->frame->all, column, page->settings->basis)))
             columns.items[columns.count++] = column;
     }
     return columns;

@@ -161,7 +161,7 @@ static bool write_page(struct writer *writer, const struct frame *frame, struct 
     struct ordering order;
 
     if (!find_order(&writer->settings, frame->schema, &order) && !writer->started &&
-        !writer->format->exports)
+        !writer->format->exports && !writer->settings.sort_may_be_missing)
         return refuse_sort(frame->schema, writer->settings.sort, err);
 
     struct arena scratch = {0};

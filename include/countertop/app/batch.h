@@ -12,6 +12,11 @@
 /* Text, unless the options name another. Call batch_check() first. */
 const struct format *batch_format(const struct options *options);
 
+enum charset batch_charset(const struct options *options);
+
+/* Whether the command line, and not the configuration, set the option of this name. */
+bool was_typed(const struct options *options, const char *name);
+
 /* Refuses batch options that make no sense, before anything is counted or started. */
 bool batch_check(const struct options *options, struct error *err);
 

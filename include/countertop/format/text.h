@@ -4,6 +4,9 @@
 #include "countertop/format/table.h"
 #include "countertop/frame/column.h"
 
+/* Counted, and none happened. */
+bool text_is_zero(struct value value);
+
 /* Adds one cell: a number in full, ~ before an estimate, or a word for why there is none. */
 void text_add_value(struct table *table, const struct frame *frame, const struct row *row,
                     struct column column, struct basis basis);

@@ -35,6 +35,7 @@ struct format_settings {
     enum thread_grouping group_by;
     enum cpu_grouping cpus_by;
     const char *sort; /* a column, or "id" */
+    bool sort_may_be_missing;
     const char *filter;
     size_t top;
     bool invert;
