@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "countertop/event/generic.h"
 #include "countertop/event/pfm.h"
 
 /* To name one of these on a machine without it is no mistake of spelling. */
@@ -201,9 +202,9 @@ static enum lookup as_libpfm_name(struct resolver *resolver, const struct writte
 
     while (event->head[length]) {
         const size_t word_length = strcspn(event->head + length + 1, ":");
-        const char *word = arena_strndup(scratch, event->head + length + 1, word_length);
+        const char *longer = arena_strndup(scratch, event->head, length + 1 + word_length);
 
-        if (!word || !pfm_claims(event->head, word))
+        if (!longer || !pfm_claims(longer, longer + length + 1))
             break;
         length += 1 + word_length;
     }
@@ -213,6 +214,19 @@ static enum lookup as_libpfm_name(struct resolver *resolver, const struct writte
         name ? lookup_in_libpfm(resolver, name, NULL, draft, err) : LOOKUP_UNKNOWN;
     if (result == LOOKUP_FOUND)
         draft->modifiers = arena_printf(scratch, "%s%s", event->head + length, event->modifiers);
+    return result;
+}
+
+/* "cycles:x" is an event with a bad modifier, as applying it will say. */
+static enum lookup as_name_and_modifiers(struct resolver *resolver,
+                                         const struct written_event *event, const char *name,
+                                         struct draft *draft, struct error *err)
+{
+    const enum lookup result = lookup_name(resolver, name, NULL, draft, err);
+
+    if (result == LOOKUP_FOUND)
+        draft->modifiers =
+            arena_printf(&resolver->scratch, "%s%s", event->head + strlen(name), event->modifiers);
     return result;
 }
 
@@ -229,6 +243,10 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
     if (scratch->failed)
         return LOOKUP_UNKNOWN;
 
+    /* What follows one of perf's own names can only be meant as modifiers. */
+    if (generic_find(first_word, scratch, &(struct generic_event){0}))
+        return as_name_and_modifiers(resolver, event, first_word, draft, err);
+
     enum lookup result = first_length == length ? lookup_name(resolver, name, NULL, draft, err)
                                                 : as_tracepoint(resolver, name, draft, err);
     if (result == LOOKUP_UNKNOWN && !strpbrk(name, "*?["))
@@ -238,12 +256,9 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
     if (result != LOOKUP_UNKNOWN || first_length == length)
         return result;
 
-    /* "cycles:x" is an event with a bad modifier, as applying it will say. */
-    result = lookup_name(resolver, first_word, NULL, draft, err);
-    if (result != LOOKUP_UNKNOWN) {
-        draft->modifiers = event->head + first_length;
+    result = as_name_and_modifiers(resolver, event, first_word, draft, err);
+    if (result != LOOKUP_UNKNOWN)
         return result;
-    }
     if (looks_like_tracepoint(name) && lookup_tracefs(resolver)) {
         draft->tracepoints = name;
         return LOOKUP_FOUND;

@@ -221,11 +221,13 @@ enum lookup lookup_in_libpfm(struct resolver *resolver, const char *name, const 
 {
     struct draft_part part = {0};
 
-    if (!pfm_encode(name, &part.config, err))
+    if (pfm_encode(name, &part.config, err)) {
+        if (part.config.type == PERF_TYPE_HARDWARE || part.config.type == PERF_TYPE_HW_CACHE)
+            return add_on_cores(resolver, part.config, pattern, draft, err);
+        part.pmu = pmu_of_type(resolver, part.config.type);
+    } else if (err->errnum != ENODEV) {
         return err->errnum == ENOENT ? LOOKUP_UNKNOWN : LOOKUP_FAILED;
-    if (part.config.type == PERF_TYPE_HARDWARE || part.config.type == PERF_TYPE_HW_CACHE)
-        return add_on_cores(resolver, part.config, pattern, draft, err);
-    part.pmu = pmu_of_type(resolver, part.config.type);
+    }
     if (part.pmu)
         return add_on(resolver, part, pattern, draft, err);
     draft_refuse(draft, EVENT_UNSUPPORTED, "this machine lacks the PMU that counts it", "");

@@ -49,8 +49,11 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
         pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_ATTR || status == PFM_ERR_INVAL)
         return unknown(err);
-    if (status != PFM_SUCCESS)
-        return error_usage(err, "libpfm4 refuses it: %s", pfm_strerror(status));
+    if (status != PFM_SUCCESS) {
+        error_usage(err, "libpfm4 refuses it: %s", pfm_strerror(status));
+        err->errnum = status == PFM_ERR_NOTSUPP ? ENODEV : 0;
+        return false;
+    }
 
     /* Unasked, the library leaves out guests and the hypervisor, which some PMUs cannot do. */
     *out = (struct perf_config){
@@ -108,8 +111,9 @@ static bool visit_event(const struct walk *walk, const pfm_pmu_info_t *pmu, int 
     if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS)
         return true;
 
-    const char *name =
-        pmu->is_dfl ? info.name : arena_printf(walk->arena, "%s::%s", pmu->name, info.name);
+    const char *name = pfm_find_event(info.name) == index
+                           ? info.name
+                           : arena_printf(walk->arena, "%s::%s", pmu->name, info.name);
     for (int i = 0; name && i < info.nattrs; i++) {
         if (!unit_mask(index, i, &mask))
             continue;

@@ -336,7 +336,10 @@ static bool add_list(struct addition *addition, const char *list)
 
     if (!event)
         return false;
+
+    /* Since the last call, CPUs may have come or gone, and the user may have mounted tracefs. */
     pmu_table_refresh(&addition->resolver->pmus);
+    addition->resolver->tracefs_tried = addition->resolver->tracefs_reached;
     while (event && add_event(addition, event))
         event = event->next;
     return !event;
@@ -359,7 +362,7 @@ bool resolver_add(struct resolver *resolver, const char *list, struct selection 
     good = good && topdown_arrange(resolver, selection, events_before, err);
     if (pmu_table_failure(&resolver->pmus)) {
         good = error_system(err, pmu_table_failure(&resolver->pmus), "cannot read the PMUs");
-        pmu_table_free(&resolver->pmus);
+        pmu_table_retry(&resolver->pmus);
     }
     if (!good) {
         selection->events.count = events_before;

@@ -289,6 +289,12 @@ int pmu_table_failure(const struct pmu_table *table)
     return table->arena.failed ? ENOMEM : table->failure;
 }
 
+void pmu_table_retry(struct pmu_table *table)
+{
+    *table = (struct pmu_table){.arena = table->arena};
+    table->arena.failed = false;
+}
+
 void pmu_table_free(struct pmu_table *table)
 {
     arena_free(&table->arena);

@@ -9,11 +9,12 @@
 #include "countertop/event/resolver.h"
 #include "countertop/kernel/perf.h"
 
-/* Fails with errnum ENOENT for an event or unit mask that the library does not know. */
+/* Fails with errnum ENOENT for an event or unit mask that the library does not know, and
+ * with ENODEV for one whose PMU the kernel lacks. */
 bool pfm_encode(const char *name, struct perf_config *out, struct error *err);
 
-/* Whether the library reads ":WORD" after this event as its own: L2_LINES_IN:S names a unit mask,
- * and not perf's modifier. */
+/* Whether the library reads `word`, the last of `event`, as its own: L2_LINES_IN:S names a unit
+ * mask, and not perf's modifier. */
 bool pfm_claims(const char *event, const char *word);
 
 /* Visits the events of this processor. Their names go into `arena`. */

@@ -82,4 +82,7 @@ bool pmu_read_alias(struct pmu_table *table, struct pmu *pmu, const char *name, 
 
 /* 0, or the errno of a shortage that made an answer incomplete. */
 int pmu_table_failure(const struct pmu_table *table);
+/* Reads everything anew from now on. What was returned before stays valid. */
+void pmu_table_retry(struct pmu_table *table);
+
 void pmu_table_free(struct pmu_table *table);
