@@ -12,15 +12,32 @@ static json_t *hex(uint64_t value)
     return json_sprintf("0x%" PRIx64, value);
 }
 
-/* A shared PMU is opened on its own CPUs, whichever the user chose. */
-static json_t *cpu_array(const struct encoding *encoding, const struct cpuset *chosen)
+struct places {
+    struct cpuset chosen;
+    struct topology topology;
+};
+
+static bool shares_socket(const struct topology *topology, int cpu, const struct cpuset *others)
 {
-    struct cpuset cpus = encoding->cpus ? *encoding->cpus : *chosen;
+    const struct cpu_place *place = topology_find(topology, cpu);
+
+    for (size_t i = 0; place && i < topology->count; i++)
+        if (topology->cpus[i].socket == place->socket && cpuset_has(others, topology->cpus[i].cpu))
+            return true;
+    return false;
+}
+
+/* A shared PMU is opened on its own CPUs, whichever the user chose. */
+static json_t *cpu_array(const struct encoding *encoding, const struct places *places)
+{
+    struct cpuset cpus = encoding->cpus ? *encoding->cpus : places->chosen;
     json_t *array = json_array();
 
     if (encoding->role != PMU_SHARED)
-        cpuset_intersect(&cpus, chosen);
+        cpuset_intersect(&cpus, &places->chosen);
     CPUSET_FOR_EACH (cpu, &cpus) {
+        if (encoding->within && !shares_socket(&places->topology, cpu, encoding->within))
+            continue;
         if (json_array_append_new(array, json_integer(cpu)) != 0) {
             json_decref(array);
             return NULL;
@@ -81,7 +98,7 @@ static int collect(const char *bytes, size_t length, void *out)
 }
 
 static void write_encoding(struct buffer *out, const struct event_spec *event,
-                           const struct encoding *encoding, const struct cpuset *chosen)
+                           const struct encoding *encoding, const struct places *places)
 {
     const struct perf_config *config = &encoding->config;
     json_t *object = json_pack(
@@ -89,7 +106,7 @@ static void write_encoding(struct buffer *out, const struct event_spec *event,
         "type", (json_int_t)config->type, "config", hex(config->config), "config1",
         hex(config->config1), "config2", hex(config->config2), "exclude_user", config->exclude_user,
         "exclude_kernel", config->exclude_kernel, "precise_ip", config->precise_ip, "group",
-        (json_int_t)event->group, "cpus", cpu_array(encoding, chosen));
+        (json_int_t)event->group, "cpus", cpu_array(encoding, places));
 
     if (!object || !add_rare_keys(object, event, config) ||
         json_dump_callback(object, collect, out, JSON_ENSURE_ASCII) != 0)
@@ -98,7 +115,7 @@ static void write_encoding(struct buffer *out, const struct event_spec *event,
     json_decref(object);
 }
 
-static int print_selection(const struct selection *selection, const struct cpuset *chosen)
+static int print_selection(const struct selection *selection, const struct places *places)
 {
     struct buffer out = {0};
     struct error err;
@@ -111,7 +128,7 @@ static int print_selection(const struct selection *selection, const struct cpuse
                            event->reason, event->remedy && *event->remedy ? "; " : "",
                            event->remedy ? event->remedy : "");
         for (size_t i = 0; i < event->encoding_count; i++)
-            write_encoding(&out, event, &event->encodings[i], chosen);
+            write_encoding(&out, event, &event->encodings[i], places);
     }
 
     if (out.failed)
@@ -138,16 +155,17 @@ int encode_main(const struct options *options)
     struct error err;
     struct scope scope = {0};
     struct selection selection = {0};
-    struct cpuset cpus = {0};
+    struct places places = {0};
     struct resolver *resolver = resolver_open(options->event_list, &err);
     const bool good = resolver && scope_from_options(options, &scope, &err) &&
                       select_events(options, resolver, &scope, &selection, &err) &&
-                      machine_online_cpus(&cpus, &err);
+                      machine_online_cpus(&places.chosen, &err) &&
+                      machine_topology(&selection.arena, &places.topology, &err);
 
     if (scope.some_cpus)
-        cpuset_intersect(&cpus, &scope.cpus);
+        cpuset_intersect(&places.chosen, &scope.cpus);
 
-    const int status = good ? print_selection(&selection, &cpus) : report_error(&err);
+    const int status = good ? print_selection(&selection, &places) : report_error(&err);
     selection_free(&selection);
     scope_free(&scope);
     resolver_close(resolver);

@@ -1,4 +1,5 @@
 /* Terms: from "event=0x3c,umask=1" to the bits of a config. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -174,6 +175,8 @@ static bool user_gave(const struct draft *draft, const char *name)
 /* A definition that does not suit this kernel's PMU is no fault of the user's. */
 static bool refuse_definition(struct resolver *resolver, struct draft *draft, struct error *err)
 {
+    if (err->errnum == ENOMEM)
+        return false;
     draft_refuse(
         draft, EVENT_UNSUPPORTED,
         arena_printf(&resolver->scratch, "its definition does not fit this PMU: %s", err->cause),

@@ -181,12 +181,16 @@ static enum lookup as_tracepoint(struct resolver *resolver, const char *name, st
 
 /* With tracefs out of reach nobody can tell whether the tracepoint exists. */
 static enum lookup as_unreachable_tracepoint(struct resolver *resolver, const char *name,
-                                             struct draft *draft)
+                                             struct draft *draft, struct error *err)
 {
     const struct error *why = &resolver->tracefs_error;
 
     if (!looks_like_tracepoint(name) || lookup_tracefs(resolver))
         return LOOKUP_UNKNOWN;
+    if (why->errnum == ENOMEM || why->errnum == EMFILE || why->errnum == ENFILE) {
+        *err = *why;
+        return LOOKUP_FAILED;
+    }
     if (!strpbrk(name, "*?["))
         draft->spec.label.title = strchr(name, ':') + 1;
     draft_refuse(draft, why->errnum == EACCES ? EVENT_DENIED : EVENT_UNSUPPORTED, why->cause,
@@ -263,7 +267,7 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
         draft->tracepoints = name;
         return LOOKUP_FOUND;
     }
-    return as_unreachable_tracepoint(resolver, name, draft);
+    return as_unreachable_tracepoint(resolver, name, draft, err);
 }
 
 static enum lookup as_any_form(struct resolver *resolver, const struct written_event *event,

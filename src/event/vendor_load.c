@@ -267,6 +267,8 @@ bool vendor_load(struct vendor_list *list, const char *path, struct pmu_table *p
     bool good = is_directory ? load_tree(&loader, path) : load_file(&loader, file) == LOADED;
     if (loader.paths.failed)
         good = error_no_memory(err);
+    else if (pmu_table_failure(pmus))
+        good = error_system(err, pmu_table_failure(pmus), "cannot read the PMUs");
     else if (!good && err->errnum != ENOMEM)
         err->kind = ERROR_USAGE;
     arena_free(&loader.paths);

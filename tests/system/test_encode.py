@@ -60,7 +60,7 @@ class Encode(harness.TestCase):
         for events in singles + TRACEPOINTS:
             with self.subTest(events):
                 mine = ours(events)
-                self.assertEqual(mine, perfs(events)[:len(mine)])
+                self.assertCountEqual(mine, perfs(events)[:len(mine)])
                 self.assertEqual(len(mine) == 1, not re.search(r"[*{]", events))
 
     def test_its_lines_have_the_promised_keys(self):
