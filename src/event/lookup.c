@@ -33,6 +33,9 @@ static const char *const well_known_aliases[] = {
     "mem-stores",
 };
 
+/* perf lists these among its events, but works them out itself. */
+static const char *const perf_timers[] = {"duration_time", "user_time", "system_time"};
+
 static bool fits_any(const char *name, const char *const *patterns, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -41,9 +44,15 @@ static bool fits_any(const char *name, const char *const *patterns, size_t count
     return false;
 }
 
-static enum lookup as_missing_alias(struct resolver *resolver, const char *name,
-                                    struct draft *draft)
+static enum lookup as_known_elsewhere(struct resolver *resolver, const char *name,
+                                      struct draft *draft)
 {
+    if (fits_any(name, perf_timers, COUNT_OF(perf_timers))) {
+        draft_refuse(draft, EVENT_UNSUPPORTED,
+                     "it is a timer of perf's, which the kernel does not count",
+                     "count task-clock, or use duration_time in a formula");
+        return LOOKUP_FOUND;
+    }
     if (!fits_any(name, well_known_aliases, COUNT_OF(well_known_aliases)))
         return LOOKUP_UNKNOWN;
     if (pmu_next(&resolver->pmus, "cpu", NULL))
@@ -131,7 +140,7 @@ static enum lookup as_pmu(struct resolver *resolver, const char *pattern, struct
     if (result == LOOKUP_UNKNOWN && first->core)
         result = lookup_in_libpfm(resolver, name, pattern, draft, err);
     if (result == LOOKUP_UNKNOWN && first->core)
-        result = as_missing_alias(resolver, name, draft);
+        result = as_known_elsewhere(resolver, name, draft);
 
     /* A short title would hide the terms, or which core type or box was meant. */
     const bool one_of_several =
@@ -256,7 +265,7 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
     if (result == LOOKUP_UNKNOWN && !strpbrk(name, "*?["))
         result = as_libpfm_name(resolver, event, length, draft, err);
     if (result == LOOKUP_UNKNOWN)
-        result = as_missing_alias(resolver, name, draft);
+        result = as_known_elsewhere(resolver, name, draft);
     if (result != LOOKUP_UNKNOWN || first_length == length)
         return result;
 

@@ -15,7 +15,10 @@ static bool unknown(struct error *err)
 
 #include <perfmon/pfmlib.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "countertop/base/text.h"
 
 /* The library's pfm_perf_encode_arg_t, whose header clashes with the kernel's own. */
 struct encode_request {
@@ -24,6 +27,39 @@ struct encode_request {
     size_t size;
     int index, cpu, flags, padding;
 };
+
+/* Where libpfm4 4.13 contradicts Intel's list for Sapphire Rapids, and would count something else.
+ * A release with another code is left alone. */
+static const struct erratum {
+    const char *name;
+    uint16_t its_code;
+    uint32_t config, config1;
+} errata[] = {
+    {"spr::ARITH:IDIV_ACTIVE:", 0x08b0, 0x10008b0, 0},
+    {"spr::ARITH:INT_DIVIDER_ACTIVE:", 0x08b0, 0x10008b0, 0},
+    {"spr::CPU_CLK_UNHALTED:THREAD:", 0x0200, 0x003c, 0},
+    {"spr::EXE:AMX_BUSY:", 0x02b7, 0x02b7, 0},
+    {"spr::INST_RETIRED:ANY:", 0x01c0, 0x00c0, 0},
+    {"spr::INT_MISC:UNKNOWN_BRANCH_CYCLES:", 0x07ad, 0x40ad, 0x7},
+    {"spr::MEM_TRANS_RETIRED:STORE_SAMPLE:", 0x03cd, 0x02cd, 0},
+    {"spr::TOPDOWN:BACKEND_BOUND_SLOTS:", 0x0200, 0x02a4, 0},
+    {"spr::TOPDOWN:BAD_SPEC_SLOTS:", 0x0400, 0x04a4, 0},
+    {"spr::TOPDOWN:BR_MISPREDICT_SLOTS:", 0x0800, 0x08a4, 0},
+    {"spr::TOPDOWN:MEMORY_BOUND_SLOTS:", 0x1000, 0x10a4, 0},
+    {"spr::UOPS_RETIRED:MS:", 0x08c2, 0x04c2, 0x8},
+};
+
+/* The low 16 bits are the event and its unit mask; a counter mask that the user chose stays. */
+static void correct(const char *full_name, struct perf_event_attr *attr)
+{
+    for (const struct erratum *known = errata; known < errata + COUNT_OF(errata); known++) {
+        if (!text_after(full_name, known->name) || (uint16_t)attr->config != known->its_code)
+            continue;
+        attr->config ^= known->its_code;
+        attr->config |= attr->config >> 24 ? (uint16_t)known->config : known->config;
+        attr->config1 = known->config1;
+    }
+}
 
 static bool started(void)
 {
@@ -40,13 +76,20 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
 {
     union perf_attr room = {.fields.size = sizeof room.fields};
     const struct perf_event_attr *attr = &room.fields;
-    struct encode_request request = {.attr = &room.fields, .size = sizeof request};
+    char *full_name = NULL;
+    struct encode_request request = {
+        .attr = &room.fields, .full_name = &full_name, .size = sizeof request};
 
     if (!started())
         return unknown(err);
 
     const int status =
         pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
+    if (full_name)
+        correct(full_name, &room.fields);
+    free(full_name);
+    if (status == PFM_ERR_NOMEM)
+        return error_no_memory(err);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_ATTR || status == PFM_ERR_INVAL)
         return unknown(err);
     if (status != PFM_SUCCESS) {

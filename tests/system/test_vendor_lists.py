@@ -4,13 +4,14 @@ import collections
 import json
 import os
 import re
+import sys
 
 import harness
 
 PERFMON = harness.SHARED_DATA / "intel-perfmon"
 LINUX = harness.SHARED_DATA / "linux-pmu-events"
 
-# The formats are those of Linux 6.12's drivers.
+# Each machine has one box for every unit that its files name.
 CORE = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "inv": "config:23",
         "cmask": "config:24-31", "offcore_rsp": "config1:0-63", "ldlat": "config1:0-15",
         "frontend": "config1:0-23"}
@@ -38,7 +39,7 @@ MACHINES = {
     "Sapphire Rapids": Machine(
         x86("GenuineIntel", 6, 0x8f, 8),
         {"cpu": CORE} | boxes("cha", BOX | {"umask": "config:8-15,32-63"})
-        | boxes("imc irp m2m m2pcie m3upi upi pcu mdf m2hbm hbm cxlcm cxldp", SPR_BOX)
+        | boxes("imc irp m2m m2pcie m3upi upi pcu mdf m2hbm mchbm cxlcm cxldp ubox", SPR_BOX)
         | boxes("iio", BOX | {"ch_mask": "config:36-47", "fc_mask": "config:48-50"}),
         PERFMON, "SPR/**/*.json", "spr"),
     "Alder Lake": Machine(
@@ -60,14 +61,29 @@ MACHINES = {
 }
 
 NEEDS_A_TERM = {"OFFCORE_RESPONSE"}
-REFUSALS = {"free-running": "free-running counter", "no PMU": "this machine has no (ubox|mchbm) PMU",
-            "too wide": "umask=0x[0-9a-f]+ is too big"}
+REFUSALS = {"free-running": "free-running counter", "too wide": "umask=0x[0-9a-f]+ is too big"}
+
+
+# Where libpfm4 4.13 and the vendor's list differ; docs/events.md says how.
+EQUIVALENT = {"UOPS_RETIRED.STALL_CYCLES", "UOPS_RETIRED.TOTAL_CYCLES"}
+ASK_LIBPFM = """
+import ctypes, json, struct, sys
+library, known = ctypes.CDLL("libpfm.so.4"), {}
+library.pfm_initialize()
+for name in sys.argv[1:]:
+    attr = ctypes.create_string_buffer(256)
+    request = ctypes.create_string_buffer(struct.pack("PPN4i", ctypes.addressof(attr), *[0] * 6))
+    if library.pfm_get_os_event_encoding(name.encode(), 9, 2, request) == 0:
+        known[name] = [hex(word) for word in struct.unpack_from("8xQ40xQ", attr)]
+print(json.dumps(known))
+"""
 
 
 def describe(machine):
     files = {"proc/cpuinfo": machine.cpuinfo, "sys/devices/system/cpu/online": "0-1",
              "sys/devices/system/cpu/present": "0-1", "sys/devices/system/cpu/possible": "0-1",
-             "sys/kernel/tracing": None}
+             "sys/kernel/tracing": None, "sys/bus/event_source/devices/msr/type": 9,
+             "sys/bus/event_source/devices/msr/events/tsc": "config=0"}
     for index, (name, formats) in enumerate(machine.pmus.items()):
         pmu = f"sys/bus/event_source/devices/{name}"
         files[f"{pmu}/type"] = 10 + index if index else 4
@@ -164,3 +180,34 @@ class VendorLists(harness.TestCase):
             (row,) = encode(MACHINES[title], [name])[0][name]
             self.assertEqual((row["pmu"], row["config"], row["config1"]),
                              (pmu, hex(config), hex(config1)), name)
+
+    def test_every_metric_parses_and_finds_its_events(self):
+        for title, machine in MACHINES.items():
+            names = sorted({entry["MetricName"] for entry in entries(machine, "MetricExpr")})
+            options = dict(root=describe(machine))
+            listed = harness.run("list", "--names", "metrics", "--event-list", machine.top, **options)
+            self.assertEqual(sorted(listed.stdout.split()), names)
+            done = harness.run("encode", "--event-list", machine.top, "-e", "dummy", "--define",
+                               "SYSTEM_TSC_FREQ=2e9", *(f"-m{name}" for name in names), **options)
+            self.assertNotIn("unsupported", done.stderr)
+            self.assertEqual(len(harness.frames(done.stdout)) > 1, bool(names))
+            report(title, len(names), "metrics")
+
+    @harness.needs_libpfm
+    def test_libpfm_names_encode_alike(self):
+        for title, machine in MACHINES.items():
+            if not machine.libpfm or os.uname().machine != "x86_64":
+                continue
+            env = {"LIBPFM_FORCE_PMU": machine.libpfm}
+            listed = {name: [rows[0]["config"], rows[0]["config1"]]
+                      for name, rows in encode(machine, event_names(machine))[0].items()
+                      if rows[0]["pmu"] == "cpu"}
+            theirs = json.loads(harness.run("-c", ASK_LIBPFM, *listed, program=sys.executable,
+                                            env=env).stdout)
+            done = harness.run("encode", "-e", ",".join(theirs), root=describe(machine), env=env)
+            ours = {row["name"]: [row["config"], row["config1"]]
+                    for row in harness.frames(done.stdout)}
+            differing = {name for name in theirs if theirs[name] != listed[name]}
+            report(title, len(listed), "core events,", len(theirs), "in libpfm4; differ:", differing)
+            self.assertLess(len(differing), 0.05 * len(theirs))
+            self.assertLessEqual({name for name in theirs if ours[name] != listed[name]}, EQUIVALENT)

@@ -70,6 +70,7 @@ static void names_modifiers_and_groups(void **state)
         {"mem:0x1000/8:w:u,cs", "mem:0x1000/8:w:u breakpoint:5:0:1000:8/KH; cs software:1:3"},
         {"mem:4096:rw/name=b/", "b breakpoint:5:0:1000:4"},
         {"power/energy-pkg,name=e/,slots", "e!unsupported; slots!unsupported"},
+        {"duration_time", "duration_time!unsupported"},
         {"sched:sched_switch,sched:*", "sched:sched_switch!unsupported; sched:*!unsupported"},
     };
 
