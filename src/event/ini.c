@@ -106,11 +106,22 @@ static int note_setting(void *context, const char *section, const char *key, con
     return *key && value;
 }
 
+/* Runs of blanks are shortened, so that padding cannot push the = out of sight. */
+static void show_start(const char *line, char shown[SHOWN_BYTES])
+{
+    size_t length = 0;
+
+    for (; *line && length < SHOWN_BYTES - 1; line++)
+        if (!isblank((unsigned char)line[0]) || !isblank((unsigned char)line[1]))
+            shown[length++] = *line;
+    shown[length] = '\0';
+}
+
 static bool read_line(struct reader *reader, struct error *err)
 {
     char shown[SHOWN_BYTES];
 
-    text_copy(shown, sizeof shown, reader->text);
+    show_start(reader->text, shown);
     reader->is_setting = false;
     if (ini_parse_string(shown, note_setting, reader) != 0)
         return error_usage(err, "expected KEY = VALUE or [SECTION], not '%s'", shown);

@@ -6,6 +6,27 @@
 #include "countertop/base/number.h"
 #include "countertop/event/set.h"
 
+/* The resolver encodes generic events even then, and leaves it to the kernel to refuse them. */
+static bool lacks_its_pmu(const struct builder *builder, const struct event_spec *event)
+{
+    return event->encoding_count && strcmp(event->encodings[0].pmu, "cpu") == 0 &&
+           !pmu_next(resolver_pmus(builder->resolver), "cpu", NULL);
+}
+
+void set_take_stock(struct application *application, const struct event_spec *event)
+{
+    struct error *obstacle = &application->obstacle;
+    const bool no_pmu = lacks_its_pmu(application->builder, event);
+
+    application->has_encodings |= event->encoding_count > 0;
+    if (event->state != EVENT_UNSUPPORTED && !no_pmu) {
+        application->has_counters = true;
+    } else if (!*obstacle->cause) {
+        error_fail(obstacle, "%s", no_pmu ? "no hardware PMU" : event->reason);
+        error_remedy(obstacle, "%s", event->remedy);
+    }
+}
+
 void set_drop(struct application *application, const char *name, const struct error *why)
 {
     buffer_printf(&application->dropped, "%s%s", application->dropped.length ? ", " : "", name);
@@ -57,20 +78,16 @@ static bool read_defines(struct builder *builder, const struct ini_section *sect
     return true;
 }
 
-/* A set that says what it needs says only that, unless something can be done about it here. */
 static bool refuse(const struct application *application, struct error *err)
 {
     const struct error *obstacle = &application->obstacle;
     const char *needs = set_property(application->set, "needs");
 
     if (*needs)
-        error_fail(err, "set '%s' needs %s", application->name, needs);
-    else
-        error_fail(err, "set '%s' has nothing to count here%s%s", application->name,
-                   *obstacle->cause ? ": " : "", obstacle->cause);
-    if (!*needs || obstacle->errnum != ENOENT)
-        error_remedy(err, "%s", obstacle->remedy);
-    return false;
+        return error_fail(err, "set '%s' needs %s", application->name, needs);
+    error_fail(err, "set '%s' has nothing to count here%s%s", application->name,
+               *obstacle->cause ? ": " : "", obstacle->cause);
+    return error_remedy(err, "%s", obstacle->remedy);
 }
 
 static bool prepare(struct application *application, struct error *err)
@@ -98,12 +115,8 @@ static void count_inputs(struct application *application, size_t first_metric)
     for (size_t i = first_metric; i < builder->selection->metrics.count; i++) {
         const struct metric_spec *metric = &builder->selection->metrics.items[i];
 
-        for (size_t input = 0; input < metric->input_count; input++) {
-            const struct event_spec *event = builder_find_event(builder, metric->inputs[input]);
-
-            application->has_encodings |= event->encoding_count > 0;
-            application->has_counters |= event->state != EVENT_UNSUPPORTED;
-        }
+        for (size_t input = 0; input < metric->input_count; input++)
+            set_take_stock(application, builder_find_event(builder, metric->inputs[input]));
     }
 }
 

@@ -1,11 +1,17 @@
 /* An [events] section of a set. */
+#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 
 #include "countertop/base/clock.h"
 #include "countertop/base/number.h"
+#include "countertop/base/text.h"
 #include "countertop/event/set_apply.h"
 #include "countertop/kernel/sysfs.h"
+
+enum {
+    MAX_REQUESTS = 2 * MAX_EVENTS /* including those that are left out */
+};
 
 /* What a section says about all its events. */
 struct block {
@@ -70,16 +76,6 @@ static bool read_block(struct block *block, struct error *err)
            builder_test(builder, section, "filtered", false, &block->filtered, err);
 }
 
-static void take_stock(struct application *application, const struct event_spec *event)
-{
-    application->has_encodings |= event->encoding_count > 0;
-    application->has_counters |= event->state != EVENT_UNSUPPORTED;
-    if (event->state == EVENT_UNSUPPORTED && event->reason && !*application->obstacle.cause) {
-        error_fail(&application->obstacle, "%s", event->reason);
-        error_remedy(&application->obstacle, "%s", event->remedy ? event->remedy : "");
-    }
-}
-
 static bool add_event(const struct block *block, struct event_spec event, struct error *err)
 {
     struct application *application = block->application;
@@ -98,7 +94,7 @@ static bool add_event(const struct block *block, struct event_spec event, struct
     }
     if (event.label.shared && !set_confine(application, &event, block->filtered, err))
         return false;
-    take_stock(application, &event);
+    set_take_stock(application, &event);
 
     const struct event_spec *placed = builder_place(builder, &event, err);
     if (!placed)
@@ -144,6 +140,10 @@ static bool add_list(const struct block *block, const char *name, const char *li
                      struct error *err)
 {
     struct selection resolved;
+
+    if (++block->application->requests > MAX_REQUESTS)
+        return error_usage(err, "a set may ask for at most %d events", MAX_REQUESTS);
+
     bool added = builder_resolve(block->application->builder, list, &resolved, err);
 
     if (!added && err->errnum == ENOENT)
@@ -154,6 +154,32 @@ static bool add_list(const struct block *block, const char *name, const char *li
         added = added && add_event(block, *event, err);
     selection_free(&resolved);
     return added;
+}
+
+/* The length of a list's first item. Commas within a group or a PMU's terms do not end it. */
+static size_t item_length(const char *list)
+{
+    const char *at = list;
+
+    for (bool in_group = false, in_terms = false; *at && (*at != ',' || in_group || in_terms);
+         at++) {
+        in_group = *at == '{' || (in_group && *at != '}');
+        in_terms ^= *at == '/' && (in_terms || !isdigit((unsigned char)at[1])); /* not mem:ADDR/8 */
+    }
+    return (size_t)(at - list);
+}
+
+/* One at a time, so that an event that this machine lacks does not take the others with it. */
+static bool add_items(const struct block *block, const char *list, struct error *err)
+{
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = item_length(list);
+
+        char *item = arena_strndup(&block->application->builder->arena, list, length);
+        if (!(item ? add_list(block, "", text_trim(item), err) : error_no_memory(err)))
+            return false;
+    }
+    return true;
 }
 
 static bool is_excepted(const struct ini_section *section, const char *alias)
@@ -193,6 +219,16 @@ static bool add_every(const struct block *block, const char *pmu, struct error *
     return true;
 }
 
+static bool add_entry(const struct block *block, const struct ini_entry *entry, struct error *err)
+{
+    if (ini_is(entry->key, "every"))
+        return add_every(block, entry->value, err);
+    if (!ini_is(entry->key, "event"))
+        return true;
+    return *entry->name ? add_list(block, entry->name, entry->value, err)
+                        : add_items(block, entry->value, err);
+}
+
 bool set_add_events(struct application *application, const struct ini_section *section,
                     struct error *err)
 {
@@ -201,8 +237,7 @@ bool set_add_events(struct application *application, const struct ini_section *s
     if (!read_block(&block, err))
         return false;
     VECTOR_FOR_EACH (entry, &section->entries)
-        if ((ini_is(entry->key, "event") && !add_list(&block, entry->name, entry->value, err)) ||
-            (ini_is(entry->key, "every") && !add_every(&block, entry->value, err)))
+        if (!add_entry(&block, entry, err))
             return ini_blame(section, entry->line, err);
     return true;
 }

@@ -124,7 +124,7 @@ static struct step answer(const struct expansion *run, struct step step)
     if (step.op == OP_LITERAL)
         return answer_literal(run, step);
     if (step.op == OP_CPU_MATCHES)
-        return number(cpu_identity_matches(resolver_cpu_id(run->builder->resolver), step.name));
+        return number(cpu_is(resolver_cpu(run->builder->resolver), step.name));
     step.name = event_name(run, step.name);
     if (step.op == OP_NAME || step.op == OP_TIME_ENABLED)
         return step;

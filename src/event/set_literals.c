@@ -6,6 +6,7 @@
 #include <cpuid.h>
 #endif
 
+#include "countertop/base/number.h"
 #include "countertop/event/set_builder.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/sysfs.h"
@@ -170,4 +171,17 @@ bool literal_value(const char *name, struct step *step, struct error *err)
     }
     error_usage(err, "unknown literal #%s", name);
     return error_remedy(err, "give it with --define %s=VALUE", name);
+}
+
+/* Arm's formulas ask for a part, in a given version or a later one. */
+bool cpu_is(const struct cpu_identity *cpu, const char *pattern)
+{
+    const uint64_t version_bits = 0x00f0000f; /* the MIDR's variant and revision */
+    uint64_t wanted;
+    int64_t midr;
+
+    if (cpu->architecture != CPU_ARM64 || !number_parse(pattern, &wanted) ||
+        !sysfs_read_number(&midr, SYSFS_CPUS "/cpu0/regs/identification/midr_el1"))
+        return cpu_identity_matches(cpu->id, pattern);
+    return !(((uint64_t)midr ^ wanted) & ~version_bits) && (uint64_t)midr >= wanted;
 }

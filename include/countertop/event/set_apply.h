@@ -23,6 +23,7 @@ struct application {
     const struct cpuset *sockets;    /* the CPUs of the sockets that -C selected, or NULL */
     VECTOR(struct mapped_box) boxes; /* for the CPUs of -C, if the set has a box map */
 
+    size_t requests;
     struct buffer dropped; /* the names of what this machine lacks */
     struct error obstacle; /* the first reason that something cannot be counted, if any */
     bool has_encodings;
@@ -32,6 +33,9 @@ struct application {
 /* Adds an [events] section. */
 bool set_add_events(struct application *application, const struct ini_section *section,
                     struct error *err);
+
+/* Notes whether one of the set's events can be counted. */
+void set_take_stock(struct application *application, const struct event_spec *event);
 
 /* Leaves something out, and keeps the reason if it is the first. */
 void set_drop(struct application *application, const char *name, const struct error *why);

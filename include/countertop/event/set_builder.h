@@ -101,5 +101,8 @@ bool builder_test(struct builder *builder, const struct ini_section *section, co
 bool builder_place_metric(struct builder *builder, const struct metric_label *label,
                           const char *pmu, bool optional, struct error *err);
 
+/* What strcmp_cpuid_str() answers. */
+bool cpu_is(const struct cpu_identity *cpu, const char *pattern);
+
 /* Makes `step` the number that #name stands for here. False if that cannot be told. */
 bool literal_value(const char *name, struct step *step, struct error *err);
