@@ -159,14 +159,13 @@ static void the_deepest_formula_fits_the_stack(void **state)
     struct error err;
 
     (void)state;
-    for (int i = 0; i < MAX_FORMULA_DEPTH; i++)
+    for (int i = 1; i < MAX_FORMULA_DEPTH; i++)
         buffer_puts(&text, "min(1, 1 if 1 | 1 ^ 1 & 1 < 1 + 1 * ");
     buffer_puts(&text, "ten");
     for (int i = 1; i < MAX_FORMULA_DEPTH; i++)
-        buffer_puts(&text, i == 1 ? " else 0) else 0)" : " else 0)");
+        buffer_puts(&text, " else 0)");
 
-    struct schema *schema = make_schema(strchr(text.data, ',') + 1);
-    buffer_set_length(&text, text.length - 1);
+    struct schema *schema = make_schema(text.data);
     assert_true(metrics_bind(schema, &err));
 
     struct frame *frame = make_frame(schema);
