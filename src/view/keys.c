@@ -34,7 +34,7 @@ const struct binding bindings[] = {
      {PRESS_DOWN}},
     {MOVING, "PgUp", "Move up a page", ACTION_PAGE_UP, {PRESS_PAGE_UP}},
     {MOVING, "PgDn", "Move down a page", ACTION_PAGE_DOWN, {PRESS_PAGE_DOWN}},
-    {MOVING, "Home", "Select whichever row is first", ACTION_FIRST, {PRESS_HOME}},
+    {MOVING, "Home", "Select the first row", ACTION_FIRST, {PRESS_HOME}},
     {MOVING, "End", "Select the last row", ACTION_LAST, {PRESS_END}},
     {MOVING, "Tab", "Switch between CPUs and threads", ACTION_NEXT_PANE, {PRESS_TAB}},
     {MOVING, "Enter", "Zoom in: a CPU's or group's threads, a thread's functions", ACTION_ZOOM,

@@ -1,0 +1,57 @@
+/* The counters as the user handles them: a family of events counts as one. */
+#pragma once
+
+#include "countertop/base/arena.h"
+#include "countertop/frame/column.h"
+#include "countertop/view/readout.h"
+
+/* A column, or a family. */
+struct counter {
+    const char *name;
+    bool family;
+    struct column column; /* of a family, its first event */
+};
+
+struct counters {
+    struct counter *items;
+    size_t count;
+};
+
+/* What the number keys reach: families and other events, the hidden ones last.
+ * False when memory runs out. */
+bool counters_numbered(const struct schema *schema, struct arena *arena, struct counters *out);
+
+enum counter_order {
+    COUNTERS_AS_GIVEN,
+    COUNTERS_BY_RATE,
+    COUNTERS_BY_TOTAL,
+    COUNTER_ORDER_COUNT,
+};
+
+struct counter_query {
+    enum counter_order
+        order; /* as given, each family stands above its events; else all are first */
+    bool inverted;
+    bool raw;
+    bool hide_zero;     /* leave out events that have counted nothing since their reset */
+    const char *filter; /* part of a name, or NULL */
+};
+
+/* One row for each family and column. False when memory runs out. */
+bool counters_listed(const struct frame *frame, const struct counter_query *query,
+                     struct arena *arena, struct counters *out);
+
+/* Of an event or a family. */
+struct counter_status {
+    enum event_state state; /* enabled if any event is; else disabled if any is */
+    size_t events, enabled, disabled;
+    size_t active;   /* the events that have counted something since their reset */
+    double coverage; /* the least among the events; NAN for none */
+    bool user_only;
+};
+
+struct counter_status counter_status(const struct frame *frame, const struct counter *counter,
+                                     bool totals);
+
+/* The coverage if it is counting, else the state. */
+struct readout counter_condition(const struct counter_status *status);

@@ -1,0 +1,38 @@
+/* The latest frames, under a memory cap. Each has a position, which counts up for good.
+ * One thread uses a history. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "countertop/frame/frame.h"
+
+enum {
+    HISTORY_FRAMES = 300 /* at least so many are kept, if the cap allows */
+};
+
+struct history;
+
+/* The two newest frames are kept whatever their size. NULL when memory runs out. */
+struct history *history_new(size_t most_bytes);
+/* Accepts NULL. */
+void history_free(struct history *history);
+
+/* Takes a reference of its own. False when memory runs out. */
+bool history_add(struct history *history, const struct frame *frame);
+void history_clear(struct history *history);
+
+/* The frames are at first <= position < end. */
+uint64_t history_first(const struct history *history);
+uint64_t history_end(const struct history *history);
+
+/* NULL if there is none. */
+const struct frame *history_at(const struct history *history, uint64_t position);
+
+/* The last frame at or before that time, else the first. */
+uint64_t history_find(const struct history *history, uint64_t time_ns);
+
+/* The frame with the totals of its resting threads: a new reference, or NULL if there is no such
+ * frame or memory runs out. Only this call does work for threads that did not run. */
+const struct frame *history_complete(struct history *history, uint64_t position);

@@ -1,0 +1,17 @@
+/* A line that the user types. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/view/grid.h"
+
+struct line {
+    char text[512];
+};
+
+/* Takes characters, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
+bool line_edit(struct line *line, uint32_t key);
+
+/* The end of the text and a cursor. */
+void line_draw(const struct line *line, struct pen *pen);

@@ -1,0 +1,26 @@
+/* The past of the selected row and counter. Every function takes a prepared view. */
+#pragma once
+
+#include "countertop/view/state.h"
+
+/* What is graphed: the selected row; without one, what was zoomed into, or `all`. */
+const struct listing_key *series_subject(struct view *view);
+
+/* Its row in a frame; NULL if it has none. Sums go in `arena`. */
+const struct row *series_row(struct view *view, const struct frame *frame, bool totals,
+                             struct arena *arena);
+
+/* Its rate at a position in the history. Each is worked out once, until series_forget(). */
+struct value series_value(struct view *view, uint64_t position);
+void series_forget(struct view *view);
+
+struct stretch {
+    uint64_t first, end;
+};
+
+/* The positions that a graph of so many points covers. */
+struct stretch series_stretch(const struct view *view, int points);
+
+/* False if the stretch has no value. An interval that a key cut short counts only if it is alone.
+ */
+bool series_peak(struct view *view, struct stretch stretch, uint64_t *position);

@@ -1,0 +1,111 @@
+/* What is on the screen, as pure state: frames and keys go in, a grid of cells and requests come
+ * out. It touches no terminal, file or clock. One thread uses a view. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/frame/command.h"
+#include "countertop/frame/listing.h"
+#include "countertop/view/functions.h"
+#include "countertop/view/grid.h"
+#include "countertop/view/history.h"
+#include "countertop/view/keys.h"
+#include "countertop/view/picker.h"
+
+struct view;
+
+/* Its texts are borrowed for the life of the view. */
+struct view_settings {
+    const char *label; /* where the frames come from; "" for this machine */
+    bool local;        /* the threads are on this machine, and counters can be added */
+    bool recording;    /* frames come when they are asked for */
+    uint64_t first_time_ns, last_time_ns; /* of a recording */
+    double speed;                         /* likewise */
+    size_t history_bytes;
+
+    enum thread_grouping thread_grouping;
+    enum cpu_grouping cpu_grouping;
+    struct basis basis;
+    const char *sort;   /* a column, or NULL */
+    const char *filter; /* or NULL */
+    bool inverted;
+    bool by_counter;
+    bool hide_zero;
+};
+
+/* What a key asks of the world outside the view. */
+enum request_kind {
+    REQUEST_NONE,
+    REQUEST_QUIT,
+    REQUEST_REDRAW,
+    REQUEST_COMMAND, /* answer with view_take_reply() */
+    REQUEST_SAVE_TEXT,
+    REQUEST_SAVE_JSON,
+    REQUEST_EVENTS, /* fill view_picker() */
+    REQUEST_SETS,   /* likewise */
+    REQUEST_REPORT, /* append to view_report() */
+    REQUEST_SAMPLE, /* sample a thread for as long as view_functions() is not NULL */
+    REQUEST_STEP,   /* these two reach for frames of a recording that the history lacks */
+    REQUEST_SEEK,
+};
+
+/* Its texts last until the next call on the view. */
+struct request {
+    enum request_kind kind;
+    struct command command;
+    const char *event; /* to sample; NULL for time */
+    int32_t pid, tid;
+    int steps;
+    uint64_t time_ns;
+};
+
+/* NULL when memory runs out. */
+struct view *view_new(const struct view_settings *settings);
+/* Accepts NULL. */
+void view_free(struct view *view);
+
+/* Takes a reference of its own. Fails if memory runs out, or the first frame lacks the column to
+ * sort by. */
+bool view_add_frame(struct view *view, const struct frame *frame, struct error *err);
+
+/* `failure` is NULL if the command was carried out. */
+void view_take_reply(struct view *view, const struct error *failure);
+/* No more frames will come. */
+void view_end(struct view *view, bool show_totals);
+
+/* A notice stays among the notes. A message or an error goes with the next key, and a message also
+ * with view_expire_message(). */
+void view_notice(struct view *view, const struct error *notice);
+void view_message(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
+void view_error(struct view *view, const struct error *err);
+bool view_has_message(const struct view *view);
+void view_expire_message(struct view *view);
+
+struct request view_handle(struct view *view, struct input input);
+
+/* Draws on a blank grid. */
+void view_draw(struct view *view, struct grid *grid);
+
+/* The frame on the screen, or NULL before the first; the second gives it as a key frame, or NULL if
+ * memory runs out. Both are borrowed until the view changes. */
+const struct frame *view_frame(const struct view *view);
+const struct frame *view_whole_frame(struct view *view);
+
+/* Appends what a reader needs to make sense of the screen without the machine. */
+void view_describe(const struct view *view, enum charset charset, struct buffer *out);
+
+struct picker *view_picker(struct view *view);
+struct buffer *view_report(struct view *view);
+/* NULL unless a thread's functions are on the screen. */
+struct function_list *view_functions(struct view *view);
+/* Leaves the innermost zoom. */
+void view_zoom_out(struct view *view);
+
+/* For whoever plays a recording. */
+struct history *view_history(struct view *view);
+uint64_t view_position(const struct view *view);
+void view_go_to(struct view *view, uint64_t position);
+bool view_paused(const struct view *view);
+void view_set_paused(struct view *view, bool paused);
+double view_speed(const struct view *view);

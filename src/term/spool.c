@@ -1,0 +1,81 @@
+#include "countertop/term/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "countertop/base/clock.h"
+
+bool spool_open(struct spool *spool, int terminal, struct error *err)
+{
+    const int fd = memfd_create("screen", MFD_CLOEXEC);
+
+    *spool = (struct spool){.file = fd < 0 ? NULL : fdopen(fd, "w"), .terminal = terminal};
+    if (spool->file)
+        return true;
+    error_system(err, errno, "cannot make a buffer for the screen");
+    if (fd >= 0)
+        close(fd);
+    return false;
+}
+
+void spool_close(struct spool *spool)
+{
+    if (spool->file)
+        fclose(spool->file);
+    buffer_free(&spool->waiting);
+}
+
+/* Moves the file's new content to `waiting`; the next is written over it. */
+static bool collect(struct spool *spool)
+{
+    struct buffer *waiting = &spool->waiting;
+    const int fd = fileno(spool->file);
+
+    fflush(spool->file);
+
+    const off_t length = lseek(fd, 0, SEEK_CUR);
+    if (length <= 0)
+        return true;
+    if (!buffer_reserve(waiting, (size_t)length) ||
+        pread(fd, waiting->data + waiting->length, (size_t)length, 0) != length)
+        return false;
+    buffer_set_length(waiting, waiting->length + (size_t)length);
+    return lseek(fd, 0, SEEK_SET) == 0;
+}
+
+bool spool_send(struct spool *spool)
+{
+    if (!collect(spool))
+        return false;
+    if (!spool->waiting.length)
+        return true;
+
+    /* The shell shares this open file, so it is non-blocking only for the moment. */
+    const int flags = fcntl(spool->terminal, F_GETFL);
+    fcntl(spool->terminal, F_SETFL, flags | O_NONBLOCK);
+
+    const ssize_t sent = write(spool->terminal, spool->waiting.data, spool->waiting.length);
+    const int errnum = errno;
+
+    fcntl(spool->terminal, F_SETFL, flags);
+    if (sent > 0)
+        buffer_consume(&spool->waiting, (size_t)sent);
+    return sent >= 0 || errnum == EAGAIN || errnum == EINTR;
+}
+
+void spool_drain(struct spool *spool, int timeout_ms)
+{
+    const uint64_t deadline = clock_monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS;
+    struct pollfd writable = {.fd = spool->terminal, .events = POLLOUT};
+
+    while (spool_send(spool) && spool->waiting.length) {
+        const uint64_t now = clock_monotonic_ns();
+
+        if (now >= deadline)
+            return;
+        poll(&writable, 1, (int)((deadline - now) / NS_PER_MS) + 1);
+    }
+}

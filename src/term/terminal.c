@@ -1,0 +1,203 @@
+/* ncurses never sees the terminal's output side, so its modes and its size are kept here. */
+#include "countertop/term/terminal.h"
+
+#include <curses.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <langinfo.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "countertop/base/rights.h"
+#include "countertop/term/keyboard.h"
+#include "countertop/term/painter.h"
+#include "countertop/term/spool.h"
+
+enum {
+    PARTING_MS = 500,       /* how long a stalled terminal is waited for */
+    MOST_EMPTY_READS = 100, /* input that is always ready and never gives a key has ended */
+    MOST_SIDE = 4096,
+};
+
+struct terminal {
+    FILE *input;
+    struct spool spool;
+    SCREEN *screen;
+    struct painter painter;
+    const struct glyphs *glyphs;
+    struct termios shell_modes;
+    bool entered;
+    bool lost;
+    bool keys_waiting;
+    int empty_reads;
+};
+
+static bool open_input(struct terminal *terminal, struct error *err)
+{
+    int fd = isatty(STDIN_FILENO) ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open("/dev/tty", O_RDONLY | O_NOCTTY | O_CLOEXEC);
+
+    if (fd < 0)
+        fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd >= 0 && tcgetattr(fd, &terminal->shell_modes) == 0)
+        terminal->input = fdopen(fd, "r");
+    if (terminal->input)
+        return true;
+    error_system(err, errno, "cannot read keys from the terminal");
+    if (fd >= 0)
+        close(fd);
+    return error_remedy(err, "use -b for plain text");
+}
+
+static bool start_curses(struct terminal *terminal, const char *type, struct error *err)
+{
+    /* The environment names the files that describe the terminal. */
+    const struct saved_rights rights = rights_lower();
+
+    terminal->screen = newterm(type, terminal->spool.file, terminal->input);
+    rights_restore(rights);
+    signal(SIGTSTP, SIG_DFL);
+
+    if (!terminal->screen)
+        error_fail(err, "this machine does not know the terminal type '%s'", type);
+    else if (!tigetstr("cup"))
+        error_fail(err, "a terminal of type '%s' cannot move its cursor", type);
+    else
+        return true;
+    return error_remedy(err, "try TERM=xterm-256color, or use -b for plain text");
+}
+
+static const struct glyphs *choose_glyphs(const char *type, bool ascii)
+{
+    if (ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0 ||
+        (text_after(type, "vt") && !text_after(type, "vte")))
+        return &glyphs_ascii;
+    return text_after(type, "linux") ? &glyphs_console : &glyphs_unicode;
+}
+
+struct terminal *terminal_open(const struct terminal_settings *settings, struct error *err)
+{
+    struct terminal *terminal = calloc(1, sizeof *terminal);
+    const char *type = getenv("TERM");
+
+    if (!terminal) {
+        error_no_memory(err);
+        return NULL;
+    }
+    type = type ? type : "";
+    if (!open_input(terminal, err) || !spool_open(&terminal->spool, STDOUT_FILENO, err) ||
+        !start_curses(terminal, type, err)) {
+        terminal_close(terminal);
+        return NULL;
+    }
+    terminal->glyphs = choose_glyphs(type, settings->ascii);
+    noecho();
+    typeahead(-1);
+    curs_set(0);
+    leaveok(stdscr, TRUE);
+    painter_start(&terminal->painter, settings->color);
+    keyboard_start(settings->mouse);
+    terminal_enter(terminal);
+    return terminal;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+    if (!terminal)
+        return;
+    terminal_leave(terminal);
+    if (terminal->screen)
+        delscreen(terminal->screen);
+    if (terminal->input)
+        fclose(terminal->input);
+    spool_close(&terminal->spool);
+    painter_forget(&terminal->painter);
+    free(terminal);
+}
+
+void terminal_enter(struct terminal *terminal)
+{
+    struct termios modes = terminal->shell_modes;
+
+    modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO | IEXTEN);
+    modes.c_lflag |= NOFLSH; /* or Ctrl-C and Ctrl-Z could drop half of an escape sequence */
+    modes.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | IGNCR);
+    modes.c_oflag &= ~(tcflag_t)OPOST;
+    modes.c_cc[VMIN] = 1;
+    modes.c_cc[VTIME] = 0;
+    tcsetattr(fileno(terminal->input), TCSANOW, &modes);
+    terminal->entered = true;
+    terminal_refresh(terminal);
+}
+
+void terminal_leave(struct terminal *terminal)
+{
+    if (!terminal->entered)
+        return;
+    terminal->entered = false;
+    endwin();
+    spool_drain(&terminal->spool, PARTING_MS);
+    tcsetattr(fileno(terminal->input), TCSANOW, &terminal->shell_modes);
+}
+
+void terminal_refresh(struct terminal *terminal)
+{
+    struct winsize size;
+
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+        resize_term(MIN(size.ws_row, MOST_SIDE), MIN(size.ws_col, MOST_SIDE));
+    clearok(curscr, TRUE);
+    painter_forget(&terminal->painter);
+}
+
+void terminal_watch(const struct terminal *terminal, bool for_keys,
+                    struct pollfd fds[TERMINAL_POLL_COUNT])
+{
+    fds[0] = (struct pollfd){.fd = fileno(terminal->input), .events = for_keys ? POLLIN : 0};
+    fds[1] = (struct pollfd){.fd = terminal_busy(terminal) || terminal->lost ? STDOUT_FILENO : -1,
+                             .events = POLLOUT};
+}
+
+bool terminal_serve(struct terminal *terminal, const struct pollfd fds[TERMINAL_POLL_COUNT])
+{
+    if (fds[0].revents & POLLIN) {
+        terminal->keys_waiting = true;
+        terminal->empty_reads++;
+    }
+    terminal->lost |= ((fds[0].revents | fds[1].revents) & (POLLHUP | POLLERR | POLLNVAL)) ||
+                      terminal->empty_reads > MOST_EMPTY_READS ||
+                      (fds[1].revents && !spool_send(&terminal->spool));
+    return !terminal->lost;
+}
+
+bool terminal_read(struct terminal *terminal, struct input *out)
+{
+    while (terminal->keys_waiting && keyboard_read(out)) {
+        terminal->empty_reads = 0;
+        if (out->key != PRESS_NONE)
+            return true;
+    }
+    terminal->keys_waiting = false;
+    return false;
+}
+
+bool terminal_busy(const struct terminal *terminal)
+{
+    return terminal->spool.waiting.length;
+}
+
+bool terminal_blank(const struct terminal *terminal, struct grid *grid)
+{
+    grid->glyphs = terminal->glyphs;
+    return grid_reset(grid, COLS, LINES);
+}
+
+void terminal_paint(struct terminal *terminal, const struct grid *grid)
+{
+    painter_paint(&terminal->painter, grid);
+    terminal->lost |= !spool_send(&terminal->spool);
+}

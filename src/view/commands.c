@@ -1,0 +1,141 @@
+/* The keys that become commands to whatever makes the frames. */
+#include "countertop/base/clock.h"
+#include "countertop/frame/metric_program.h"
+#include "countertop/view/state.h"
+
+static const uint64_t delays_ms[] = {
+    MIN_DELAY_MS, 20,    50,    100,   200,    500,    1000,         2000,
+    5000,         10000, 30000, 60000, 300000, 900000, MAX_DELAY_MS,
+};
+
+static struct request command(struct view *view, enum command_kind kind, const char *target)
+{
+    view->awaited = kind;
+    buffer_clear(&view->target);
+    buffer_puts(&view->target, target);
+    return (struct request){
+        .kind = REQUEST_COMMAND,
+        .command = {.kind = kind, .target = buffer_text(&view->target)},
+    };
+}
+
+static bool has_disabled_input(const struct schema *schema, const struct formula *program)
+{
+    for (size_t i = 0; program && i < program->count; i++) {
+        const struct instruction *step = &program->instructions[i];
+
+        if (step->event != NO_EVENT && schema->events[step->event].state == EVENT_DISABLED)
+            return true;
+    }
+    return false;
+}
+
+/* By the newest frame, as the one on the screen may be old. */
+static bool is_counting(const struct view *view, const struct counter *counter)
+{
+    const struct frame *frame = view_newest_frame(view);
+    struct counter now = *counter;
+
+    if (!now.family && !column_find(frame->schema, now.name, &now.column))
+        return false;
+    if (now.column.kind == COLUMN_METRIC)
+        return !has_disabled_input(frame->schema, frame->schema->metrics[now.column.index].program);
+    return now.column.index < frame->schema->event_count &&
+           counter_status(frame, &now, false).state == EVENT_ENABLED;
+}
+
+static struct request toggle(struct view *view, const struct counter *counter)
+{
+    return command(view, is_counting(view, counter) ? COMMAND_DISABLE : COMMAND_ENABLE,
+                   counter->name);
+}
+
+struct request toggle_numbered(struct view *view, size_t index)
+{
+    if (index < view->derived.numbered.count)
+        return toggle(view, &view->derived.numbered.items[index]);
+    view_message(view, "There is no counter %zu", index + 1);
+    return (struct request){0};
+}
+
+struct request act_on_counter(struct view *view, enum action action)
+{
+    const struct counter counter = view_counter(view);
+
+    if (!counter.name || counter.column.kind == COLUMN_BUSY) {
+        view_message(view, "Select a counter with the arrow keys first; E, D and R act on all");
+        return (struct request){0};
+    }
+    if (action == ACTION_TOGGLE)
+        return toggle(view, &counter);
+    return command(view,
+                   action == ACTION_ENABLE    ? COMMAND_ENABLE
+                   : action == ACTION_DISABLE ? COMMAND_DISABLE
+                   : action == ACTION_RESET   ? COMMAND_RESET
+                                              : COMMAND_REMOVE,
+                   counter.name);
+}
+
+struct request act_on_all(struct view *view, enum action action)
+{
+    return command(view,
+                   action == ACTION_ENABLE_ALL    ? COMMAND_ENABLE
+                   : action == ACTION_DISABLE_ALL ? COMMAND_DISABLE
+                                                  : COMMAND_RESET,
+                   "all");
+}
+
+static uint64_t next_delay(uint64_t delay_ns, bool longer)
+{
+    size_t i = 0;
+
+    while (i + 1 < COUNT_OF(delays_ms) && (longer ? delays_ms[i] * NS_PER_MS <= delay_ns
+                                                  : delays_ms[i + 1] * NS_PER_MS < delay_ns))
+        i++;
+    return delays_ms[i] * NS_PER_MS;
+}
+
+struct request act_on_delay(struct view *view, enum action action)
+{
+    if (view->settings.recording)
+        return change_speed(view, action);
+
+    struct request request = command(view, COMMAND_SET_DELAY, "");
+    request.command.delay_ns =
+        next_delay(view_newest_frame(view)->schema->delay_ns, action == ACTION_MORE);
+    return request;
+}
+
+struct request open_picker(struct view *view, enum action action)
+{
+    if (!view->settings.local || view->ended) {
+        view_message(view, "Counters can be changed only while counting on this machine");
+        return (struct request){0};
+    }
+    picker_free(&view->picker);
+    view->overlay = action == ACTION_ADD ? OVERLAY_EVENTS : OVERLAY_SETS;
+    return (struct request){.kind = action == ACTION_ADD ? REQUEST_EVENTS : REQUEST_SETS};
+}
+
+struct request choose_from_picker(struct view *view)
+{
+    const char *chosen = picker_chosen(&view->picker);
+
+    if (!chosen)
+        return (struct request){0};
+    return command(view, view->overlay == OVERLAY_EVENTS ? COMMAND_ADD : COMMAND_USE_SET, chosen);
+}
+
+struct request split_selected(struct view *view)
+{
+    const struct schema *schema = view_newest_frame(view)->schema;
+    const int index = schema_find_event(schema, buffer_text(&view->selected));
+
+    if (index < 0 || !view->settings.local || view->ended || schema->split_count < MAX_SPLIT_EVENTS)
+        return (struct request){0};
+
+    const struct event_info *event = &schema->events[index];
+    if (event->state != EVENT_ENABLED || event->label.shared || event->thread_slot != NOT_SPLIT)
+        return (struct request){0};
+    return command(view, COMMAND_SPLIT, event->label.name);
+}

@@ -1,0 +1,163 @@
+#include "countertop/view/counters.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct weighed {
+    struct counter counter;
+    double weight;
+    size_t given_at;
+};
+
+static struct counter counter_of_event(const struct schema *schema, uint32_t event)
+{
+    const struct event_label *label = &schema->events[event].label;
+
+    return (struct counter){
+        .name = *label->family ? label->family : label->name,
+        .family = *label->family != '\0',
+        .column = {COLUMN_EVENT, event},
+    };
+}
+
+/* Families come in runs, so the last is the likeliest. */
+static bool has_family(const struct counters *counters, const char *family)
+{
+    for (size_t i = counters->count; i--;)
+        if (counters->items[i].family && strcmp(counters->items[i].name, family) == 0)
+            return true;
+    return false;
+}
+
+bool counters_numbered(const struct schema *schema, struct arena *arena, struct counters *out)
+{
+    *out = (struct counters){.items = ARENA_NEW(arena, struct counter, schema->event_count)};
+    for (int hidden = 0; out->items && hidden < 2; hidden++) {
+        for (uint32_t event = 0; event < schema->event_count; event++) {
+            const struct counter counter = counter_of_event(schema, event);
+
+            if (schema->events[event].label.hidden == hidden &&
+                !(counter.family && has_family(out, counter.name)))
+                out->items[out->count++] = counter;
+        }
+    }
+    return out->items;
+}
+
+static bool is_listed(const struct frame *frame, const struct counter_query *query,
+                      struct column column)
+{
+    const struct schema *schema = frame->schema;
+    const bool is_event = column.kind == COLUMN_EVENT;
+
+    if (is_event && query->hide_zero) {
+        const struct count *count = row_count(schema, &frame->all, column.index);
+
+        if (count->total_quality == QUALITY_EXACT && !count->total)
+            return false;
+    }
+    return !query->filter || strcasestr(column_name(schema, column), query->filter) ||
+           (is_event && strcasestr(schema->events[column.index].label.family, query->filter));
+}
+
+static double weigh(const struct frame *frame, const struct counter_query *query,
+                    const struct counter *counter)
+{
+    const struct basis basis = {query->order == COUNTERS_BY_TOTAL, query->raw};
+    const struct value value = column_value(frame, &frame->all, counter->column, basis);
+
+    if (counter->family)
+        return HUGE_VAL;
+    if (!quality_has_value(value.quality))
+        return -HUGE_VAL;
+    return query->inverted ? -value.number : value.number;
+}
+
+static int compare_weighed(const void *left, const void *right)
+{
+    const struct weighed *a = left;
+    const struct weighed *b = right;
+
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return (a->given_at > b->given_at) - (a->given_at < b->given_at);
+}
+
+static bool sort_counters(const struct frame *frame, const struct counter_query *query,
+                          struct arena *arena, struct counters *counters)
+{
+    struct weighed *weighed = ARENA_NEW(arena, struct weighed, counters->count);
+
+    if (!weighed)
+        return false;
+    for (size_t i = 0; i < counters->count; i++)
+        weighed[i] =
+            (struct weighed){counters->items[i], weigh(frame, query, &counters->items[i]), i};
+    qsort(weighed, counters->count, sizeof *weighed, compare_weighed);
+    for (size_t i = 0; i < counters->count; i++)
+        counters->items[i] = weighed[i].counter;
+    return true;
+}
+
+bool counters_listed(const struct frame *frame, const struct counter_query *query,
+                     struct arena *arena, struct counters *out)
+{
+    const struct schema *schema = frame->schema;
+    const size_t most_columns = 1 + schema->event_count + schema->metric_count;
+    struct column *columns = ARENA_NEW(arena, struct column, most_columns);
+
+    *out = (struct counters){.items = ARENA_NEW(arena, struct counter, 2 * most_columns)};
+    if (!columns || !out->items)
+        return false;
+
+    const size_t column_count = schema_columns(schema, columns);
+    for (const struct column *column = columns; column < columns + column_count; column++) {
+        const bool listed = is_listed(frame, query, *column);
+
+        if (column->kind == COLUMN_EVENT && (listed || !query->filter)) {
+            const struct counter whole = counter_of_event(schema, column->index);
+
+            if (whole.family && !has_family(out, whole.name))
+                out->items[out->count++] = whole;
+        }
+        if (listed)
+            out->items[out->count++] =
+                (struct counter){column_name(schema, *column), false, *column};
+    }
+    return query->order == COUNTERS_AS_GIVEN || sort_counters(frame, query, arena, out);
+}
+
+struct counter_status counter_status(const struct frame *frame, const struct counter *counter,
+                                     bool totals)
+{
+    const struct schema *schema = frame->schema;
+    const size_t first = counter->column.index;
+    const size_t end = counter->family ? schema->event_count : first + 1;
+    struct counter_status status = {.state = schema->events[first].state, .coverage = NAN};
+
+    for (size_t i = counter->family ? 0 : first; i < end; i++) {
+        const struct event_info *event = &schema->events[i];
+
+        if (counter->family && strcmp(event->label.family, counter->name) != 0)
+            continue;
+        status.events++;
+        status.enabled += event->state == EVENT_ENABLED;
+        status.disabled += event->state == EVENT_DISABLED;
+        status.active += row_count(schema, &frame->all, i)->total > 0;
+        status.user_only |= event->user_only;
+        status.coverage = fmin(status.coverage, event_coverage(frame, &frame->all, i, totals));
+    }
+    if (status.enabled || status.disabled)
+        status.state = status.enabled ? EVENT_ENABLED : EVENT_DISABLED;
+    return status;
+}
+
+struct readout counter_condition(const struct counter_status *status)
+{
+    if (status->enabled && status->disabled)
+        return readout_printf(STYLE_WARNING, "%zu/%zu on", status->enabled, status->events);
+    if (status->state != EVENT_ENABLED || isnan(status->coverage))
+        return readout_state(status->state);
+    return readout_coverage(status->coverage);
+}

@@ -1,0 +1,180 @@
+/* The page with one row for each counter. */
+#include "countertop/view/draw.h"
+#include "countertop/view/pictures.h"
+
+enum field {
+    FIELD_STATE,
+    FIELD_RATE,
+    FIELD_TOTAL,
+    FIELD_COVERAGE,
+    FIELD_COUNT,
+};
+
+static const struct {
+    const char *heading;
+    int width;
+    enum counter_order order;
+} fields[FIELD_COUNT] = {
+    [FIELD_STATE] = {"STATE", 13, COUNTERS_AS_GIVEN},
+    [FIELD_RATE] = {"RATE", 14, COUNTERS_BY_RATE},
+    [FIELD_TOTAL] = {"TOTAL", 16, COUNTERS_BY_TOTAL},
+    [FIELD_COVERAGE] = {"COVERAGE", 9, COUNTERS_AS_GIVEN},
+};
+
+enum {
+    LEAST_NAME = 16,
+    WIDEST_NAME = 64,
+};
+
+struct page_plan {
+    int name;
+    int widths[FIELD_COUNT]; /* 0 for what is left out */
+};
+
+static struct page_plan plan_page(const struct view *view, int width)
+{
+    const bool totals_first =
+        view->counter_order == COUNTERS_BY_TOTAL ||
+        (view->counter_order == COUNTERS_AS_GIVEN && view->settings.basis.totals);
+    const enum field by_need[] = {
+        totals_first ? FIELD_TOTAL : FIELD_RATE,
+        totals_first ? FIELD_RATE : FIELD_TOTAL,
+        FIELD_STATE,
+        FIELD_COVERAGE,
+    };
+    struct page_plan plan = {0};
+
+    for (size_t i = 0; i < COUNT_OF(by_need); i++) {
+        const int wanted = fields[by_need[i]].width;
+
+        if (!i || width - wanted >= LEAST_NAME)
+            plan.widths[by_need[i]] = MIN(wanted, width);
+        width -= plan.widths[by_need[i]];
+    }
+    plan.name = MIN(width, WIDEST_NAME);
+    return plan;
+}
+
+static void draw_heading(struct view *view, const struct page_plan *plan, struct pen pen)
+{
+    const struct glyphs *glyphs = pen.grid->glyphs;
+    const char *mark = view->settings.inverted ? glyphs->ascending : glyphs->descending;
+
+    pen_restyle(pen, STYLE_HEADING);
+    add_zone(view, TARGET_ORDER, COUNTERS_AS_GIVEN, pen);
+
+    struct pen name = pen_take(&pen, plan->name);
+    pen_text(&name, STYLE_HEADING, "  COUNTER");
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        const struct pen span = pen_take(&pen, plan->widths[field]);
+        const bool sorted = fields[field].order && fields[field].order == view->counter_order;
+        const struct readout heading = readout_printf(sorted ? STYLE_SORTED : STYLE_HEADING, "%s%s",
+                                                      sorted ? mark : "", fields[field].heading);
+
+        add_zone(view, TARGET_ORDER, fields[field].order, span);
+        pen_restyle(span, heading.style);
+        pen_number(span, heading.style, heading.text);
+    }
+}
+
+static void fill_state(struct view *view, const struct counter *counter,
+                       struct readout cells[FIELD_COUNT])
+{
+    const struct counter_status status =
+        counter_status(view->frame, counter, view->settings.basis.totals);
+
+    cells[FIELD_STATE] = status.enabled && status.disabled
+                             ? counter_condition(&status)
+                             : readout_printf(readout_state(status.state).style, "%s",
+                                              event_state_names[status.state]);
+    cells[FIELD_COVERAGE] = readout_coverage(status.coverage);
+    /* A family is not summed: one of its events may be the sum of the others. */
+    if (counter->family)
+        cells[FIELD_TOTAL] =
+            readout_printf(STYLE_FAINT, "%zu/%zu active", status.active, status.events);
+}
+
+static void fill_values(struct view *view, struct column column, struct readout cells[FIELD_COUNT])
+{
+    const struct frame *frame = view->frame;
+    const struct basis basis = {.raw = view->settings.basis.raw};
+
+    cells[FIELD_RATE] = readout_quantity(frame->schema, column, basis,
+                                         column_value(frame, &frame->all, column, basis));
+    cells[FIELD_TOTAL] = readout_total(frame, &frame->all, column, basis.raw);
+}
+
+static void draw_name(struct view *view, const struct counter *counter, struct pen pen)
+{
+    const struct schema *schema = view->frame->schema;
+    const struct column column = counter->column;
+    const bool is_event = !counter->family && column.kind == COLUMN_EVENT;
+    const char *mark = "";
+
+    if (is_event && *schema->events[column.index].label.family)
+        pen_take(&pen, 2);
+    if (is_event && schema->events[column.index].user_only)
+        mark = ":u";
+    if (column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model)
+        mark = "*";
+
+    struct pen name = pen_take(
+        &pen, MIN(text_cells(pen.grid->glyphs, counter->name), pen_room(&pen) - (int)strlen(mark)));
+    pen_text(&name, counter->family ? STYLE_STRONG : STYLE_PLAIN, counter->name);
+    pen_text(&pen, STYLE_WARNING, mark);
+}
+
+static void draw_row(struct view *view, const struct page_plan *plan, struct pen line, size_t place)
+{
+    const struct counter *counter = &view->derived.listed.items[place];
+    const bool selected = place == view->counter_rows.cursor;
+    struct readout cells[FIELD_COUNT] = {0};
+    struct pen pen = line;
+    struct pen name = pen_take(&pen, plan->name);
+
+    if (counter->column.kind == COLUMN_EVENT)
+        fill_state(view, counter, cells);
+    if (!counter->family)
+        fill_values(view, counter->column, cells);
+    pen_text(&name, STYLE_PLAIN, selected ? "> " : "  ");
+    draw_name(view, counter, name);
+    for (enum field field = 0; field < FIELD_COUNT; field++) {
+        struct pen span = pen_take(&pen, plan->widths[field]);
+
+        pen_take(&span, 1);
+        pen_number(span, cells[field].style, cells[field].text);
+    }
+    if (selected)
+        pen_restyle(line, STYLE_SELECTED);
+}
+
+static void draw_title(struct view *view, struct pen pen)
+{
+    const struct scroller *rows = &view->counter_rows;
+
+    picture_rule_begin(&pen);
+    pen_text(&pen, STYLE_ACCENT, "Counters");
+    if (*view->filter.text) {
+        pen_text(&pen, STYLE_ACCENT, " matching '");
+        pen_text(&pen, STYLE_ACCENT, view->filter.text);
+        pen_text(&pen, STYLE_ACCENT, "'");
+    }
+    if (view->settings.hide_zero)
+        pen_text(&pen, STYLE_ACCENT, ", zeros hidden");
+    picture_rule_end(&pen, window_remark(rows->top, rows->page, view->derived.listed.count).text);
+}
+
+void draw_counter_page(struct view *view, struct grid *grid, const struct layout *layout)
+{
+    const struct page_plan plan = plan_page(view, grid->width);
+    const struct band rows = layout->parts[PART_LOWER_ROWS];
+    const size_t end =
+        scroller_settle(&view->counter_rows, view->derived.listed.count, rows.height);
+    const size_t top = view->counter_rows.top;
+
+    draw_title(view, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
+    draw_heading(view, &plan, band_pen(grid, layout->parts[PART_LOWER_HEADING]));
+    add_rows_zone(view, TARGET_LIST, top, rows);
+    for (size_t place = top; place < end; place++)
+        draw_row(view, &plan, grid_pen(grid, rows.y + (int)(place - top)), place);
+}

@@ -1,0 +1,163 @@
+/* Below the page: the selected row and counter in words, and their history as a graph. */
+#include <math.h>
+
+#include "countertop/view/draw.h"
+#include "countertop/view/phrases.h"
+#include "countertop/view/pictures.h"
+#include "countertop/view/series.h"
+
+enum {
+    AXIS_WIDTH = 9, /* the top of the scale, and a space */
+};
+
+/* Says why, if the counter cannot count. */
+static bool draw_obstacle(struct view *view, const struct counter *counter, struct grid *grid,
+                          struct band band)
+{
+    if (counter->column.kind != COLUMN_EVENT)
+        return false;
+
+    const struct event_info *event = &view->frame->schema->events[counter->column.index];
+    const enum event_state state = counter_status(view->frame, counter, false).state;
+    struct buffer text = {0};
+
+    if (state == EVENT_ENABLED || state == EVENT_DISABLED)
+        return false;
+    buffer_printf(&text, "%s is %s: %s%s%s", counter->name, event_state_names[state], event->reason,
+                  *event->remedy ? "; " : "", event->remedy);
+    paragraph_draw(grid, band, STYLE_WARNING, buffer_text(&text));
+    buffer_free(&text);
+    return true;
+}
+
+/* A group's row sums only the members that ran, unless totals are shown. */
+static bool row_has_totals(struct view *view, const struct listing_key *subject)
+{
+    const struct thread_query *query = &view->derived.query;
+
+    return subject->kind >= ENTRY_IDLE ||
+           (!query->cpus && (subject->kind == ENTRY_THREAD || query->order.basis.totals));
+}
+
+static void add_thread_facts(struct view *view, struct phrases *line)
+{
+    struct pane *pane = view_focused_pane(view);
+
+    if (view_level(view)->page != PAGE_TABLES || !pane->selected ||
+        pane->selection.key.kind > ENTRY_PROCESS)
+        return;
+
+    const struct thread_row *thread = pane_selected(pane).thread;
+    if (!thread)
+        return;
+    phrases_add(line, 5, "pid", readout_printf(STYLE_PLAIN, "%d", (int)thread->pid));
+    phrases_add_name(line, 6, STYLE_PLAIN, thread->user, 16);
+    phrases_add_name(line, 7, STYLE_PLAIN, thread->cgroup, 60);
+}
+
+static void add_row_facts(struct view *view, struct column column, struct phrases *line)
+{
+    const struct frame *frame = view->derived.frame;
+    const struct basis basis = view->settings.basis;
+    struct arena arena = {0};
+    const struct row *row = series_row(view, frame, basis.totals, &arena);
+
+    if (row && row_has_totals(view, series_subject(view)))
+        phrases_add(line, 2, "total", readout_total(frame, row, column, basis.raw));
+    if (column.kind == COLUMN_EVENT) {
+        const double coverage = row ? event_coverage(frame, row, column.index, basis.totals) : NAN;
+
+        if (!isnan(coverage))
+            phrases_add(line, 3, "counted", readout_coverage(coverage));
+    }
+    arena_free(&arena);
+}
+
+static void draw_words(struct view *view, const struct counter *counter, const uint64_t *peak_at,
+                       struct pen pen)
+{
+    const struct schema *schema = view->frame->schema;
+    const struct column column = counter->column;
+    struct phrases line = {.glyphs = pen.grid->glyphs};
+    struct buffer name = {0};
+
+    buffer_printf(&name, "%s, ", counter->name);
+    write_key_name(&name, series_subject(view));
+    phrases_add_name(&line, 0, STYLE_STRONG, buffer_text(&name),
+                     MAX(pen.end - 48, pen.end * 2 / 5));
+    buffer_free(&name);
+    if (peak_at) {
+        const struct basis basis = {.raw = view->settings.basis.raw};
+
+        phrases_add(&line, 1, "peak",
+                    readout_quantity(schema, column, basis, series_value(view, *peak_at)));
+        phrases_add(&line, 4, "at",
+                    readout_time(history_at(view->history, *peak_at)->time_ns, "%T"));
+    }
+    add_row_facts(view, column, &line);
+    if (column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model)
+        phrases_add(&line, 1, "", (struct readout){"a model", STYLE_WARNING});
+    if (column.kind == COLUMN_EVENT && schema->events[column.index].label.shared)
+        phrases_add(&line, 1, "", (struct readout){"by socket", STYLE_WARNING});
+    add_thread_facts(view, &line);
+    phrases_draw(&line, &pen);
+}
+
+static void draw_point(struct grid *grid, struct band band, int x, struct value value, double peak,
+                       bool marked)
+{
+    const int eighths = peak > 0 ? picture_eighths(value.number / peak, band.height) : 0;
+
+    for (int level = 0; level < band.height; level++) {
+        const int filled = MIN(MAX(eighths - level * EIGHTHS, 0), EIGHTHS);
+        struct pen pen = grid_pen(grid, band.y + band.height - 1 - level);
+        const char *glyph = grid->glyphs->rise[filled];
+
+        if (!level && !filled)
+            glyph = quality_has_value(value.quality)   ? "_"
+                    : value.quality == QUALITY_UNKNOWN ? "?"
+                                                       : " ";
+        pen_take(&pen, x);
+        pen_repeat(&pen, marked ? STYLE_ALERT : *glyph == ' ' ? STYLE_PLAIN : STYLE_COOL, glyph, 1);
+    }
+}
+
+/* The graph grows to the right from its axis, and scrolls once it is full. */
+static void draw_graph(struct view *view, struct column column, struct stretch stretch,
+                       uint64_t peak_at, struct grid *grid, struct band band)
+{
+    const struct value peak = series_value(view, peak_at);
+    const struct basis basis = {.raw = view->settings.basis.raw};
+    struct pen axis = band_pen(grid, band);
+
+    if (!band.height || grid->width <= AXIS_WIDTH)
+        return;
+    pen_number(pen_take(&axis, AXIS_WIDTH - 1), STYLE_FAINT,
+               readout_number(view->frame->schema, column, basis, peak).text);
+    for (uint64_t at = stretch.first; at < stretch.end; at++)
+        draw_point(grid, band, AXIS_WIDTH + (int)(at - stretch.first), series_value(view, at),
+                   peak.number, at == view->position && (view->paused || at != view->horizon));
+}
+
+void draw_detail(struct view *view, struct grid *grid, struct band line, struct band graph)
+{
+    const struct counter counter = view_counter(view);
+    uint64_t peak_at;
+
+    view->graph_points = grid->width - AXIS_WIDTH;
+    if (!line.height || !counter.name ||
+        draw_obstacle(view, &counter, grid, (struct band){line.y, line.height + graph.height}))
+        return;
+    if (counter.family) {
+        paragraph_draw(grid, line, STYLE_FAINT,
+                       "A family: Space, e, d and r act on all of its counters");
+        return;
+    }
+
+    const struct stretch stretch = series_stretch(view, view->graph_points);
+    const bool has_peak = series_peak(view, stretch, &peak_at);
+
+    draw_words(view, &counter, has_peak ? &peak_at : NULL, band_pen(grid, line));
+    if (has_peak)
+        draw_graph(view, counter.column, stretch, peak_at, grid, graph);
+}

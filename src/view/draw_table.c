@@ -1,0 +1,220 @@
+/* What the CPU and thread tables share: their columns, headings and values. */
+#include "countertop/view/draw.h"
+#include "countertop/view/pictures.h"
+
+enum {
+    ID_WIDTH = 8,    /* with the selection mark; seven digits hold any thread id */
+    UID_WIDTH = 11,  /* likewise */
+    PLACE_WIDTH = 5, /* this and the rest include the space before them */
+    COUNT_WIDTH = 7,
+    LEAST_NAME = 9,
+    USUAL_NAME = 16,
+    ROOMY_NAME = 28,
+    WIDEST_NAME = 64,
+    PROCESS_WIDTH = 17,
+    USER_WIDTH = 11,
+    LEAST_CGROUP = 24,
+    MOST_TITLE = 24,
+    MOST_PADDING = 3,
+};
+
+static int title_width(struct view *view, const struct grid *grid, struct column column)
+{
+    const char *title = readout_title(view->frame->schema, column, view->settings.basis);
+    const int most =
+        view_level(view)->one_counter ? grid->width / 2 : MIN(grid->width / 5, MOST_TITLE);
+
+    return MIN(text_cells(grid->glyphs, title), MAX(most, 6));
+}
+
+/* With the space before it. */
+static int value_width(struct view *view, const struct grid *grid, size_t place)
+{
+    const struct schema *schema = view->frame->schema;
+    const struct column column = view->derived.columns[place];
+    const struct basis basis = view->settings.basis;
+    const int heading = 1 + title_width(view, grid, column) +
+                        text_cells(grid->glyphs, readout_marks(schema, column, basis).text);
+
+    return MIN(1 + MAX(heading, readout_cell_width(schema, column, basis)), grid->width);
+}
+
+/* Takes `wanted` from what is spare, if there is that much. */
+static int afford(int *spare, int wanted)
+{
+    if (*spare < wanted)
+        return 0;
+    *spare -= wanted;
+    return wanted;
+}
+
+static void widen(int *width, int *spare, int up_to)
+{
+    *width += afford(spare, MIN(*spare, MAX(up_to - *width, 0)));
+}
+
+/* Scrolls sideways no further than it takes to have the selected column in sight. */
+static void choose_columns(struct view *view, const struct grid *grid, struct table_plan *plan,
+                           int *spare)
+{
+    const size_t wanted_first = MIN(view->first_column, plan->first);
+
+    while (plan->first > wanted_first && afford(spare, value_width(view, grid, plan->first - 1)))
+        plan->first--;
+    while (plan->end < view->derived.column_count &&
+           afford(spare, value_width(view, grid, plan->end)))
+        plan->end++;
+    while (plan->first && afford(spare, value_width(view, grid, plan->first - 1)))
+        plan->first--;
+    view->first_column = plan->first;
+}
+
+static void spend_the_rest(struct table_plan *plan, enum thread_grouping grouping, int spare)
+{
+    const int columns = (int)(plan->end - plan->first);
+    int padding;
+
+    widen(&plan->name, &spare, grouping == GROUP_BY_CGROUP ? WIDEST_NAME : ROOMY_NAME);
+    padding = afford(&spare, columns) > 0;
+    if (grouping == GROUP_BY_THREAD)
+        plan->process = afford(&spare, PROCESS_WIDTH);
+    if (grouping <= GROUP_BY_PROCESS) {
+        plan->user = afford(&spare, USER_WIDTH);
+        plan->cgroup = afford(&spare, LEAST_CGROUP);
+    }
+    while (padding < MOST_PADDING && afford(&spare, columns))
+        padding++;
+    widen(plan->cgroup ? &plan->cgroup : &plan->name, &spare, WIDEST_NAME);
+    plan->name += spare;
+    for (int i = 0; i < columns; i++)
+        plan->widths[i] += padding;
+}
+
+struct table_plan plan_table(struct view *view, const struct grid *grid)
+{
+    const enum thread_grouping grouping = view_level(view)->grouping;
+    const size_t selected = view->derived.selected_column;
+    struct table_plan plan = {.first = selected, .end = selected + 1};
+    int spare = MIN(grid->width, MOST_COLUMNS_IN_SIGHT * 8) - value_width(view, grid, selected);
+
+    spare = MAX(spare, 0);
+    widen(&plan.name, &spare, LEAST_NAME);
+    plan.id = afford(&spare, grouping == GROUP_BY_USER ? UID_WIDTH : ID_WIDTH);
+    widen(&plan.name, &spare, grouping == GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
+    if (grid->width >= 60)
+        plan.place = afford(&spare, grouping == GROUP_BY_THREAD ? PLACE_WIDTH : COUNT_WIDTH);
+    if (!view_level(view)->one_counter)
+        choose_columns(view, grid, &plan, &spare);
+    for (size_t place = plan.first; place < plan.end; place++)
+        plan.widths[place - plan.first] = value_width(view, grid, place);
+    spend_the_rest(&plan, grouping, spare);
+    return plan;
+}
+
+static const char *order_mark(const struct view *view, const struct glyphs *glyphs)
+{
+    return view->settings.inverted != view->by_id ? glyphs->ascending : glyphs->descending;
+}
+
+static void draw_value_heading(struct view *view, struct pen pen, size_t place, struct basis basis)
+{
+    const struct schema *schema = view->frame->schema;
+    const struct glyphs *glyphs = pen.grid->glyphs;
+    const struct column column = view->derived.columns[place];
+    const struct readout marks = readout_marks(schema, column, basis);
+    const bool selected = place == view->derived.selected_column;
+    const enum style style = selected ? STYLE_SORTED : STYLE_HEADING;
+    const int for_title = pen_room(&pen) - 1 - text_cells(glyphs, marks.text);
+    const char *title = readout_title(schema, column, basis);
+    const int shown = MIN(text_cells(glyphs, title), for_title - 1);
+
+    add_zone(view, TARGET_COLUMN, place, pen);
+    pen_restyle(pen, style);
+    pen_take(&pen, for_title - shown);
+    pen_text(&pen, style, !selected ? " " : view->by_id ? glyphs->right : order_mark(view, glyphs));
+
+    struct pen title_pen = pen_take(&pen, shown);
+    if (strchr(title, ':') > title + 2)
+        pen_tail(&title_pen, style, title); /* tracepoints differ at the end */
+    else
+        pen_text(&title_pen, style, title);
+    pen_text(&pen, style, marks.text);
+}
+
+static void draw_label(struct pen pen, const char *label)
+{
+    pen_take(&pen, 1);
+    pen_text(&pen, STYLE_HEADING, label);
+}
+
+void draw_table_heading(struct view *view, const struct table_plan *plan, struct pen pen,
+                        bool of_cpus)
+{
+    static const char *const cpu_ids[CPU_GROUPING_COUNT] = {"CPU", "CORE", "SOCKET", "NODE",
+                                                            "TYPE"};
+    static const char *const thread_ids[THREAD_GROUPING_COUNT] = {"TID", "PID", "", "UID", ""};
+    static const char *const names[THREAD_GROUPING_COUNT] = {"NAME", "PROCESS", "NAME", "USER",
+                                                             "CGROUP"};
+    const enum thread_grouping grouping = view_level(view)->grouping;
+    const char *id = of_cpus ? cpu_ids[view->settings.cpu_grouping] : thread_ids[grouping];
+
+    pen_restyle(pen, STYLE_HEADING);
+    add_zone(view, TARGET_KEY, view->by_id ? 'I' : 'n', pen);
+    pen_number(pen_take(&pen, plan->id), STYLE_HEADING,
+               readout_printf(STYLE_PLAIN, "%s%s",
+                              view->by_id ? order_mark(view, pen.grid->glyphs) : "", id)
+                   .text);
+    draw_label(pen_take(&pen, plan->name), !of_cpus ? names[grouping] : plan->id ? "" : id);
+    draw_label(pen_take(&pen, plan->process), of_cpus ? "" : "PROCESS");
+    draw_label(pen_take(&pen, plan->user), of_cpus ? "" : "USER");
+    draw_label(pen_take(&pen, plan->cgroup), of_cpus ? "" : "CGROUP");
+    pen_number(pen_take(&pen, plan->place), STYLE_HEADING,
+               of_cpus                       ? ""
+               : grouping == GROUP_BY_THREAD ? "CPU"
+                                             : "THR");
+    for (size_t place = plan->first; place < plan->end; place++)
+        draw_value_heading(view, pen_take(&pen, plan->widths[place - plan->first]), place,
+                           of_cpus ? view->settings.basis : view->derived.query.order.basis);
+}
+
+void draw_values(struct view *view, const struct table_plan *plan, struct pen pen,
+                 const struct row *row, struct basis basis)
+{
+    const struct frame *frame = view->derived.frame;
+
+    for (size_t place = plan->first; place < plan->end; place++) {
+        const struct column column = view->derived.columns[place];
+        const struct readout cell =
+            readout_cell(frame->schema, column, basis, column_value(frame, row, column, basis));
+
+        pen_number(pen_take(&pen, plan->widths[place - plan->first]), cell.style, cell.text);
+    }
+}
+
+void end_pane_title(struct view *view, const struct table_plan *plan, struct pen *pen,
+                    const struct pane *pane)
+{
+    const struct glyphs *glyphs = pen->grid->glyphs;
+    const bool tells_columns = !view_level(view)->one_counter && pane == view_focused_pane(view);
+    const size_t left = tells_columns ? plan->first : 0;
+    const size_t right = tells_columns ? view->derived.column_count - plan->end : 0;
+    struct buffer remark = {0};
+
+    buffer_puts(&remark,
+                window_remark(pane->scroller.top, pane->scroller.page, pane_count(pane)).text);
+    if (left)
+        buffer_printf(&remark, "%s%s %zu more", remark.length ? "  " : "", glyphs->left, left);
+    if (right)
+        buffer_printf(&remark, "%s%zu more %s", remark.length ? "  " : "", right, glyphs->right);
+    picture_rule_end(pen, buffer_text(&remark));
+    buffer_free(&remark);
+}
+
+void mark_selection(struct view *view, const struct pane *pane, size_t place, struct pen line)
+{
+    if (!pane->selected || pane->scroller.cursor != place || pane != view_focused_pane(view))
+        return;
+    pen_restyle(line, STYLE_SELECTED);
+    if (pen_room(&line) && grid_line(line.grid, line.y)[line.x].code == ' ')
+        pen_text(&line, STYLE_SELECTED, ">");
+}

@@ -1,0 +1,201 @@
+/* Above the page: the header, the numbered counters and the notes. */
+#include "countertop/view/draw.h"
+#include "countertop/view/phrases.h"
+
+enum {
+    NUMBER_KEYS = 9,
+    NAME_WIDTH = 24,
+    MORE_WIDTH = 9, /* "+999 more" */
+    GAP = 2,
+    MOST_NOTE_LINES = 6,
+};
+
+static struct readout time_status(const struct view *view)
+{
+    const struct view_settings *settings = &view->settings;
+    const uint64_t now = view->frame->time_ns;
+    const uint64_t newest = view_newest_frame(view)->time_ns;
+
+    if (settings->recording) {
+        const uint64_t length =
+            settings->last_time_ns - MIN(settings->first_time_ns, settings->last_time_ns);
+        const uint64_t played = now - MIN(settings->first_time_ns, now);
+
+        return readout_printf(view->paused ? STYLE_ALERT : STYLE_GOOD, "%s %gx %.0f%%",
+                              view->paused ? "PAUSED" : "playing", settings->speed,
+                              played >= length ? 100
+                                               : MIN(100 * (double)played / (double)length, 99));
+    }
+    if (view->paused && newest > now)
+        return readout_printf(STYLE_ALERT, "PAUSED -%s", readout_duration(newest - now).text);
+    return readout_printf(STYLE_ALERT, "%s", view->paused ? "PAUSED" : view->ended ? "ENDED" : "");
+}
+
+static struct readout cpu_status(const struct frame *frame)
+{
+    size_t online = 0;
+
+    for (size_t i = 0; i < frame->cpu_count; i++)
+        online += frame->cpus[i].online;
+    if (online < frame->cpu_count)
+        return readout_printf(STYLE_WARNING, "%zu/%zu CPUs", online, frame->cpu_count);
+    return readout_printf(STYLE_PLAIN, "%zu CPU%s", online, online == 1 ? "" : "s");
+}
+
+static struct readout own_cost(const struct frame *frame)
+{
+    const struct self_cost *self = &frame->self;
+
+    if (!self->known || !frame->interval_ns)
+        return (struct readout){0};
+    return readout_quantity(frame->schema, (struct column){.kind = COLUMN_BUSY}, (struct basis){0},
+                            (struct value){
+                                .number = 100 * ((double)self->cpu_ns + (double)self->switch_ns) /
+                                          (double)frame->interval_ns,
+                                .quality = self->switch_ns ? QUALITY_ESTIMATE : QUALITY_EXACT,
+                            });
+}
+
+void draw_header(struct view *view, struct pen pen)
+{
+    const struct frame *frame = view->frame;
+    const struct schema *schema = frame->schema;
+    const struct basis basis = view->settings.basis;
+    const bool whole_machine = strcmp(schema->scope, "system") == 0;
+    struct phrases line = {.glyphs = pen.grid->glyphs};
+
+    phrases_add(&line, 8, "", (struct readout){"countertop", STYLE_ACCENT});
+    phrases_add_name(&line, 5, STYLE_STRONG, schema->host, 16);
+    phrases_add(
+        &line, 2, "",
+        readout_time(frame->time_ns, view->settings.recording && pen.end >= 100 ? "%F %T" : "%T"));
+    phrases_add(&line, 0, "", time_status(view));
+    phrases_add(&line, 4, "every", readout_duration(schema->delay_ns));
+    phrases_add(&line, 1, "",
+                readout_printf(STYLE_STRONG, "%s%s", basis.raw ? "raw " : "",
+                               basis.totals ? "totals" : "rates"));
+    phrases_add_name(&line, whole_machine ? 9 : 3, STYLE_PLAIN, schema->scope,
+                     MAX(pen.end / 4, 16));
+    phrases_add(&line, 7, "", cpu_status(frame));
+    phrases_add(&line, 3, "", readout_printf(STYLE_ALERT, "%s", frame->hotplug ? "hotplug" : ""));
+    phrases_add(&line, 6, "self", own_cost(frame));
+    phrases_add_name(&line, view->settings.recording ? 9 : 6, STYLE_FAINT, view->settings.label,
+                     MAX(pen.end / 3, 16));
+    phrases_draw(&line, &pen);
+}
+
+struct legend_item {
+    const char *name;
+    struct readout number, condition;
+    const char *mark;
+    int name_width, width;
+};
+
+static struct legend_item legend_item(struct view *view, const struct glyphs *glyphs, size_t index)
+{
+    const struct counter *counter = &view->derived.numbered.items[index];
+    const struct counter_status status =
+        counter_status(view->frame, counter, view->settings.basis.totals);
+    struct legend_item item = {
+        .name = counter->name,
+        .condition = counter_condition(&status),
+        .mark = status.user_only ? ":u " : " ",
+    };
+
+    if (!counter->family && text_cells(glyphs, item.name) > NAME_WIDTH)
+        item.name = column_title(view->frame->schema, counter->column);
+    if (index < NUMBER_KEYS)
+        item.number = readout_printf(STYLE_ACCENT, "%zu ", index + 1);
+    item.name_width = MIN(text_cells(glyphs, item.name), NAME_WIDTH);
+    item.width = item.name_width +
+                 (int)(strlen(item.number.text) + strlen(item.mark) + strlen(item.condition.text));
+    return item;
+}
+
+int legend_height(struct view *view, struct grid *grid)
+{
+    int width = -GAP;
+
+    for (size_t i = 0; i < view->derived.numbered.count && width <= grid->width; i++)
+        width += GAP + legend_item(view, grid->glyphs, i).width;
+    return (width > 0) + (width > grid->width);
+}
+
+static void draw_legend_item(const struct legend_item *item, struct pen pen)
+{
+    pen_text(&pen, item->number.style, item->number.text);
+
+    struct pen name = pen_take(&pen, item->name_width);
+    pen_text(&name, item->condition.style == STYLE_FAINT ? STYLE_FAINT : STYLE_PLAIN, item->name);
+    pen_text(&pen, STYLE_WARNING, item->mark);
+    pen_text(&pen, item->condition.style, item->condition.text);
+}
+
+void draw_legend(struct view *view, struct grid *grid, struct band band)
+{
+    const size_t count = view->derived.numbered.count;
+    size_t next = 0;
+
+    for (int line = 0; line < band.height; line++) {
+        struct pen pen = grid_pen(grid, band.y + line);
+        const bool last_line = line + 1 == band.height;
+
+        for (; next < count; next++) {
+            const struct legend_item item = legend_item(view, grid->glyphs, next);
+
+            if (item.width + (last_line && next + 1 < count ? GAP + MORE_WIDTH : 0) >
+                pen_room(&pen))
+                break;
+
+            const struct pen span = pen_take(&pen, item.width);
+            draw_legend_item(&item, span);
+            if (next < NUMBER_KEYS)
+                add_zone(view, TARGET_KEY, '1' + next, span);
+            pen_take(&pen, GAP);
+        }
+        if (last_line && next < count && pen_room(&pen) >= MORE_WIDTH)
+            pen_text(&pen, STYLE_FAINT,
+                     readout_printf(STYLE_FAINT, "+%zu more", count - next).text);
+    }
+}
+
+/* A notice is news, so it comes first. */
+static const char *note_at(const struct view *view, size_t index)
+{
+    if (view->notice.length && !index--)
+        return view->notice.data;
+    return index < view->frame->note_count ? view->frame->notes[index] : NULL;
+}
+
+int notes_height(const struct view *view, const struct grid *grid)
+{
+    int lines = 0;
+
+    for (size_t i = 0; note_at(view, i) && lines < MOST_NOTE_LINES; i++)
+        lines += paragraph_height(grid, note_at(view, i), MOST_NOTE_LINES - lines);
+    return lines;
+}
+
+/* Every note gets a line before any gets a second. */
+void draw_notes(struct view *view, struct grid *grid, struct band band)
+{
+    const size_t count = view->frame->note_count + (view->notice.length > 0);
+    const int end = band.y + band.height;
+    size_t next = 0;
+
+    for (int y = band.y; y < end && next < count; next++) {
+        const int spare = end - y - (int)MIN(count - next - 1, MOST_NOTE_LINES);
+
+        if (y + 1 == end && next + 1 < count && grid->width >= 60) {
+            const struct readout more = readout_printf(STYLE_ACCENT, " +%zu: i", count - next - 1);
+            struct pen pen = grid_pen(grid, y++);
+            struct pen note = pen_take(&pen, grid->width - (int)strlen(more.text));
+
+            pen_text(&note, STYLE_WARNING, note_at(view, next));
+            pen_text(&pen, more.style, more.text);
+        } else {
+            y += paragraph_draw(grid, (struct band){y, MAX(spare, 1)}, STYLE_WARNING,
+                                note_at(view, next));
+        }
+    }
+}

@@ -1,0 +1,253 @@
+#include "countertop/view/readout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "countertop/base/clock.h"
+#include "countertop/base/number.h"
+
+enum {
+    PLAIN_WIDTH = 7, /* "~999999" */
+    TIME_WIDTH = 8,  /* "~1.20min" */
+};
+
+/* How a column's numbers are written. Other units go in the heading. */
+struct notation {
+    const char *unit;
+    const char *in_rates, *in_totals;
+    double seconds; /* in one unit, if it is a time */
+};
+
+static const struct notation notations[] = {
+    {"", "", "", 0},        {"%", "%", "%", 0},   {"Joules", "W", "J", 0}, {"ns", "", "", 1e-9},
+    {"nsec", "", "", 1e-9}, {"us", "", "", 1e-6}, {"usec", "", "", 1e-6},  {"ms", "", "", 1e-3},
+    {"msec", "", "", 1e-3}, {"s", "", "", 1},     {"seconds", "", "", 1},  {"W", "W", "W", 0},
+};
+
+struct readout readout_printf(enum style style, const char *format, ...)
+{
+    struct readout out = {.style = style};
+    char text[2 * sizeof out.text];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_copy(out.text, sizeof out.text, text);
+    return out;
+}
+
+static const char *unit_of(const struct schema *schema, struct column column, struct basis basis)
+{
+    if (column.kind == COLUMN_BUSY)
+        return basis.totals ? "s" : "";
+    return column.kind == COLUMN_EVENT ? schema->events[column.index].label.unit
+                                       : schema->metrics[column.index].label.unit;
+}
+
+/* NULL for a unit that cells do not carry. */
+static const struct notation *notation_of(const char *unit)
+{
+    for (size_t i = 0; i < COUNT_OF(notations); i++)
+        if (strcmp(unit, notations[i].unit) == 0)
+            return &notations[i];
+    return NULL;
+}
+
+static bool is_rate(const struct schema *schema, struct column column, struct basis basis)
+{
+    return column.kind == COLUMN_EVENT && !basis.totals &&
+           !schema->events[column.index].label.level;
+}
+
+static struct readout spell_seconds(const char *mark, double seconds)
+{
+    static const struct {
+        double below, size;
+        const char *name;
+    } units[] = {
+        {999.5e-9, 1e-9, "ns"}, {999.5e-6, 1e-6, "us"},    {999.5e-3, 1e-3, "ms"}, {999.5, 1, "s"},
+        {6000, 60, "min"},      {999.5 * 3600, 3600, "h"}, {HUGE_VAL, 86400, "d"},
+    };
+    size_t i = 0;
+
+    if (seconds == 0)
+        return readout_printf(STYLE_PLAIN, "%s0", mark);
+    while (i + 1 < COUNT_OF(units) && fabs(seconds) >= units[i].below)
+        i++;
+    return readout_printf(STYLE_PLAIN, "%s%s%s", mark, number_shorten(seconds / units[i].size).text,
+                          units[i].name);
+}
+
+static struct readout spell_busy(const char *mark, double percent)
+{
+    if (percent > 0 && percent < 0.05)
+        return readout_printf(STYLE_PLAIN, "%s<0.1", mark);
+    return readout_printf(STYLE_PLAIN, "%s%.*f", mark, percent > 0 && percent < 99.95, percent);
+}
+
+struct readout readout_number(const struct schema *schema, struct column column, struct basis basis,
+                              struct value value)
+{
+    const char *mark = value.quality == QUALITY_ESTIMATE ? "~" : "";
+    const struct notation *notation = notation_of(unit_of(schema, column, basis));
+    const bool is_count = column.kind == COLUMN_EVENT && basis.totals && value.number < 1e6 &&
+                          value.number == floor(value.number);
+
+    if (notation && notation->seconds > 0)
+        return spell_seconds(mark, value.number * notation->seconds);
+    if (column.kind == COLUMN_BUSY)
+        return spell_busy(mark, value.number);
+
+    const char *suffix = !notation                        ? ""
+                         : is_rate(schema, column, basis) ? notation->in_rates
+                                                          : notation->in_totals;
+    if (is_count && !*suffix)
+        return readout_printf(STYLE_PLAIN, "%s%.0f", mark, value.number);
+    return readout_printf(STYLE_PLAIN, "%s%s%s", mark, number_shorten(value.number).text, suffix);
+}
+
+struct readout readout_state(enum event_state state)
+{
+    static const struct readout states[EVENT_STATE_COUNT] = {
+        [EVENT_ENABLED] = {"on", STYLE_GOOD},           [EVENT_DISABLED] = {"off", STYLE_FAINT},
+        [EVENT_UNSUPPORTED] = {"n/a", STYLE_FAINT},     [EVENT_DENIED] = {"denied", STYLE_ERROR},
+        [EVENT_UNAUTHORIZED] = {"unauth", STYLE_ERROR},
+    };
+
+    return states[state];
+}
+
+struct readout readout_cell(const struct schema *schema, struct column column, struct basis basis,
+                            struct value value)
+{
+    const enum event_state state =
+        column.kind == COLUMN_EVENT ? schema->events[column.index].state : EVENT_ENABLED;
+    const bool has_value = quality_has_value(value.quality);
+
+    if (state != EVENT_ENABLED && !(has_value && basis.totals))
+        return readout_state(state);
+    if (value.no_activity)
+        return (struct readout){"none", STYLE_FAINT};
+    if (value.quality == QUALITY_UNKNOWN)
+        return (struct readout){"?", STYLE_WARNING};
+    if (!has_value)
+        return (struct readout){"-", STYLE_FAINT};
+
+    struct readout out = readout_number(schema, column, basis, value);
+    if (state != EVENT_ENABLED)
+        out.style = STYLE_FAINT;
+    return out;
+}
+
+int readout_cell_width(const struct schema *schema, struct column column, struct basis basis)
+{
+    const struct notation *notation = notation_of(unit_of(schema, column, basis));
+
+    return notation && notation->seconds > 0 ? TIME_WIDTH : PLAIN_WIDTH;
+}
+
+struct readout readout_quantity(const struct schema *schema, struct column column,
+                                struct basis basis, struct value value)
+{
+    if (!quality_has_value(value.quality) || value.no_activity)
+        return readout_cell(schema, column, basis, value);
+
+    const char *unit = unit_of(schema, column, basis);
+    const struct notation *notation = notation_of(unit);
+    const bool per_second = is_rate(schema, column, basis) && !(notation && *notation->in_rates);
+
+    return readout_printf(STYLE_PLAIN, "%s%s%s%s",
+                          readout_number(schema, column, basis, value).text, notation ? "" : " ",
+                          notation ? "" : unit,
+                          column.kind == COLUMN_BUSY && !basis.totals ? "%"
+                          : per_second                                ? "/s"
+                                                                      : "");
+}
+
+struct readout readout_total(const struct frame *frame, const struct row *row, struct column column,
+                             bool raw)
+{
+    const struct schema *schema = frame->schema;
+    const struct basis basis = {.totals = true, .raw = raw};
+    const struct value value = column_value(frame, row, column, basis);
+
+    if (column.kind != COLUMN_EVENT || !quality_has_value(value.quality) ||
+        *unit_of(schema, column, basis) || schema->events[column.index].label.scale != 1)
+        return readout_quantity(schema, column, basis, value);
+
+    const struct count *count = row_count(schema, row, column.index);
+    return readout_printf(STYLE_PLAIN, "%s%" PRIu64, value.quality == QUALITY_ESTIMATE ? "~" : "",
+                          raw ? count->raw_total : count->total);
+}
+
+const char *readout_title(const struct schema *schema, struct column column, struct basis basis)
+{
+    return column.kind == COLUMN_BUSY && basis.totals ? "TIME" : column_title(schema, column);
+}
+
+struct readout readout_marks(const struct schema *schema, struct column column, struct basis basis)
+{
+    const char *unit = unit_of(schema, column, basis);
+    const char *mark = "";
+
+    if (column.kind == COLUMN_EVENT && schema->events[column.index].user_only)
+        mark = ":u";
+    else if (column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model)
+        mark = "*";
+    if (notation_of(unit) || strcmp(unit, column_title(schema, column)) == 0)
+        return readout_printf(STYLE_PLAIN, "%s", mark);
+    return readout_printf(STYLE_PLAIN, "%s %s%s", mark, unit,
+                          is_rate(schema, column, basis) ? "/s" : "");
+}
+
+double event_coverage(const struct frame *frame, const struct row *row, size_t event, bool totals)
+{
+    const struct tally *tally = &frame->tallies[event];
+
+    if (!totals)
+        return count_coverage(row_count(frame->schema, row, event));
+    return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
+}
+
+struct readout readout_coverage(double share)
+{
+    if (isnan(share))
+        return (struct readout){"-", STYLE_FAINT};
+    if (share >= 1)
+        return (struct readout){"100%", STYLE_GOOD};
+    if (share > 0 && share < 0.005)
+        return (struct readout){"<1%", STYLE_WARNING};
+    return readout_printf(STYLE_WARNING, "%.0f%%", MIN(100 * share, 99));
+}
+
+struct readout readout_duration(uint64_t ns)
+{
+    const uint64_t ms = ns / NS_PER_MS + (ns % NS_PER_MS >= NS_PER_MS / 2);
+    const uint64_t seconds = (ms + 500) / 1000;
+
+    if (ms < 1000)
+        return readout_printf(STYLE_PLAIN, "%" PRIu64 "ms", ms);
+    if (seconds < 60)
+        return readout_printf(STYLE_PLAIN, "%.3gs", (double)ms / 1000);
+    if (seconds < 3600)
+        return readout_printf(STYLE_PLAIN, "%" PRIu64 "m%02" PRIu64 "s", seconds / 60,
+                              seconds % 60);
+    return readout_printf(STYLE_PLAIN, "%" PRIu64 "h%02" PRIu64 "m", seconds / 3600,
+                          seconds / 60 % 60);
+}
+
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+struct readout readout_time(uint64_t time_ns, const char *format)
+{
+    const time_t seconds = (time_t)(time_ns / NS_PER_SECOND);
+    struct readout out = {"?", STYLE_PLAIN};
+    struct tm local;
+
+    if (localtime_r(&seconds, &local))
+        strftime(out.text, sizeof out.text, format, &local);
+    return out;
+}

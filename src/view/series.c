@@ -1,0 +1,116 @@
+#include "countertop/view/series.h"
+
+#include "countertop/base/clock.h"
+
+const struct listing_key *series_subject(struct view *view)
+{
+    const struct pane *pane = view_focused_pane(view);
+
+    if (view_level(view)->page == PAGE_TABLES && pane->selected)
+        return &pane->selection.key;
+    return &view_level(view)->subject.key;
+}
+
+const struct row *series_row(struct view *view, const struct frame *frame, bool totals,
+                             struct arena *arena)
+{
+    const struct listing_key *subject = series_subject(view);
+    struct thread_query query = view->derived.query;
+
+    if (subject->kind >= ENTRY_CPU)
+        return listing_cpu_row(frame, subject, arena);
+    query.order.basis.totals = totals;
+    return listing_thread_row(frame, &query, subject, arena);
+}
+
+/* A thread that a frame does not list did not run, so it counted nothing, if anything was counted.
+ */
+static struct value value_at_rest(const struct frame *frame, struct column column,
+                                  struct basis basis)
+{
+    const struct value all = column_value(frame, &frame->all, column, basis);
+    const bool by_thread = column.kind == COLUMN_BUSY ||
+                           (column.kind == COLUMN_EVENT &&
+                            frame->schema->events[column.index].thread_slot != NOT_SPLIT);
+
+    return (struct value){
+        .quality = by_thread && quality_has_value(all.quality) ? QUALITY_EXACT : QUALITY_ABSENT,
+    };
+}
+
+static struct value work_out(struct view *view, const struct frame *frame)
+{
+    const struct counter counter = view_counter(view);
+    const struct basis basis = {.raw = view->settings.basis.raw};
+    struct column column = counter.column;
+    struct value value = {0};
+    struct arena arena = {0};
+
+    if (!counter.name || counter.family ||
+        (frame->schema != view->frame->schema &&
+         !column_find(frame->schema, counter.name, &column)))
+        return value;
+
+    const struct row *row = series_row(view, frame, false, &arena);
+    if (row)
+        value = column_value(frame, row, column, basis);
+    else if (!arena.failed && series_subject(view)->kind < ENTRY_CPU)
+        value = value_at_rest(frame, column, basis);
+    arena_free(&arena);
+    return value;
+}
+
+struct value series_value(struct view *view, uint64_t position)
+{
+    struct point *point = &view->points[position % MAX_POINTS];
+    const struct frame *frame = history_at(view->history, position);
+
+    if (!frame)
+        return (struct value){0};
+    if (point->after != position + 1)
+        *point = (struct point){position + 1, work_out(view, frame)};
+    return point->value;
+}
+
+void series_forget(struct view *view)
+{
+    memset(view->points, 0, sizeof view->points);
+}
+
+struct stretch series_stretch(const struct view *view, int points)
+{
+    const uint64_t count = (uint64_t)MIN(MAX(points, 1), MAX_POINTS);
+    const uint64_t end =
+        view->horizon - view->position < count ? view->horizon + 1 : view->position + count / 2 + 1;
+    const uint64_t first = MAX(end - MIN(count, end), history_first(view->history));
+
+    return (struct stretch){MIN(first, end), end};
+}
+
+static bool was_cut_short(const struct frame *frame)
+{
+    return frame->interval_ns < MIN(frame->schema->delay_ns / 2, 50 * NS_PER_MS);
+}
+
+bool series_peak(struct view *view, struct stretch stretch, uint64_t *position)
+{
+    bool found = false;
+    bool found_whole = false;
+    double peak = 0;
+
+    for (uint64_t at = stretch.first; at < stretch.end; at++) {
+        const struct value value = series_value(view, at);
+
+        if (!quality_has_value(value.quality))
+            continue;
+
+        const bool whole = !was_cut_short(history_at(view->history, at));
+        if (!found || whole > found_whole || (whole == found_whole && value.number > peak)) {
+            found = true;
+            found_whole = whole;
+            peak = value.number;
+            *position = at;
+        }
+    }
+    return found;
+}
