@@ -14,7 +14,7 @@ static json_t *hex(uint64_t value)
 
 struct places {
     struct cpuset chosen;
-    struct topology topology;
+    struct topology topology; /* for a set, which may keep to some sockets */
 };
 
 static bool shares_socket(const struct topology *topology, int cpu, const struct cpuset *others)
@@ -157,10 +157,11 @@ int encode_main(const struct options *options)
     struct selection selection = {0};
     struct places places = {0};
     struct resolver *resolver = resolver_open(options->event_list, &err);
-    const bool good = resolver && scope_from_options(options, &scope, &err) &&
-                      select_events(options, resolver, &scope, &selection, &err) &&
-                      machine_online_cpus(&places.chosen, &err) &&
-                      machine_topology(&selection.arena, &places.topology, &err);
+    const bool good =
+        resolver && scope_from_options(options, &scope, &err) &&
+        select_events(options, resolver, &scope, &selection, &err) &&
+        machine_online_cpus(&places.chosen, &err) &&
+        (options->sets.count == 0 || machine_topology(&selection.arena, &places.topology, &err));
 
     if (scope.some_cpus)
         cpuset_intersect(&places.chosen, &scope.cpus);

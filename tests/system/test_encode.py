@@ -1,8 +1,10 @@
 """`encode` beside perf itself, and `list`, on the real machine."""
 
 import json
+import platform
 import re
 import subprocess
+import unittest
 
 import harness
 
@@ -79,6 +81,20 @@ class Encode(harness.TestCase):
                     program="strace", env={"ASAN_OPTIONS": "detect_leaks=0"})
         self.assertIn("event_source", log.read_text())
         self.assertNotRegex(log.read_text(), "perf_event_open|/format|/events|tracing|cpuinfo")
+
+    @harness.needs_libpfm
+    @unittest.skipUnless(platform.machine() == "x86_64", "libpfm4 has its own architecture's events")
+    def test_libpfm_keeps_its_own_words_and_perf_the_rest(self):
+        for events, expected in (
+            ("l2_lines_in:S", {"config": "0x2f1"}),
+            ("L2_LINES_IN:I:uD", {"config": "0x1f1", "exclude_kernel": True, "pinned": True}),
+            ("INST_RETIRED:ANY_P:I", {"config": "0xc0", "exclude_idle": True}),
+            ("INST_RETIRED.ANY_P:c=1:e:pp", {"config": "0x10400c0", "precise_ip": 2}),
+            ("cpu/INST_RETIRED.ANY_P,cmask=2/", {"config": "0x20000c0"}),
+        ):
+            done = harness.run("encode", "-e", events, env={"LIBPFM_FORCE_PMU": "hsw"})
+            row = harness.frames(done.stdout)[0]
+            self.assertEqual({key: row.get(key) for key in expected}, expected, events)
 
     def test_a_bad_name_is_a_usage_error(self):
         for events, message in ("{nosuch,cs}", "'nosuch'"), ("{}", "empty"), ("fautls", "faults"):
