@@ -1,0 +1,28 @@
+/* The file that `record` writes: private to its owner, and replaced only once there is something
+ * to put in its place. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/error.h"
+
+#define DEFAULT_RECORDING "countertop.data"
+
+struct record_file {
+    const char *name;
+    int fd;
+    bool created; /* it was not there before */
+    bool begun;
+    uint64_t size;
+};
+
+/* "-" is standard output. Call record_file_close() after success. */
+bool record_file_open(struct record_file *file, const char *path, bool force, struct error *err);
+
+/* Writes the records and clears them. The first call empties a file that was there. */
+bool record_file_write(struct record_file *file, struct buffer *records, struct error *err);
+
+/* Removes a new file that was never written. */
+bool record_file_close(struct record_file *file, struct error *err);

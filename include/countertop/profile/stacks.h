@@ -1,0 +1,50 @@
+/* Call stacks merged into a tree, and the two ways to write it. The names belong to the session
+ * that fed it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/profile/session.h"
+
+enum {
+    MAX_STACK_DEPTH = 1024
+};
+
+/* Node 0 is the root, so that index 0 also means "none". Below it come the threads' names. */
+struct stack_node {
+    const char *name;
+    const char *object; /* NULL for the root and for a thread */
+    uint32_t parent;
+    uint32_t first_child;
+    uint32_t next_sibling;
+    uint32_t depth;
+    uint64_t own_samples; /* of the stack that ends here */
+    uint64_t samples;     /* these two include those below, once the tree is finished */
+    uint64_t weight;
+};
+
+struct stack_tree {
+    VECTOR(struct stack_node) nodes;
+    struct hashmap children;
+};
+
+void stack_tree_init(struct stack_tree *tree);
+void stack_tree_free(struct stack_tree *tree);
+
+/* Leaves the sample out if `filter` is neither NULL nor in one of its names. Both return false when
+ * memory runs out. */
+bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
+                    const char *filter);
+/* Adds up the counts and links each node's children in the order of their names. */
+bool stack_tree_finish(struct stack_tree *tree);
+
+/* The node after this one in a walk that visits parents first; 0 at the end. */
+uint32_t stack_tree_next(const struct stack_tree *tree, uint32_t index, bool descend);
+
+/* "thread;outermost;...;innermost SAMPLES" for each stack. */
+void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out);
+
+void stack_tree_write_svg(const struct stack_tree *tree, const char *title, const char *subtitle,
+                          struct buffer *out);

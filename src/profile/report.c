@@ -1,0 +1,261 @@
+#include "countertop/profile/report.h"
+
+#include <inttypes.h>
+
+#include "countertop/profile/study.h"
+
+static bool wants_stacks(const struct report *report)
+{
+    return report->request.format == REPORT_FOLDED || report->request.format == REPORT_SVG;
+}
+
+/* "cycles" also finds "cycles:u". */
+static bool is_wanted(const struct report *report, const struct recorded_event *event)
+{
+    const char *rest = report->request.event ? text_after(event->name, report->request.event) : "";
+
+    if (!rest || !*rest)
+        return rest != NULL;
+    return *rest == ':' && !rest[1 + strspn(rest + 1, "ukhHGpP")];
+}
+
+/* The recording names its study before its first sample. */
+static void choose_tables(struct report *report)
+{
+    const struct report_request *request = &report->request;
+    const char *study = request->study ?: report->session->recording.study;
+    struct study found;
+    struct error ignored;
+
+    ranking_init(&report->table, request->by ?: ranking_kind_find("function"));
+    if (study && !request->by && study_find(study, &report->arena, &found, &ignored) && found.table)
+        ranking_init(&report->study_table, ranking_kind_find(found.table));
+    report->started = true;
+}
+
+static bool have_tallies(struct report *report)
+{
+    while (report->tallies.count < report->session->recording.events.count) {
+        struct event_tally tally = {0};
+
+        stack_tree_init(&tally.stacks);
+        if (!VECTOR_PUSH(&report->tallies, tally))
+            return false;
+    }
+    return true;
+}
+
+static bool take_sample(struct session *session, const struct sample *sample, void *context)
+{
+    struct report *report = context;
+
+    if (!report->started)
+        choose_tables(report);
+    if (!is_wanted(report, sample->event))
+        return true;
+    if (!have_tallies(report))
+        return false;
+
+    struct event_tally *tally =
+        &report->tallies.items[sample->event - session->recording.events.items];
+    tally->samples++;
+    report->samples++;
+    if (wants_stacks(report))
+        return stack_tree_add(&tally->stacks, session, sample, report->request.filter);
+    return ranking_add(&report->table, session, sample) &&
+           (!report->study_table.kind || ranking_add(&report->study_table, session, sample));
+}
+
+PRINTF_LIKE(2, 3) static void warn(struct report *report, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+
+    const char *warning = text.failed ? NULL : arena_strdup(&report->arena, buffer_text(&text));
+    report->arena.failed |= !warning || !VECTOR_PUSH(&report->warnings, warning);
+    buffer_free(&text);
+}
+
+static void collect_warnings(struct report *report, const char *name)
+{
+    const struct session *session = report->session;
+    const struct losses *losses = &session->losses;
+
+    if (report->reading.ending != ENDING_WHOLE)
+        warn(report, "%s is %s; the report covers its first %" PRIu64 " bytes", name,
+             report->reading.ending == ENDING_CUT ? "cut short" : "damaged",
+             report->reading.end_offset);
+    if (session->malformed)
+        warn(report, "%" PRIu64 " malformed records were left out", session->malformed);
+    if (losses_total(losses) && wants_stacks(report))
+        warn(report, "%" PRIu64 " samples were lost while recording", losses_total(losses));
+    if (losses->descriptions)
+        warn(report,
+             "%" PRIu64 " records of threads and mappings were lost, so names may be missing",
+             losses->descriptions);
+    VECTOR_FOR_EACH (event, &session->recording.events) {
+        if (wants_stacks(report) && event->sample_type & PERF_SAMPLE_STACK_USER) {
+            warn(report,
+                 "stacks recorded with --call-graph dwarf are not unwound; use perf script");
+            break;
+        }
+    }
+    VECTOR_FOR_EACH (note, &session->symbols.notes)
+        warn(report, "%s", *note);
+}
+
+static bool check_event(const struct report *report, const char *name, struct error *err)
+{
+    struct buffer names = {0};
+    bool found = !report->request.event;
+
+    VECTOR_FOR_EACH (event, &report->session->recording.events) {
+        found |= is_wanted(report, event);
+        if (recorded_event_is_sampled(event))
+            buffer_printf(&names, "%s%s", names.length ? ", " : "", event->name);
+    }
+    if (!found) {
+        error_usage(err, "%s has no event named '%s'", name, report->request.event);
+        error_remedy(err, "it has %s", buffer_text(&names));
+    }
+    buffer_free(&names);
+    return found;
+}
+
+/* Counts of different events do not add up, so stacks are those of one. */
+static bool finish_stacks(struct report *report)
+{
+    struct event_tally *tallies = report->tallies.items;
+    size_t chosen = 0;
+
+    while (report->samples && !tallies[chosen].samples)
+        chosen++;
+    if (tallies[chosen].samples < report->samples)
+        warn(report, "these are the stacks of %s; --event chooses another",
+             report->session->recording.events.items[chosen].name);
+    report->stacks_event = chosen;
+    return stack_tree_finish(&tallies[chosen].stacks);
+}
+
+static bool finish_tables(struct report *report, const char *name, struct error *err)
+{
+    const struct ranking_kind *kind = report->table.kind;
+
+    if (report->samples && !report->table.rows.count) {
+        error_fail(err, "%s cannot be reported by %s", name, kind->name);
+        return error_remedy(err, "that needs %s", kind->needs);
+    }
+    ranking_finish(&report->table, report->request.filter);
+    if (report->study_table.kind)
+        ranking_finish(&report->study_table, report->request.filter);
+    return true;
+}
+
+bool report_read(struct report *report, int fd, const char *name, struct error *err)
+{
+    struct study study;
+
+    if (report->request.study && !study_find(report->request.study, &report->arena, &study, err))
+        return false;
+    report->session = session_open(take_sample, report);
+    if (!report->session)
+        return error_no_memory(err);
+    if (!reader_run(fd, name, report->session, &report->reading, err) ||
+        !check_event(report, name, err))
+        return false;
+    if (!report->started)
+        choose_tables(report);
+    if (!have_tallies(report) || (wants_stacks(report) && !finish_stacks(report)))
+        return error_no_memory(err);
+    if (!wants_stacks(report) && !finish_tables(report, name, err))
+        return false;
+    collect_warnings(report, name);
+    return !report->arena.failed || error_no_memory(err);
+}
+
+void report_free(struct report *report)
+{
+    VECTOR_FOR_EACH (tally, &report->tallies)
+        stack_tree_free(&tally->stacks);
+    VECTOR_FREE(&report->tallies);
+    VECTOR_FREE(&report->warnings);
+    ranking_free(&report->table);
+    ranking_free(&report->study_table);
+    session_close(report->session);
+    arena_free(&report->arena);
+}
+
+void report_get_facts(const struct report *report, struct report_facts *out)
+{
+    const struct recording *recording = &report->session->recording;
+    const char *build_id = out->kernel_build_id.text;
+
+    out->kernel_build_id = build_id_format(&recording->kernel_build_id);
+
+    const struct report_fact facts[REPORT_FACT_COUNT] = {
+        {"command_line", "command", recording->command_line},
+        {"recorder", "recorder", recording->version},
+        {"host", "host", recording->host},
+        {"kernel", "kernel", recording->release},
+        {"kernel_build_id", "build id", *build_id ? build_id : NULL},
+        {"arch", "arch", recording->arch},
+        {"cpu_model", "CPU", recording->cpu_model},
+        {"cpu_id", "CPU id", recording->cpu_id},
+        {"scope", "scope", recording->scope},
+        {"study", "study", recording->study},
+    };
+    memcpy(out->all, facts, sizeof facts);
+}
+
+size_t report_rows_of_event(const struct ranking *table, size_t first)
+{
+    size_t end = first;
+
+    while (end < table->rows.count &&
+           table->rows.items[end].key.event == table->rows.items[first].key.event)
+        end++;
+    return end - first;
+}
+
+static void write_flame_graph(const struct report *report, struct buffer *out)
+{
+    const struct recording *recording = &report->session->recording;
+    const struct stack_tree *stacks = &report->tallies.items[report->stacks_event].stacks;
+    const uint64_t lost = losses_total(&report->session->losses);
+    struct buffer title = {0};
+
+    buffer_printf(&title, "%s: %" PRIu64 " samples",
+                  recording->events.items[report->stacks_event].name,
+                  stacks->nodes.items[0].samples);
+    if (recording->host)
+        buffer_printf(&title, " on %s", recording->host);
+    if (lost)
+        buffer_printf(&title, ", %" PRIu64 " lost", lost);
+    if (report->reading.ending != ENDING_WHOLE)
+        buffer_puts(&title, ", cut short");
+    stack_tree_write_svg(stacks, buffer_text(&title), recording->command_line ?: "", out);
+    out->failed |= title.failed;
+    buffer_free(&title);
+}
+
+void report_write(const struct report *report, struct buffer *out)
+{
+    switch (report->request.format) {
+    case REPORT_TEXT:
+        report_write_text(report, out);
+        break;
+    case REPORT_JSON:
+        report_write_json(report, out);
+        break;
+    case REPORT_FOLDED:
+        stack_tree_write_folded(&report->tallies.items[report->stacks_event].stacks, out);
+        break;
+    case REPORT_SVG:
+        write_flame_graph(report, out);
+        break;
+    }
+}

@@ -1,0 +1,162 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+
+#include "countertop/base/clock.h"
+#include "countertop/profile/report.h"
+
+enum {
+    LABEL_WIDTH = 10,
+    NUMBER_WIDTH = 7,
+    WIDEST_REMARK = 28,
+    WEIGHT_WIDTH = 15,
+};
+
+static void add_fact(const struct report *report, const char *label, const char *value,
+                     struct buffer *out)
+{
+    buffer_printf(out, "%-*s", LABEL_WIDTH, label);
+    text_escape(out, value, report->request.charset);
+    buffer_putc(out, '\n');
+}
+
+static void add_summary(const struct report *report, struct buffer *out)
+{
+    const struct session *session = report->session;
+
+    buffer_printf(out, "%-*s%" PRIu64, LABEL_WIDTH, "samples", report->samples);
+    if (session->recording.ended)
+        buffer_printf(out, " in %.2f s", (double)session->recording.duration_ns / NS_PER_SECOND);
+    buffer_printf(out, ", %" PRIu64 " lost", losses_total(&session->losses));
+    if (session->losses.throttled)
+        buffer_printf(out, ", throttled %" PRIu64 " times", session->losses.throttled);
+    if (report->reading.ending != ENDING_WHOLE)
+        buffer_puts(out, ", truncated");
+    buffer_putc(out, '\n');
+}
+
+static int width_of(const struct ranking_column *column)
+{
+    return MAX((int)strlen(column->heading), NUMBER_WIDTH);
+}
+
+static void add_number(struct buffer *out, double value, int width, int decimals, const char *unit)
+{
+    if (isnan(value))
+        buffer_printf(out, "%*s  ", width, "-");
+    else
+        buffer_printf(out, "%*.*f%s  ", width - (int)strlen(unit), decimals, value, unit);
+}
+
+static void add_headings(const struct ranking_kind *kind, size_t remark_width, struct buffer *out)
+{
+    if (kind->has_no_share)
+        buffer_printf(out, "%*s  ", WEIGHT_WIDTH, "EVENTS");
+    else
+        buffer_printf(out, "%*s  ", NUMBER_WIDTH, "SHARE");
+    buffer_printf(out, "%*s  ", NUMBER_WIDTH + 2, "SAMPLES");
+    for (const struct ranking_column *column = kind->columns; column->key; column++)
+        buffer_printf(out, "%*s  ", width_of(column), column->heading);
+    if (kind->remark_key) {
+        for (const char *at = kind->remark_key; *at; at++)
+            buffer_putc(out, (char)toupper((unsigned char)*at));
+        buffer_fill(out, ' ', remark_width - strlen(kind->remark_key) + 2);
+    }
+    buffer_printf(out, "%s\n", kind->name_heading);
+}
+
+/* The name comes last, where it can be as long as C++ makes it. */
+static void add_row(const struct report *report, const struct ranking *table,
+                    const struct ranking_row *row, size_t remark_width, struct buffer *out)
+{
+    if (table->kind->has_no_share)
+        add_number(out, (double)row->weight, WEIGHT_WIDTH, 0, "");
+    else
+        add_number(out, ranking_share(table, row), NUMBER_WIDTH, 2, "%");
+    add_number(out, (double)row->samples, NUMBER_WIDTH + 2, 0, "");
+    for (const struct ranking_column *column = table->kind->columns; column->key; column++) {
+        const bool is_ratio = column->measure == MEASURE_MEAN_LATENCY ||
+                              column->measure == MEASURE_MISPREDICTION_RATE;
+
+        add_number(out, ranking_cell(table, row, column), width_of(column), is_ratio, "");
+    }
+    if (row->remark) {
+        const size_t start = out->length;
+
+        text_escape(out, row->remark, report->request.charset);
+        buffer_fill(out, ' ', remark_width - MIN(out->length - start, remark_width) + 2);
+    }
+    text_escape(out, row->name, report->request.charset);
+    buffer_putc(out, '\n');
+}
+
+static void add_rows(const struct report *report, const struct ranking *table,
+                     const struct ranking_row *rows, size_t count, struct buffer *out)
+{
+    const struct ranking_kind *kind = table->kind;
+    const size_t shown = report->request.top ? (size_t)MIN(count, report->request.top) : count;
+    size_t remark_width = kind->remark_key ? strlen(kind->remark_key) : 0;
+
+    for (size_t i = 0; i < shown; i++)
+        if (rows[i].remark)
+            remark_width = MAX(remark_width, strnlen(rows[i].remark, WIDEST_REMARK));
+
+    buffer_printf(out, "\n%s: %" PRIu64 " samples", kind->title,
+                  table->totals.items[rows->key.event].samples);
+    if (kind->by_event) {
+        buffer_puts(out, " of ");
+        text_escape(out, report->session->recording.events.items[rows->key.event].name,
+                    report->request.charset);
+    }
+    buffer_putc(out, '\n');
+    add_headings(kind, remark_width, out);
+    for (size_t i = 0; i < shown; i++)
+        add_row(report, table, &rows[i], remark_width, out);
+    if (shown < count)
+        buffer_printf(out, "... and %zu more: --top %zu shows all\n", count - shown, count);
+}
+
+static void add_table(const struct report *report, const struct ranking *table, struct buffer *out)
+{
+    if (!table->rows.count) {
+        buffer_printf(out, "\n%s: none\n", table->kind->title);
+        if (!table->totals.count && table->kind->needs)
+            buffer_printf(out, "There are no samples with %s.\n", table->kind->needs);
+    }
+    for (size_t at = 0, count; (count = report_rows_of_event(table, at)); at += count)
+        add_rows(report, table, &table->rows.items[at], count, out);
+}
+
+/* There are dozens, so they follow the tables, and give way to a request for few rows. */
+static void add_cpuid_leaves(const struct report *report, struct buffer *out)
+{
+    const struct recording *recording = &report->session->recording;
+
+    if (!recording->cpuid_leaves.count)
+        return;
+    if (report->request.top) {
+        buffer_printf(out, "\n%zu CPUID leaves: -f json lists them\n",
+                      recording->cpuid_leaves.count);
+        return;
+    }
+    buffer_puts(out, "\nCPUID leaves\nLEAF        EAX      EBX      ECX      EDX\n");
+    VECTOR_FOR_EACH (leaf, &recording->cpuid_leaves) {
+        text_escape(out, *leaf, report->request.charset);
+        buffer_putc(out, '\n');
+    }
+}
+
+void report_write_text(const struct report *report, struct buffer *out)
+{
+    struct report_facts facts;
+
+    report_get_facts(report, &facts);
+    for (size_t i = 0; i < REPORT_FACT_COUNT; i++)
+        if (facts.all[i].value)
+            add_fact(report, facts.all[i].label, facts.all[i].value, out);
+    add_summary(report, out);
+    add_table(report, &report->table, out);
+    if (report->study_table.kind)
+        add_table(report, &report->study_table, out);
+    add_cpuid_leaves(report, out);
+}
