@@ -43,7 +43,8 @@ static void close_counter(int fd)
 
 static bool thread_exists(struct task_id task)
 {
-    return tgkill(task.pid, task.tid, 0) == 0 || errno != ESRCH;
+    return (task.pid > 0 ? tgkill(task.pid, task.tid, 0) : kill(task.tid, 0)) == 0 ||
+           errno != ESRCH;
 }
 
 const struct kernel linux_kernel = {

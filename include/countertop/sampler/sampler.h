@@ -28,7 +28,7 @@ struct sampler *sampler_open(const struct sampler_setup *setup, const struct sel
 /* Accepts NULL. */
 void sampler_close(struct sampler *sampler);
 
-/* Readable while an update is waiting. */
+/* Readable until sampler_next() has given UPDATE_NONE. */
 int sampler_fd(const struct sampler *sampler);
 void sampler_next(struct sampler *sampler, struct update *out);
 

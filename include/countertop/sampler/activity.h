@@ -1,0 +1,59 @@
+/* What each thread has done in this interval, as an engine reports it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/hashmap.h"
+#include "countertop/frame/frame.h"
+#include "countertop/sampler/roster.h"
+
+struct thread_identity {
+    struct task_id id;
+    uint64_t start_ns;
+    uint32_t uid;
+    int32_t cpu;
+    bool exited;
+    char comm[TASK_NAME_SIZE];
+    char process[16];
+    const char *cgroup; /* from the rig's names */
+};
+
+struct active_thread {
+    struct thread_identity identity;
+    uint64_t described_ns; /* when the identity was seen, so that the latest wins */
+    uint32_t first_share;
+    uint32_t share_count;
+};
+
+/* A thread on one CPU, or on NO_ID if the engine cannot tell. */
+struct share {
+    int32_t cpu;
+    uint32_t next;
+    uint32_t counted; /* slots with a reading */
+    uint32_t partial; /* slots that missed some or all of its time */
+    bool busy_partial;
+    uint64_t busy_ns;
+    struct reading readings[]; /* by slot */
+};
+
+struct activity {
+    struct hashmap threads;
+    struct buffer shares;
+    uint32_t width;
+};
+
+void activity_init(struct activity *activity);
+void activity_free(struct activity *activity);
+void activity_restart(struct activity *activity, uint32_t width);
+
+/* Both make what is not there yet, and give NULL if there is no room. A later call may move what
+ * the same function returned before. */
+struct active_thread *activity_thread(struct activity *activity, int32_t tid, uint64_t start_ns);
+struct share *activity_share(struct activity *activity, struct active_thread *thread, int32_t cpu);
+
+void share_add(struct share *share, uint32_t slot, struct reading change);
+
+/* Makes the draft's thread rows, without totals. Thread 0 goes to its idle row. */
+bool activity_to_rows(const struct activity *activity, const struct roster *roster, struct rig *rig,
+                      struct frame *draft);

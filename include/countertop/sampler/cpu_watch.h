@@ -1,0 +1,43 @@
+/* The counters on CPUs and on shared PMUs, kept open as CPUs come and go. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/sampler/site.h"
+
+struct watched_cpu {
+    struct site own;
+    struct site domain;
+    struct count busy;
+    uint64_t ticked_busy_ns; /* as /proc/stat last had it */
+    bool has_ticks;
+    bool was_online; /* at some time in this interval */
+    uint64_t offline_since_ns;
+};
+
+struct cpu_watch {
+    struct watched_cpu *cpus; /* by number, up to the rig's limit */
+    struct plan plan;
+    struct buffer stat_text;
+    bool hotplug;
+    bool topology_changed;
+};
+
+bool cpu_watch_init(struct cpu_watch *watch, struct rig *rig);
+void cpu_watch_free(struct cpu_watch *watch, struct rig *rig);
+
+/* All of these add what they read to the counters' places. */
+void cpu_watch_prune(struct cpu_watch *watch, struct rig *rig);
+void cpu_watch_apply(struct cpu_watch *watch, struct rig *rig);
+/* Also notices hotplug that nobody announced. */
+void cpu_watch_read(struct cpu_watch *watch, struct rig *rig);
+void cpu_watch_hotplug(struct cpu_watch *watch, struct rig *rig, const struct cpuset *changed);
+
+/* Fails, naming the numbers, if the plan needs more descriptors than there are. */
+bool cpu_watch_check_budget(const struct cpu_watch *watch, const struct rig *rig,
+                            struct error *err);
+
+enum starvation cpu_watch_check_starvation(struct cpu_watch *watch, struct rig *rig, bool peek);
+
+/* Where a shared counter keeps the counts of this CPU's socket. */
+int cpu_watch_socket_place(const struct rig *rig, int cpu);

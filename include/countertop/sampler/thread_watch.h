@@ -1,0 +1,36 @@
+/* The counters on one thread, under `tasks`. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "countertop/sampler/census.h"
+#include "countertop/sampler/engine.h"
+
+/* There is one post, or with -C one for each CPU. */
+struct post {
+    struct group clock; /* a lone dummy, which runs whenever the thread does */
+    struct site site;
+};
+
+struct thread_watch {
+    struct known_thread known;
+    bool late; /* it had been running unwatched */
+    size_t post_count;
+    struct post posts[];
+};
+
+/* Opens only its clocks. On failure `*result` is a negative errno. */
+struct thread_watch *thread_watch_open(struct rig *rig, struct task_id task, bool from_exec,
+                                       int *result);
+/* Accepts NULL. */
+void thread_watch_close(struct thread_watch *watch, struct rig *rig);
+
+/* What these three read goes into the activity. */
+void thread_watch_apply(struct thread_watch *watch, struct engine_parts parts,
+                        const struct plan *plan);
+void thread_watch_prune(struct thread_watch *watch, struct engine_parts parts);
+/* Returns how long the thread has run. One that has ended is marked so in `known`. */
+uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts);
+
+/* Whether a counter's enabled time there includes time on CPUs that it was not meant for. */
+bool thread_watch_is_confined(const struct rig *rig, const struct pmu_unit *pmu);

@@ -1,0 +1,254 @@
+#include "countertop/sampler/cpu_watch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "countertop/base/clock.h"
+
+/* Where one site's readings go. */
+struct delivery {
+    struct reading_sink sink;
+    const struct rig *rig;
+    const struct site *site;
+    int place;
+    bool ends_interval;
+};
+
+static void deliver(void *context, const struct member *member, const struct reading *change)
+{
+    const struct delivery *delivery = context;
+    struct counter *counter = member->lane->counter;
+    struct standing *standing = &counter->places[delivery->place];
+
+    /* The tracer gives these, as of the very moment at which it charged the threads. */
+    if (member->traced)
+        return;
+    /* Levels do not add up over time, so only one reading of the interval counts. */
+    if (counter->spec.label.level && !delivery->ends_interval)
+        return;
+
+    const struct count part =
+        change ? count_scale(*change)
+               : count_unknown(delivery->rig->kernel->now_ns() - delivery->site->read_ns);
+    count_add(&standing->count, &part);
+    standing->spoilt |= part.running_ns < counter->spec.least_running_ns;
+}
+
+int cpu_watch_socket_place(const struct rig *rig, int cpu)
+{
+    const int32_t socket = rig_socket_of(rig, cpu);
+
+    for (size_t i = 0; i < rig->topology.count && rig->topology.cpus[i].cpu < cpu; i++)
+        if (rig->topology.cpus[i].socket == socket)
+            return rig->topology.cpus[i].cpu;
+    return cpu;
+}
+
+static const struct reading_sink *sink_for(const struct site *site, const struct rig *rig,
+                                           struct delivery *delivery)
+{
+    const int cpu = site->setup.target.cpu;
+    const bool by_socket = site->kind == SITE_DOMAIN && (site->groups.count || site->gaps.count);
+
+    delivery->sink = (struct reading_sink){deliver, delivery};
+    delivery->rig = rig;
+    delivery->site = site;
+    delivery->place = by_socket ? cpu_watch_socket_place(rig, cpu) : cpu;
+    return &delivery->sink;
+}
+
+#define SINK_FOR(site, rig) sink_for(site, rig, &(struct delivery){0})
+
+bool cpu_watch_init(struct cpu_watch *watch, struct rig *rig)
+{
+    *watch = (struct cpu_watch){.cpus = calloc((size_t)rig->cpu_limit + 1, sizeof *watch->cpus)};
+    for (int cpu = 0; watch->cpus && cpu < rig->cpu_limit; cpu++) {
+        const struct group_setup setup = {.target = {.pid = -1, .cpu = cpu, .group_fd = -1}};
+
+        watch->cpus[cpu].own = (struct site){.kind = SITE_CPU, .setup = setup};
+        watch->cpus[cpu].domain = (struct site){.kind = SITE_DOMAIN, .setup = setup};
+    }
+    return watch->cpus;
+}
+
+void cpu_watch_free(struct cpu_watch *watch, struct rig *rig)
+{
+    for (int cpu = 0; watch->cpus && cpu < rig->cpu_limit; cpu++) {
+        site_close(&watch->cpus[cpu].own, rig);
+        site_close(&watch->cpus[cpu].domain, rig);
+    }
+    free(watch->cpus);
+    plan_free(&watch->plan);
+    buffer_free(&watch->stat_text);
+}
+
+void cpu_watch_prune(struct cpu_watch *watch, struct rig *rig)
+{
+    for (struct watched_cpu *cpu = watch->cpus; cpu < watch->cpus + rig->cpu_limit; cpu++) {
+        site_prune(&cpu->own, rig, SINK_FOR(&cpu->own, rig));
+        site_prune(&cpu->domain, rig, SINK_FOR(&cpu->domain, rig));
+    }
+}
+
+void cpu_watch_apply(struct cpu_watch *watch, struct rig *rig)
+{
+    CPUSET_FOR_EACH (number, &rig->online) {
+        struct watched_cpu *cpu = &watch->cpus[number];
+
+        cpu->was_online = true;
+        if (scope_has_cpu(rig->scope, number))
+            site_apply(&cpu->own, rig, &watch->plan, SINK_FOR(&cpu->own, rig));
+        site_apply(&cpu->domain, rig, &watch->plan, SINK_FOR(&cpu->domain, rig));
+    }
+}
+
+static bool read_site(struct site *site, struct rig *rig)
+{
+    return site_read(site, rig, sink_for(site, rig, &(struct delivery){.ends_interval = true}));
+}
+
+static void give_up_site(struct site *site, struct rig *rig)
+{
+    site_read(site, rig, SINK_FOR(site, rig));
+    site_close(site, rig);
+}
+
+/* Nobody knows what the CPU did between its return and now. */
+static void mark_late_start(struct site *site)
+{
+    site->troubled |= site->armed;
+    VECTOR_FOR_EACH (group, &site->groups) {
+        VECTOR_FOR_EACH (member, &group->members) {
+            struct counter *counter = member->lane->counter;
+
+            if (counter->was_counting)
+                count_mark_partial(&counter->places[site->setup.target.cpu].count, 0);
+        }
+    }
+}
+
+static void read_online_list(struct rig *rig)
+{
+    struct cpuset online;
+    struct error err;
+
+    if (!rig->kernel->online_cpus(&online, &err)) {
+        note_error(&rig->notes, NOTE_READ, "cannot look for hotplug", &err);
+        return;
+    }
+    for (int cpu; (cpu = cpuset_next(&online, rig->cpu_limit - 1)) >= 0;)
+        cpuset_remove(&online, cpu);
+    rig->online = online;
+}
+
+/* `suspects` may have lost their counters. Those that came or went are added to them. */
+static void follow_hotplug(struct cpu_watch *watch, struct rig *rig, struct cpuset *suspects)
+{
+    const struct cpuset before = rig->online;
+
+    read_online_list(rig);
+    if (cpuset_equal(&before, &rig->online) && !cpuset_count(suspects)) {
+        cpu_watch_apply(watch, rig);
+        return;
+    }
+
+    watch->hotplug = true;
+    for (int number = 0; number < rig->cpu_limit; number++) {
+        struct watched_cpu *cpu = &watch->cpus[number];
+        const bool online = cpuset_has(&rig->online, number);
+
+        if (online != cpuset_has(&before, number))
+            cpuset_add(suspects, number);
+        if (cpuset_has(suspects, number)) {
+            give_up_site(&cpu->own, rig);
+            cpu->offline_since_ns = online ? 0 : clock_wall_ns();
+        }
+        /* The kernel moves these to another CPU, where a second opening would count twice. */
+        give_up_site(&cpu->domain, rig);
+    }
+    watch->topology_changed |= rig_refresh(rig);
+    cpu_watch_apply(watch, rig);
+    CPUSET_FOR_EACH (number, suspects)
+        if (cpuset_has(&rig->online, number))
+            mark_late_start(&watch->cpus[number].own);
+}
+
+void cpu_watch_hotplug(struct cpu_watch *watch, struct rig *rig, const struct cpuset *changed)
+{
+    struct cpuset suspects = *changed;
+
+    follow_hotplug(watch, rig, &suspects);
+}
+
+static void read_busy_ticks(struct cpu_watch *watch, struct rig *rig)
+{
+    uint64_t busy_ns;
+    int number;
+
+    if (!rig->kernel->cpu_times(&watch->stat_text)) {
+        struct error err;
+
+        error_system(&err, errno, "cannot read /proc/stat");
+        note(&rig->notes, NOTE_READ, "%s", err.cause);
+        for (number = 0; number < rig->cpu_limit; number++)
+            watch->cpus[number].has_ticks = false;
+        return;
+    }
+    for (const char *at = watch->stat_text.data; procfs_next_cpu_time(&at, &number, &busy_ns);) {
+        struct watched_cpu *cpu = &watch->cpus[MIN(number, rig->cpu_limit)];
+
+        if (cpu->has_ticks && busy_ns >= cpu->ticked_busy_ns) {
+            const struct count part = count_exact(busy_ns - cpu->ticked_busy_ns, 0);
+
+            count_add(&cpu->busy, &part);
+        }
+        cpu->ticked_busy_ns = busy_ns;
+        cpu->has_ticks = true;
+    }
+}
+
+void cpu_watch_read(struct cpu_watch *watch, struct rig *rig)
+{
+    struct cpuset dead = {0};
+
+    CPUSET_FOR_EACH (number, &rig->online) {
+        if (!read_site(&watch->cpus[number].own, rig))
+            cpuset_add(&dead, number);
+        read_site(&watch->cpus[number].domain, rig);
+    }
+    if (!rig->tracer)
+        read_busy_ticks(watch, rig);
+    follow_hotplug(watch, rig, &dead);
+}
+
+bool cpu_watch_check_budget(const struct cpu_watch *watch, const struct rig *rig, struct error *err)
+{
+    const size_t budget = rig_descriptor_budget(rig);
+    const size_t spare = (size_t)MIN(rig->access.descriptor_limit, INT32_MAX) - budget;
+    size_t needed = 0;
+
+    CPUSET_FOR_EACH (cpu, &rig->online)
+        if (scope_has_cpu(rig->scope, cpu))
+            needed += plan_descriptors(&watch->plan, cpu);
+    if (needed <= budget)
+        return true;
+    error_fail(err, "these counters need %zu open files, and the limit is %" PRIu64, needed + spare,
+               rig->access.descriptor_limit);
+    err->errnum = EMFILE;
+    return error_remedy(err, "raise it with ulimit -n %zu, or count fewer events or CPUs",
+                        needed + needed / 15 + spare);
+}
+
+enum starvation cpu_watch_check_starvation(struct cpu_watch *watch, struct rig *rig, bool peek)
+{
+    enum starvation worst = STARVATION_NONE;
+
+    CPUSET_FOR_EACH (number, &rig->online) {
+        struct watched_cpu *cpu = &watch->cpus[number];
+        const enum starvation own = site_check_starvation(&cpu->own, rig, &watch->plan, peek);
+        const enum starvation domain = site_check_starvation(&cpu->domain, rig, &watch->plan, peek);
+
+        worst = MAX(worst, MAX(own, domain));
+    }
+    return worst;
+}

@@ -1,0 +1,205 @@
+/* The `tasks` engine: counters of its own on each thread that it finds. */
+#include <errno.h>
+
+#include "countertop/sampler/engine.h"
+#include "countertop/sampler/lineage.h"
+#include "countertop/sampler/thread_watch.h"
+
+struct candidate {
+    struct thread_watch *watch; /* NULL if it is not ours to watch, or has ended */
+    uint64_t census_round;
+};
+
+struct tasks_engine {
+    struct engine engine;
+    struct plan plan;
+    struct census census;
+    struct hashmap candidates; /* by thread id */
+    struct lineage lineage;
+    size_t unwatched; /* for lack of descriptors */
+    bool started;
+};
+
+static struct tasks_engine *tasks_of(struct engine *engine)
+{
+    return CONTAINER_OF(engine, struct tasks_engine, engine);
+}
+
+static struct thread_watch *watch_at(const struct tasks_engine *tasks, size_t index)
+{
+    return ((struct candidate *)hashmap_value_at(&tasks->candidates, index))->watch;
+}
+
+static void forget(struct tasks_engine *tasks, size_t index)
+{
+    const pid_t tid = *(const pid_t *)hashmap_key_at(&tasks->candidates, index);
+
+    thread_watch_close(watch_at(tasks, index), tasks->engine.parts.rig);
+    hashmap_remove(&tasks->candidates, &tid);
+}
+
+static bool has_descriptors(const struct tasks_engine *tasks)
+{
+    const struct rig *rig = tasks->engine.parts.rig;
+    const size_t posts = rig->scope->some_cpus ? cpuset_count(&rig->scope->cpus) : 1;
+
+    return rig->descriptors + posts * (1 + plan_descriptors(&tasks->plan, -1)) <=
+           rig_descriptor_budget(rig);
+}
+
+static void consider(struct tasks_engine *tasks, struct task_id task)
+{
+    struct rig *rig = tasks->engine.parts.rig;
+    struct candidate *candidate = hashmap_get(&tasks->candidates, &task.tid);
+    const bool from_exec = !tasks->started && rig->scope->kind == SCOPE_COMMAND;
+    int result = -EMFILE;
+
+    if (candidate) {
+        candidate->census_round = tasks->census.round;
+        return;
+    }
+
+    struct thread_watch *watch =
+        has_descriptors(tasks) ? thread_watch_open(rig, task, from_exec, &result) : NULL;
+    if (!watch && result != -EACCES && result != -EPERM) {
+        tasks->unwatched += result != -ESRCH;
+        return;
+    }
+    candidate = hashmap_put(&tasks->candidates, &task.tid, NULL);
+    if (!rig_allocated(rig, candidate)) {
+        thread_watch_close(watch, rig);
+        return;
+    }
+    *candidate = (struct candidate){watch, tasks->census.round};
+    if (watch) {
+        watch->late = tasks->started;
+        thread_watch_apply(watch, tasks->engine.parts, &tasks->plan);
+    }
+}
+
+/* An orphan is no longer listed as a descendant, but it is one still. */
+static void forget_unlisted(struct tasks_engine *tasks)
+{
+    const struct rig *rig = tasks->engine.parts.rig;
+
+    for (size_t i = tasks->candidates.count; i--;) {
+        const struct candidate *candidate = hashmap_value_at(&tasks->candidates, i);
+
+        if (candidate->census_round != tasks->census.round &&
+            (!candidate->watch || rig->scope->kind == SCOPE_CGROUP ||
+             !rig->kernel->thread_exists(candidate->watch->known.identity.id)))
+            forget(tasks, i);
+    }
+}
+
+static void find_threads(struct tasks_engine *tasks)
+{
+    struct rig *rig = tasks->engine.parts.rig;
+
+    if (!census_take(&tasks->census, rig) && !(tasks->unwatched && has_descriptors(tasks)))
+        return;
+    tasks->unwatched = 0;
+    VECTOR_FOR_EACH (task, &tasks->census.tasks)
+        consider(tasks, *task);
+    forget_unlisted(tasks);
+
+    note_clear(&rig->notes, NOTE_UNWATCHED);
+    if (tasks->unwatched)
+        note(&rig->notes, NOTE_UNWATCHED,
+             "%zu threads cannot be watched within the limit of %llu open files; raise it with "
+             "ulimit -n, or narrow the scope",
+             tasks->unwatched, (unsigned long long)rig->access.descriptor_limit);
+}
+
+static void collect(struct engine *engine, uint32_t next_width)
+{
+    struct tasks_engine *tasks = tasks_of(engine);
+    uint64_t watched_ns = 0;
+
+    (void)next_width;
+    if (!tasks->started)
+        return;
+    engine->whole_busy = lineage_read(&tasks->lineage, engine->parts.rig);
+    for (size_t i = tasks->candidates.count; i--;) {
+        struct thread_watch *watch = watch_at(tasks, i);
+
+        watched_ns += watch ? thread_watch_read(watch, engine->parts) : 0;
+        if (watch && watch->known.identity.exited)
+            forget(tasks, i);
+    }
+    engine->threads_missing =
+        tasks->unwatched || engine->whole_busy.delta > watched_ns + watched_ns / 100;
+}
+
+static void prune(struct engine *engine)
+{
+    struct tasks_engine *tasks = tasks_of(engine);
+
+    lineage_update(&tasks->lineage, engine->parts);
+    for (size_t i = 0; i < tasks->candidates.count; i++)
+        if (watch_at(tasks, i))
+            thread_watch_prune(watch_at(tasks, i), engine->parts);
+}
+
+static void apply(struct engine *engine, bool plan_again)
+{
+    struct tasks_engine *tasks = tasks_of(engine);
+
+    if (plan_again)
+        plan_update(&tasks->plan, PLAN_FOR_THREADS, engine->parts.roster, engine->parts.rig);
+    for (size_t i = 0; i < tasks->candidates.count; i++)
+        if (watch_at(tasks, i))
+            thread_watch_apply(watch_at(tasks, i), engine->parts, &tasks->plan);
+    if (!tasks->started && engine->parts.rig->scope->kind == SCOPE_COMMAND)
+        lineage_open(&tasks->lineage, engine->parts);
+    find_threads(tasks);
+    tasks->started = true;
+}
+
+static enum starvation check_starvation(struct engine *engine, bool peek)
+{
+    struct tasks_engine *tasks = tasks_of(engine);
+    enum starvation worst = STARVATION_NONE;
+
+    /* There a group that does not run may only be waiting for its own CPUs. */
+    VECTOR_FOR_EACH (group, &tasks->plan.groups)
+        if (thread_watch_is_confined(engine->parts.rig, group->pmu))
+            return STARVATION_NONE;
+    for (size_t i = 0; i < tasks->candidates.count; i++) {
+        struct thread_watch *watch = watch_at(tasks, i);
+        const enum starvation found =
+            watch ? site_check_starvation(&watch->posts[0].site, engine->parts.rig, &tasks->plan,
+                                          peek)
+                  : STARVATION_NONE;
+
+        worst = MAX(worst, found);
+    }
+    return worst;
+}
+
+static void close_engine(struct engine *engine)
+{
+    struct tasks_engine *tasks = tasks_of(engine);
+
+    for (size_t i = 0; i < tasks->candidates.count; i++)
+        thread_watch_close(watch_at(tasks, i), engine->parts.rig);
+    lineage_close(&tasks->lineage, engine->parts.rig);
+    hashmap_free(&tasks->candidates);
+    census_free(&tasks->census);
+    plan_free(&tasks->plan);
+    free(tasks);
+}
+
+struct engine *tasks_engine_open(struct engine_parts parts)
+{
+    static const struct engine_ops ops = {collect, prune, apply, check_starvation, close_engine};
+    struct tasks_engine *tasks = malloc(sizeof *tasks);
+
+    if (!tasks)
+        return NULL;
+    *tasks = (struct tasks_engine){
+        .engine = {&ops, parts, .misses_exits = true},
+        .candidates = HASHMAP_OF(pid_t, struct candidate),
+    };
+    return &tasks->engine;
+}

@@ -1,0 +1,226 @@
+#include "countertop/sampler/group.h"
+
+#include <errno.h>
+
+/* A read gives: the number of events, time enabled, time running, then a value and an id for each.
+ */
+enum {
+    READ_FORMAT = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED |
+                  PERF_FORMAT_TOTAL_TIME_RUNNING,
+    HEAD_WORDS = 3,
+    EVENT_WORDS = 2,
+    MOST_WORDS = 16384 / sizeof(uint64_t), /* the kernel's limit */
+};
+
+struct group_data {
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+    struct {
+        uint64_t value;
+        uint64_t id;
+    } events[(MOST_WORDS - HEAD_WORDS) / EVENT_WORDS];
+};
+
+static int leader_fd(const struct group *group)
+{
+    return group->dummy_fd >= 0 || !group->members.count ? group->dummy_fd
+                                                         : group->members.items[0].fd;
+}
+
+static int open_event(struct group *group, struct rig *rig, const struct perf_config *config)
+{
+    union perf_attr attr = perf_attr_from(config);
+    struct perf_target target = group->setup.target;
+
+    target.group_fd = leader_fd(group);
+    attr.fields.read_format = READ_FORMAT;
+    attr.fields.inherit = group->setup.inherit;
+    if (target.group_fd < 0) {
+        attr.fields.disabled = true;
+        attr.fields.enable_on_exec = group->setup.from_exec;
+    } else {
+        attr.fields.pinned = attr.fields.exclusive = false;
+    }
+
+    const int fd = rig->kernel->open(&attr, target);
+    if (fd >= 0) {
+        rig->descriptors++;
+        group->words += EVENT_WORDS;
+    }
+    return fd;
+}
+
+static void close_event(struct rig *rig, int fd)
+{
+    rig->kernel->close(fd);
+    rig->descriptors--;
+}
+
+int group_open(struct group *group, struct rig *rig, struct group_setup setup, bool with_dummy)
+{
+    static const struct perf_config dummy = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+
+    *group = (struct group){.setup = setup, .dummy_fd = -1, .words = HEAD_WORDS};
+    if (!with_dummy)
+        return 0;
+
+    const int fd = open_event(group, rig, &dummy);
+    group->dummy_fd = MAX(fd, -1);
+    return MIN(fd, 0);
+}
+
+int group_add(struct group *group, struct rig *rig, const struct lane *lane)
+{
+    struct member member = {.lane = lane};
+
+    if (!rig_allocated(rig, VECTOR_RESERVE(&group->members, group->members.count + 1)))
+        return -ENOMEM;
+    member.fd = open_event(group, rig, &lane->config);
+    if (member.fd < 0)
+        return member.fd;
+
+    const int result = rig->kernel->identify(member.fd, &member.id);
+    if (result == 0)
+        group->members.items[group->members.count++] = member;
+    else
+        close_event(rig, member.fd);
+    return result;
+}
+
+int group_set_enabled(const struct group *group, const struct rig *rig, bool enabled)
+{
+    return rig->kernel->set_enabled(leader_fd(group), enabled);
+}
+
+void group_close_member(struct group *group, struct rig *rig, size_t index)
+{
+    struct member *member = &group->members.items[index];
+
+    close_event(rig, member->fd);
+    memmove(member, member + 1, (--group->members.count - index) * sizeof *member);
+}
+
+void group_close(struct group *group, struct rig *rig)
+{
+    /* The leader goes last: without it, each member would run on as a group of its own. */
+    while (group->members.count)
+        group_close_member(group, rig, group->members.count - 1);
+    if (group->dummy_fd >= 0)
+        close_event(rig, group->dummy_fd);
+    group->dummy_fd = -1;
+    VECTOR_FREE(&group->members);
+}
+
+static enum group_health read_data(const struct group *group, const struct rig *rig, int fd,
+                                   struct group_data *data)
+{
+    const size_t room = MIN(group->words * sizeof(uint64_t), sizeof *data);
+    const ssize_t got = rig->kernel->read(fd, &data->count, room);
+
+    if (got <= 0)
+        return got ? GROUP_UNREADABLE : GROUP_EVICTED;
+    if ((size_t)got < HEAD_WORDS * sizeof(uint64_t) || !data->count ||
+        data->count > COUNT_OF(data->events) ||
+        (size_t)got != (HEAD_WORDS + data->count * EVENT_WORDS) * sizeof(uint64_t))
+        return GROUP_MALFORMED;
+    return GROUP_SOUND;
+}
+
+/* Members come in the order in which they were opened, so the search goes on from `*next`. */
+static bool find_reading(const struct group_data *data, uint64_t id, size_t *next,
+                         struct reading *out)
+{
+    for (; *next < data->count; ++*next) {
+        if (data->events[*next].id == id) {
+            *out = (struct reading){data->events[*next].value, data->enabled_ns, data->running_ns};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lists_every_member(const struct group *group, const struct group_data *data)
+{
+    struct reading ignored;
+    size_t next = 0;
+
+    VECTOR_FOR_EACH (member, &group->members)
+        if (!find_reading(data, member->id, &next, &ignored))
+            return false;
+    return true;
+}
+
+static void pass_on(struct member *member, const struct reading *now,
+                    const struct reading_sink *sink)
+{
+    struct reading change;
+    bool valid = now;
+
+    if (now && member->lane->counter->spec.label.level)
+        change = (struct reading){now->value, 1, MIN(now->running_ns, 1)};
+    else if (now)
+        valid = reading_since(*now, member->baseline, &change);
+    if (now)
+        member->baseline = *now;
+    sink->take(sink->context, member, valid ? &change : NULL);
+}
+
+/* Each member is now alone, with its own times, which may trail those of its old leader. */
+static void read_remains(struct group *group, const struct rig *rig,
+                         const struct reading_sink *sink, struct group_data *data)
+{
+    VECTOR_FOR_EACH (member, &group->members) {
+        struct reading last;
+        size_t next = 0;
+        const bool found = read_data(group, rig, member->fd, data) == GROUP_SOUND &&
+                           find_reading(data, member->id, &next, &last);
+
+        if (found) {
+            last.enabled_ns = MAX(last.enabled_ns, member->baseline.enabled_ns);
+            last.running_ns = MAX(last.running_ns, member->baseline.running_ns);
+        }
+        pass_on(member, found ? &last : NULL, sink);
+    }
+}
+
+static void keep_times(struct group *group, const struct group_data *data)
+{
+    const struct reading now = {0, data->enabled_ns, data->running_ns};
+    struct reading change;
+
+    if (reading_since(now, group->times, &change))
+        group->starved_ns = change.running_ns ? 0 : group->starved_ns + change.enabled_ns;
+    group->times = now;
+}
+
+enum group_health group_read(struct group *group, const struct rig *rig,
+                             const struct reading_sink *sink)
+{
+    struct group_data data;
+    enum group_health health = read_data(group, rig, leader_fd(group), &data);
+    size_t next = 0;
+
+    if (health == GROUP_SOUND && !lists_every_member(group, &data))
+        health = data.count == 1 ? GROUP_DISSOLVED : GROUP_MALFORMED;
+    if (health == GROUP_SOUND)
+        keep_times(group, &data);
+    if (!sink)
+        return health;
+    if (health == GROUP_DISSOLVED) {
+        read_remains(group, rig, sink, &data);
+        return health;
+    }
+    VECTOR_FOR_EACH (member, &group->members) {
+        struct reading now;
+        const bool found = health == GROUP_SOUND && find_reading(&data, member->id, &next, &now);
+
+        pass_on(member, found ? &now : NULL, sink);
+    }
+    return health;
+}

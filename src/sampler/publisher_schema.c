@@ -1,0 +1,86 @@
+/* The schema: the roster and the machine, as frames describe them. */
+#include <sys/utsname.h>
+
+#include "countertop/frame/metric.h"
+#include "countertop/sampler/publisher.h"
+
+static void describe_machine(struct schema *schema, const struct rig *rig)
+{
+    struct arena *arena = &schema->arena;
+    struct utsname system = {0};
+    struct buffer scope = {0};
+    const char *type = NULL;
+
+    uname(&system);
+    schema->host = schema_copy_text(arena, system.nodename);
+    schema->kernel = schema_copy_text(arena, system.release);
+    scope_describe(rig->scope, &scope);
+    schema->scope = schema_copy_text(arena, buffer_text(&scope));
+    arena->failed |= scope.failed;
+    buffer_free(&scope);
+
+    schema->topology.cpus =
+        arena_copy(arena, rig->topology.cpus, rig->topology.count, sizeof *rig->topology.cpus);
+    schema->topology.count = schema->topology.cpus ? rig->topology.count : 0;
+    for (size_t i = 0; i < schema->topology.count; i++) {
+        struct cpu_place *place = &schema->topology.cpus[i];
+
+        if (!type || strcmp(type, place->type) != 0)
+            type = schema_copy_text(arena, place->type);
+        place->type = type;
+    }
+}
+
+static void describe_events(struct schema *schema, const struct roster *roster)
+{
+    struct arena *arena = &schema->arena;
+
+    schema->events = ARENA_NEW(arena, struct event_info, roster->counters.count);
+    for (size_t i = 0; schema->events && i < roster->counters.count; i++) {
+        const struct counter *counter = roster->counters.items[i];
+        const bool countable = counter_is_countable(counter);
+
+        schema->events[schema->event_count++] = (struct event_info){
+            .label = event_label_copy(arena, &counter->spec.label),
+            .state = counter->state,
+            .reason = countable ? "" : schema_copy_text(arena, counter->why.cause),
+            .remedy = countable ? "" : schema_copy_text(arena, counter->why.remedy),
+            .user_only = counter->user_only,
+            .thread_slot = counter->slot == NOT_SPLIT ? NOT_SPLIT : (int32_t)schema->split_count++,
+        };
+    }
+}
+
+static void describe_metrics(struct schema *schema, const struct roster *roster)
+{
+    schema->metrics = ARENA_NEW(&schema->arena, struct metric_info, roster->metrics.count);
+    for (size_t i = 0; schema->metrics && i < roster->metrics.count; i++) {
+        const struct metric_spec *spec = &roster->metrics.items[i].spec;
+
+        schema->metrics[schema->metric_count++] = (struct metric_info){
+            .label = metric_label_copy(&schema->arena, &spec->label),
+            .after_events = spec->after_events,
+        };
+    }
+}
+
+const struct schema *publisher_make_schema(const struct publisher *publisher,
+                                           struct engine_parts parts, uint64_t delay_ns)
+{
+    struct schema *schema = schema_new();
+    struct error ignored;
+
+    if (!schema)
+        return NULL;
+    schema->engine = parts.rig->engine;
+    schema->delay_ns = delay_ns;
+    schema->command_line = schema_copy_text(&schema->arena, publisher->command_line);
+    describe_machine(schema, parts.rig);
+    describe_events(schema, parts.roster);
+    describe_metrics(schema, parts.roster);
+    /* The formulas were checked when they were chosen, so only memory can fail them now. */
+    if (!schema->arena.failed && metrics_bind(schema, &ignored))
+        return schema;
+    schema_unref(schema);
+    return NULL;
+}

@@ -1,0 +1,237 @@
+/* Takes a selection into the roster. All is first built aside, so that a refusal changes nothing.
+ */
+#include "countertop/sampler/roster.h"
+
+enum {
+    MOST_NAMES_IN_NOTE = 6
+};
+
+static bool is_dropped(const struct counter *counter)
+{
+    return counter->spec.optional && counter->state == EVENT_UNSUPPORTED;
+}
+
+static bool same_reason(const struct counter *a, const struct counter *b)
+{
+    return is_dropped(a) && is_dropped(b) && strcmp(a->why.cause, b->why.cause) == 0;
+}
+
+/* One line for all that were dropped for the reason of counter `first`, unless it has had one. */
+static void remark_on_dropped(struct roster *fresh, size_t first)
+{
+    struct counter *const *counters = fresh->counters.items;
+    const struct error *why = &counters[first]->why;
+    size_t count = 0;
+
+    for (size_t i = 0; i < first; i++)
+        if (same_reason(counters[i], counters[first]))
+            return;
+    buffer_printf(&fresh->remarks, "%s%s%s (left out: ", why->cause, *why->remedy ? "; " : "",
+                  why->remedy);
+    for (size_t i = first; i < fresh->counters.count; i++)
+        if (same_reason(counters[i], counters[first]) && count++ < MOST_NAMES_IN_NOTE)
+            buffer_printf(&fresh->remarks, "%s%s", i == first ? "" : ", ",
+                          counters[i]->spec.label.name);
+    if (count > MOST_NAMES_IN_NOTE)
+        buffer_printf(&fresh->remarks, " and %zu more", count - MOST_NAMES_IN_NOTE);
+    buffer_add(&fresh->remarks, ")", sizeof ")");
+}
+
+static bool lacks_input(const struct roster *fresh, const struct metric_spec *metric)
+{
+    for (size_t i = 0; i < metric->input_count; i++) {
+        const struct counter *input = roster_find(fresh, metric->inputs[i]);
+
+        if (input && is_dropped(input))
+            return true;
+    }
+    return false;
+}
+
+static bool add_metric(struct roster *fresh, const struct metric_spec *spec)
+{
+    struct roster_metric metric = {.spec = *spec};
+
+    metric.spec.label = metric_label_copy(&metric.arena, &spec->label);
+    metric.spec.inputs = ARENA_NEW(&metric.arena, const char *, spec->input_count);
+    for (size_t i = 0; metric.spec.inputs && i < spec->input_count; i++)
+        metric.spec.inputs[i] = schema_copy_text(&metric.arena, spec->inputs[i]);
+    if (!metric.arena.failed && VECTOR_PUSH(&fresh->metrics, metric))
+        return true;
+    arena_free(&metric.arena);
+    return false;
+}
+
+static bool build(struct roster *fresh, struct rig *rig, const struct selection *selection)
+{
+    if (!VECTOR_RESERVE(&fresh->counters, selection->events.count) ||
+        !VECTOR_RESERVE(&fresh->retired, selection->events.count))
+        return false;
+    VECTOR_FOR_EACH (spec, &selection->events) {
+        struct counter *counter = counter_new(rig, spec);
+
+        if (!counter)
+            return false;
+        fresh->counters.items[fresh->counters.count++] = counter;
+    }
+    VECTOR_FOR_EACH (spec, &selection->metrics)
+        if (!(spec->optional && lacks_input(fresh, spec)) && !add_metric(fresh, spec))
+            return false;
+    for (size_t i = 0; i < fresh->counters.count; i++)
+        if (is_dropped(fresh->counters.items[i]))
+            remark_on_dropped(fresh, i);
+    VECTOR_FOR_EACH (remark, &selection->notes)
+        buffer_add(&fresh->remarks, *remark, strlen(*remark) + 1);
+    return !fresh->remarks.failed;
+}
+
+static bool check_any_countable(const struct roster *fresh, struct error *err)
+{
+    const struct counter *witness = NULL;
+
+    VECTOR_FOR_EACH (counter, &fresh->counters) {
+        if (counter_is_countable(*counter))
+            return true;
+        /* Of all the reasons, one that the user can do something about. */
+        if (!witness ||
+            (witness->state == EVENT_UNSUPPORTED && (*counter)->state != EVENT_UNSUPPORTED))
+            witness = *counter;
+    }
+    if (!witness)
+        return error_fail(err, "no event can be counted%s%s", fresh->remarks.length ? ": " : "",
+                          buffer_text(&fresh->remarks));
+    *err = witness->why;
+    err->kind = ERROR_FAILURE;
+    return error_context(err, "%s%s is %s",
+                         fresh->counters.count > 1 ? "no event can be counted; " : "",
+                         witness->spec.label.name, event_state_names[witness->state]);
+}
+
+static bool prepare(struct roster *fresh, struct roster *roster, struct rig *rig,
+                    const struct selection *selection, struct error *err)
+{
+    const size_t count = roster->counters.count + selection->events.count;
+
+    if (!build(fresh, rig, selection) || !VECTOR_RESERVE(&roster->counters, count) ||
+        !VECTOR_RESERVE(&roster->retired, count) ||
+        !VECTOR_RESERVE(&roster->metrics, roster->metrics.count + fresh->metrics.count) ||
+        !buffer_reserve(&roster->remarks, fresh->remarks.length)) {
+        rig->out_of_memory = true;
+        return error_no_memory(err);
+    }
+    if (!check_any_countable(fresh, err))
+        return false;
+
+    VECTOR_FOR_EACH (item, &fresh->counters) {
+        struct counter *counter = *item;
+
+        counter->spec.label.hidden |= is_dropped(counter);
+        counter->spec.must_lead &= !is_dropped(counter);
+        counter->spec.group += counter->spec.group ? roster->last_group : 0;
+    }
+    roster->last_group += selection->last_group;
+    roster_retire_unused(fresh);
+    return true;
+}
+
+/* Leaves `fresh` with nothing but its retired counters. */
+static void move_in(struct roster *roster, struct roster *fresh)
+{
+    VECTOR_FOR_EACH (metric, &fresh->metrics) {
+        metric->spec.after_events += (uint32_t)roster->counters.count;
+        roster->metrics.items[roster->metrics.count++] = *metric;
+    }
+    VECTOR_FOR_EACH (counter, &fresh->counters)
+        if (*counter)
+            roster->counters.items[roster->counters.count++] = *counter;
+    buffer_add(&roster->remarks, fresh->remarks.data, fresh->remarks.length);
+    fresh->counters.count = fresh->metrics.count = 0;
+}
+
+/* A hidden twin comes back into view. Any other repeat is told apart by a number. */
+static void settle_name(struct roster *roster, struct roster *fresh, struct rig *rig,
+                        struct counter **item)
+{
+    struct counter *counter = *item;
+    const char *name = counter->spec.label.name;
+    struct counter *twin = roster_find(roster, name);
+
+    if (twin && twin->spec.label.hidden && !counter->spec.group &&
+        counter_same_event(twin, counter)) {
+        twin->spec.label.hidden = false;
+        fresh->retired.items[fresh->retired.count++] = counter;
+        *item = NULL;
+        return;
+    }
+    for (unsigned repeat = 2; twin; repeat++) {
+        const char *numbered = arena_printf(&counter->arena, "%s#%u", name, repeat);
+
+        if (!rig_allocated(rig, numbered))
+            return;
+        counter->spec.label.name = numbered;
+        counter->spec.label.title = "";
+        twin = roster_find(roster, numbered);
+    }
+}
+
+bool roster_append(struct roster *roster, struct rig *rig, const struct selection *selection,
+                   struct error *err)
+{
+    struct roster fresh = {0};
+    const bool taken = roster->counters.count + selection->events.count <= MAX_EVENTS
+                           ? prepare(&fresh, roster, rig, selection, err)
+                           : error_usage(err, "that is past the limit of %d events", MAX_EVENTS);
+
+    if (taken) {
+        VECTOR_FOR_EACH (counter, &fresh.counters)
+            settle_name(roster, &fresh, rig, counter);
+        move_in(roster, &fresh);
+    }
+    roster_free(&fresh, rig);
+    return taken;
+}
+
+/* Puts the running twin in the newcomer's place, with the newcomer's label and group. */
+static void keep_twin(struct roster *roster, struct roster *fresh, struct rig *rig,
+                      struct counter **item)
+{
+    struct counter *counter = *item;
+    struct counter *twin = roster_find(roster, counter->spec.label.name);
+
+    if (!twin || !counter_is_countable(twin) || !counter_same_event(twin, counter) ||
+        twin->spec.must_lead != counter->spec.must_lead)
+        return;
+    twin->spec = counter->spec;
+    twin->spec.label = event_label_copy(&twin->arena, &counter->spec.label);
+    rig_allocated(rig, !twin->arena.failed);
+    twin->selected = true;
+    fresh->retired.items[fresh->retired.count++] = counter;
+    *item = twin;
+}
+
+bool roster_replace(struct roster *roster, struct rig *rig, const struct selection *selection,
+                    struct error *err)
+{
+    struct roster fresh = {0};
+    const bool taken = prepare(&fresh, roster, rig, selection, err);
+
+    if (taken) {
+        VECTOR_FOR_EACH (counter, &roster->counters)
+            (*counter)->selected = false;
+        VECTOR_FOR_EACH (counter, &fresh.counters)
+            keep_twin(roster, &fresh, rig, counter);
+        VECTOR_FOR_EACH (counter, &roster->counters) {
+            if (!(*counter)->selected) {
+                (*counter)->state = EVENT_DISABLED;
+                roster->retired.items[roster->retired.count++] = *counter;
+            }
+        }
+        VECTOR_FOR_EACH (metric, &roster->metrics)
+            arena_free(&metric->arena);
+        roster->counters.count = roster->metrics.count = 0;
+        buffer_clear(&roster->remarks);
+        move_in(roster, &fresh);
+    }
+    roster_free(&fresh, rig);
+    return taken;
+}
