@@ -78,7 +78,7 @@ void cpu_watch_free(struct cpu_watch *watch, struct rig *rig)
         site_close(&watch->cpus[cpu].domain, rig);
     }
     free(watch->cpus);
-    plan_free(&watch->plan);
+    plan_release(&watch->plan);
     buffer_free(&watch->stat_text);
 }
 

@@ -186,7 +186,7 @@ static void close_engine(struct engine *engine)
     lineage_close(&tasks->lineage, engine->parts.rig);
     hashmap_free(&tasks->candidates);
     census_free(&tasks->census);
-    plan_free(&tasks->plan);
+    plan_release(&tasks->plan);
     free(tasks);
 }
 

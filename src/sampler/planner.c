@@ -368,7 +368,7 @@ void plan_update(struct plan *plan, enum plan_side side, const struct roster *ro
     hashmap_free(&packer.placed);
 }
 
-void plan_free(struct plan *plan)
+void plan_release(struct plan *plan)
 {
     free_groups(plan);
     VECTOR_FREE(&plan->groups);

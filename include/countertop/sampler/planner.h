@@ -29,7 +29,7 @@ enum plan_side {
 
 void plan_update(struct plan *plan, enum plan_side side, const struct roster *roster,
                  struct rig *rig);
-void plan_free(struct plan *plan);
+void plan_release(struct plan *plan);
 
 /* NULL if the plan has no such group. */
 const struct planned_group *plan_find(const struct plan *plan, uint64_t serial);
