@@ -141,7 +141,7 @@ bool resolver_each(struct resolver *resolver, event_visitor *visit, void *contex
 /* Case does not matter, nor which separator was typed. */
 static int fold(char letter)
 {
-    return strchr("-_.: ", letter) ? '-' : tolower((unsigned char)letter);
+    return letter == '_' || letter == '.' || letter == ':' ? '-' : tolower((unsigned char)letter);
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours; FAR if clearly above `most`. */
@@ -149,7 +149,7 @@ static size_t edit_distance(const char *a, const char *b, size_t most)
 {
     const size_t a_length = strlen(a);
     const size_t b_length = strlen(b);
-    size_t rows[3][MAX_COMPARED + 1] = {0};
+    size_t rows[3][MAX_COMPARED + 1];
 
     if (b_length > MAX_COMPARED || a_length > b_length + most || b_length > a_length + most)
         return FAR;
@@ -160,14 +160,17 @@ static size_t edit_distance(const char *a, const char *b, size_t most)
         const size_t *above = rows[(i + 2) % 3];
         const size_t *two_above = rows[(i + 1) % 3];
 
-        row[0] = i;
+        size_t least = row[0] = i;
         for (size_t j = 1; j <= b_length; j++) {
             row[j] = MIN(above[j], row[j - 1]) + 1;
             row[j] = MIN(row[j], above[j - 1] + (fold(a[i - 1]) != fold(b[j - 1])));
             if (i > 1 && j > 1 && fold(a[i - 1]) == fold(b[j - 2]) &&
                 fold(a[i - 2]) == fold(b[j - 1]))
                 row[j] = MIN(row[j], two_above[j - 2] + 1);
+            least = MIN(least, row[j]);
         }
+        if (least > most)
+            return FAR;
     }
     return rows[a_length % 3][b_length];
 }

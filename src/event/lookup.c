@@ -142,11 +142,11 @@ static enum lookup as_pmu(struct resolver *resolver, const char *pattern, struct
     if (result == LOOKUP_UNKNOWN && first->core)
         result = as_known_elsewhere(resolver, name, draft);
 
-    /* A short title would hide the terms, or which core type or box was meant. */
+    /* A short title would hide which core type or box was meant. */
     const bool one_of_several =
         first->core ? strcasecmp(pattern, "cpu") != 0 && pmu_count(&resolver->pmus, "cpu") > 1
                     : pmu_family_length(pattern) < strlen(pattern);
-    if (draft->terms.count > 0 || one_of_several)
+    if (one_of_several)
         draft->spec.label.title = NULL;
     return result;
 }

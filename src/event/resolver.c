@@ -177,9 +177,9 @@ static void choose_name(struct addition *addition, const struct written_event *e
     const char *own = draft->modifiers + (*draft->modifiers == ':');
     const char *shared = strpbrk(event->group_modifiers, "ukhIGH") ? event->group_modifiers : "";
 
-    if (label->name) {
-        label->title = NULL;
-    } else {
+    if (draft->terms.count > 0)
+        label->title = NULL; /* it would hide them */
+    if (!label->name) {
         label->name = arena_printf(arena, "%s%s%s", event->text,
                                    *shared && !*own && !event->has_terms ? ":" : "", shared);
         if (label->title && (*own || *shared))

@@ -1,5 +1,6 @@
 /* Intel's topdown events are fractions of the `slots` counter. The kernel opens them only in a
  * group that slots leads, and each only once in it. */
+#include <stdio.h>
 #include <string.h>
 
 #include "countertop/event/lookup.h"
@@ -87,11 +88,16 @@ static void move_to_front(struct selection *selection, size_t index)
 }
 
 static bool add_leader(struct resolver *resolver, struct selection *selection, size_t member,
-                       const struct perf_config *like, struct error *err)
+                       const struct encoding *fraction, struct error *err)
 {
-    const char *name = like->exclude_kernel ? "slots:u" : like->exclude_user ? "slots:k" : "slots";
+    const char *levels = fraction->config.exclude_kernel ? ":u"
+                         : fraction->config.exclude_user ? ":k"
+                                                         : "";
+    char text[MAX_EVENT_TEXT];
 
-    if (!resolver_add(resolver, name, selection, err))
+    snprintf(text, sizeof text, "%s/config=%d,name=slots%s/%s", fraction->pmu, SLOTS, levels,
+             levels);
+    if (!resolver_add(resolver, text, selection, err))
         return false;
 
     struct event_spec *leader = &selection->events.items[selection->events.count - 1];
@@ -117,7 +123,7 @@ static bool find_leader(struct resolver *resolver, struct selection *selection, 
             return true;
         }
     }
-    return add_leader(resolver, selection, member, &fraction->config, err);
+    return add_leader(resolver, selection, member, fraction, err);
 }
 
 bool topdown_arrange(struct resolver *resolver, struct selection *selection, size_t first,
