@@ -123,7 +123,7 @@ static double tsc_from_name(void)
     const char *at = sysfs_read(&info, "proc/cpuinfo") ? strstr(buffer_text(&info), "@ ") : NULL;
     char *unit = NULL;
     const double ghz = at ? strtod(at + 1, &unit) : 0;
-    const bool found = ghz > 0 && strncmp(unit, "GHz", strlen("GHz")) == 0;
+    const bool found = unit && ghz > 0 && strncmp(unit, "GHz", strlen("GHz")) == 0;
 
     buffer_free(&info);
     return found ? ghz * 1e9 : NAN;

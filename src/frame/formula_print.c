@@ -45,6 +45,8 @@ static void put_operand(struct buffer *out, const struct step *step)
         buffer_putc(out, '(');
     if (step->op == OP_NUMBER)
         put_number(out, step->number);
+    else if (step->op == OP_LITERAL)
+        buffer_puts(out, step->name);
     else if (step->name)
         lexer_put_name(out, step->name);
     if (info->notation == NOTATION_QUERY)
