@@ -5,6 +5,12 @@
 
 #include "countertop/base/text.h"
 
+enum {
+    /* Only resolver_add() tells an unknown event from an unsupported one, but each time that it
+     * fails it searches all names for a similar one. */
+    PATIENT_PROBES = 256
+};
+
 struct builder builder_new(struct resolver *resolver, struct selection *selection,
                            struct scope *scope)
 {
@@ -107,10 +113,14 @@ static struct probe try_resolving(struct builder *builder, const char *name)
     struct probe probe = {0};
     struct error err;
 
-    if (!resolver_add(builder->resolver, name, &trial, &err))
-        builder->arena.failed |= err.errnum == ENOMEM;
-    else if (trial.events.count)
+    if (builder->failed_probes >= PATIENT_PROBES && !resolver_has(builder->resolver, name))
+        return probe;
+    if (resolver_add(builder->resolver, name, &trial, &err)) {
         probe = describe(&trial.events.items[trial.events.count - 1]); /* after any leader */
+    } else {
+        builder->arena.failed |= err.errnum == ENOMEM;
+        builder->failed_probes++;
+    }
     selection_free(&trial);
     return probe;
 }

@@ -36,6 +36,7 @@ struct builder {
 
     struct string_pool probed;
     struct hashmap probes;
+    size_t failed_probes;
     size_t expanded_bytes;
 };
 
