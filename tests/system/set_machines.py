@@ -55,7 +55,7 @@ def xeon(model):
 
 def software_xeon():
     """Every CHA event is cpu-clock, local misses are task-clock, and remote ones page faults."""
-    ignored = {"event": "config2:0-7", "thresh": "config2:8-15"}
+    ignored = {"event": "config2:0-7", "thresh": "config2:8-15", "tid_en": "config1:63"}
     files = x86("GenuineIntel", 6, 0x8F, real_cpus())
     files |= pmu("cpu", SOFTWARE, ignored | {"umask": "config:0-7"})
     for box in BOXES:

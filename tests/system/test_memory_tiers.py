@@ -1,5 +1,7 @@
 """--set memory-tiers on described servers."""
 
+import os
+
 import harness
 import set_machines as machines
 
@@ -106,3 +108,28 @@ class Counting(harness.TestCase):
             stalls = 10 * cpu["counts"]["local-misses"]["delta"] / metrics["local-mlp"]
             self.assertAlmostEqual(cpu["metrics"]["local-stalls"] * frame["interval"] / stalls, 1, 2)
             self.assertIsNone(cpu["metrics"]["local-mlp"])
+
+    def test_a_window_that_ran_too_briefly_has_no_value(self):
+        text = (harness.SOURCE / "share/sets/memory-tiers.ini").read_text()
+        patient = own_set(text.replace("least-running-ms = 1", "least-running-ms = 3600000", 4))
+        done = harness.run("--set", patient, "-f", "json", "-d", "0.05", "-n", "1",
+                           root=machines.software_xeon())
+        (frame,) = harness.frames(done.stdout)
+        for row in frame["all"], frame["sockets"][0]:
+            for name in "mlp", "latency", "bandwidth":
+                self.assertIsNone(row["metrics"][f"local-{name}"])
+                self.assertGreater(row["metrics"][f"remote-{name}"], 0)
+        self.assertIsNone(frame["cpus"][0]["metrics"]["local-stalls"])
+
+    def test_a_mapped_box_stands_for_all_in_the_bandwidth(self):
+        cpu = min(os.sched_getaffinity(0))
+        mapped = own_set(f"[set]\ninclude = memory-tiers\n"
+                         f"[box-map]\ncpu {cpu} = uncore_cha_3/tid_en=1/\n")
+        done = harness.run("--set", mapped, "-C", cpu, "-f", "json", "-d", "0.2", "-n", "2",
+                           root=machines.software_xeon())
+        first, frame = harness.frames(done.stdout)
+        inserts = frame["all"]["counts"]["local-inserts"]["delta"]
+        self.assertAlmostEqual(inserts / 1e9 / frame["interval"], 1, delta=0.5)  # one box's clock
+        self.assertAlmostEqual(frame["all"]["metrics"]["local-bandwidth"] * frame["interval"] / inserts,
+                               64 * len(machines.BOXES), 1)
+        self.assertIn("local-bandwidth", [m["name"] for m in first["formulas"] if m.get("model")])
