@@ -1,12 +1,12 @@
 /* countertop list: a line for each event, metric, set and study, with whether it works here.
  * Thousands of lines may share one reason, so the reasons follow as numbered notes. */
 #include <fnmatch.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "countertop/app/choose.h"
+#include "countertop/app/help.h"
 #include "countertop/app/list_trial.h"
 #include "countertop/app/subcommand.h"
 #include "countertop/base/text.h"
@@ -32,7 +32,7 @@ static const char *const outcome_names[OUTCOME_COUNT] = {"yes",    "partly",    
 
 enum {
     MAX_NAME_WIDTH = 44,
-    LEAST_DESCRIPTION_WIDTH = 24,
+    INDENT = 6,
 };
 
 struct item {
@@ -202,66 +202,88 @@ static void put_padded(struct buffer *out, const char *text, size_t width)
 
 struct widths {
     size_t name, source, status;
-    size_t line; /* SIZE_MAX to cut nothing */
+    size_t line;   /* SIZE_MAX unless it is a terminal's */
+    bool one_line; /* cut a description that does not fit, instead of moving it below */
 };
 
-static void put_item(struct buffer *out, const struct item *item, const struct widths *widths)
+static void put_paragraph(struct buffer *out, const char *lead, const char *text)
 {
-    const size_t start = out->length;
+    struct buffer escaped = {0};
 
-    put_padded(out, item->entry.name, widths->name);
-    put_padded(out, item->entry.source, widths->source);
-    put_padded(out, item->status, widths->status);
+    buffer_puts(&escaped, lead);
+    text_escape(&escaped, text, CHARSET_ASCII);
+    help_wrap(out, INDENT, buffer_text(&escaped));
+    out->failed |= escaped.failed;
+    buffer_free(&escaped);
+}
 
-    const size_t most = MAX(widths->line, out->length - start + LEAST_DESCRIPTION_WIDTH);
-    text_escape(out, item->entry.description, CHARSET_ASCII);
-    if (*item->entry.alias)
-        buffer_printf(out, " (also %s)", item->entry.alias);
-    if (out->failed)
-        return;
-    if (out->length - start > most) {
-        buffer_set_length(out, start + most - strlen("..."));
-        buffer_puts(out, "...");
-    }
-    while (out->length > start && out->data[out->length - 1] == ' ')
+static void end_line(struct buffer *out)
+{
+    while (!out->failed && out->length > 0 && out->data[out->length - 1] == ' ')
         buffer_set_length(out, out->length - 1);
     buffer_putc(out, '\n');
 }
 
-/* A long list keeps to one line an item on a terminal; a short one has room to say all. */
-static size_t line_width(size_t item_count)
+static void put_item(struct buffer *out, const struct item *item, const struct widths *widths)
 {
-    struct winsize size = {0};
+    const size_t start = out->length;
+    struct buffer about = {0};
 
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 &&
-                   item_count > size.ws_row / 2U
-               ? size.ws_col
-               : SIZE_MAX;
+    put_padded(out, item->entry.name, widths->name);
+    put_padded(out, item->entry.source, widths->source);
+    put_padded(out, item->status, widths->status);
+    text_escape(&about, item->entry.description, CHARSET_ASCII);
+    if (*item->entry.alias)
+        buffer_printf(&about, " (also %s)", item->entry.alias);
+
+    const size_t room = widths->line - MIN(widths->line, out->length - start);
+    if (about.length <= room)
+        buffer_puts(out, buffer_text(&about));
+    else if (widths->one_line && room > strlen("..."))
+        buffer_printf(out, "%.*s...", (int)(room - strlen("...")), about.data);
+    end_line(out);
+    if (about.length > room && !widths->one_line)
+        help_wrap(out, INDENT, about.data);
+    out->failed |= about.failed;
+    buffer_free(&about);
 }
 
-static void put_table(struct buffer *out, const struct list *list)
+/* On a terminal, a long list keeps to one line an item; a short one has room to say all. */
+static struct widths measure(const struct list *list, const struct item *heading)
 {
-    const struct item heading = {.entry = {"NAME", "SOURCE", "DESCRIPTION", ""}, .status = "WORKS"};
-    struct widths widths = {strlen(heading.entry.name), strlen(heading.entry.source),
-                            strlen(heading.status), line_width(list->items.count)};
+    struct winsize size = {0};
+    struct widths widths = {strlen(heading->entry.name), strlen(heading->entry.source),
+                            strlen(heading->status), SIZE_MAX, false};
 
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+        widths.line = size.ws_col;
+        widths.one_line = list->items.count > size.ws_row;
+    }
     VECTOR_FOR_EACH (item, &list->items) {
         widths.name = MAX(widths.name, MIN(strlen(item->entry.name), MAX_NAME_WIDTH));
         widths.source = MAX(widths.source, strlen(item->entry.source));
         widths.status = MAX(widths.status, strlen(item->status));
     }
-    widths.name = MIN(widths.name, widths.line / 3);
+    if (widths.one_line)
+        widths.name = MIN(widths.name, widths.line / 3);
+    return widths;
+}
+
+static void put_table(struct buffer *out, const struct list *list)
+{
+    const struct item heading = {.entry = {"NAME", "SOURCE", "ABOUT", ""}, .status = "WORKS"};
+    const struct widths widths = measure(list, &heading);
+
     put_item(out, &heading, &widths);
     VECTOR_FOR_EACH (item, &list->items)
         put_item(out, item, &widths);
-
-    VECTOR_FOR_EACH (note, &list->notes) {
-        buffer_printf(out, "%s[%td] ", note == list->notes.items ? "\n" : "",
-                      note - list->notes.items + 1);
-        text_escape(out, note->cause, CHARSET_ASCII);
-        buffer_puts(out, *note->remedy ? "\n    fix: " : "");
-        text_escape(out, note->remedy, CHARSET_ASCII);
+    if (list->notes.count > 0)
         buffer_putc(out, '\n');
+    for (size_t i = 0; i < list->notes.count; i++) {
+        buffer_printf(out, "[%zu]", i + 1);
+        put_paragraph(out, "", list->notes.items[i].cause);
+        if (*list->notes.items[i].remedy)
+            put_paragraph(out, "fix: ", list->notes.items[i].remedy);
     }
 }
 
