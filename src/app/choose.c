@@ -91,6 +91,10 @@ bool choose_events(const struct options *options, struct resolver *resolver, str
 bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
                 struct scope *scope, struct selection *out, struct error *err)
 {
+    /* The name may come from a socket's client, who must not get to read files through errors. */
+    if (set_is_path(name))
+        return error_usage(err, "a set's path can be given only at the start, with --set");
+
     struct builder builder = builder_new(resolver, out, scope);
     const bool chosen = define_all(&builder, options, err) && add_set(&builder, options, name, err);
 

@@ -35,6 +35,11 @@ static bool has_extension(const char *file)
     return dot && strcasecmp(dot, EXTENSION) == 0;
 }
 
+bool set_is_path(const char *name)
+{
+    return strchr(name, '/') || has_extension(name);
+}
+
 static bool add_source(struct catalogue *catalogue, const char *directory, const char *file,
                        const struct embedded_file *built_in)
 {
@@ -121,7 +126,7 @@ static bool read_named(struct catalogue *catalogue, const char *name, struct ini
 {
     bool seen = false;
 
-    if (strchr(name, '/') || has_extension(name))
+    if (set_is_path(name))
         return ini_add_file(out, name, err);
     VECTOR_FOR_EACH (source, &catalogue->sources) {
         if (strcasecmp(source->name, name) != 0)

@@ -103,7 +103,8 @@ static bool take_named(struct lexer *lexer, enum operation op, const char *from,
     return lexer->step.name || error_no_memory(lexer->err);
 }
 
-/* The end of the longest hyphenated name that the oracle knows, or else `end`. */
+/* The end of the longest hyphenated name that the oracle knows. If it knows none, the whole run is
+ * most likely one misspelt name. */
 static const char *join_hyphens(const struct lexer *lexer, const char *end)
 {
     const char *ends[MOST_HYPHENS + 1] = {end};
@@ -114,11 +115,11 @@ static const char *join_hyphens(const struct lexer *lexer, const char *end)
         if (ends[count + 1] == ends[count] + 1)
             break;
     }
-    for (; count; count--) {
-        const char *name = unescape(lexer->arena, lexer->start, ends[count]);
+    for (size_t i = count + 1; count && i--;) {
+        const char *name = unescape(lexer->arena, lexer->start, ends[i]);
 
         if (name && lexer->oracle->knows(name, lexer->oracle->context))
-            break;
+            return ends[i];
     }
     return ends[count];
 }

@@ -13,6 +13,6 @@
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err);
 
-/* Appends one set, with the options' --define values. */
+/* Appends one set, by name and never by path, with the options' --define values. */
 bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
                 struct scope *scope, struct selection *out, struct error *err);

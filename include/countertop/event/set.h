@@ -15,8 +15,11 @@ struct set_entry {
 typedef bool set_visitor(const struct set_entry *entry, void *context);
 bool set_each(set_visitor *visit, void *context);
 
+/* A name that has a slash or ends in .ini is a path. */
+bool set_is_path(const char *name);
+
 /* Reads a set, and those that it includes, into an empty file, and checks its sections and keys.
- * A name that has a slash or ends in .ini is a path. Call ini_free() whatever the result. */
+ * Call ini_free() whatever the result. */
 bool set_load(const char *name, struct ini_file *out, struct error *err);
 
 /* Checks the sections and keys of a set's text. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "countertop/app/choose.h"
 #include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
 #include "support/failing_alloc.h"
@@ -114,6 +115,17 @@ static void errors_name_the_file_and_line(void **state)
     }
 }
 
+static void a_running_monitor_takes_no_path_for_a_set(void **state)
+{
+    const char *path = temp_write(temp_dir(), "secret", "password");
+    struct selection selection = {0};
+    struct error err;
+
+    (void)state;
+    assert_false(choose_set(path, &(struct options){0}, NULL, NULL, &selection, &err));
+    assert_contains(err.cause, "only at the start");
+}
+
 static void a_lack_of_memory_is_an_error(void **state)
 {
     (void)state;
@@ -137,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_nearest_setting_wins),
         cmocka_unit_test(errors_name_the_file_and_line),
+        cmocka_unit_test(a_running_monitor_takes_no_path_for_a_set),
         cmocka_unit_test(a_lack_of_memory_is_an_error),
     };
 

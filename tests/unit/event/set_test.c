@@ -163,6 +163,7 @@ static void stored_formulas_name_only_selected_events(void **state)
                                     "context-switches cpu-migrations | ipc"},
         {"e faults/name=cycles/;s default", "| ipc = instructions / cycles\\#2 "},
         {"m r=nosuch", "metric 'r': unknown event 'nosuch'"},
+        {"m r=cache-mises/cs", "unknown event 'cache-mises'; did you mean cache-misses"},
         {"m r=cpu/slots/cs", "write cpu/EVENT/ as cpu@EVENT@"},
         {"m r=#slots", "does not tell its #slots; give it with --define slots=VALUE"},
         {"m r=#nosuch", "unknown literal #nosuch"},

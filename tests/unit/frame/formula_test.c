@@ -7,7 +7,8 @@
 static bool knows_cache_events(const char *name, void *context)
 {
     (void)context;
-    return strcmp(name, "cache-misses") == 0 || strcmp(name, "L1-dcache-load-misses:u") == 0;
+    return !strchr(name, '-') || strcmp(name, "cache-misses") == 0 ||
+           strcmp(name, "L1-dcache-load-misses:u") == 0;
 }
 
 static const struct name_oracle oracle = {knows_cache_events, NULL};
