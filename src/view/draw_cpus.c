@@ -29,17 +29,19 @@ static bool shows_percent(const struct view *view)
     return view_column(view).kind == COLUMN_BUSY && !view->settings.basis.totals;
 }
 
-double full_scale(struct view *view)
+struct value full_scale(struct view *view)
 {
     const struct listing *listing = &view->cpus.listing;
-    double most = 0;
+    struct value most = {0};
 
     if (shows_percent(view))
-        return 100;
+        return (struct value){.number = 100, .quality = QUALITY_EXACT};
     for (size_t i = 0; i < listing->matched; i++) {
-        const double value = value_of(view, listing->entries[i].row);
+        const struct value value = column_value(view->frame, listing->entries[i].row,
+                                                view_column(view), view->settings.basis);
 
-        most = MAX(most, value);
+        if (quality_has_value(value.quality) && value.number >= most.number)
+            most = value;
     }
     return most;
 }
@@ -116,7 +118,7 @@ static void draw_row(struct view *view, const struct row_plan *plan, struct pen 
 static void draw_rows(struct view *view, const struct table_plan *table, struct grid *grid,
                       struct band band, size_t first, size_t end)
 {
-    struct row_plan plan = {.table = table, .full_scale = full_scale(view)};
+    struct row_plan plan = {.table = table, .full_scale = full_scale(view).number};
 
     for (size_t place = MAX(first, view->cpus.leading.matched); place < end; place++) {
         const struct listing_entry entry = pane_entry(&view->cpus, place);
@@ -143,9 +145,8 @@ static void draw_with_heat_map(struct view *view, const struct table_plan *plan,
 
     const size_t per_cell =
         draw_heat_map(view, grid, (struct band){band.y + leading, band.height - leading});
-    const struct readout most =
-        readout_quantity(view->frame->schema, view_column(view), view->settings.basis,
-                         (struct value){.number = full_scale(view), .quality = QUALITY_EXACT});
+    const struct readout most = readout_quantity(view->frame->schema, view_column(view),
+                                                 view->settings.basis, full_scale(view));
     struct buffer remark = {0};
 
     if (per_cell > 1)

@@ -90,7 +90,7 @@ static void draw_words(struct view *view, const struct counter *counter, const u
         const struct basis basis = {.raw = view->settings.basis.raw};
 
         phrases_add(&line, 1, "peak",
-                    readout_quantity(schema, column, basis, series_value(view, *peak_at)));
+                    readout_with_unit(schema, column, basis, series_value(view, *peak_at)));
         phrases_add(&line, 4, "at",
                     readout_time(history_at(view->history, *peak_at)->time_ns, "%T"));
     }

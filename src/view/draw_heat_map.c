@@ -119,7 +119,7 @@ size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)
     struct pane *pane = &view->cpus;
     const size_t cpus = pane->listing.matched;
     const struct map map = plan_map(grid, cpus, band.height);
-    const double scale = full_scale(view);
+    const double scale = full_scale(view).number;
     const bool focused = pane->selected && !pane->missing && pane == view_focused_pane(view);
     size_t first = 0;
 

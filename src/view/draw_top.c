@@ -48,12 +48,12 @@ static struct readout own_cost(const struct frame *frame)
 
     if (!self->known || !frame->interval_ns)
         return (struct readout){0};
-    return readout_quantity(frame->schema, (struct column){.kind = COLUMN_BUSY}, (struct basis){0},
-                            (struct value){
-                                .number = 100 * ((double)self->cpu_ns + (double)self->switch_ns) /
-                                          (double)frame->interval_ns,
-                                .quality = self->switch_ns ? QUALITY_ESTIMATE : QUALITY_EXACT,
-                            });
+    return readout_with_unit(frame->schema, (struct column){.kind = COLUMN_BUSY}, (struct basis){0},
+                             (struct value){
+                                 .number = 100 * ((double)self->cpu_ns + (double)self->switch_ns) /
+                                           (double)frame->interval_ns,
+                                 .quality = self->switch_ns ? QUALITY_ESTIMATE : QUALITY_EXACT,
+                             });
 }
 
 void draw_header(struct view *view, struct pen pen)

@@ -43,9 +43,9 @@ static void grant_all(struct plan *plan, int height, struct pane_parts first,
     grant(plan, PART_GRAPH, 1);
     grant(plan, PART_LEGEND, 2);
     grant(plan, PART_NOTES, height / 8);
-    grant(plan, PART_UPPER_ROWS, height / 5 + 1);
+    grant(plan, PART_UPPER_ROWS, height / 4);
     grant(plan, PART_LOWER_ROWS, height / 3);
-    grant(plan, PART_GRAPH, height / 12);
+    grant(plan, PART_GRAPH, height / 13);
     grant(plan, PART_UPPER_ROWS, height / 3 + 1);
 }
 

@@ -121,26 +121,36 @@ struct readout readout_state(enum event_state state)
     return states[state];
 }
 
+static enum event_state state_of(const struct schema *schema, struct column column)
+{
+    return column.kind == COLUMN_EVENT ? schema->events[column.index].state : EVENT_ENABLED;
+}
+
+/* A disabled event keeps its totals. Its last rate is from before it was disabled. */
+static bool has_number(const struct schema *schema, struct column column, struct basis basis,
+                       struct value value)
+{
+    return quality_has_value(value.quality) && !value.no_activity &&
+           (basis.totals || state_of(schema, column) == EVENT_ENABLED);
+}
+
 struct readout readout_cell(const struct schema *schema, struct column column, struct basis basis,
                             struct value value)
 {
-    const enum event_state state =
-        column.kind == COLUMN_EVENT ? schema->events[column.index].state : EVENT_ENABLED;
-    const bool has_value = quality_has_value(value.quality);
+    const enum event_state state = state_of(schema, column);
 
-    if (state != EVENT_ENABLED && !(has_value && basis.totals))
+    if (has_number(schema, column, basis, value)) {
+        struct readout out = readout_number(schema, column, basis, value);
+
+        out.style = state == EVENT_ENABLED ? STYLE_PLAIN : STYLE_FAINT;
+        return out;
+    }
+    if (state != EVENT_ENABLED)
         return readout_state(state);
     if (value.no_activity)
         return (struct readout){"none", STYLE_FAINT};
-    if (value.quality == QUALITY_UNKNOWN)
-        return (struct readout){"?", STYLE_WARNING};
-    if (!has_value)
-        return (struct readout){"-", STYLE_FAINT};
-
-    struct readout out = readout_number(schema, column, basis, value);
-    if (state != EVENT_ENABLED)
-        out.style = STYLE_FAINT;
-    return out;
+    return value.quality == QUALITY_UNKNOWN ? (struct readout){"?", STYLE_WARNING}
+                                            : (struct readout){"-", STYLE_FAINT};
 }
 
 int readout_cell_width(const struct schema *schema, struct column column, struct basis basis)
@@ -150,12 +160,9 @@ int readout_cell_width(const struct schema *schema, struct column column, struct
     return notation && notation->seconds > 0 ? TIME_WIDTH : PLAIN_WIDTH;
 }
 
-struct readout readout_quantity(const struct schema *schema, struct column column,
-                                struct basis basis, struct value value)
+struct readout readout_with_unit(const struct schema *schema, struct column column,
+                                 struct basis basis, struct value value)
 {
-    if (!quality_has_value(value.quality) || value.no_activity)
-        return readout_cell(schema, column, basis, value);
-
     const char *unit = unit_of(schema, column, basis);
     const struct notation *notation = notation_of(unit);
     const bool per_second = is_rate(schema, column, basis) && !(notation && *notation->in_rates);
@@ -166,6 +173,14 @@ struct readout readout_quantity(const struct schema *schema, struct column colum
                           column.kind == COLUMN_BUSY && !basis.totals ? "%"
                           : per_second                                ? "/s"
                                                                       : "");
+}
+
+struct readout readout_quantity(const struct schema *schema, struct column column,
+                                struct basis basis, struct value value)
+{
+    return has_number(schema, column, basis, value)
+               ? readout_with_unit(schema, column, basis, value)
+               : readout_cell(schema, column, basis, value);
 }
 
 struct readout readout_total(const struct frame *frame, const struct row *row, struct column column,

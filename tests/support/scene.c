@@ -92,7 +92,13 @@ struct thread_row *scene_thread(struct frame *frame, int32_t tid, const char *co
     struct thread_row *thread = &frame->threads[frame->thread_count++];
 
     *thread = (struct thread_row){
-        .tid = tid, .pid = tid, .start_ns = 1, .comm = comm, .process = comm, .user = "root", .cgroup = "/",
+        .tid = tid,
+        .pid = tid,
+        .start_ns = 1,
+        .comm = comm,
+        .process = comm,
+        .user = "root",
+        .cgroup = "/",
     };
     fill_row(frame, &thread->row, ROW_NARROW, each);
     return thread;

@@ -56,8 +56,8 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
                       const struct layout *layout);
 void draw_counter_page(struct view *view, struct grid *grid, const struct layout *layout);
 
-/* The value of the selected column that fills a bar, for a single CPU. */
-double full_scale(struct view *view);
+/* The value of the selected column that fills a bar: the highest, or 100%. */
+struct value full_scale(struct view *view);
 int heat_map_height(struct view *view, const struct grid *grid);
 /* Returns the CPUs that each cell stands for. */
 size_t draw_heat_map(struct view *view, struct grid *grid, struct band band);

@@ -14,13 +14,17 @@ struct readout {
 /* A value that has a number, with ~ if it is an estimate. */
 struct readout readout_number(const struct schema *schema, struct column column, struct basis basis,
                               struct value value);
+/* The same with its whole unit, to stand alone: "3.01G/s", "98.5%". */
+struct readout readout_with_unit(const struct schema *schema, struct column column,
+                                 struct basis basis, struct value value);
+
 /* What goes in a cell: the number with its marks, or why there is none. */
 struct readout readout_cell(const struct schema *schema, struct column column, struct basis basis,
                             struct value value);
 /* The cells that any of the column's values needs. */
 int readout_cell_width(const struct schema *schema, struct column column, struct basis basis);
 
-/* The same with its whole unit, to stand alone: "3.01G/s", "98.5%". */
+/* Like a cell, but with the whole unit. */
 struct readout readout_quantity(const struct schema *schema, struct column column,
                                 struct basis basis, struct value value);
 

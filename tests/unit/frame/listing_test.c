@@ -1,7 +1,6 @@
 #include "countertop/frame/listing.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "countertop/kernel/machine.h"
 #include "support/failing_alloc.h"
@@ -11,14 +10,16 @@
 static const struct ordering by_first_event = {.column = {COLUMN_EVENT, 0}};
 
 /* "id name members=value", one after the other. */
-static void spell(const struct frame *frame, const struct listing *listing, struct basis basis, struct buffer *out)
+static void spell(const struct frame *frame, const struct listing *listing, struct basis basis,
+                  struct buffer *out)
 {
     buffer_clear(out);
     for (size_t i = 0; i < listing->count; i++) {
         const struct listing_entry *entry = &listing->entries[i];
 
-        buffer_printf(out, "%s%" PRId64 " %s %u%s=%.0f", i ? ", " : "", entry->id, entry->name, entry->members,
-                      entry->exited ? "x" : "", column_value(frame, entry->row, by_first_event.column, basis).number);
+        buffer_printf(out, "%s%" PRId64 " %s %u%s=%.0f", i ? ", " : "", entry->id, entry->name,
+                      entry->members, entry->exited ? "x" : "",
+                      column_value(frame, entry->row, by_first_event.column, basis).number);
     }
 }
 
@@ -80,11 +81,14 @@ static void threads_are_chosen_and_summed(void **state)
         {{.fold_exited = true, .remainders = true},
          "11 worker 1=100, 12 worker 1x=20, -1 cc1 2x=11, -1 idle 0=3, 30 make 1=1"},
         {{.fold_exited = true, .filter = "CC", .apart = &one}, "21 cc1 1x=6, 20 cc1 1x=5"},
-        {{.fold_exited = true, .order = {.basis.totals = true, .limit = 2}}, "13 worker 1=1000, -1 cc1 41x=411"},
-        {{.grouping = GROUP_BY_PROCESS, .fold_exited = true}, "10 db 2=120, -1 cc1 2x=11, 30 make 1=1"},
+        {{.fold_exited = true, .order = {.basis.totals = true, .limit = 2}},
+         "13 worker 1=1000, -1 cc1 41x=411"},
+        {{.grouping = GROUP_BY_PROCESS, .fold_exited = true},
+         "10 db 2=120, -1 cc1 2x=11, 30 make 1=1"},
         {{.grouping = GROUP_BY_NAME}, "-1 worker 2=120, -1 cc1 2x=11, -1 make 1=1"},
         {{.grouping = GROUP_BY_USER}, "108 postgres 2=120, 0 root 3=12"},
-        {{.grouping = GROUP_BY_CGROUP, .order.basis.totals = true}, "-1 /db.service 3=1120, -1 / 42=412"},
+        {{.grouping = GROUP_BY_CGROUP, .order.basis.totals = true},
+         "-1 /db.service 3=1120, -1 / 42=412"},
         {{.filter = "10", .remainders = true}, "11 worker 1=100, 12 worker 1x=20"},
         {{.filter = "3"}, ""},
         {{.filter = "30"}, "30 make 1=1"},
@@ -135,7 +139,8 @@ static void any_window_agrees_with_a_full_sort(void **state)
         struct listing sorted, windowed;
 
         for (size_t i = 0; i < count; i++)
-            scene_thread(frame, (int32_t)(i * 7919 % 1009), "t", prng_below(&prng, 1 + (uint64_t)round));
+            scene_thread(frame, (int32_t)(i * 7919 % 1009), "t",
+                         prng_below(&prng, 1 + (uint64_t)round));
         assert_true(listing_of_threads(frame, &query, &frame->arena, &sorted));
         query.order.limit = 1;
         assert_true(listing_of_threads(frame, &query, &frame->arena, &windowed));
@@ -143,7 +148,8 @@ static void any_window_agrees_with_a_full_sort(void **state)
         for (size_t i = first; i < first + length; i++)
             assert_int_equal(windowed.entries[i].id, sorted.entries[i].id);
         for (size_t i = 1; i < count; i++)
-            assert_true(sorted.entries[i - 1].row->counts[0].delta >= sorted.entries[i].row->counts[0].delta);
+            assert_true(sorted.entries[i - 1].row->counts[0].delta >=
+                        sorted.entries[i].row->counts[0].delta);
 
         const struct listing_key key = listing_key_of(&sorted.entries[first]);
         size_t place;
@@ -181,32 +187,21 @@ static void real_topologies_group_correctly(void **state)
     static const struct {
         const char *tree;
         enum cpu_grouping grouping;
+        size_t groups;
         const char *want;
     } cases[] = {
-{"arm64-big-little", GROUP_BY_CORE, ""},
-{"arm64-big-little", GROUP_BY_SOCKET, ""},
-{"arm64-big-little", GROUP_BY_NODE, ""},
-{"arm64-big-little", GROUP_BY_CORE_TYPE, ""},
-{"power9-sparse", GROUP_BY_CORE, ""},
-{"power9-sparse", GROUP_BY_SOCKET, ""},
-{"power9-sparse", GROUP_BY_NODE, ""},
-{"power9-sparse", GROUP_BY_CORE_TYPE, ""},
-{"qemu-memory-tiers", GROUP_BY_CORE, ""},
-{"qemu-memory-tiers", GROUP_BY_SOCKET, ""},
-{"qemu-memory-tiers", GROUP_BY_NODE, ""},
-{"qemu-memory-tiers", GROUP_BY_CORE_TYPE, ""},
-{"s390-z196", GROUP_BY_CORE, ""},
-{"s390-z196", GROUP_BY_SOCKET, ""},
-{"s390-z196", GROUP_BY_NODE, ""},
-{"s390-z196", GROUP_BY_CORE_TYPE, ""},
-{"x86-hybrid", GROUP_BY_CORE, ""},
-{"x86-hybrid", GROUP_BY_SOCKET, ""},
-{"x86-hybrid", GROUP_BY_NODE, ""},
-{"x86-hybrid", GROUP_BY_CORE_TYPE, ""},
-{"x86-offline-cpu0", GROUP_BY_CORE, ""},
-{"x86-offline-cpu0", GROUP_BY_SOCKET, ""},
-{"x86-offline-cpu0", GROUP_BY_NODE, ""},
-{"x86-offline-cpu0", GROUP_BY_CORE_TYPE, ""},
+        {"arm64-big-little", GROUP_BY_CORE_TYPE, 2, "-1 big 10=100, -1 little 10=100"},
+        {"arm64-big-little", GROUP_BY_SOCKET, 1, "36  20=200"},
+        {"power9-sparse", GROUP_BY_CPU, 32, "0  1=10, 1  1=10, 2  1=10"},
+        {"power9-sparse", GROUP_BY_CORE, 8, "0  4=40, 4  4=40, 8  4=40"},
+        {"power9-sparse", GROUP_BY_SOCKET, 2, "0  16=160, 8  16=160"},
+        {"power9-sparse", GROUP_BY_NODE, 2, "0  16=160, 8  16=160"},
+        {"qemu-memory-tiers", GROUP_BY_NODE, 3, "0  2=20, 1  2=20, 2  2=20"},
+        {"s390-z196", GROUP_BY_CORE, 20, "0  1=10, 1  1=10, 2  1=10"},
+        {"s390-z196", GROUP_BY_SOCKET, 1, "-1  20=200"},
+        {"x86-hybrid", GROUP_BY_CORE, 14, "0  2=20, 2  2=20, 4  2=20"},
+        {"x86-offline-cpu0", GROUP_BY_CORE, 18, "4  1=10, 5  1=10, 6  1=10"},
+        {"x86-offline-cpu0", GROUP_BY_SOCKET, 3, "0  9=90, 1  8=80, -1  7=70"},
     };
     struct buffer got = {0};
 
@@ -221,10 +216,12 @@ static void real_topologies_group_correctly(void **state)
         assert_true(machine_topology(&schema->arena, &schema->topology, &err));
 
         struct frame *frame = scene_frame(schema, 1, 0, 10);
-        assert_true(listing_of_cpus(frame, cases[i].grouping, &(struct ordering){.by_id = true, .limit = 4},
-                                    &frame->arena, &listing));
+        assert_true(listing_of_cpus(frame, cases[i].grouping,
+                                    &(struct ordering){.by_id = true, .limit = 3}, &frame->arena,
+                                    &listing));
         spell(frame, &listing, (struct basis){0}, &got);
-        printf("%s %d %zu: %s\n", cases[i].tree, cases[i].grouping, listing.matched, got.data);
+        assert_string_equal(buffer_text(&got), cases[i].want);
+        assert_int_equal(listing.matched, cases[i].groups);
         frame_unref(frame);
         schema_unref(schema);
     }

@@ -18,14 +18,30 @@ static void times_are_read_as_people_write_them(void **state)
         const char *text;
         int now, want; /* seconds from the first frame; `now` is 0 for none */
     } cases[] = {
-        {"14:02:11", 0, 131},      {" 14:02 ", 0, 120},      {"01:00", 0, 11 * 3600},
-        {"15:00", LAST, 3600},     {"2026-03-02 00:00", 0, 36000}, {"2026-03-01T14:00:05", 0, 5},
-        {"@1772373610", 0, 10},    {"START", 50, 0},         {"end", 0, LAST},
-        {"-30s", 100, 70},         {"-30", 100, 70},         {"+5M", 100, 400},
-        {"+1.5 h", 0, 5400},       {"-1m", 0, LAST - 60},    {"-1e30h", 5, 0},
-        {"+99h", 5, LAST},         {"13:59", 0, OUTSIDE},    {"2025-03-01 14:10", 0, OUTSIDE},
-        {"@99999999999999999", 0, OUTSIDE}, {"", 0, REFUSED}, {"-", 0, REFUSED},
-        {"+s", 0, REFUSED},        {"25:00", 0, REFUSED},    {"14:02x", 0, REFUSED},
+        {"14:02:11", 0, 131},
+        {" 14:02 ", 0, 120},
+        {"01:00", 0, 11 * 3600},
+        {"15:00", LAST, 3600},
+        {"2026-03-02 00:00", 0, 36000},
+        {"2026-03-01T14:00:05", 0, 5},
+        {"@1772373610", 0, 10},
+        {"START", 50, 0},
+        {"end", 0, LAST},
+        {"-30s", 100, 70},
+        {"-30", 100, 70},
+        {"+5M", 100, 400},
+        {"+1.5 h", 0, 5400},
+        {"-1m", 0, LAST - 60},
+        {"-1e30h", 5, 0},
+        {"+99h", 5, LAST},
+        {"13:59", 0, OUTSIDE},
+        {"2025-03-01 14:10", 0, OUTSIDE},
+        {"@99999999999999999", 0, OUTSIDE},
+        {"", 0, REFUSED},
+        {"-", 0, REFUSED},
+        {"+s", 0, REFUSED},
+        {"25:00", 0, REFUSED},
+        {"14:02x", 0, REFUSED},
         {"+5d", 0, REFUSED},
     };
 
@@ -33,15 +49,18 @@ static void times_are_read_as_people_write_them(void **state)
     setenv("TZ", "UTC", 1);
     tzset();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const uint64_t now = cases[i].now ? SCENE_START_NS + (uint64_t)cases[i].now * NS_PER_SECOND : 0;
+        const uint64_t now =
+            cases[i].now ? SCENE_START_NS + (uint64_t)cases[i].now * NS_PER_SECOND : 0;
         struct error err;
         uint64_t time_ns;
         int got;
 
-        if (moment_parse(cases[i].text, SCENE_START_NS, now, SCENE_START_NS + LAST * NS_PER_SECOND, &time_ns, &err))
+        if (moment_parse(cases[i].text, SCENE_START_NS, now, SCENE_START_NS + LAST * NS_PER_SECOND,
+                         &time_ns, &err))
             got = (int)((time_ns - SCENE_START_NS) / NS_PER_SECOND);
         else
-            got = strstr(err.remedy, "from 2026-03-01 14:00:00 to 2026-03-02 02:00:00") ? OUTSIDE : REFUSED;
+            got = strstr(err.remedy, "from 2026-03-01 14:00:00 to 2026-03-02 02:00:00") ? OUTSIDE
+                                                                                        : REFUSED;
         if (got != cases[i].want)
             fail_msg("'%s' gave %d, not %d", cases[i].text, got, cases[i].want);
     }

@@ -41,8 +41,10 @@ static void a_cell_says_what_its_number_is_worth(void **state)
 
         schema->events[0].label.unit = cases[i].unit;
         schema->events[0].state = cases[i].state;
-        assert_string_equal(readout_cell(schema, column, basis, cases[i].value).text, cases[i].cell);
-        assert_string_equal(readout_quantity(schema, column, basis, cases[i].value).text, cases[i].quantity);
+        assert_string_equal(readout_cell(schema, column, basis, cases[i].value).text,
+                            cases[i].cell);
+        assert_string_equal(readout_quantity(schema, column, basis, cases[i].value).text,
+                            cases[i].quantity);
         for (int power = -12; power < 40; power++) {
             const struct value value = {1.2345 * pow(3.1, power), QUALITY_ESTIMATE, false};
 

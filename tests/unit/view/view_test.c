@@ -8,7 +8,8 @@
 #define assert_shows(stage, part) assert_contains(stage_words(stage), part)
 #define assert_lacks(stage, part) assert_null(strstr(stage_words(stage), part))
 
-static struct frame *three_threads(const struct schema *schema, uint64_t seq, uint64_t a, uint64_t b, uint64_t c)
+static struct frame *three_threads(const struct schema *schema, uint64_t seq, uint64_t a,
+                                   uint64_t b, uint64_t c)
 {
     struct frame *frame = scene_frame(schema, seq, 3, a + b + c);
 
@@ -63,10 +64,12 @@ static void keys_become_commands(void **state)
         enum command_kind kind;
         const char *target;
     } cases[] = {
-        {"1", COMMAND_DISABLE, "e0"},  {"2", COMMAND_ENABLE, "e1"}, {" ", COMMAND_DISABLE, "e0"},
-        {"> ", COMMAND_ENABLE, "e1"},  {"e", COMMAND_ENABLE, "e0"}, {">d", COMMAND_DISABLE, "e1"},
-        {">>r", COMMAND_RESET, "e2"},  {"X", COMMAND_REMOVE, "e0"}, {"E", COMMAND_ENABLE, "all"},
-        {"D", COMMAND_DISABLE, "all"}, {"R", COMMAND_RESET, "all"}, {"<< ", COMMAND_ENABLE, "ratio"},
+        {"1", COMMAND_DISABLE, "e0"},         {"2", COMMAND_ENABLE, "e1"},
+        {" ", COMMAND_DISABLE, "e0"},         {"> ", COMMAND_ENABLE, "e1"},
+        {"e", COMMAND_ENABLE, "e0"},          {">d", COMMAND_DISABLE, "e1"},
+        {">>r", COMMAND_RESET, "e2"},         {"X", COMMAND_REMOVE, "e0"},
+        {"E", COMMAND_ENABLE, "all"},         {"D", COMMAND_DISABLE, "all"},
+        {"R", COMMAND_RESET, "all"},          {"<< ", COMMAND_ENABLE, "ratio"},
         {"ar1a8:u\n", COMMAND_ADD, "r1a8:u"}, {"mtlbx\x7f\n", COMMAND_USE_SET, "tlb"},
     };
 
@@ -166,7 +169,7 @@ static void the_past_can_be_visited_and_a_pause_outlasts_it(void **state)
     stage_type(&stage, "j14:00:20\n");
     assert_shows(&stage, "PAUSED -20s");
     stage_type(&stage, "p");
-    assert_shows(&stage, "3 gamma 0 50.0 900");
+    assert_shows(&stage, "3 gamma gamma 0 50.0 900");
 
     for (uint64_t seq = 41; seq <= 700; seq++)
         stage_show(&stage, three_threads(schema_of(&stage), seq, 1, 0, 0));
@@ -211,7 +214,8 @@ static void a_family_is_one_counter_and_many(void **state)
     schema_unref(schema);
 
     assert_shows(&stage, "1 e0 100% 2 pai 2/3 on\n");
-    assert_shows(&stage, " pai 2/3 on 2/3 active 100%\n e1 enabled 0/s 0 100%\n e2 enabled 60/s 60 100%\n e3 disabled off 60");
+    assert_shows(&stage, " pai 2/3 on 2/3 active 100%\n e1 enabled 0/s 0 100%\n e2 enabled 60/s 60 "
+                         "100%\n e3 disabled off 60");
     stage_type(&stage, "z2");
     assert_command(&stage, COMMAND_DISABLE, "pai");
     assert_lacks(&stage, "e1");
@@ -264,7 +268,8 @@ static void the_machine_speaks_through_marks(void **state)
     stage_show(&stage, frame);
     schema_unref(schema);
 
-    assert_shows(&stage, "3/4 CPUs hotplug self ~0.2%\n1 e0:u 67% 2 pkg 100% 3 e2 denied\nno PMU; root");
+    assert_shows(&stage,
+                 "3/4 CPUs hotplug self ~0.2%\n1 e0:u 67% 2 pkg 100% 3 e2 denied\nno PMU; root");
     assert_shows(&stage, "▼%CPU e0:u pkg e2 stall*\n");
     assert_shows(&stage, " 50.0 ~30 15W denied ~60\n skt 0 ");
     assert_shows(&stage, " 100 60 45W denied 120\n 0 P ");
@@ -286,7 +291,7 @@ static void the_mouse_sorts_selects_and_scrolls(void **state)
     assert_true(stage_point(&stage, PRESS_CLICK, "▼e1"));
     assert_shows(&stage, "▲e1\n 3 gamma");
     assert_true(stage_point(&stage, PRESS_WHEEL_DOWN, "    all "));
-    assert_shows(&stage, " 4-12 of 65 ");
+    assert_shows(&stage, " 4-10 of 65 ");
     assert_true(stage_point(&stage, PRESS_CLICK, "beta"));
     assert_shows(&stage, "> 2 beta");
     assert_true(stage_point(&stage, PRESS_CLICK, "e1 100%"));
@@ -313,7 +318,8 @@ static void the_picker_puts_the_best_match_first(void **state)
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         assert_true(picker_add(view_picker(stage.view), &choices[i]));
     stage_type(&stage, "BRANCH");
-    assert_shows(&stage, "> branch hardware Retired\n branch-misses hardware Mispredicted\n x:branch_taken tracepoint\n cycles ");
+    assert_shows(&stage, "> branch hardware Retired\n branch-misses hardware Mispredicted\n "
+                         "x:branch_taken tracepoint\n cycles ");
     stage_type(&stage, " mispred\t:u\n");
     assert_command(&stage, COMMAND_ADD, "branch-misses:u");
     error_fail(&refusal, "it cannot be");
