@@ -8,12 +8,11 @@
 
 #include "countertop/app/batch.h"
 #include "countertop/app/subcommand.h"
-#include "countertop/base/clock.h"
 #include "countertop/base/file.h"
-#include "countertop/base/number.h"
 #include "countertop/format/log_reader.h"
 #include "countertop/format/log_search.h"
 #include "countertop/frame/ledger.h"
+#include "countertop/view/moment.h"
 
 struct replay {
     struct source source;
@@ -165,9 +164,9 @@ static bool go_to_start(struct replay *replay, const struct options *options, st
         error_usage(err, "--at needs a file, and %s is not one", replay->name);
         return error_remedy(err, "save the frames first");
     }
-    if (!number_parse_decimal(options->at, &replay->start_ns))
-        return error_usage(err, "--at takes seconds since the epoch");
-    replay->start_ns *= NS_PER_SECOND;
+    if (!moment_parse(options->at, source->first_time_ns, source->first_time_ns,
+                      source->last_time_ns, &replay->start_ns, err))
+        return error_context(err, "--at");
     if (screen_wanted(options))
         return true;
     replay->skipped = ledger_new();
