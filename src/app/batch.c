@@ -123,14 +123,14 @@ static void write_frame(struct batch *batch, const struct frame *frame)
 
 static void take_frame(struct batch *batch, const struct frame *frame)
 {
-    const uint64_t limit = batch->options->frames;
+    /* The sampler counts for itself, so that its last frame is a key frame. */
+    const uint64_t limit = batch->source->resolver ? 0 : batch->options->frames;
 
     if (!limit || batch->frames < limit) {
         warnings_give(&batch->warnings, frame);
         write_frame(batch, frame);
     }
-    /* The sampler counts for itself, so that its last frame is a key frame. */
-    if (++batch->frames == limit && !batch->source->resolver)
+    if (++batch->frames == limit)
         finish_source(batch);
     frame_unref(frame);
 }

@@ -144,7 +144,9 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
     };
     if (!check_format(options, err))
         return false;
-    if (batch_format(options) != format_find("text"))
+    if (batch_format(options) == format_find("text"))
+        out->closing_totals = options->command && !options->totals;
+    else
         forget_configured_rows(options, out);
     if (is_collectd(options))
         take_collectd_environment(options, out);

@@ -21,8 +21,7 @@ struct replay {
     struct buffer label;
     struct log_reader *reader;
     bool finished;
-    uint64_t start_ns;
-    struct ledger *skipped; /* follows the frames before `start_ns`; else NULL */
+    const struct frame *ahead[2]; /* read while looking for --at, and to be given first */
 };
 
 static struct replay *replay_of(struct source *source)
@@ -30,36 +29,18 @@ static struct replay *replay_of(struct source *source)
     return CONTAINER_OF(source, struct replay, source);
 }
 
-/* Leaves UPDATE_NONE for a frame that is too early, and makes the first of the others a key frame.
- */
-static void skip_to_start(struct replay *replay, struct update *update)
-{
-    const struct frame *frame = update->frame;
-    const bool followed = ledger_follow(replay->skipped, frame);
-
-    *update = (struct update){.kind = UPDATE_NONE};
-    if (!followed || frame->time_ns >= replay->start_ns) {
-        update->frame = followed ? ledger_complete(replay->skipped, frame) : NULL;
-        update->kind = update->frame ? UPDATE_FRAME : UPDATE_END;
-        update->failed = replay->finished = !update->frame && !error_no_memory(&update->message);
-        ledger_free(replay->skipped);
-        replay->skipped = NULL;
-    }
-    frame_unref(frame);
-}
-
 static void replay_next(struct source *source, struct update *out)
 {
     struct replay *replay = replay_of(source);
 
-    *out = (struct update){.kind = UPDATE_END};
-    while (!replay->finished) {
+    if (replay->finished) {
+        *out = (struct update){.kind = UPDATE_END};
+    } else if (replay->ahead[0]) {
+        *out = (struct update){.kind = UPDATE_FRAME, .frame = replay->ahead[0]};
+        replay->ahead[0] = replay->ahead[1];
+        replay->ahead[1] = NULL;
+    } else {
         log_reader_next(replay->reader, out);
-        if (out->kind != UPDATE_FRAME || !replay->skipped)
-            return;
-        skip_to_start(replay, out);
-        if (out->kind != UPDATE_NONE)
-            return;
     }
 }
 
@@ -83,7 +64,8 @@ static int replay_close(struct source *source)
 {
     struct replay *replay = replay_of(source);
 
-    ledger_free(replay->skipped);
+    frame_unref(replay->ahead[0]);
+    frame_unref(replay->ahead[1]);
     log_reader_free(replay->reader);
     buffer_free(&replay->label);
     file_close(&replay->fd);
@@ -153,10 +135,48 @@ static bool open_reader(struct replay *replay, struct error *err)
     return !recording || measure_recording(replay, err);
 }
 
+/* NULL at the end, which the reader will give again. */
+static const struct frame *read_frame(struct replay *replay)
+{
+    struct update update;
+
+    for (log_reader_next(replay->reader, &update);
+         update.kind != UPDATE_FRAME && update.kind != UPDATE_END;
+         log_reader_next(replay->reader, &update))
+        if (update.kind == UPDATE_NOTICE)
+            report_warning("%s", update.message.cause);
+    return update.frame;
+}
+
+/* Reads on from a key frame to the last frame by that time, and makes that one a key frame too. */
+static bool skip_to(struct replay *replay, uint64_t time_ns, struct error *err)
+{
+    struct ledger *ledger = ledger_new();
+    const struct frame *last = NULL;
+    const struct frame *next = read_frame(replay);
+    bool whole = ledger;
+
+    while (whole && next && (!last || next->time_ns <= time_ns)) {
+        frame_unref(last);
+        last = next;
+        whole = ledger_follow(ledger, last);
+        next = read_frame(replay);
+    }
+    if (whole && last) {
+        replay->ahead[0] = ledger_complete(ledger, last);
+        whole = replay->ahead[0];
+    }
+    replay->ahead[1] = next;
+    frame_unref(last);
+    ledger_free(ledger);
+    return whole || error_no_memory(err);
+}
+
 /* The screen goes to --at by itself, since it can also go back from there. */
 static bool go_to_start(struct replay *replay, const struct options *options, struct error *err)
 {
     const struct source *source = &replay->source;
+    uint64_t start_ns;
 
     if (!options->at)
         return true;
@@ -164,15 +184,10 @@ static bool go_to_start(struct replay *replay, const struct options *options, st
         error_usage(err, "--at needs a file, and %s is not one", replay->name);
         return error_remedy(err, "save the frames first");
     }
-    if (!moment_parse(options->at, source->first_time_ns, source->first_time_ns,
-                      source->last_time_ns, &replay->start_ns, err))
+    if (!moment_parse(options->at, source->first_time_ns, 0, source->last_time_ns, &start_ns, err))
         return error_context(err, "--at");
-    if (screen_wanted(options))
-        return true;
-    replay->skipped = ledger_new();
-    if (!replay->skipped)
-        return error_no_memory(err);
-    return log_reader_seek(replay->reader, replay->start_ns, err);
+    return screen_wanted(options) ||
+           (log_reader_seek(replay->reader, start_ns, err) && skip_to(replay, start_ns, err));
 }
 
 static bool check_options(const struct options *options, const char *path, struct error *err)

@@ -45,9 +45,11 @@ static const char *const cpu_id_headings[CPU_GROUPING_COUNT] = {
 };
 
 static const char *why_no_value(const struct schema *schema, struct column column,
-                                enum quality quality)
+                                struct value value)
 {
-    if (quality == QUALITY_UNKNOWN)
+    if (value.no_activity)
+        return "none";
+    if (value.quality == QUALITY_UNKNOWN)
         return "?";
     if (column.kind != COLUMN_EVENT || schema->events[column.index].state == EVENT_ENABLED)
         return "-";
@@ -77,7 +79,7 @@ void text_add_value(struct table *table, const struct frame *frame, const struct
     const char *mark = value.quality == QUALITY_ESTIMATE ? "~" : "";
 
     if (!quality_has_value(value.quality)) {
-        table_add(table, why_no_value(schema, column, value.quality));
+        table_add(table, why_no_value(schema, column, value));
     } else if (basis.totals && column.kind == COLUMN_EVENT &&
                schema->events[column.index].label.scale == 1) {
         /* Not by way of a double, which would round it. */

@@ -35,7 +35,8 @@ struct writer {
     struct hashmap memory;
     bool started;
     uint64_t written_ns; /* the time of the last frame written */
-    const struct frame *held;
+    const struct frame *last;
+    bool last_held; /* and not written */
 };
 
 const struct format *format_find(const char *name)
@@ -72,7 +73,7 @@ struct writer *writer_new(const struct format *format, const struct format_setti
         return NULL;
     writer->format = format;
     writer->settings = *settings;
-    if (settings->basis.totals && !format->exports) {
+    if ((settings->basis.totals || settings->closing_totals) && !format->exports) {
         writer->ledger = ledger_new();
         whole = writer->ledger;
     }
@@ -96,7 +97,7 @@ void writer_free(struct writer *writer)
         series_set_free(writer->series[kind]);
     ledger_free(writer->ledger);
     hashmap_free(&writer->memory);
-    frame_unref(writer->held);
+    frame_unref(writer->last);
     free(writer);
 }
 
@@ -172,8 +173,9 @@ static bool write_page(struct writer *writer, const struct frame *frame, struct 
         .scratch = &scratch,
         .memory = &writer->memory,
     };
-    const struct frame *listed =
-        writer->ledger ? ledger_complete(writer->ledger, frame) : frame_ref(frame);
+    const struct frame *listed = writer->ledger && writer->settings.basis.totals
+                                     ? ledger_complete(writer->ledger, frame)
+                                     : frame_ref(frame);
 
     memcpy((void *)page.series, (const void *)writer->series, sizeof page.series);
     const bool written = listed &&
@@ -197,6 +199,13 @@ static bool is_too_soon(const struct writer *writer, const struct frame *frame)
                spacing_ns - MIN(spacing_ns, frame->schema->delay_ns) / 2;
 }
 
+/* A command's end cuts the interval short, and rates over that stump say little. */
+static bool is_stump(const struct writer *writer, const struct frame *frame)
+{
+    return writer->settings.closing_totals && frame->key &&
+           frame->interval_ns < frame->schema->delay_ns / 2;
+}
+
 bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
                 struct error *err)
 {
@@ -206,16 +215,18 @@ bool writer_add(struct writer *writer, const struct frame *frame, struct buffer 
         if (writer->series[kind] && !series_set_follow(writer->series[kind], frame))
             return error_no_memory(err);
 
-    frame_unref(writer->held);
-    writer->held = is_too_soon(writer, frame) ? frame_ref(frame) : NULL;
-    return writer->held || write_page(writer, frame, out, err);
+    frame_unref(writer->last);
+    writer->last = frame_ref(frame);
+    writer->last_held = is_too_soon(writer, frame) || is_stump(writer, frame);
+    return writer->last_held || write_page(writer, frame, out, err);
 }
 
 bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
 {
-    const bool written = !writer->held || write_page(writer, writer->held, out, err);
+    const bool closing_totals = writer->settings.closing_totals;
 
-    frame_unref(writer->held);
-    writer->held = NULL;
-    return written;
+    if (!writer->last || !(writer->last_held || closing_totals))
+        return true;
+    writer->settings.basis.totals |= closing_totals;
+    return write_page(writer, writer->last, out, err);
 }

@@ -129,6 +129,12 @@ class Formats(harness.TestCase):
         self.assertIn(exports.COMMA_EVENT + ":u", done.stdout)
         self.assertRegex(replay("-n", 1, "--raw").stdout, r"all +36.0 +360 +180 +~360 ")
 
+    def test_a_ratio_of_nothing_is_not_a_missing_count(self):
+        frame = harness.frames(LOG)[0]
+        frame["formulas"][0]["formula"] = "1 / faults"
+        frame["all"]["counts"]["faults"]["delta"] = 0
+        self.assertRegex(replay(log=write(json.dumps(frame))).stdout, r"all +36.0 +0 +none ")
+
     def test_text_names_are_whole_and_inert(self):
         text = replay("-n", 1).stdout
         for name in exports.AWKWARD_NAMES:

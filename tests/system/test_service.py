@@ -50,6 +50,12 @@ class Batch(harness.TestCase):
             live = harness.run("-d", 0.02, "-n", 3, "--log", log, *args).stdout
             self.assertEqual(harness.run("replay", log, *args).stdout, live)
 
+    def test_a_command_ends_with_its_totals(self):
+        log = harness.temp_dir() / "log"
+        text = harness.run("-e", "faults", "-d", 3600, "--log", log, "--", "true").stdout
+        self.assertEqual(text.count("countertop  "), 1)
+        self.assertRegex(text, r"(?s) totals .*\n +all +\S+ +%d\n" % total(harness.frames(log)[-1]))
+
     def test_one_run_at_a_time_writes_a_log(self):
         log = harness.temp_dir() / "log"
         self.start("-e", "faults", "-f", "json", "-d", 0.05, "--log", log).wait_for_frames(1)
@@ -121,9 +127,17 @@ class Control(harness.TestCase):
 
     @harness.needs_root
     def test_a_family_is_switched_together(self):
-        config = harness.tree({"config": "[set pair]\nevents = cs\n"
-                                         "[family memory]\nevents = minor-faults,major-faults\n"})
-        self.assertTrue(config)
+        home = harness.tree({"countertop/sets/mine.ini": "[events]\nevent = faults\n[events]\n"
+                             "family = kinds\nevent = minor-faults\nevent = major-faults\n"})
+        server = serve(self, "--set", "mine", env={"XDG_CONFIG_HOME": home})
+        ctl(server, "disable", "kinds")
+        self.assertEqual([event["state"] for event in reading(server)["events"]],
+                         ["enabled", "disabled", "disabled"])
+        ctl(server, "reset", "kinds")
+        self.assertEqual([line.split()[:3] for line in
+                          ctl(server, "read", "kinds").stdout.splitlines()[1:-1]],
+                         [["minor-faults", "disabled", "0"], ["major-faults", "disabled", "0"]])
+        self.assertNotIn("faults", ctl(server, "read", "kinds", "--hide-zero").stdout)
 
     @harness.needs_root
     def test_exported_totals_outlast_a_reset(self):

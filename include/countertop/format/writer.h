@@ -41,9 +41,10 @@ struct format_settings {
     bool invert;
     struct basis basis;
 
-    enum charset charset; /* these three are for text */
+    enum charset charset; /* these four are for text */
     bool by_counter;
     bool hide_zero;
+    bool closing_totals; /* the last frame is written as totals */
 
     bool series[SERIES_KIND_COUNT];
     size_t series_limit; /* of each kind; 0 for the default */
@@ -67,5 +68,5 @@ void writer_free(struct writer *writer);
 bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
                 struct error *err);
 
-/* Appends the last frame, if `spacing_ns` held it back. */
+/* Appends the last frame, if the settings held it back. */
 bool writer_finish(struct writer *writer, struct buffer *out, struct error *err);
