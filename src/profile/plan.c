@@ -69,7 +69,7 @@ static bool ask_for_less(struct plan_source *source, int errnum)
         attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
     } else if (denied && !attr->exclude_kernel && !attr->exclude_user && !source->shared &&
                access_counts_in_user_mode(&source->config)) {
-        attr->exclude_kernel = attr->exclude_hv = true;
+        attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
     } else if (!denied && source->config.precise_max && attr->precise_ip) {
         attr->precise_ip--;
     } else if (errnum == EINVAL && attr->task && attr->read_format) {
@@ -188,6 +188,7 @@ static struct plan_source new_source(const struct planner *planner,
 
     source.attr.fields.sample_type = PERF_SAMPLE_IP | TRAILER_FIELDS;
     source.attr.fields.read_format = planner->read_format;
+    source.attr.fields.exclude_callchain_kernel = config->exclude_kernel;
     source.attr.fields.sample_id_all = true;
     source.attr.fields.disabled = true;
     return source;

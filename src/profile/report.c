@@ -90,7 +90,8 @@ static void collect_warnings(struct report *report, const char *name)
              report->reading.ending == ENDING_CUT ? "cut short" : "damaged",
              report->reading.end_offset);
     if (session->malformed)
-        warn(report, "%" PRIu64 " malformed records were left out", session->malformed);
+        warn(report, "%" PRIu64 " malformed record%s left out", session->malformed,
+             session->malformed == 1 ? " was" : "s were");
     if (losses_total(losses) && wants_stacks(report))
         warn(report, "%" PRIu64 " samples were lost while recording", losses_total(losses));
     if (losses->descriptions)

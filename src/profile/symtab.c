@@ -25,6 +25,8 @@ static int compare_symbols(const void *left, const void *right)
 
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
+    if (a->line != b->line)
+        return a->line > b->line ? -1 : 1;
     if (a->rank != b->rank)
         return a->rank > b->rank ? -1 : 1;
     return strcmp(a->name, b->name);
@@ -37,10 +39,14 @@ void symtab_finish(struct symtab *table)
 
     VECTOR_SORT(&table->symbols, compare_symbols);
     for (size_t i = 0; i < table->symbols.count; i++) {
-        if (kept && symbols[kept - 1].start == symbols[i].start)
+        struct symbol *before = kept ? &symbols[kept - 1] : NULL;
+
+        /* A JIT puts new code where old code was, and only adds to its map. */
+        if (before && (before->start == symbols[i].start ||
+                       (before->line > symbols[i].line && before->end > symbols[i].start)))
             continue;
-        if (kept)
-            symbols[kept - 1].end = MIN(symbols[kept - 1].end, symbols[i].start);
+        if (before)
+            before->end = MIN(before->end, symbols[i].start);
         symbols[kept++] = symbols[i];
     }
     table->symbols.count = kept;
@@ -100,7 +106,7 @@ static const char *next_line(const char *at)
 void symtab_add_map(struct symtab *table, const char *text)
 {
     for (const char *at = text_after(text, "\xef\xbb\xbf") ?: text; *at; at = next_line(at)) {
-        struct symbol symbol = {.rank = (uint32_t)table->symbols.count};
+        struct symbol symbol = {.line = (uint32_t)table->symbols.count};
         uint64_t size;
 
         at += strspn(at, " \t");

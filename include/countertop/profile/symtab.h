@@ -16,6 +16,7 @@ struct symbol {
     const char *module;              /* of the kernel; or NULL */
     const struct function *function; /* for the table's user */
     uint32_t rank;                   /* of several at one address, the highest stays */
+    uint32_t line;                   /* in a JIT map; else 0 */
 };
 
 struct symtab {

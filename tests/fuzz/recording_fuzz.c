@@ -1,0 +1,22 @@
+/* Any bytes as a recording. The last one also chooses what is reported. */
+#include "support/made_recording.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const keys[] = {"function", "thread", "cpu",   "event",      "page",  "line",
+                                       "fetch",    "branch", "level", "contention", "remote"};
+    const unsigned choice = size ? data[size - 1] : 0;
+    struct report report = {.request.format = (enum report_format)(choice % 4)};
+    struct buffer output = {0};
+    struct error err;
+
+    if (choice / 4 < COUNT_OF(keys))
+        report.request.by = ranking_kind_find(keys[choice / 4]);
+    if (made_read(data, size, &report, &err))
+        report_write(&report, &output);
+    if (output.failed || !utf8_valid(buffer_text(&output)) || strchr(buffer_text(&output), '\033'))
+        abort();
+    buffer_free(&output);
+    report_free(&report);
+    return 0;
+}

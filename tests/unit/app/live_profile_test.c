@@ -1,0 +1,110 @@
+/* On the real kernel, with a child that spends its time 3:1. */
+#include "support/unit.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "countertop/app/live_profile.h"
+#include "countertop/kernel/launch.h"
+
+struct subject {
+    struct launch launch;
+    struct resolver *resolver;
+    struct live_profile *profile;
+};
+
+static void watch(struct subject *subject, const char *event)
+{
+    char *const argv[] = {(char *)build_path("tests/workloads/three_to_one"), "30", NULL};
+    struct error err;
+    int ready[2];
+    char line[8];
+
+    if (getenv("EMULATOR"))
+        skip_because("there are no perf events here");
+    if (access(argv[0], X_OK) != 0)
+        skip_because("needs make workloads");
+    needs_root();
+    assert_int_equal(pipe(ready), 0);
+    assert_true(launch_prepare(&subject->launch, argv,
+                               (struct launch_streams){-1, ready[1], -1, false}, &err));
+    assert_true(launch_release(&subject->launch, &err));
+    assert_true(read(ready[0], line, sizeof line) > 0);
+    close(ready[0]);
+    close(ready[1]);
+
+    subject->resolver = resolver_open(NULL, &err);
+    subject->profile =
+        live_profile_open(subject->resolver, event, subject->launch.pid, subject->launch.pid, &err);
+    if (!subject->profile)
+        fail_msg("%s", err.cause);
+}
+
+static const struct live_summary *wait_for_samples(struct subject *subject, uint64_t count)
+{
+    const struct live_summary *summary;
+
+    do {
+        assert_true(live_profile_fd(subject->profile) >= 0);
+        poll(&(struct pollfd){live_profile_fd(subject->profile), POLLIN, 0}, 1, 20);
+        assert_non_null(summary = live_profile_update(subject->profile));
+    } while (summary->samples < count);
+    return summary;
+}
+
+static void stop(struct subject *subject)
+{
+    live_profile_close(subject->profile);
+    resolver_close(subject->resolver);
+    launch_close(&subject->launch);
+}
+
+static void functions_come_with_their_shares_and_callers(void **state)
+{
+    struct subject subject;
+
+    (void)state;
+    watch(&subject, NULL);
+
+    const struct live_summary *summary = wait_for_samples(&subject, 800);
+    const struct live_function *functions = summary->functions;
+    assert_string_equal(summary->event, "cpu-clock");
+    assert_string_equal(functions[0].name, "heavy");
+    assert_string_equal(functions[0].object, "three_to_one");
+    assert_string_equal(functions[0].callers[0].name, "alternate");
+    assert_string_equal(functions[1].name, "light");
+    assert_in_range(100 * functions[0].samples / summary->samples, 70, 80);
+    assert_in_range(100 * functions[1].samples / summary->samples, 20, 30);
+    stop(&subject);
+}
+
+static void it_says_when_it_falls_back_and_when_the_thread_ends(void **state)
+{
+    struct subject subject;
+
+    (void)state;
+    watch(&subject, "software/config=99/");
+
+    const struct live_summary *summary = wait_for_samples(&subject, 1);
+    assert_string_equal(summary->event, "cpu-clock");
+    assert_contains(summary->note, "cpu-clock instead");
+
+    launch_terminate(&subject.launch);
+    poll(&(struct pollfd){subject.launch.exit_fd, POLLIN, 0}, 1, -1);
+    summary = live_profile_update(subject.profile);
+    assert_contains(summary->note, "has ended");
+    assert_true(summary->function_count > 0);
+    assert_int_equal(live_profile_fd(subject.profile), -1);
+    stop(&subject);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(functions_come_with_their_shares_and_callers),
+        cmocka_unit_test(it_says_when_it_falls_back_and_when_the_thread_ends),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
