@@ -1,5 +1,6 @@
 #include "countertop/profile/report.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "countertop/profile/study.h"
@@ -24,11 +25,14 @@ static void choose_tables(struct report *report)
 {
     const struct report_request *request = &report->request;
     const char *study = request->study ?: report->session->recording.study;
-    struct study found;
-    struct error ignored;
+    struct study found = {0};
+    struct error err;
 
     ranking_init(&report->table, request->by ?: ranking_kind_find("function"));
-    if (study && !request->by && study_find(study, &report->arena, &found, &ignored) && found.table)
+    /* A later release may have recorded a study that this one does not know. */
+    if (study && !request->by && !study_find(study, &report->arena, &found, &err))
+        report->arena.failed |= err.errnum == ENOMEM;
+    else if (found.table)
         ranking_init(&report->study_table, ranking_kind_find(found.table));
     report->started = true;
 }

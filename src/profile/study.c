@@ -6,6 +6,7 @@
 #include "countertop/base/embedded.h"
 #include "countertop/base/text.h"
 #include "countertop/event/ini.h"
+#include "countertop/kernel/pmu.h"
 #include "countertop/kernel/sysfs.h"
 
 #define DIRECTORY "studies/"
@@ -32,6 +33,7 @@ static void take_section(const struct ini_section *section, struct arena *arena,
     } else if (out->way_count < MAX_STUDY_WAYS) {
         out->ways[out->way_count++] = (struct study_way){
             .events = value_of(section, "events", arena),
+            .pmu = value_of(section, "pmu", arena),
             .has = value_of(section, "has", arena),
             .cpu = value_of(section, "cpu", arena),
             .precise = value_of(section, "precise", arena),
@@ -112,6 +114,8 @@ static bool fits(const struct study_way *way, struct resolver *resolver)
 {
     int64_t precision;
 
+    if (way->pmu && !pmu_next(resolver_pmus(resolver), way->pmu, NULL))
+        return false;
     if (way->has && !sysfs_exists(SYSFS_PMUS "/%s", way->has))
         return false;
     if (way->precise &&

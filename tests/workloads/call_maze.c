@@ -17,14 +17,11 @@ enum {
 
 typedef void step(uint64_t path, int depth, volatile char *page);
 
-#define EIGHT(each, n)                                                                             \
-    each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
-#define ALL(each)                                                                                  \
-    EIGHT(each, 0)                                                                                 \
-    EIGHT(each, 1) EIGHT(each, 2) EIGHT(each, 3) EIGHT(each, 4) EIGHT(each, 5) EIGHT(each, 6)      \
-        EIGHT(each, 7)
-#define DECLARE(n) static step room_##n;
-#define LIST(n)    room_##n,
+#define FOUR(each, n)    each(n##0) each(n##1) each(n##2) each(n##3)
+#define SIXTEEN(each, n) FOUR(each, n##0) FOUR(each, n##1) FOUR(each, n##2) FOUR(each, n##3)
+#define ALL(each)        SIXTEEN(each, 0) SIXTEEN(each, 1) SIXTEEN(each, 2) SIXTEEN(each, 3)
+#define DECLARE(n)       static step room_##n;
+#define LIST(n)          room_##n,
 #define DEFINE(n)                                                                                  \
     static void room_##n(uint64_t path, int depth, volatile char *page)                            \
     {                                                                                              \

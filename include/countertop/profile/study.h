@@ -14,6 +14,7 @@ enum {
 /* The events for one kind of machine. A condition that it does not have is NULL. */
 struct study_way {
     const char *events;
+    const char *pmu;     /* that must exist; "cpu" is any core PMU */
     const char *has;     /* a path that must exist in the directory of PMUs */
     const char *cpu;     /* an extended regular expression for the start of the CPU's id */
     const char *precise; /* a PMU that must not deny having precise events */

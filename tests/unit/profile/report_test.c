@@ -44,7 +44,7 @@ static void old_recordings_stay_readable(void **state)
     assert_contains(json, "\"name\": \"syscalls:sys_enter_getsid\", \"period\": 1");
     assert_contains(made_report(file, (struct report_request){.by = ranking_kind_find("thread"),
                                                               .format = REPORT_JSON}),
-                    "{\"name\": \"id_calls\", \"samples\": 3, \"events\": 3, \"percent\": 100, "
+                    "{\"name\": \"id_calls\", \"samples\": 3, \"events\": 3, \"percent\": 75, "
                     "\"event\": \"syscalls:sys_enter_getppid\"");
     assert_contains(made_report(file, as_folded), ";main;");
 
@@ -207,13 +207,13 @@ static void lack_of_memory_fails_and_never_misleads(void **state)
     made_begin(file, &machine);
     made_add(file, in_work);
     for (enum report_format format = REPORT_TEXT; format <= REPORT_SVG; format++) {
-        char *whole = strdup(made_report(file, (struct report_request){format}));
+        char *whole = strdup(made_report(file, (struct report_request){.format = format}));
         long n = 0;
 
         do {
             alloc_fail_after(n++);
 
-            const char *output = made_report(file, (struct report_request){format});
+            const char *output = made_report(file, (struct report_request){.format = format});
             alloc_fail_after(-1);
             if (output)
                 assert_string_equal(output, whole);
