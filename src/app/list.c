@@ -146,21 +146,41 @@ static bool select_metric(struct list *list, const char *name, struct scope *sco
     return true;
 }
 
-static bool select_item(struct list *list, const struct item *item, struct scope *scope,
-                        struct selection *out, struct error *err)
+static struct verdict try_counting(struct list *list, struct trials *trials,
+                                   const struct item *item)
 {
     const char *name = item->entry.name;
+    struct scope scope = {0};
+    struct selection selection = {0};
+    struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
+    struct error *err = &verdict.why;
 
-    switch (item->kind) {
-    case KIND_METRIC:
-        return select_metric(list, name, scope, out, err);
-    case KIND_SET:
-        return choose_set(name, list->options, list->resolver, scope, out, err);
-    case KIND_STUDY:
-        return study_select(name, list->resolver, out, err);
-    default:
-        return resolver_add(list->resolver, name, out, err);
+    if (item->kind == KIND_METRIC ? select_metric(list, name, &scope, &selection, err)
+        : item->kind == KIND_SET
+            ? choose_set(name, list->options, list->resolver, &scope, &selection, err)
+            : resolver_add(list->resolver, name, &selection, err))
+        verdict = trials_run(trials, &selection, false);
+    selection_free(&selection);
+    scope_free(&scope);
+    return verdict;
+}
+
+/* Like `record`, goes on to the study's next way where the machine does not support one. */
+static struct verdict try_study(struct list *list, struct trials *trials, const char *name)
+{
+    struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
+    struct study study;
+    bool has_way = study_find(name, &list->arena, &study, &verdict.why);
+
+    for (size_t way = 0; has_way && verdict.outcome == OUTCOME_UNSUPPORTED; way++) {
+        struct selection selection = {0};
+
+        has_way = study_select_way(&study, &way, list->resolver, &selection, &verdict.why);
+        if (has_way)
+            verdict = trials_run(trials, &selection, true);
+        selection_free(&selection);
     }
+    return verdict;
 }
 
 /* From 1; 0 if memory ran out. */
@@ -174,14 +194,9 @@ static size_t note_number(struct list *list, const struct error *why)
 
 static bool judge(struct list *list, struct trials *trials, struct item *item)
 {
-    struct scope scope = {0};
-    struct selection selection = {0};
-    struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
-
-    if (select_item(list, item, &scope, &selection, &verdict.why))
-        verdict = trials_run(trials, &selection, item->kind == KIND_STUDY);
-    selection_free(&selection);
-    scope_free(&scope);
+    const struct verdict verdict = item->kind == KIND_STUDY
+                                       ? try_study(list, trials, item->entry.name)
+                                       : try_counting(list, trials, item);
 
     item->status = outcome_names[verdict.outcome];
     if (verdict.outcome == OUTCOME_WORKS)

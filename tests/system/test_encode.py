@@ -140,7 +140,7 @@ class List(harness.TestCase):
         self.assertEqual(rows["page-faults"], ("software", "yes"))
         self.assertEqual(rows["sched:sched_switch"], ("tracepoint", "yes"))
         self.assertEqual(rows["software"], ("set", "yes"))
-        self.assertEqual(rows["flamegraph"][0], "study")
+        self.assertEqual(rows["flamegraph"], ("study", "yes"))
 
     @harness.needs_root
     def test_it_says_what_counting_then_finds(self):
