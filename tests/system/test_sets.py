@@ -1,5 +1,6 @@
 """Sets, metrics, the configuration file and doctor, through the real program."""
 
+import json
 import pathlib
 import re
 
@@ -70,6 +71,23 @@ class BuiltIn(harness.TestCase):
         self.assertIn("needs", topdown(machines.x86("AuthenticAMD", 25, 1) | core, status=1)[1])
 
     @harness.needs_root
+    def test_topdown_divides_the_slots(self):
+        """Every event is the same clock here, so each method gives shares that are known."""
+        formats = {"event": "config1:0-11", "umask": "config2:0-7"}
+        older = {f"topdown-{name}": f"event={i}" for i, name in enumerate(OLDER)}
+        older |= {"topdown-total-slots.scale": 8, "topdown-recovery-bubbles.scale": 2}
+        for cpu, aliases, want in (
+                (("GenuineIntel", 6, 0x8F), {n: WITH_SLOTS[n] for n in FRACTIONS}, [25] * 4),
+                (("GenuineIntel", 6, 0x55), older, [12.5, 25, 12.5, 50]),
+                (("AuthenticAMD", 25, 0x11), {}, [100 / 6, 0, 100 / 6, 100 / 6, 100 / 6])):
+            root = harness.tree(machines.x86(*cpu, machines.real_cpus())
+                                | machines.pmu("cpu", machines.SOFTWARE, formats, aliases))
+            done = harness.run("--set", "topdown", "-f", "json", "-d", "0.2", "-n", "1", root=root)
+            shares = harness.frames(done.stdout)[0]["all"]["metrics"]
+            for (name, share), wanted in zip(shares.items(), want, strict=True):
+                self.assertAlmostEqual(share, wanted, delta=4, msg=f"{name} on {cpu}")
+
+    @harness.needs_root
     def test_the_tracepoint_sets_count(self):
         done = harness.run("--set", "sched", "-f", "json", "--", "sh", "-c",
                            "/bin/true; /bin/true; /bin/true; :")
@@ -86,6 +104,25 @@ class Metrics(harness.TestCase):
         for metric, message in (("r=cs/", "end of the formula"), ("r=nosuch", "unknown event"),
                                 ("r=" + "(" * 65 + "1" + ")" * 65, "64"), ("r", "unknown metric")):
             self.assertIn(message, harness.run("-m", metric, "-n", "1", status=2).stderr)
+
+    def test_a_vendors_metric_is_added_for_each_core_type(self):
+        metrics = [{"MetricName": "m", "MetricExpr": formula, "Unit": pmu}
+                   for pmu, formula in (("cpu_core", "a / b:k"), ("cpu_atom", "a"))]
+        path = harness.tree({"m.json": json.dumps(metrics)}) / "m.json"
+        aliases = {"a": "event=1", "b": "event=2"}
+        root = harness.tree(machines.x86("GenuineIntel", 6, 0x97)
+                            | machines.pmu("cpu_core", 4, INTEL, aliases, cpus="0-1")
+                            | machines.pmu("cpu_atom", 10, INTEL, aliases, cpus="2-3"))
+        events, _ = machines.encode("-e", "cs", "--event-list", path, "-m", "m", root=root)
+        self.assertCountEqual(events, ["cs", "cpu_core/a/", "cpu_core/b/k", "cpu_atom/a/"])
+
+    def test_an_arm_cpu_matches_its_part_up_to_its_own_revision(self):
+        midr = {f"{machines.CPUS}/cpu0/regs/identification/midr_el1": "0x00000000410fd492"}
+        root = harness.tree(machines.topology({0: 0}) | midr)
+        for asked, event in ("0x410fd490", "cs"), ("0x410fd493", "faults"), ("0x410fd0c0", "faults"):
+            formula = f"r=cs if strcmp_cpuid_str({asked}) else faults"
+            events, _ = machines.encode("-e", "dummy", "-m", formula, root=root)
+            self.assertEqual(list(events), ["dummy", event])
 
     def test_an_unused_definition_is_pointed_out(self):
         _, warnings = machines.encode("-m", "r=k*cs", "--define", "k=1", "--define", "kk=2")
