@@ -180,7 +180,7 @@ bool cpu_is(const struct cpu_identity *cpu, const char *pattern)
     uint64_t wanted;
     int64_t midr;
 
-    if (cpu->architecture != CPU_ARM64 || !number_parse(pattern, &wanted) ||
+    if (!number_parse(pattern, &wanted) ||
         !sysfs_read_number(&midr, SYSFS_CPUS "/cpu0/regs/identification/midr_el1"))
         return cpu_identity_matches(cpu->id, pattern);
     return !(((uint64_t)midr ^ wanted) & ~version_bits) && (uint64_t)midr >= wanted;
