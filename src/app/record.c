@@ -35,6 +35,7 @@ struct recorder {
     struct hotplug *hotplug;
     struct collector *collector;
     struct keeper keeper;
+    uint64_t mappings_scanned;
     struct buffer records;
     struct record_file file;
 
@@ -183,7 +184,11 @@ static bool write_round(struct recorder *recorder, struct error *err)
 {
     if (!recorder->records.length && !recorder->records.failed)
         return true;
-    keeper_scan(&recorder->keeper, &recorder->records, 0);
+
+    const uint64_t mappings = collector_counts(recorder->collector).mappings;
+    if (mappings != recorder->mappings_scanned)
+        keeper_scan(&recorder->keeper, &recorder->records, 0);
+    recorder->mappings_scanned = mappings;
     store_round_end(&recorder->records);
     return record_file_write(&recorder->file, &recorder->records, err);
 }

@@ -46,6 +46,8 @@ struct collector {
 
     struct hashmap ring_of_cpu;
     struct hashmap event_of_id;
+    uint64_t last_id; /* records come in runs */
+    uint64_t last_rewritten;
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
@@ -336,12 +338,16 @@ int collector_fd(const struct collector *collector)
     return collector->epoll_fd;
 }
 
-static void rewrite_id(const struct collector *collector, uint64_t *id)
+static void rewrite_id(struct collector *collector, uint64_t *id)
 {
-    const size_t *event = hashmap_get(&collector->event_of_id, id);
+    if (*id != collector->last_id) {
+        const size_t *event = hashmap_get(&collector->event_of_id, id);
 
-    /* What is no event's of ours must not be taken for one. */
-    *id = event ? plan_id_of_event(*event) : UINT64_MAX;
+        /* What is no event's of ours must not be taken for one. */
+        collector->last_rewritten = event ? plan_id_of_event(*event) : UINT64_MAX;
+        collector->last_id = *id;
+    }
+    *id = collector->last_rewritten;
 }
 
 /* The kernel's records are whole words, and so are ours, which keeps them aligned in the buffer. */
@@ -354,6 +360,9 @@ static void take_in(struct collector *collector, struct perf_event_header *heade
         collector->counts.samples++;
         rewrite_id(collector, &words[1]);
         return;
+    case PERF_RECORD_MMAP2:
+        collector->counts.mappings++;
+        break;
     case PERF_RECORD_LOST:
         collector->counts.lost += words[2];
         rewrite_id(collector, &words[1]);

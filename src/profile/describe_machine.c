@@ -46,7 +46,7 @@ static uint32_t subleaf_limit(uint32_t leaf)
 /* Leaves that are all zero are left out, and a subleaf that starts with zeros ends its leaf. */
 static void store_cpuid_range(struct buffer *out, uint32_t base)
 {
-    const uint32_t highest = __get_cpuid_max(base, NULL);
+    const uint32_t highest = (uint32_t)__get_cpuid_max(base, NULL);
 
     for (uint32_t leaf = base; leaf <= MIN(highest, base + 0x3f); leaf++) {
         for (uint32_t subleaf = 0; subleaf < subleaf_limit(leaf); subleaf++) {

@@ -26,7 +26,7 @@ void ranking_free(struct ranking *table)
     arena_free(&table->arena);
 }
 
-static struct ranking_row *find_row(struct ranking *table, const struct ranking_key *key)
+static struct ranking_row *find_or_add_row(struct ranking *table, const struct ranking_key *key)
 {
     bool added;
     size_t *index = hashmap_put(&table->index, key, &added);
@@ -45,6 +45,19 @@ static struct ranking_row *find_row(struct ranking *table, const struct ranking_
     if (table->kind->has_sums && !(row.sums = ARENA_NEW(&table->arena, struct ranking_sums, 1)))
         return NULL;
     return VECTOR_PUSH(&table->rows, row) ? &table->rows.items[*index] : NULL;
+}
+
+static struct ranking_row *find_row(struct ranking *table, const struct ranking_key *key)
+{
+    const uint64_t bits = key->function / sizeof(struct function) + key->number + key->event;
+    uint32_t *guess = &table->recent[bits % COUNT_OF(table->recent)];
+
+    if (*guess < table->rows.count && memcmp(&table->rows.items[*guess].key, key, sizeof *key) == 0)
+        return &table->rows.items[*guess];
+
+    struct ranking_row *row = find_or_add_row(table, key);
+    *guess = row ? (uint32_t)(row - table->rows.items) : 0;
+    return row;
 }
 
 static void add_sums(struct ranking_sums *sums, const struct observation *seen)

@@ -41,8 +41,11 @@ static void check_memory(struct recording *recording, bool fine)
 
 struct recorded_event *recording_find_event(const struct recording *recording, uint64_t id)
 {
-    const size_t *index = hashmap_get(&recording->event_of_id, &id);
+    /* Our own recordings number their events from 1. */
+    if (id - 1 < recording->events.count && recording->events.items[id - 1].first_id == id)
+        return &recording->events.items[id - 1];
 
+    const size_t *index = hashmap_get(&recording->event_of_id, &id);
     return index ? &recording->events.items[*index] : NULL;
 }
 
@@ -94,6 +97,9 @@ bool recording_add_event(struct recording *recording, struct cursor attr, struct
         return false;
 
     struct recorded_event event = parse_attr(attr);
+    struct cursor first = ids;
+
+    event.first_id = cursor_u64(&first);
     event.name = name_from_encoding(&recording->arena, &event);
     check_memory(recording, event.name && VECTOR_PUSH(&recording->events, event));
 

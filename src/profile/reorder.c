@@ -4,7 +4,7 @@
 
 /* A file without rounds must not fill the memory. */
 enum {
-    MAX_QUEUE_BYTES = 512 << 20
+    MAX_ROUND_BYTES = 512 << 20
 };
 
 static int compare_records(const void *left, const void *right)
@@ -14,6 +14,8 @@ static int compare_records(const void *left, const void *right)
 
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
+    if (a->round != b->round)
+        return a->round < b->round ? -1 : 1;
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
@@ -27,64 +29,58 @@ static bool has_changes_until(const struct reorder_queue *queue, uint64_t limit)
 
 static bool pass_on_until(struct reorder_queue *queue, struct session *session, uint64_t limit)
 {
-    const struct buffer bodies = queue->bodies;
     size_t kept = 0;
-    bool fine = true;
 
     /* Among themselves, samples may come in any order. */
     if (has_changes_until(queue, limit))
         VECTOR_SORT(&queue->records, compare_records);
 
-    queue->bodies = queue->spare;
-    queue->spare = bodies;
-    buffer_clear(&queue->bodies);
-    for (size_t i = 0; fine && i < queue->records.count; i++) {
-        struct queued_record queued = queue->records.items[i];
-        const struct cursor body = {.at = buffer_text(&bodies) + queued.offset,
-                                    .left = queued.size,
-                                    .swap = session->recording.swap};
-
-        if (queued.time <= limit) {
-            fine = session_take(session, &(struct perf_record){queued.type, queued.misc, body});
-        } else {
-            queued.offset = (uint32_t)queue->bodies.length;
-            queue->records.items[kept++] = queued;
-            buffer_add(&queue->bodies, body.at, body.left);
+    VECTOR_FOR_EACH (queued, &queue->records) {
+        if (queued->time > limit) {
+            queue->records.items[kept++] = *queued;
+            continue;
         }
+
+        const struct cursor body = {.at = queue->bodies[queued->round % 2].data + queued->offset,
+                                    .left = queued->size,
+                                    .swap = session->recording.swap};
+        if (!session_take(session, &(struct perf_record){queued->type, queued->misc, body}))
+            return false;
     }
     queue->records.count = kept;
-    return fine && !queue->bodies.failed;
+    return true;
 }
 
 bool reorder_add(struct reorder_queue *queue, struct session *session,
                  const struct perf_record *record)
 {
+    struct buffer *bodies = &queue->bodies[queue->round % 2];
     const struct queued_record queued = {
         .time = record_time(&session->recording, record),
-        .offset = (uint32_t)queue->bodies.length,
+        .offset = (uint32_t)bodies->length,
         .size = (uint16_t)record->body.left,
         .misc = record->misc,
         .type = record->type,
+        .round = queue->round,
     };
 
     if (!queued.time)
         return session_take(session, record);
 
     queue->latest = MAX(queue->latest, queued.time);
-    buffer_add(&queue->bodies, record->body.at, record->body.left);
-    if (queue->bodies.failed || !VECTOR_PUSH(&queue->records, queued))
+    buffer_add(bodies, record->body.at, record->body.left);
+    if (bodies->failed || !VECTOR_PUSH(&queue->records, queued))
         return false;
-    return queue->bodies.length < MAX_QUEUE_BYTES || reorder_finish(queue, session);
+    return bodies->length < MAX_ROUND_BYTES || reorder_end_round(queue, session);
 }
 
 bool reorder_end_round(struct reorder_queue *queue, struct session *session)
 {
-    const uint64_t safe = queue->safe;
+    const bool fine = pass_on_until(queue, session, queue->safe);
 
-    /* What one round carries over the next one passes on, so each record is copied twice at most.
-     */
     queue->safe = queue->latest;
-    return pass_on_until(queue, session, safe);
+    buffer_clear(&queue->bodies[++queue->round % 2]);
+    return fine;
 }
 
 bool reorder_finish(struct reorder_queue *queue, struct session *session)
@@ -95,6 +91,6 @@ bool reorder_finish(struct reorder_queue *queue, struct session *session)
 void reorder_free(struct reorder_queue *queue)
 {
     VECTOR_FREE(&queue->records);
-    buffer_free(&queue->bodies);
-    buffer_free(&queue->spare);
+    buffer_free(&queue->bodies[0]);
+    buffer_free(&queue->bodies[1]);
 }

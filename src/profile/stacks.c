@@ -7,15 +7,25 @@ struct child_key {
     uint64_t name; /* its address */
 };
 
+struct stack_key {
+    const char *thread;
+    const char *frames;
+};
+
 void stack_tree_init(struct stack_tree *tree)
 {
-    *tree = (struct stack_tree){.children = HASHMAP_OF(struct child_key, uint32_t)};
+    *tree = (struct stack_tree){
+        .children = HASHMAP_OF(struct child_key, uint32_t),
+        .node_of_stack = HASHMAP_OF(struct stack_key, uint32_t),
+    };
 }
 
 void stack_tree_free(struct stack_tree *tree)
 {
     VECTOR_FREE(&tree->nodes);
     hashmap_free(&tree->children);
+    hashmap_free(&tree->node_of_stack);
+    string_pool_free(&tree->stacks);
 }
 
 static bool have_root(struct stack_tree *tree)
@@ -50,19 +60,34 @@ static bool mentions(const struct function *const *frames, size_t count, const c
     return false;
 }
 
+/* 0 when memory runs out. */
+static uint32_t node_of(struct stack_tree *tree, const char *thread,
+                        const struct function *const *frames, size_t count)
+{
+    const struct stack_key key = {
+        thread,
+        string_pool_intern_bytes(&tree->stacks, (const char *)frames, count * sizeof(void *))};
+    uint32_t *at = key.frames ? hashmap_put(&tree->node_of_stack, &key, NULL) : NULL;
+
+    if (at && !*at && have_root(tree)) {
+        *at = child_of(tree, 0, thread, NULL);
+        while (*at && count--)
+            *at = child_of(tree, *at, frames[count]->name, frames[count]->object);
+    }
+    return at ? *at : 0;
+}
+
 bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
                     const char *filter)
 {
     const struct function *frames[MAX_STACK_DEPTH];
-    size_t count = session_stack(session, sample, frames, MAX_STACK_DEPTH);
+    const size_t count = session_stack(session, sample, frames, MAX_STACK_DEPTH);
     const char *thread = tasks_name(&session->tasks, sample->tid);
 
     if (filter && !strcasestr(thread, filter) && !mentions(frames, count, filter))
         return true;
 
-    uint32_t at = have_root(tree) ? child_of(tree, 0, thread, NULL) : 0;
-    while (at && count--)
-        at = child_of(tree, at, frames[count]->name, frames[count]->object);
+    const uint32_t at = node_of(tree, thread, frames, count);
     if (!at)
         return false;
     tree->nodes.items[at].own_samples++;

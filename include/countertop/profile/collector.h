@@ -20,6 +20,7 @@ struct collector_counts {
     uint64_t samples;
     uint64_t lost; /* exact only after collector_stop() */
     uint64_t throttled;
+    uint64_t mappings;
 };
 
 /* Borrows `plan` and `scope`. Nothing is sampled yet. */

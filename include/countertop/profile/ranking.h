@@ -98,6 +98,7 @@ struct ranking {
     const struct ranking_kind *kind;
     struct arena arena;
     struct hashmap index;
+    uint32_t recent[1024]; /* guesses at a row's index, by a few bits of its key */
     struct hashmap sharers;
     VECTOR(struct ranking_row) rows;
     VECTOR(struct ranking_total) totals; /* by the keys' event; no filter lessens them */

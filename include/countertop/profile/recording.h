@@ -13,6 +13,7 @@
 
 struct recorded_event {
     const char *name;
+    uint64_t first_id;
     uint32_t type;
     uint64_t config;
     uint64_t config1;

@@ -16,12 +16,14 @@ struct queued_record {
     uint16_t size;
     uint16_t misc;
     uint32_t type;
+    uint32_t round;
 };
 
+/* A record waits until the end of the round after its own at the latest. */
 struct reorder_queue {
     VECTOR(struct queued_record) records;
-    struct buffer bodies;
-    struct buffer spare;
+    struct buffer bodies[2]; /* of the even rounds and of the odd ones */
+    uint32_t round;
     uint64_t latest;
     uint64_t safe; /* no record up to this time is still to come after the current round */
 };

@@ -28,6 +28,8 @@ struct stack_node {
 struct stack_tree {
     VECTOR(struct stack_node) nodes;
     struct hashmap children;
+    struct string_pool stacks; /* each as the bytes of its frames, to save a walk from the root */
+    struct hashmap node_of_stack;
 };
 
 void stack_tree_init(struct stack_tree *tree);

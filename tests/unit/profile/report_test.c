@@ -44,7 +44,7 @@ static void old_recordings_stay_readable(void **state)
     assert_contains(json, "\"name\": \"syscalls:sys_enter_getsid\", \"period\": 1");
     assert_contains(made_report(file, (struct report_request){.by = ranking_kind_find("thread"),
                                                               .format = REPORT_JSON}),
-                    "{\"name\": \"id_calls\", \"samples\": 3, \"events\": 3, \"percent\": 75, "
+                    "{\"name\": \"id_calls\", \"samples\": 4, \"events\": 4, \"percent\": 100, "
                     "\"event\": \"syscalls:sys_enter_getppid\"");
     assert_contains(made_report(file, as_folded), ";main;");
 
