@@ -126,7 +126,7 @@ static bool submit(void *source, const struct command *command, struct error *er
 static bool open_server(struct tee *tee, const struct options *options, const char *path,
                         struct error *err)
 {
-    const uint64_t history_mib = options->history_mib ? options->history_mib : DEFAULT_HISTORY_MIB;
+    const uint64_t history_mib = options->history_mib ? options->history_mib : SERVER_HISTORY_MIB;
     const struct server_setup setup = {
         .path = path,
         .group = options->group,

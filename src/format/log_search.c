@@ -148,7 +148,7 @@ bool log_find(int fd, const char *name, uint64_t time_ns, uint64_t *position, st
 
     while (best.position + 1 < limit) {
         const uint64_t middle = best.position + (limit - best.position) / 2;
-        struct found found;
+        struct found found = {0};
 
         if (first_frame(&search, middle, limit, &found) && found.stamp.time_ns <= time_ns)
             best = found;

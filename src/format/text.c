@@ -239,7 +239,8 @@ static void add_thread(const struct page *page, struct subjects *subjects,
         id = arena_printf(page->scratch, "%" PRIu32, entry->members);
     else if (entry->id != NO_ID)
         id = arena_printf(page->scratch, "%" PRId64, entry->id);
-    if (entry->kind == ENTRY_EXITED_THREADS || entry->kind == ENTRY_EXITED_PROCESSES)
+    if (entry->members > 1 &&
+        (entry->kind == ENTRY_EXITED_THREADS || entry->kind == ENTRY_EXITED_PROCESSES))
         name = arena_printf(page->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
     else if (entry->exited)
         name = arena_printf(page->scratch, "%s (exited)", name);

@@ -10,7 +10,7 @@
 
 enum {
     MAX_CLIENTS = 512,
-    DEFAULT_HISTORY_MIB = 16,
+    SERVER_HISTORY_MIB = 16,
 };
 
 /* Marks the tickets of clients' commands. */
