@@ -23,9 +23,8 @@ OTHERS = """l1d-miss L1-dcache Data-TLB-write-access L2-speculative-read-miss bt
 r10000188e cycles:u cycles:k cycles:h cycles:uk cycles:p cycles:upp cycles:ppp cycles:I cycles:G
 cycles:D cycles:e cs:k cycles/name=x/ cycles/period=1000/k software/config=2,config1=0/
 software/config=3,config1=5,config2=6/u mem:0x1000 mem:0x1000:w mem:0x1000/2:rw mem:4096/8:r:u
-mem:0x1000:x""".split()
-TRACEPOINTS = ["sched:sched_switch", "sched:sched_wakeup:k", "syscalls:sys_enter_getsid",
-               "syscalls:sys_enter_getp*", "{cs:u,faults}:k", "{cs,faults}:D"]
+mem:0x1000:x sched:sched_switch sched:sched_wakeup:k syscalls:sys_enter_getsid""".split()
+LISTS = ["syscalls:sys_enter_getp*", "{cs:u,faults}:k", "{cs,faults}:D"]
 
 # perf leaves guests out unless told otherwise, and countertop does not: exclude_guest differs.
 FIELDS = """type config config1 config2 bp_type exclude_user exclude_kernel exclude_hv exclude_idle
@@ -59,11 +58,16 @@ class Encode(harness.TestCase):
         if harness.run("encode", "-e", "msr/tsc/", status=None).returncode == 0:
             singles += ["msr/tsc/", "msr/event=0x0/", "tsc"]
         self.assertGreaterEqual(len(singles), 60)
-        for events in singles + TRACEPOINTS:
+        encodings = ours(",".join(singles))
+        self.assertEqual(len(encodings), len(singles))
+        for event, mine in zip(singles, encodings):
+            with self.subTest(event):
+                self.assertEqual(mine, perfs(event)[0])
+        for events in LISTS:
             with self.subTest(events):
                 mine = ours(events)
+                self.assertGreater(len(mine), 1)
                 self.assertCountEqual(mine, perfs(events)[:len(mine)])
-                self.assertEqual(len(mine) == 1, not re.search(r"[*{]", events))
 
     def test_its_lines_have_the_promised_keys(self):
         rows = harness.frames(harness.run("encode", "-C", "0", "-e", "cs,{faults:u,cs}").stdout)

@@ -1,6 +1,7 @@
 """The vendors' real files, on described machines. VERBOSE=1 prints the counts in docs/events.md."""
 
 import collections
+import functools
 import json
 import os
 import re
@@ -103,8 +104,10 @@ def entries(machine, key):
                 yield entry | {"file": path.name}
 
 
-def encode(machine, names):
+@functools.cache
+def encode_all(title):
     """({name: [encoding]}, {name: why it has none})"""
+    machine, names = MACHINES[title], event_names(MACHINES[title])
     root, encodings, refusals = describe(machine), collections.defaultdict(list), {}
     for start in range(0, len(names), 1000):
         done = harness.run("encode", "--event-list", machine.top,
@@ -112,7 +115,7 @@ def encode(machine, names):
         for row in harness.frames(done.stdout):
             encodings[row["name"]].append(row)
         refusals |= dict(re.findall(r"(\S+) is unsupported: (.*)", done.stderr))
-    return encodings, refusals
+    return dict(encodings), refusals
 
 
 def event_names(machine):
@@ -140,7 +143,7 @@ class VendorLists(harness.TestCase):
         for title, machine in MACHINES.items():
             with self.subTest(title):
                 names = event_names(machine)
-                encodings, refusals = encode(machine, names)
+                encodings, refusals = encode_all(title)
                 self.assertEqual(sorted([*encodings, *refusals]), names)
                 kinds = collections.Counter(
                     next((kind for kind, text in REFUSALS.items() if re.search(text, why)), why)
@@ -152,7 +155,7 @@ class VendorLists(harness.TestCase):
     def test_intel_core_events_follow_the_register_layout(self):
         for title in "Skylake-SP", "Sapphire Rapids", "Alder Lake":
             machine = MACHINES[title]
-            encodings, _ = encode(machine, event_names(machine))
+            encodings, _ = encode_all(title)
             for entry in entries(machine, "EventName"):
                 name = entry["EventName"]
                 if "Unit" in entry or "Fixed" in entry["Counter"] or name in NEEDS_A_TERM:
@@ -177,7 +180,7 @@ class VendorLists(harness.TestCase):
             ("z16", "AES_FUNCTIONS", "cpum_cf", 76, 0),
             ("z16", "KM_AES_256", "pai_crypto", 0x1009, 0),
         ):
-            (row,) = encode(MACHINES[title], [name])[0][name]
+            (row,) = encode_all(title)[0][name]
             self.assertEqual((row["pmu"], row["config"], row["config1"]),
                              (pmu, hex(config), hex(config1)), name)
 
@@ -200,7 +203,7 @@ class VendorLists(harness.TestCase):
                 continue
             env = {"LIBPFM_FORCE_PMU": machine.libpfm}
             listed = {name: [rows[0]["config"], rows[0]["config1"]]
-                      for name, rows in encode(machine, event_names(machine))[0].items()
+                      for name, rows in encode_all(title)[0].items()
                       if rows[0]["pmu"] == "cpu"}
             theirs = json.loads(harness.run("-c", ASK_LIBPFM, *listed, program=sys.executable,
                                             env=env).stdout)
