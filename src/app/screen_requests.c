@@ -52,12 +52,21 @@ static void save(struct screen *screen, bool as_json)
 
 static bool offer_event(const struct event_entry *entry, void *picker)
 {
-    return picker_add(picker, &(struct choice){entry->name, entry->source, entry->description});
+    return picker_add(picker, &(struct choice){entry->name, entry->source, entry->description,
+                                               entry->alias ? entry->alias : ""});
+}
+
+static void offer_events(struct view *view, struct resolver *resolver)
+{
+    if (!resolver_each(resolver, offer_event, view_picker(view)))
+        show_no_memory(view);
+    else if (resolver_tracefs_error(resolver))
+        view_error(view, resolver_tracefs_error(resolver));
 }
 
 static bool offer_set(const struct set_entry *entry, void *picker)
 {
-    return picker_add(picker, &(struct choice){entry->name, "", entry->description});
+    return picker_add(picker, &(struct choice){entry->name, "", entry->description, ""});
 }
 
 static struct function_row copy_function(struct arena *arena, const struct live_function *function)
@@ -155,8 +164,7 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         save(screen, request->kind == REQUEST_SAVE_JSON);
         break;
     case REQUEST_EVENTS:
-        if (!resolver_each(screen->source->resolver, offer_event, view_picker(view)))
-            show_no_memory(view);
+        offer_events(view, screen->source->resolver);
         break;
     case REQUEST_SETS:
         if (!set_each(offer_set, view_picker(view)))

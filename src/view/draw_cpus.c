@@ -5,7 +5,7 @@
 #include "countertop/view/pictures.h"
 
 enum {
-    WIDEST_BAR = 50,
+
     MOST_LABEL = 24,
 };
 
@@ -95,8 +95,7 @@ static void draw_row(struct view *view, const struct row_plan *plan, struct pen 
     const struct listing_entry entry = pane_entry(&view->cpus, place);
     const bool leading = place < view->cpus.leading.matched;
     const struct readout id = id_of(&entry, leading);
-    struct pen left = pen_take(&pen, table->id + table->name + table->process + table->user +
-                                         table->cgroup + table->place);
+    struct pen left = pen_take(&pen, table->id + table->name + table->place);
 
     pen_number(pen_take(&left, table->id ? table->id : 7), id.style, id.text);
     pen_take(&left, 1);
@@ -110,9 +109,9 @@ static void draw_row(struct view *view, const struct row_plan *plan, struct pen 
         struct pen label = pen_take(&left, plan->label_width);
 
         pen_text(&label, STYLE_PLAIN, leading ? "" : label_of(&entry).text);
-        picture_bar(pen_take(&left, WIDEST_BAR), share_of(view, plan, &entry, leading));
+        picture_bar(left, share_of(view, plan, &entry, leading), shows_percent(view));
     }
-    draw_values(view, table, pen, entry.row, view->settings.basis);
+    draw_values(view, table, &pen, entry.row, view->settings.basis);
 }
 
 static void draw_rows(struct view *view, const struct table_plan *table, struct grid *grid,

@@ -111,7 +111,7 @@ static void draw_cell(struct view *view, struct pen pen, const struct listing_en
     pen_take(&pen, 1);
     draw_level(pen_take(&pen, 2), entry, value, scale);
     pen_take(&pen, 1);
-    pen_number(pen, cell.style, cell.text);
+    pen_number(pen_take(&pen, text_cells(pen.grid->glyphs, cell.text)), cell.style, cell.text);
 }
 
 size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)

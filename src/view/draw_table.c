@@ -10,9 +10,10 @@ enum {
     LEAST_NAME = 9,
     USUAL_NAME = 16,
     ROOMY_NAME = 28,
+    WIDE_NAME = 36,
     WIDEST_NAME = 64,
     PROCESS_WIDTH = 17,
-    USER_WIDTH = 11,
+    USER_WIDTH = 12,
     LEAST_CGROUP = 24,
     MOST_TITLE = 24,
     MOST_PADDING = 3,
@@ -69,6 +70,7 @@ static void choose_columns(struct view *view, const struct grid *grid, struct ta
     view->first_column = plan->first;
 }
 
+/* The numbers stay near the names, so what else is known of a thread goes to their right. */
 static void spend_the_rest(struct table_plan *plan, enum thread_grouping grouping, int spare)
 {
     const int columns = (int)(plan->end - plan->first);
@@ -84,8 +86,8 @@ static void spend_the_rest(struct table_plan *plan, enum thread_grouping groupin
     }
     while (padding < MOST_PADDING && afford(&spare, columns))
         padding++;
-    widen(plan->cgroup ? &plan->cgroup : &plan->name, &spare, WIDEST_NAME);
-    plan->name += spare;
+    widen(&plan->name, &spare, plan->cgroup ? WIDE_NAME : WIDEST_NAME);
+    plan->cgroup += plan->cgroup ? spare : 0;
     for (int i = 0; i < columns; i++)
         plan->widths[i] += padding;
 }
@@ -165,9 +167,7 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
                               view->by_id ? order_mark(view, pen.grid->glyphs) : "", id)
                    .text);
     draw_label(pen_take(&pen, plan->name), !of_cpus ? names[grouping] : plan->id ? "" : id);
-    draw_label(pen_take(&pen, plan->process), of_cpus ? "" : "PROCESS");
-    draw_label(pen_take(&pen, plan->user), of_cpus ? "" : "USER");
-    draw_label(pen_take(&pen, plan->cgroup), of_cpus ? "" : "CGROUP");
+
     pen_number(pen_take(&pen, plan->place), STYLE_HEADING,
                of_cpus                       ? ""
                : grouping == GROUP_BY_THREAD ? "CPU"
@@ -175,9 +175,12 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
     for (size_t place = plan->first; place < plan->end; place++)
         draw_value_heading(view, pen_take(&pen, plan->widths[place - plan->first]), place,
                            of_cpus ? view->settings.basis : view->derived.query.order.basis);
+    draw_label(pen_take(&pen, plan->process), of_cpus ? "" : " PROCESS");
+    draw_label(pen_take(&pen, plan->user), of_cpus ? "" : " USER");
+    draw_label(pen_take(&pen, plan->cgroup), of_cpus ? "" : " CGROUP");
 }
 
-void draw_values(struct view *view, const struct table_plan *plan, struct pen pen,
+void draw_values(struct view *view, const struct table_plan *plan, struct pen *pen,
                  const struct row *row, struct basis basis)
 {
     const struct frame *frame = view->derived.frame;
@@ -187,7 +190,7 @@ void draw_values(struct view *view, const struct table_plan *plan, struct pen pe
         const struct readout cell =
             readout_cell(frame->schema, column, basis, column_value(frame, row, column, basis));
 
-        pen_number(pen_take(&pen, plan->widths[place - plan->first]), cell.style, cell.text);
+        pen_number(pen_take(pen, plan->widths[place - plan->first]), cell.style, cell.text);
     }
 }
 

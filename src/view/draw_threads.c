@@ -125,7 +125,7 @@ static void draw_name(struct pen pen, const struct listing_entry *entry)
 
 static void draw_field(struct pen pen, const char *text, bool by_tail)
 {
-    pen_take(&pen, 1);
+    pen_take(&pen, 2);
     if (by_tail)
         pen_tail(&pen, STYLE_PLAIN, text);
     else
@@ -167,11 +167,11 @@ static void draw_row(struct view *view, const struct table_plan *plan, struct pe
         pen_text(&pen, STYLE_FAINT, basis.totals ? " has exited" : " did not run");
         return;
     }
+    pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
+    draw_values(view, plan, &pen, entry->row, basis);
     draw_field(pen_take(&pen, plan->process), uniform ? entry->thread->process : "", false);
     draw_field(pen_take(&pen, plan->user), uniform ? entry->thread->user : "", false);
     draw_field(pen_take(&pen, plan->cgroup), uniform ? entry->thread->cgroup : "", true);
-    pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
-    draw_values(view, plan, pen, entry->row, basis);
 }
 
 void draw_thread_pane(struct view *view, const struct table_plan *plan, struct grid *grid,

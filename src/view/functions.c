@@ -63,7 +63,7 @@ static void draw_share(struct pen *pen, uint64_t samples, uint64_t of)
                readout_printf(STYLE_PLAIN, "%.1f%%", 100 * share).text);
     pen_number(pen_take(pen, SAMPLES_WIDTH), STYLE_PLAIN,
                readout_printf(STYLE_PLAIN, "%" PRIu64, samples).text);
-    picture_bar(take_bar(pen), share);
+    picture_bar(take_bar(pen), share, false);
 }
 
 static void draw_heading(struct pen pen)

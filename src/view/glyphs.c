@@ -9,7 +9,8 @@ const struct glyphs glyphs_unicode = {
     .ascending = "▲",
     .left = "←",
     .right = "→",
-    .bar = {" ", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"},
+    .bar = "■",
+    .bar_tip = "▪",
     .rise = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
 };
 
@@ -22,7 +23,8 @@ const struct glyphs glyphs_console = {
     .ascending = "↑",
     .left = "<",
     .right = ">",
-    .bar = {" ", "░", "░", "░", "▒", "▒", "▒", "█", "█"},
+    .bar = "■",
+    .bar_tip = "·",
     .rise = {" ", ".", "░", "░", "▒", "▒", "▒", "█", "█"},
 };
 
@@ -35,6 +37,7 @@ const struct glyphs glyphs_ascii = {
     .ascending = "^",
     .left = "<",
     .right = ">",
-    .bar = {" ", ".", ".", ".", ":", ":", ":", "|", "|"},
+    .bar = "|",
+    .bar_tip = ".",
     .rise = {" ", ".", ",", ":", ";", "=", "*", "%", "#"},
 };

@@ -21,10 +21,10 @@ static struct request flip(struct view *view, enum action action)
 
 static struct request group_threads(struct view *view, enum action action)
 {
+    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : THREAD_GROUPING_COUNT - 1;
     struct level *level = view_level(view);
 
-    (void)action;
-    level->grouping = (level->grouping + 1) % THREAD_GROUPING_COUNT;
+    level->grouping = (level->grouping + step) % THREAD_GROUPING_COUNT;
     level->cpus_focused = false;
     pane_deselect(&level->threads);
     view_invalidate(view);
@@ -119,6 +119,7 @@ static key_handler *const handlers[ACTION_COUNT] = {
     [ACTION_TOTALS] = flip,
     [ACTION_RAW] = flip,
     [ACTION_GROUP_THREADS] = group_threads,
+    [ACTION_GROUP_THREADS_BACK] = group_threads,
     [ACTION_GROUP_CPUS] = group_cpus,
     [ACTION_FILTER] = open_prompt,
     [ACTION_BY_COUNTER] = switch_page,

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "countertop/view/pager.h"
+#include "countertop/view/pictures.h"
 
 enum fit {
     FIT_EXACT,
@@ -26,6 +27,7 @@ bool picker_add(struct picker *picker, const struct choice *choice)
         arena_strdup(&picker->arena, choice->name),
         arena_strdup(&picker->arena, choice->source),
         arena_strdup(&picker->arena, choice->description),
+        arena_strdup(&picker->arena, choice->alias),
     };
 
     return !picker->arena.failed && VECTOR_RESERVE(&picker->matches, picker->choices.count + 1) &&
@@ -39,10 +41,12 @@ static enum fit fit_of(const struct choice *choice, struct line query)
     enum fit fit = FIT_NAME;
     char *rest;
 
+    if (*choice->alias && strcasecmp(choice->alias, query.text) == 0)
+        return FIT_EXACT;
     if (strncasecmp(choice->name, query.text, strlen(query.text)) == 0)
         return choice->name[strlen(query.text)] ? FIT_START : FIT_EXACT;
     for (char *word = strtok_r(query.text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        if (strcasestr(choice->name, word))
+        if (strcasestr(choice->name, word) || strcasestr(choice->alias, word))
             continue;
         if (!strcasestr(choice->description, word) && strcasecmp(choice->source, word) != 0)
             return FIT_NONE;
@@ -81,7 +85,7 @@ static struct choice choice_at(const struct picker *picker, size_t place)
 {
     if (place < picker->matches.count)
         return picker->choices.items[picker->matches.items[place]];
-    return (struct choice){picker->query.text, "as typed", ""};
+    return (struct choice){picker->query.text, "as typed", "", ""};
 }
 
 size_t picker_count(const struct picker *picker)
@@ -130,7 +134,7 @@ static void draw_list(struct picker *picker, struct grid *grid, struct band band
 
         pen_text(&pen, STYLE_PLAIN, selected ? "> " : "  ");
 
-        struct pen name = pen_take(&pen, name_width);
+        struct pen name = pen_take(&pen, MIN(name_width, MAX(grid->width / 2, 36)));
         pen_text(&name, STYLE_STRONG, choice.name);
         pen_take(&pen, 2);
 
@@ -152,10 +156,14 @@ struct band picker_draw(struct picker *picker, struct grid *grid, struct band ba
     line_draw(&picker->query, &pen);
     draw_list(picker, grid, list);
     if (described && picker_count(picker)) {
+        const struct choice choice = choice_at(picker, picker->scroller.cursor);
+
         pen = grid_pen(grid, list.y + list.height);
-        pen_repeat(&pen, STYLE_FAINT, grid->glyphs->rule, grid->width);
+        picture_rule_begin(&pen);
+        pen_text(&pen, STYLE_STRONG, choice.name);
+        picture_rule_end(&pen, choice.alias);
         paragraph_draw(grid, (struct band){pen.y + 1, described - 1}, STYLE_PLAIN,
-                       choice_at(picker, picker->scroller.cursor).description);
+                       choice.description);
     }
     return list;
 }

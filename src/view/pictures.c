@@ -14,13 +14,15 @@ int picture_eighths(double share, int cells)
     return MAX((int)lround(MIN(share, 1) * cells * EIGHTHS), 1);
 }
 
-void picture_bar(struct pen pen, double share)
+void picture_bar(struct pen pen, double share, bool graded)
 {
     const struct glyphs *glyphs = pen.grid->glyphs;
-    const int eighths = picture_eighths(share, pen_room(&pen));
+    const int cells = pen_room(&pen);
+    const int eighths = picture_eighths(share, cells);
 
-    pen_repeat(&pen, picture_heat(share), glyphs->bar[EIGHTHS], eighths / EIGHTHS);
-    pen_repeat(&pen, picture_heat(share), glyphs->bar[eighths % EIGHTHS], eighths % EIGHTHS > 0);
+    for (int cell = 0; cell * EIGHTHS < eighths; cell++)
+        pen_repeat(&pen, graded ? picture_heat((double)cell / cells) : STYLE_COOL,
+                   eighths - cell * EIGHTHS >= EIGHTHS / 2 ? glyphs->bar : glyphs->bar_tip, 1);
 }
 
 void picture_rule_begin(struct pen *pen)

@@ -32,7 +32,7 @@ enum {
 /* Where the columns of the two tables lie. */
 struct table_plan {
     int id, name, place;       /* widths; 0 for what is left out. `place` is a CPU or a count */
-    int process, user, cgroup; /* likewise */
+    int process, user, cgroup; /* likewise; these follow the values */
     size_t first, end;         /* the columns of values that are in sight */
     int widths[MOST_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
 };
@@ -41,7 +41,7 @@ struct table_plan plan_table(struct view *view, const struct grid *grid);
 
 void draw_table_heading(struct view *view, const struct table_plan *plan, struct pen pen,
                         bool of_cpus);
-void draw_values(struct view *view, const struct table_plan *plan, struct pen pen,
+void draw_values(struct view *view, const struct table_plan *plan, struct pen *pen,
                  const struct row *row, struct basis basis);
 /* The rule above a pane: what is out of sight, and the end of the title. */
 void end_pane_title(struct view *view, const struct table_plan *plan, struct pen *pen,

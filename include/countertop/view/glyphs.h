@@ -15,8 +15,8 @@ struct glyphs {
     const char *times;
     const char *descending, *ascending;
     const char *left, *right;
-    const char *bar[EIGHTHS + 1];  /* a cell filled from the left, by eighths */
-    const char *rise[EIGHTHS + 1]; /* and from below */
+    const char *bar, *bar_tip;     /* a cell of a bar, and less than half of one */
+    const char *rise[EIGHTHS + 1]; /* a cell filled from below, by eighths */
 };
 
 extern const struct glyphs glyphs_unicode;

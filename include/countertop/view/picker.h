@@ -10,6 +10,7 @@ struct choice {
     const char *name;
     const char *source; /* may be empty */
     const char *description;
+    const char *alias; /* another name to find it by; may be empty */
 };
 
 struct picker {

@@ -8,8 +8,8 @@ enum style picture_heat(double share);
 /* The share of `cells`, in eighths of a cell. */
 int picture_eighths(double share, int cells);
 
-/* Fills that share of the pen's span. */
-void picture_bar(struct pen pen, double share);
+/* Fills that share of the pen's span. A graded bar grows hotter towards its limit. */
+void picture_bar(struct pen pen, double share, bool graded);
 
 /* A rule across the line, around a title that is written between the two calls. The remark goes at
  * the right if it fits. */

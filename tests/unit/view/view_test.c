@@ -102,9 +102,9 @@ static void the_selection_follows_its_row(void **state)
     (void)state;
     stage_press(&stage, PRESS_DOWN);
     stage_press(&stage, PRESS_DOWN);
-    assert_shows(&stage, " 30\n> 2 beta");
+    assert_shows(&stage, " 30 alpha\n> 2 beta");
     stage_show(&stage, three_threads(schema_of(&stage), 2, 30, 5, 10));
-    assert_shows(&stage, " 10\n> 2 beta");
+    assert_shows(&stage, " 10 gamma\n> 2 beta");
     stage_show(&stage, three_threads(schema_of(&stage), 3, 30, 0, 10));
     assert_shows(&stage, "> 2 beta did not run");
     assert_shows(&stage, "e0, 2 beta peak 20/s at 14:00:01");
@@ -113,7 +113,7 @@ static void the_selection_follows_its_row(void **state)
     assert_shows(&stage, "> 2 beta");
     assert_shows(&stage, "total 5");
     stage_show(&stage, three_threads(schema_of(&stage), 4, 30, 99, 10));
-    assert_shows(&stage, "▼e0\n> 2 beta");
+    assert_shows(&stage, "▼e0 PROCESS\n> 2 beta");
     stage_close(&stage);
 }
 
@@ -169,7 +169,7 @@ static void the_past_can_be_visited_and_a_pause_outlasts_it(void **state)
     stage_type(&stage, "j14:00:20\n");
     assert_shows(&stage, "PAUSED -20s");
     stage_type(&stage, "p");
-    assert_shows(&stage, "3 gamma gamma 0 50.0 900");
+    assert_shows(&stage, "3 gamma 0 50.0 900");
 
     for (uint64_t seq = 41; seq <= 700; seq++)
         stage_show(&stage, three_threads(schema_of(&stage), seq, 1, 0, 0));
@@ -226,7 +226,7 @@ static void a_family_is_one_counter_and_many(void **state)
     stage_type(&stage, " ");
     assert_command(&stage, COMMAND_DISABLE, "e2");
     stage_type(&stage, "\n");
-    assert_shows(&stage, "CPU ▼e2\n 1 alpha");
+    assert_shows(&stage, "CPU ▼e2 PROCESS USER\n 1 alpha");
     stage_type(&stage, "\033");
     assert_shows(&stage, "> e2 enabled");
     stage_close(&stage);
@@ -304,10 +304,10 @@ static void the_mouse_sorts_selects_and_scrolls(void **state)
 static void the_picker_puts_the_best_match_first(void **state)
 {
     static const struct choice choices[] = {
-        {"cycles", "hardware", "Not branch related"},
-        {"x:branch_taken", "tracepoint", ""},
-        {"branch-misses", "hardware", "Mispredicted"},
-        {"branch", "hardware", "Retired"},
+        {"cycles", "hardware", "Not branch related", ""},
+        {"x:branch_taken", "tracepoint", "", ""},
+        {"branch-misses", "hardware", "Mispredicted", ""},
+        {"branch", "hardware", "Retired", "br"},
     };
     struct stage stage = stage_with(scene_schema(2, 1));
     struct error refusal;
@@ -317,7 +317,9 @@ static void the_picker_puts_the_best_match_first(void **state)
     assert_int_equal(stage.request.kind, REQUEST_EVENTS);
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         assert_true(picker_add(view_picker(stage.view), &choices[i]));
-    stage_type(&stage, "BRANCH");
+    stage_type(&stage, "BR");
+    assert_shows(&stage, "> branch hardware");
+    stage_type(&stage, "ANCH");
     assert_shows(&stage, "> branch hardware Retired\n branch-misses hardware Mispredicted\n "
                          "x:branch_taken tracepoint\n cycles ");
     stage_type(&stage, " mispred\t:u\n");

@@ -1,0 +1,178 @@
+"""Counters, snapshots, the picker and the function list, driven through tmux."""
+
+import os
+import re
+import socket
+
+import harness
+import screens
+from screens import cell, matches, number
+
+
+@harness.needs_bpf
+class Counters(screens.TestCase):
+    def test_disable_freezes_enable_resumes_and_reset_zeroes_one(self):
+        cast = self.cast("faults=storm", "naps=napper")
+        terminal = self.monitor("-p", cast.pid, "-e", "faults,cs", "--totals")
+
+        def total(screen, column):
+            return number(cell(screen, "all", column))
+
+        terminal.wait_for(lambda screen: total(screen, "faults"))
+        terminal.keys("1")
+        frozen = terminal.wait_for("1 faults off")
+        later = terminal.wait_for(lambda screen: total(screen, "cs") > total(frozen, "cs") + 300)
+        self.assertEqual(total(later, "faults"), total(frozen, "faults"))
+
+        terminal.keys("1")
+        terminal.wait_for(lambda screen: total(screen, "faults") > total(frozen, "faults"))
+        terminal.keys("Right", "d", "r")
+        reset = terminal.wait_for("Reset faults")
+        self.assertEqual(cell(reset, "all", "faults"), "0")
+        self.assertEqual(cell(reset, "storm", "faults", "Threads"), "0")
+        self.assertGreater(total(reset, "cs"), total(later, "cs"))
+
+    def test_keys_act_at_once_whatever_the_delay(self):
+        terminal = self.tmux("-d", 3600, "-e", "cs")
+        terminal.wait_for("every 1h00m")
+        terminal.keys("1", "1", "1")
+        terminal.wait_for(lambda screen: "Disabled cs" in screen and "1 cs off" in screen)
+        terminal.keys("-")
+        terminal.wait_for("every 15m00s")
+
+    def test_a_snapshot_holds_the_screen_and_stands_alone(self):
+        cast = self.cast("faults=storm")
+        terminal = self.monitor("-p", cast.pid, "-e", "faults,cs")
+        terminal.wait_for("storm")
+        terminal.keys("2", "Z", "D", "Down")
+        shown = terminal.wait_for(matches("^>")).splitlines()
+        first, second = self.saved(terminal, "s"), self.saved(terminal, "s")
+
+        self.assertRegex(first.name, r"^countertop-.+-\d{8}-\d{6}\.txt$")
+        self.assertEqual(second.name, first.name.replace(".txt", "-2.txt"))
+        text = first.read_text()
+        self.assertEqual(text.splitlines()[1:24], shown[1:])
+        for fact in (socket.gethostname(), os.uname().release, "-e faults,cs", f"process {cast.pid}"):
+            self.assertIn(fact, text)
+        self.assertRegex(text, r"enabled +100% +[\d.]+m?s +\d+  faults\n +disabled .* cs\n")
+
+    def test_a_failed_snapshot_is_shown_and_counting_goes_on(self):
+        terminal = self.monitor("-e", "cs", "--snapshot-dir", "/nonexistent/place")
+        terminal.keys("s")
+        terminal.wait_for("/nonexistent/place")
+        terminal.keys("1")
+        terminal.wait_for("1 cs off")
+
+    def test_thread_names_stay_text(self):
+        names = {"web: main": "web: main", "(sd-x)": "(sd-x)", ":-) 1 2 3": ":-) 1 2 3",
+                 "a\nb\tc": r"a\nb\tc", "\033[2J\033]0;x\a": r"\x1b[2J\x1b]0;x\x07",
+                 '"q",=1+1': '"q",=1+1', "数据库": "数据库", b"bad\xff": r"bad\xff"}
+        cast = self.cast(*(b"tick=" + os.fsencode(name) for name in names))
+        terminal = self.monitor("-p", cast.pid, "-e", "cs", "--totals", size=(80, 30))
+        terminal.wait_for(lambda screen: all(f" {name} " in screen for name in names.values()))
+        text = self.saved(terminal, "s").read_text()
+        for name in names.values():
+            self.assertIn(f" {name} ", text)
+        self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f]")
+
+    def test_a_command_keeps_its_output_its_totals_and_its_status(self):
+        terminal = self.monitor("-e", "faults", "--", "sh", "-c", "echo MARK$((6*7)); exit 7",
+                                size=(160, 24))
+        screen = terminal.wait_for("ENDED")
+        self.assertIn("totals", screen)
+        self.assertGreater(number(cell(screen, "all", "faults")), 0)
+        self.assertNotIn("MARK42", screen)
+        output = terminal.cwd / re.search(r"output .*?(\S*countertop\S+[^\s;])", screen)[1]
+        self.addCleanup(output.unlink)
+        self.assertEqual(output.read_text(), "MARK42\n")
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 7)
+
+    def test_an_unknown_column_to_sort_by_is_refused(self):
+        terminal = self.tmux("-e", "cs", "--sort", "nosuch")
+        self.assertEqual(terminal.wait(), 2)
+        terminal.wait_for("no column 'nosuch'")
+
+
+@harness.needs_bpf
+class Picker(screens.TestCase):
+    def add(self, terminal, typed, name):
+        terminal.type(f"a{typed}\r")
+        terminal.wait_for(f"Added {name}")
+
+    def test_added_events_count_and_the_others_keep_their_totals(self):
+        address = harness.run(program=harness.workload("watched_word")).stdout.split()[0]
+        script = f'while read n; do {harness.workload("watched_word")} $n; ' \
+                 f'echo $n 0 0 | {harness.workload("id_calls")}; done'
+        shell = self.start("-c", script, program="sh")
+        terminal = self.monitor("-p", shell.pid, "-e", "faults", "--totals", tracefs=True,
+                                size=(150, 24))
+        shell.send("5\n")
+        shell.wait_for("done")
+        before = terminal.wait_for(lambda screen: number(cell(screen, "all", "faults")))
+
+        self.add(terminal, "enter getsid", "syscalls:sys_enter_getsid")
+        self.add(terminal, f"mem:{address}/8:w:u", "mem:")
+        kept = terminal.screen()
+        self.assertGreaterEqual(number(cell(kept, "all", "faults")),
+                                number(cell(before, "all", "faults")))
+        shell.send("1234\n")
+        terminal.wait_for(matches(r"^ +all .* 1234 +1234$"))
+        terminal.keys("DC")
+        self.assertNotIn("2 mem:", terminal.wait_for("Removed mem:"))
+        terminal.wait_for(matches(r"^ +all .*\d +1234$"))
+
+    def test_the_time_stamp_counter_is_added(self):
+        if not os.path.exists("/sys/bus/event_source/devices/msr/events/tsc"):
+            self.skipTest("this machine has no msr PMU")
+        terminal = self.monitor("-e", "cs")
+        self.add(terminal, "msr/ts", "msr/tsc/")
+        terminal.wait_for(matches(r"^ +all .* [\d.]+[MG]$"))
+
+    def test_a_bad_name_is_explained_and_can_be_corrected(self):
+        terminal = self.monitor("-e", "cs")
+        terminal.type("apage-fualts\r")
+        terminal.wait_for("page-faults")
+        terminal.type("\x15minor-f\r")
+        terminal.wait_for("2 minor-faults")
+
+    def test_sets_and_the_report(self):
+        terminal = self.monitor("-e", "cs", size=(100, 60))
+        terminal.type("msoftw\r")
+        terminal.wait_for("major-faults")
+        terminal.keys("i")
+        terminal.wait_for("paranoid")
+
+
+class Functions(screens.TestCase):
+    @harness.needs_root
+    def test_enter_on_a_thread_shows_its_functions_three_to_one(self):
+        spinner = self.start_workload("three_to_one")
+        terminal = self.monitor("-p", spinner.pid, "-e", "faults")
+        terminal.wait_for("three_to_one")
+        terminal.keys("Enter")
+
+        def enough(screen):
+            match = re.search(r"(\d+) samples of", screen)
+            return match and int(match[1]) >= 1200
+
+        screen = terminal.wait_for(enough)
+        for name, share in ("heavy", 75), ("light", 25):
+            self.assertAlmostEqual(float(re.search(rf"([\d.]+)% .* {name} ", screen)[1]), share,
+                                   delta=5)
+        self.assertRegex(screen, r"Callers of heavy.*\n.* alternate\n")
+        terminal.keys("Escape")
+        terminal.wait_for("Threads")
+
+
+class Unprivileged(screens.TestCase):
+    @harness.needs_root
+    def test_what_may_not_be_counted_never_reads_zero(self):
+        with open("/proc/sys/kernel/perf_event_paranoid", encoding="ascii") as setting:
+            if int(setting.read()) != 2:
+                self.skipTest("needs perf_event_paranoid at 2")
+        self.cast("faults=storm", nobody=True)
+        terminal = self.monitor("-e", "faults,cs", "--filter", "storm", nobody=True)
+        screen = terminal.wait_for(lambda s: number(cell(s, "storm", "faults", "Threads")))
+        self.assertEqual(cell(screen, "storm", "cs", "Threads"), "denied")
+        self.assertIn("faults:u", screen)

@@ -1,0 +1,110 @@
+"""Logs, snapshots and pipes on the screen."""
+
+import json
+import shlex
+
+import harness
+import screens
+from screens import matches
+
+START = 1772373600  # 2026-03-01 14:00:00 UTC
+
+
+def made_up_log(frames):
+    """A frame a second, in which thread `tick` has as many faults as the frame's number."""
+    def frame(seq):
+        row = {"busy_ns": 1000, "counts": {"faults": {
+            "delta": seq, "total": seq * (seq + 1) // 2, "raw": seq,
+            "enabled_ns": 10**9, "running_ns": 10**9}}}
+        return json.dumps({
+            "version": 1, "seq": seq, "time": START + seq, "interval": 1.0, "key": seq % 60 == 1,
+            "host": "db7", "engine": "bpf", "scope": "system", "delay": 1.0,
+            "events": [{"name": "faults", "state": "enabled", "unit": ""}],
+            "all": row, "cpus": [{"cpu": 0, "online": True} | row],
+            "threads": [{"tid": 7, "pid": 7, "start": 1, "comm": "tick", "cpu": 0} | row]}) + "\n"
+
+    return harness.tree({"log": "".join(map(frame, range(1, frames + 1)))}) / "log"
+
+
+def at_frame(seq):
+    return matches(rf"14:{seq // 60:02}:{seq % 60:02}  PAUSED(.*\n)+ +7 tick .* {seq}\b")
+
+
+class Recording(screens.TestCase):
+    def replay(self, *args):
+        return self.tmux("replay", *args, env={"TZ": "UTC"})
+
+    def test_steps_and_jumps_reach_every_frame(self):
+        terminal = self.replay(made_up_log(900), "--at", "14:10:00")
+        terminal.wait_for(at_frame(600))
+        for keys, seq in (("]]", 602), ("{" * 20, 402), ("[", 401), ("j+2m\r", 521), ("}", 531),
+                          ("jstart\r[", 1), ("jend\r]", 900), ("j14:03:20\r", 200)):
+            terminal.type(keys)
+            terminal.wait_for(at_frame(seq))
+        terminal.type("j15:00\r")
+        terminal.wait_for("there is no frame at 15:00")
+        terminal.keys("r")
+        terminal.wait_for(matches(r"(?i)select a counter"))
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 0)
+
+    def test_it_plays_at_the_chosen_speed_and_stops_at_the_end(self):
+        terminal = self.replay(made_up_log(200), "--speed", 0.125)
+        terminal.wait_for("playing 0.125x")
+        terminal.type("+" * 13)
+        self.assertIn("PAUSED 1024x 100%", terminal.wait_for(at_frame(200)))
+
+    def test_a_cut_log_is_shown_and_reported(self):
+        log = made_up_log(3)
+        log.write_bytes(log.read_bytes()[:-40])
+        terminal = self.replay(log, "--speed", 1000)
+        terminal.wait_for(at_frame(2))
+        terminal.wait_for("cut")
+
+    def test_a_time_outside_the_log_is_refused(self):
+        terminal = self.replay(made_up_log(3), "--at", "09:00")
+        self.assertEqual(terminal.wait(), 2)
+        terminal.wait_for("14:00:01")
+
+
+@harness.needs_bpf
+class Live(screens.TestCase):
+    def test_a_log_and_a_snapshot_show_what_the_live_screen_did(self):
+        cast = self.cast("faults=storm", "forks=make", "naps=napper")
+        log = harness.temp_dir() / "log"
+        live = self.monitor("-p", cast.pid, "--log", log)
+        live.wait_for("exited")
+        live.keys("D")
+        live.wait_for("Disabled all")
+        live.keys("E")
+        live.wait_for(lambda screen: "Enabled all" in screen and "shortlived" in screen)
+        live.keys("Z")
+        rates = live.wait_for("PAUSED").splitlines()
+        live.keys("t")
+        totals = live.wait_for("totals").splitlines()
+        snapshot = self.saved(live, "S")
+        live.keys("q")
+        live.wait()
+
+        seq = harness.frames(snapshot)[0]["seq"]
+        steps = [frame["seq"] for frame in harness.frames(log)].index(seq)
+        replay = self.tmux("replay", log, "--at", "start")
+        replay.wait_for("PAUSED")
+        replay.type("]" * steps)
+        replay.wait_for(lambda screen: screen.splitlines()[1:-1] == rates[1:-1])
+        replay.keys("t")
+        replay.wait_for(lambda screen: screen.splitlines()[1:-1] == totals[1:-1])
+
+        alone = self.tmux("replay", snapshot, "--totals")
+        alone.wait_for(lambda screen: screen.splitlines()[1:-3] == totals[1:-3])
+
+    def test_a_pipe_is_a_live_monitor_with_keys(self):
+        cast = self.cast("faults=storm")
+        program = shlex.quote(str(harness.BINARY))
+        terminal = self.tmux("-c", f"{program} -f json -d 0.05 -p {cast.pid} </dev/null 2>&- | "
+                             f"{program} replay -", program="sh")
+        terminal.wait_for("storm")
+        terminal.keys("g")
+        terminal.wait_for("Processes")
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 0)
