@@ -50,7 +50,8 @@ static void reload(struct screen *screen, uint64_t time_ns)
 {
     struct history *history = view_history(screen->view);
     const struct frame *known = view_frame(screen->view) ? view_frame(screen->view) : peek(screen);
-    const uint64_t lead_in = known ? LEAD_IN_FRAMES * known->schema->delay_ns : 0;
+    const uint64_t lead_in =
+        known ? LEAD_IN_FRAMES * MAX(known->schema->delay_ns, known->interval_ns) : 0;
     struct error err;
 
     if (!screen->source->ops->seek(screen->source, time_ns - MIN(lead_in + 1, time_ns), &err)) {

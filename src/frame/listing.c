@@ -117,7 +117,9 @@ static double weigh(const struct frame *frame, const struct listing_entry *entry
 
     if (!quality_has_value(value.quality) || isnan(value.number))
         return entry->cpu && entry->exited ? -HUGE_VAL : -DBL_MAX;
-    return order->inverted ? -value.number : value.number;
+
+    const double weight = order->grain > 0 ? round(value.number / order->grain) : value.number;
+    return order->inverted ? -weight : weight;
 }
 
 void listing_order(struct listing *listing, const struct frame *frame, const struct ordering *order)

@@ -44,13 +44,13 @@ void keyboard_start(bool mouse)
     }
 }
 
-static struct input read_mouse(void)
+static bool read_mouse(struct input *out)
 {
     MEVENT event;
 
     if (getmouse(&event) != OK)
-        return (struct input){PRESS_NONE, 0, 0};
-    return (struct input){
+        return false;
+    *out = (struct input){
         .key = event.bstate & BUTTON1_PRESSED   ? PRESS_CLICK
                : event.bstate & BUTTON4_PRESSED ? PRESS_WHEEL_UP
                : event.bstate & BUTTON5_PRESSED ? PRESS_WHEEL_DOWN
@@ -58,6 +58,7 @@ static struct input read_mouse(void)
         .x = event.x,
         .y = event.y,
     };
+    return true;
 }
 
 /* Taken as keys, the rest of an unknown sequence would do harm: Ctrl-Left ends in "1;5D". */
@@ -86,13 +87,17 @@ static uint32_t key_of_character(wint_t character)
 bool keyboard_read(struct input *out)
 {
     wint_t code;
+
+    /* One KEY_MOUSE may stand for several events. */
+    if (read_mouse(out))
+        return true;
+
     const int kind = get_wch(&code);
 
     *out = (struct input){.key = kind == OK ? key_of_character(code) : PRESS_NONE};
     if (kind != KEY_CODE_YES)
         return kind == OK;
-    if (code == KEY_MOUSE)
-        *out = read_mouse();
+
     for (size_t i = 0; i < COUNT_OF(named_keys); i++)
         if ((int)code == named_keys[i].code)
             out->key = named_keys[i].key;

@@ -70,7 +70,8 @@ void draw_header(struct view *view, struct pen pen)
         &line, 2, "",
         readout_time(frame->time_ns, view->settings.recording && pen.end >= 100 ? "%F %T" : "%T"));
     phrases_add(&line, 0, "", time_status(view));
-    phrases_add(&line, 4, "every", readout_duration(schema->delay_ns));
+    phrases_add(&line, 4, "every",
+                readout_duration(schema->delay_ns ? schema->delay_ns : frame->interval_ns));
     phrases_add(&line, 1, "",
                 readout_printf(STYLE_STRONG, "%s%s", basis.raw ? "raw " : "",
                                basis.totals ? "totals" : "rates"));

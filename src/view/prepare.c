@@ -80,7 +80,8 @@ static bool prepare_counters(struct view *view)
     return true;
 }
 
-/* Only the window is put in order, when it is drawn. */
+/* Only the window is put in order, when it is drawn. Rows that show the same %CPU keep their
+ * places, which is calmer to read and less to send. */
 static struct ordering order_of(const struct view *view)
 {
     return (struct ordering){
@@ -88,6 +89,7 @@ static struct ordering order_of(const struct view *view)
         .column = view_column(view),
         .basis = view->settings.basis,
         .inverted = view->settings.inverted,
+        .grain = view_column(view).kind == COLUMN_BUSY && !view->settings.basis.totals ? 0.1 : 0,
         .limit = 1,
     };
 }

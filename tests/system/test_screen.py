@@ -21,7 +21,7 @@ class Counters(screens.TestCase):
         terminal.wait_for(lambda screen: total(screen, "faults"))
         terminal.keys("1")
         frozen = terminal.wait_for("1 faults off")
-        later = terminal.wait_for(lambda screen: total(screen, "cs") > total(frozen, "cs") + 300)
+        later = terminal.wait_for(lambda screen: total(screen, "ctx-sw") > total(frozen, "ctx-sw") + 300)
         self.assertEqual(total(later, "faults"), total(frozen, "faults"))
 
         terminal.keys("1")
@@ -30,7 +30,7 @@ class Counters(screens.TestCase):
         reset = terminal.wait_for("Reset faults")
         self.assertEqual(cell(reset, "all", "faults"), "0")
         self.assertEqual(cell(reset, "storm", "faults", "Threads"), "0")
-        self.assertGreater(total(reset, "cs"), total(later, "cs"))
+        self.assertGreater(total(reset, "ctx-sw"), total(later, "ctx-sw"))
 
     def test_keys_act_at_once_whatever_the_delay(self):
         terminal = self.tmux("-d", 3600, "-e", "cs")
@@ -174,5 +174,5 @@ class Unprivileged(screens.TestCase):
         self.cast("faults=storm", nobody=True)
         terminal = self.monitor("-e", "faults,cs", "--filter", "storm", nobody=True)
         screen = terminal.wait_for(lambda s: number(cell(s, "storm", "faults", "Threads")))
-        self.assertEqual(cell(screen, "storm", "cs", "Threads"), "denied")
+        self.assertEqual(cell(screen, "storm", "ctx-sw", "Threads"), "denied")
         self.assertIn("faults:u", screen)

@@ -32,6 +32,7 @@ struct ordering {
     struct column column;
     struct basis basis;
     bool inverted; /* the usual order is largest first, or lowest id first */
+    double grain;  /* values that round to the same multiple of this tie; 0 for none */
     size_t limit;  /* keep the first so many; 0 for all */
 };
 
