@@ -14,6 +14,14 @@ bool counter_is_software(const struct counter *counter)
     return counter->lane_count && counter->lanes[0].pmu->role == PMU_SOFTWARE;
 }
 
+bool counter_covers(const struct counter *counter, int cpu)
+{
+    for (size_t i = 0; i < counter->lane_count; i++)
+        if (pmu_unit_covers(counter->lanes[i].pmu, cpu))
+            return true;
+    return false;
+}
+
 static bool same_lane(const struct lane *a, const struct lane *b)
 {
     const union perf_attr first = perf_attr_from(&a->config);

@@ -59,9 +59,10 @@ static const struct reading_sink *sink_for(const struct site *site, const struct
 
 #define SINK_FOR(site, rig) sink_for(site, rig, &(struct delivery){0})
 
-bool cpu_watch_init(struct cpu_watch *watch, struct rig *rig)
+bool cpu_watch_init(struct cpu_watch *watch, const struct rig *rig, const struct roster *roster)
 {
-    *watch = (struct cpu_watch){.cpus = calloc((size_t)rig->cpu_limit + 1, sizeof *watch->cpus)};
+    *watch = (struct cpu_watch){.roster = roster,
+                                .cpus = calloc((size_t)rig->cpu_limit + 1, sizeof *watch->cpus)};
     for (int cpu = 0; watch->cpus && cpu < rig->cpu_limit; cpu++) {
         const struct group_setup setup = {.target = {.pid = -1, .cpu = cpu, .group_fd = -1}};
 
@@ -102,6 +103,14 @@ void cpu_watch_apply(struct cpu_watch *watch, struct rig *rig)
     }
 }
 
+void cpu_watch_report_gaps(struct cpu_watch *watch, struct rig *rig)
+{
+    for (struct watched_cpu *cpu = watch->cpus; cpu < watch->cpus + rig->cpu_limit; cpu++) {
+        site_report_gaps(&cpu->own, SINK_FOR(&cpu->own, rig));
+        site_report_gaps(&cpu->domain, SINK_FOR(&cpu->domain, rig));
+    }
+}
+
 static bool read_site(struct site *site, struct rig *rig)
 {
     return site_read(site, rig, sink_for(site, rig, &(struct delivery){.ends_interval = true}));
@@ -113,44 +122,46 @@ static void give_up_site(struct site *site, struct rig *rig)
     site_close(site, rig);
 }
 
-/* Nobody knows what the CPU did between its return and now. */
-static void mark_late_start(struct site *site)
+void cpu_watch_mark_uncounted(struct cpu_watch *watch, int cpu)
 {
-    site->troubled |= site->armed;
-    VECTOR_FOR_EACH (group, &site->groups) {
-        VECTOR_FOR_EACH (member, &group->members) {
-            struct counter *counter = member->lane->counter;
+    VECTOR_FOR_EACH (item, &watch->roster->counters) {
+        struct counter *counter = *item;
 
-            if (counter->was_counting)
-                count_mark_partial(&counter->places[site->setup.target.cpu].count, 0);
-        }
+        if (!counter->was_counting || !counter->on_cpus || counter->spec.label.shared ||
+            !counter_covers(counter, cpu))
+            continue;
+        count_mark_partial(&counter->places[cpu].count, 0);
+        if (counter->filled_slot != NOT_SPLIT)
+            watch->cpus[cpu].own.troubled |= 1U << counter->filled_slot;
     }
 }
 
-static void read_online_list(struct rig *rig)
+static void read_online_list(struct cpu_watch *watch, struct rig *rig)
 {
     struct cpuset online;
     struct error err;
 
-    if (!rig->kernel->online_cpus(&online, &err)) {
-        note_error(&rig->notes, NOTE_READ, "cannot look for hotplug", &err);
+    if (rig->kernel->online_cpus(&online, &err)) {
+        for (int cpu; (cpu = cpuset_next(&online, rig->cpu_limit - 1)) >= 0;)
+            cpuset_remove(&online, cpu);
+        rig->online = online;
         return;
     }
-    for (int cpu; (cpu = cpuset_next(&online, rig->cpu_limit - 1)) >= 0;)
-        cpuset_remove(&online, cpu);
-    rig->online = online;
+    note_error(&rig->notes, NOTE_READ, "cannot look for hotplug", &err);
+    for (int cpu = 0; cpu < rig->cpu_limit; cpu++)
+        if (!cpuset_has(&rig->online, cpu))
+            cpu_watch_mark_uncounted(watch, cpu);
 }
 
-/* `suspects` may have lost their counters. Those that came or went are added to them. */
-static void follow_hotplug(struct cpu_watch *watch, struct rig *rig, struct cpuset *suspects)
+/* Closes the counters of `suspects`, which may have lost them, and of the CPUs that came or went.
+ */
+static void notice_hotplug(struct cpu_watch *watch, struct rig *rig, struct cpuset suspects)
 {
     const struct cpuset before = rig->online;
 
-    read_online_list(rig);
-    if (cpuset_equal(&before, &rig->online) && !cpuset_count(suspects)) {
-        cpu_watch_apply(watch, rig);
+    read_online_list(watch, rig);
+    if (cpuset_equal(&before, &rig->online) && !cpuset_count(&suspects))
         return;
-    }
 
     watch->hotplug = true;
     for (int number = 0; number < rig->cpu_limit; number++) {
@@ -158,26 +169,29 @@ static void follow_hotplug(struct cpu_watch *watch, struct rig *rig, struct cpus
         const bool online = cpuset_has(&rig->online, number);
 
         if (online != cpuset_has(&before, number))
-            cpuset_add(suspects, number);
-        if (cpuset_has(suspects, number)) {
+            cpuset_add(&suspects, number);
+        if (cpuset_has(&suspects, number)) {
+            cpu->own.troubled |= cpu->own.active;
             give_up_site(&cpu->own, rig);
             cpu->offline_since_ns = online ? 0 : clock_wall_ns();
+            cpu->was_online |= online;
         }
         /* The kernel moves these to another CPU, where a second opening would count twice. */
         give_up_site(&cpu->domain, rig);
     }
     watch->topology_changed |= rig_refresh(rig);
-    cpu_watch_apply(watch, rig);
-    CPUSET_FOR_EACH (number, suspects)
-        if (cpuset_has(&rig->online, number))
-            mark_late_start(&watch->cpus[number].own);
+
+    /* Nobody knows what such a CPU did between its return and now. */
+    cpuset_intersect(&suspects, &rig->online);
+    CPUSET_FOR_EACH (number, &suspects)
+        cpu_watch_mark_uncounted(watch, number);
 }
 
 void cpu_watch_hotplug(struct cpu_watch *watch, struct rig *rig, const struct cpuset *changed)
 {
-    struct cpuset suspects = *changed;
-
-    follow_hotplug(watch, rig, &suspects);
+    notice_hotplug(watch, rig, *changed);
+    cpu_watch_report_gaps(watch, rig);
+    cpu_watch_apply(watch, rig);
 }
 
 static void read_busy_ticks(struct cpu_watch *watch, struct rig *rig)
@@ -218,7 +232,7 @@ void cpu_watch_read(struct cpu_watch *watch, struct rig *rig)
     }
     if (!rig->tracer)
         read_busy_ticks(watch, rig);
-    follow_hotplug(watch, rig, &dead);
+    notice_hotplug(watch, rig, dead);
 }
 
 bool cpu_watch_check_budget(const struct cpu_watch *watch, const struct rig *rig, struct error *err)

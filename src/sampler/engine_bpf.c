@@ -19,6 +19,12 @@ static struct reading reading_of(const struct trace_reading *reading)
     return (struct reading){reading->value, reading->enabled_ns, reading->running_ns};
 }
 
+/* The counters' clock and ours drift apart a little. */
+static bool falls_short(const struct trace_reading *reading, uint64_t busy_ns)
+{
+    return !reading->enabled_ns || reading->enabled_ns + busy_ns / 1024 < busy_ns;
+}
+
 static void take_cpu(void *context, int number, const struct trace_sum *sum)
 {
     struct collection *collection = context;
@@ -32,6 +38,11 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
 
     if (cpu->was_online || sum->busy_ns)
         count_add(&cpu->busy, &busy);
+    /* It came, worked and went between two looks at the online list. */
+    if (!cpu->was_online && sum->busy_ns) {
+        collection->engine->parts.cpus->hotplug = true;
+        cpu_watch_mark_uncounted(collection->engine->parts.cpus, number);
+    }
     cpu->own.troubled |= sum->failed;
     for (uint32_t slots = collection->owned & cpu->own.active; slots; slots &= slots - 1) {
         const int slot = __builtin_ctz(slots);
@@ -39,7 +50,9 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
         const struct count part = count_scale(reading_of(&sum->readings[slot]));
 
         count_add(&counter->places[number].count, &part);
-        if (cpu->own.troubled >> slot & 1)
+        if (cpu->own.troubled >> slot & 1 &&
+            (cpuset_has(&rig->online, number) || sum->failed >> slot & 1 ||
+             falls_short(&sum->readings[slot], sum->busy_ns)))
             count_mark_partial(&counter->places[number].count, 0);
         if (sum->failed >> slot & 1)
             note(&rig->notes, NOTE_READ, "%s on CPU %d could not be read at every switch",
@@ -102,8 +115,7 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
         if ((collection->owned & site->active) >> slot & 1)
             share_add(share, slot, reading_of(reading));
         /* Even on a troubled CPU, most threads ran wholly while the counter did. */
-        if (site->troubled >> slot & 1 &&
-            reading->enabled_ns <= entry->busy_ns - entry->busy_ns / 16)
+        if (site->troubled >> slot & 1 && falls_short(reading, entry->busy_ns))
             share->partial |= 1U << slot;
     }
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "countertop/base/clock.h"
+
 /* A read gives: the number of events, time enabled, time running, then a value and an id for each.
  */
 enum {
@@ -66,7 +68,8 @@ int group_open(struct group *group, struct rig *rig, struct group_setup setup, b
         .exclude_hv = true,
     };
 
-    *group = (struct group){.setup = setup, .dummy_fd = -1, .words = HEAD_WORDS};
+    *group = (struct group){
+        .setup = setup, .dummy_fd = -1, .words = HEAD_WORDS, .read_ns = rig->kernel->now_ns()};
     if (!with_dummy)
         return 0;
 
@@ -189,6 +192,18 @@ static void read_remains(struct group *group, const struct rig *rig,
     }
 }
 
+/* A CPU's counters are enabled all the time, so their clock stands still only after hotplug. */
+static bool has_frozen(struct group *group, const struct rig *rig, const struct group_data *data)
+{
+    const uint64_t before_ns = group->read_ns;
+
+    if (group->setup.target.pid >= 0)
+        return false;
+    group->read_ns = rig->kernel->now_ns();
+    return group->read_ns - before_ns > 5 * NS_PER_MS &&
+           data->enabled_ns == group->times.enabled_ns;
+}
+
 static void keep_times(struct group *group, const struct group_data *data)
 {
     const struct reading now = {0, data->enabled_ns, data->running_ns};
@@ -208,11 +223,13 @@ enum group_health group_read(struct group *group, const struct rig *rig,
 
     if (health == GROUP_SOUND && !lists_every_member(group, &data))
         health = data.count == 1 ? GROUP_DISSOLVED : GROUP_MALFORMED;
+    if (health == GROUP_SOUND && has_frozen(group, rig, &data))
+        health = GROUP_FROZEN;
     if (health == GROUP_SOUND)
         keep_times(group, &data);
     if (!sink)
         return health;
-    if (health == GROUP_DISSOLVED) {
+    if (health == GROUP_DISSOLVED || health == GROUP_FROZEN) {
         read_remains(group, rig, sink, &data);
         return health;
     }

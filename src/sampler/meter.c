@@ -253,8 +253,10 @@ void meter_upkeep(struct meter *meter)
 
     if (now_ns >= collection_due(meter))
         collect(meter);
-    if (now_ns >= checkup_due(meter) && check_starvation(meter, true))
+    if (now_ns >= checkup_due(meter) && check_starvation(meter, true)) {
+        cpu_watch_report_gaps(&meter->cpus, &meter->rig);
         apply(meter, true);
+    }
 }
 
 uint64_t meter_delay_ns(const struct meter *meter)
@@ -267,6 +269,7 @@ static void discard_first_reading(struct meter *meter)
 {
     cpu_watch_read(&meter->cpus, &meter->rig);
     collect(meter);
+    cpu_watch_apply(&meter->cpus, &meter->rig);
     VECTOR_FOR_EACH (counter, &meter->roster.counters) {
         memset((*counter)->places, 0, (size_t)meter->rig.cpu_limit * sizeof(struct standing));
         (*counter)->all = (struct standing){0};
@@ -283,7 +286,8 @@ static bool start(struct meter *meter, const struct sampler_setup *setup,
     struct rig *rig = &meter->rig;
     const struct engine_parts parts = {rig, &meter->roster, &meter->cpus, &meter->activity};
 
-    if (!cpu_watch_init(&meter->cpus, rig) || !(meter->publisher.ledger = ledger_new()))
+    if (!cpu_watch_init(&meter->cpus, rig, &meter->roster) ||
+        !(meter->publisher.ledger = ledger_new()))
         return error_no_memory(err);
     if (!engine_choose(rig, setup->engine, err) ||
         !roster_append(&meter->roster, rig, selection, err))

@@ -88,22 +88,31 @@ void site_close(struct site *site, struct rig *rig)
         discard_group(site, rig, group);
     VECTOR_FREE(&site->groups);
     VECTOR_FREE(&site->gaps);
+    site->lost = false;
     site->plan_version = 0;
 }
 
-static void note_unsound(const struct site *site, struct rig *rig, const struct group *group,
-                         enum group_health health)
+/* Reads a group, and takes note if it is not sound. */
+static bool read_group(struct site *site, struct rig *rig, struct group *group,
+                       const struct reading_sink *sink)
 {
     static const char *const what[] = {
         [GROUP_EVICTED] = "is pinned and lost its counter",
         [GROUP_UNREADABLE] = "could not be read",
         [GROUP_MALFORMED] = "gave a malformed reading",
     };
+    const enum group_health health = group_read(group, rig, sink);
 
+    if (health == GROUP_SOUND)
+        return true;
+    VECTOR_FOR_EACH (member, &group->members)
+        site->troubled |= slot_bit(member);
+    site->lost |= health == GROUP_DISSOLVED || health == GROUP_FROZEN;
     if (what[health])
         note(&rig->notes, NOTE_READ, "%s on %s %s, and has no value for this interval",
              group->members.items[0].lane->counter->spec.label.name, name_of(site).text,
              what[health]);
+    return false;
 }
 
 static bool stays(const struct member *member, const struct planned_group *planned)
@@ -121,7 +130,7 @@ static void retire_group(struct site *site, struct rig *rig, struct group *group
 {
     note_control(site, rig, "stop", group->members.items[0].lane,
                  group_set_enabled(group, rig, false));
-    note_unsound(site, rig, group, group_read(group, rig, sink));
+    read_group(site, rig, group, sink);
     discard_group(site, rig, group);
 }
 
@@ -147,10 +156,7 @@ static void retire_members(struct site *site, struct rig *rig, struct group *gro
         note_control(site, rig, "stop", member->lane, rig->kernel->set_enabled(member->fd, false));
         slots |= slot_bit(member);
     }
-    const enum group_health health = group_read(group, rig, sink);
-    if (health != GROUP_SOUND) {
-        note_unsound(site, rig, group, health);
-        site->troubled |= site->armed;
+    if (!read_group(site, rig, group, sink)) {
         discard_group(site, rig, group);
         return;
     }
@@ -301,44 +307,28 @@ void site_apply(struct site *site, struct rig *rig, const struct plan *plan,
     site->read_ns = rig->kernel->now_ns();
 }
 
-/* A CPU's counters are enabled all the time, so their clock stands still only after hotplug. */
-static bool is_frozen(const struct site *site, const struct group *group, uint64_t enabled_before,
-                      uint64_t now_ns)
+void site_report_gaps(struct site *site, const struct reading_sink *sink)
 {
-    return site->kind != SITE_THREAD && group->times.enabled_ns == enabled_before &&
-           now_ns - site->read_ns > 5 * NS_PER_MS;
-}
-
-bool site_read(struct site *site, struct rig *rig, const struct reading_sink *sink)
-{
-    const uint64_t now_ns = site->kind == SITE_THREAD ? 0 : rig->kernel->now_ns();
-    bool alive = true;
-
-    VECTOR_FOR_EACH (group, &site->groups) {
-        const uint64_t enabled_before = group->times.enabled_ns;
-        const enum group_health health = group_read(group, rig, sink);
-
-        if (health == GROUP_DISSOLVED ||
-            (health == GROUP_SOUND && is_frozen(site, group, enabled_before, now_ns))) {
-            alive = false;
-        } else if (health != GROUP_SOUND) {
-            note_unsound(site, rig, group, health);
-            VECTOR_FOR_EACH (member, &group->members)
-                site->troubled |= slot_bit(member);
-            discard_group(site, rig, group);
-        }
-    }
-    forget_closed_groups(site);
     VECTOR_FOR_EACH (lane, &site->gaps) {
         const int32_t slot = (*lane)->counter->filled_slot;
 
         site->troubled |= slot == NOT_SPLIT ? 0 : 1U << slot;
         sink->take(sink->context, &(struct member){.lane = *lane, .fd = -1}, NULL);
     }
-    site->read_ns = now_ns;
-    if (!alive)
-        site_close(site, rig);
-    return alive;
+}
+
+bool site_read(struct site *site, struct rig *rig, const struct reading_sink *sink)
+{
+    VECTOR_FOR_EACH (group, &site->groups)
+        if (!read_group(site, rig, group, sink))
+            discard_group(site, rig, group);
+    forget_closed_groups(site);
+    site_report_gaps(site, sink);
+    site->read_ns = rig->kernel->now_ns();
+    if (!site->lost)
+        return true;
+    site_close(site, rig);
+    return false;
 }
 
 enum starvation site_check_starvation(struct site *site, struct rig *rig, const struct plan *plan,

@@ -96,14 +96,9 @@ bool thread_watch_is_confined(const struct rig *rig, const struct pmu_unit *pmu)
 
 static bool covers_every_cpu(const struct rig *rig, const struct counter *counter)
 {
-    CPUSET_FOR_EACH (cpu, &rig->online) {
-        bool covered = !scope_has_cpu(rig->scope, cpu);
-
-        for (size_t i = 0; i < counter->lane_count; i++)
-            covered |= pmu_unit_covers(counter->lanes[i].pmu, cpu);
-        if (!covered)
+    CPUSET_FOR_EACH (cpu, &rig->online)
+        if (scope_has_cpu(rig->scope, cpu) && !counter_covers(counter, cpu))
             return false;
-    }
     return true;
 }
 

@@ -63,6 +63,7 @@ void counter_free(struct rig *rig, struct counter *counter);
 /* Enabled or disabled. */
 bool counter_is_countable(const struct counter *counter);
 bool counter_is_software(const struct counter *counter);
+bool counter_covers(const struct counter *counter, int cpu);
 /* Whether the two ask the same of the kernel. */
 bool counter_same_event(const struct counter *a, const struct counter *b);
 

@@ -16,6 +16,7 @@ struct watched_cpu {
 };
 
 struct cpu_watch {
+    const struct roster *roster;
     struct watched_cpu *cpus; /* by number, up to the rig's limit */
     struct plan plan;
     struct buffer stat_text;
@@ -23,15 +24,20 @@ struct cpu_watch {
     bool topology_changed;
 };
 
-bool cpu_watch_init(struct cpu_watch *watch, struct rig *rig);
+bool cpu_watch_init(struct cpu_watch *watch, const struct rig *rig, const struct roster *roster);
 void cpu_watch_free(struct cpu_watch *watch, struct rig *rig);
 
 /* All of these add what they read to the counters' places. */
 void cpu_watch_prune(struct cpu_watch *watch, struct rig *rig);
 void cpu_watch_apply(struct cpu_watch *watch, struct rig *rig);
-/* Also notices hotplug that nobody announced. */
+/* Before applying in mid-interval. */
+void cpu_watch_report_gaps(struct cpu_watch *watch, struct rig *rig);
+/* Also notices hotplug that nobody announced, for the next cpu_watch_apply() to follow. */
 void cpu_watch_read(struct cpu_watch *watch, struct rig *rig);
 void cpu_watch_hotplug(struct cpu_watch *watch, struct rig *rig, const struct cpuset *changed);
+
+/* Says of this interval that the CPU ran for a while without its counters. */
+void cpu_watch_mark_uncounted(struct cpu_watch *watch, int cpu);
 
 /* Fails, naming the numbers, if the plan needs more descriptors than there are. */
 bool cpu_watch_check_budget(const struct cpu_watch *watch, const struct rig *rig,

@@ -28,6 +28,7 @@ struct group {
     size_t words; /* of a read: the kernel may list a closed member for a while */
 
     struct reading times; /* of the last read */
+    uint64_t read_ns;     /* when that was */
     uint64_t starved_ns;  /* enabled since it last ran */
 };
 
@@ -44,6 +45,7 @@ void group_close(struct group *group, struct rig *rig);
 enum group_health {
     GROUP_SOUND,
     GROUP_DISSOLVED, /* by hotplug: the readings are the last that it will give */
+    GROUP_FROZEN,    /* likewise, but it had no members to lose */
     GROUP_EVICTED,   /* pinned, and it lost the PMU */
     GROUP_UNREADABLE,
     GROUP_MALFORMED,

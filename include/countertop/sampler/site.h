@@ -20,6 +20,7 @@ struct site {
     lane_list gaps;        /* planned here, but not open */
     uint64_t plan_version; /* 0 if it needs applying again */
     uint64_t read_ns;
+    bool lost;         /* a group has shown that the CPU was offline */
     uint32_t armed;    /* the tracer's slots */
     uint32_t active;   /* those that were armed at some time in this round */
     uint32_t troubled; /* slots that missed some of this round */
@@ -38,6 +39,9 @@ void site_prune(struct site *site, struct rig *rig, const struct reading_sink *s
 /* False if the CPU has been offline, in which case all is closed. Other bad groups are closed one
  * by one, for the next site_apply() to reopen. */
 bool site_read(struct site *site, struct rig *rig, const struct reading_sink *sink);
+
+/* Part of site_read(). Also due before applying in mid-interval, which may fill the gaps. */
+void site_report_gaps(struct site *site, const struct reading_sink *sink);
 
 /* Without reading. The site can be applied again. */
 void site_close(struct site *site, struct rig *rig);
