@@ -8,7 +8,8 @@
     const NARROWEST_LABEL = 20; // pixels
 
     const container = document.getElementById("frames");
-    const details = document.getElementById("details");
+    const details = document.getElementById("subtitle");
+    const subtitle = details.textContent;
     const frames = new Map();
     let zoomed;
 
@@ -23,9 +24,10 @@
         const path = [];
         for (const element of container.children) {
             const number = (name) => parseFloat(element.getAttribute(name));
-            const frame = {element, left: number("x"), width: number("width"), y: number("y"),
+            const frame = {element, left: number("x"), width: number("width"),
+                           depth: Math.abs(number("y") - container.firstElementChild.y.baseVal.value),
                            name: element.querySelector("text").textContent};
-            while (path.length && path[path.length - 1].y <= frame.y)
+            while (path.length && path[path.length - 1].depth >= frame.depth)
                 path.pop();
             frame.parent = path[path.length - 1];
             path.push(frame);
@@ -87,17 +89,21 @@
     }
 
     const root = document.documentElement;
-    const matched = create(root, SVG, "text", {id: "matched", x: "74%", y: 22});
-    const box = create(root, SVG, "foreignObject", {x: "75%", y: 6, width: "24%", height: 26});
+    const header = document.getElementById("header");
+    const matched = create(header, SVG, "text", {id: "matched", x: "74%", y: 22});
+    const box = create(header, SVG, "foreignObject", {x: "75%", y: 6, width: "24%", height: 26});
     const input = create(box, HTML, "input", {id: "search", type: "search",
                                               placeholder: "Search: text or regular expression"});
     const frameOf = (event) => frames.get(event.target.closest(".frame"));
+    const followScroll = () => header.setAttribute("transform", `translate(0 ${window.scrollY})`);
 
     input.addEventListener("input", () => search(input.value));
     container.addEventListener("click", (event) => zoom(frameOf(event)));
     root.addEventListener("mouseover", (event) => {
-        details.textContent = frameOf(event)?.element.querySelector("title").textContent ?? HINT;
+        const title = frameOf(event)?.element.querySelector("title");
+        details.textContent = title ? title.textContent : subtitle;
     });
+    window.addEventListener("scroll", followScroll);
     window.addEventListener("resize", () => zoom(zoomed));
     window.addEventListener("keydown", (event) => {
         if (event.key === "Escape") {
@@ -110,7 +116,8 @@
         }
     });
 
-    details.textContent = HINT;
+    create(root, SVG, "text", {id: "hint", x: "1%", y: root.height.baseVal.value - 10})
+        .textContent = HINT;
     readFrames();
     zoom();
 })();

@@ -49,8 +49,6 @@ static bool check_options(const struct options *options, struct error *err)
         return error_usage(err, "-c and -F exclude each other: give a period or a frequency");
     if (options->study && options->events.count)
         return error_usage(err, "--study and -e exclude each other: a study chooses its events");
-    if (options->sets.count || options->metrics.count)
-        return error_usage(err, "sets and metrics are for counting: give -e or --study");
     if (options->ring_pages & (options->ring_pages - 1))
         return error_usage(err, "--ring-pages must be a power of two, not %" PRIu64,
                            options->ring_pages);
@@ -149,9 +147,6 @@ static bool prepare(struct recorder *recorder, struct error *err)
     if (!(options->events.count ? plan_events : plan_study)(recorder, err))
         return false;
 
-    recorder->signal_fd = signals_open(NULL, err);
-    if (recorder->signal_fd < 0)
-        return false;
     recorder->hotplug = hotplug_open();
     recorder->collector = collector_open(&recorder->plan, &recorder->scope, request, err);
     return recorder->collector != NULL;
@@ -161,6 +156,9 @@ static bool start(struct recorder *recorder, struct error *err)
 {
     struct buffer *records = &recorder->records;
 
+    recorder->signal_fd = signals_open(NULL, err);
+    if (recorder->signal_fd < 0)
+        return false;
     store_file_header(records);
     describe_events(&recorder->plan, records);
     describe_machine(&recorder->plan, &recorder->scope, recorder->options->command_line,

@@ -10,6 +10,7 @@ enum {
     FRAME_HEIGHT = 17,
     HEADER_HEIGHT = 56,
     FOOTER_HEIGHT = 30,
+    DEEPEST_UPRIGHT = 40,   /* a deeper graph hangs from the top, to keep its base in view */
     NARROWEST_PART = 20000, /* a frame below this fraction of the whole is left out */
 };
 
@@ -95,12 +96,13 @@ static void add_frames(struct buffer *out, const struct stack_tree *tree, unsign
     do {
         const struct stack_node *node = &tree->nodes.items[at];
         const uint64_t left = left_at_depth[node->depth];
+        const unsigned row = deepest > DEEPEST_UPRIGHT ? node->depth : deepest - node->depth;
 
         left_at_depth[node->depth] += node->weight;
         left_at_depth[node->depth + 1] = left;
         if (is_drawn(tree, node))
             add_frame(out, node, (double)left * percent, (double)node->weight * percent,
-                      HEADER_HEIGHT + (deepest - node->depth) * FRAME_HEIGHT);
+                      HEADER_HEIGHT + row * FRAME_HEIGHT);
         at = stack_tree_next(tree, at, is_drawn(tree, node));
     } while (at);
 }
@@ -128,17 +130,18 @@ void stack_tree_write_svg(const struct stack_tree *tree, const char *title, cons
                   height);
     add_embedded(out, "style", "flamegraph/style.css");
     buffer_puts(out, "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
-                     "<text id=\"title\" x=\"1%\" y=\"22\">");
+                     "<svg id=\"frames\" x=\"1%\" width=\"98%\">\n");
+    if (tree->nodes.items[0].weight)
+        add_frames(out, tree, deepest);
+    buffer_printf(out,
+                  "</svg>\n"
+                  "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n"
+                  "<text id=\"title\" x=\"1%%\" y=\"22\">",
+                  HEADER_HEIGHT - 4);
     add_xml_text(out, title);
     buffer_puts(out, "</text>\n<text id=\"subtitle\" x=\"1%\" y=\"42\">");
     add_xml_text(out, subtitle);
-    buffer_printf(out,
-                  "</text>\n<text id=\"details\" x=\"1%%\" y=\"%u\"/>\n"
-                  "<svg id=\"frames\" x=\"1%%\" width=\"98%%\">\n",
-                  height - FOOTER_HEIGHT / 3);
-    if (tree->nodes.items[0].weight)
-        add_frames(out, tree, deepest);
-    buffer_puts(out, "</svg>\n");
+    buffer_puts(out, "</text></g>\n");
     add_embedded(out, "script", "flamegraph/script.js");
     buffer_puts(out, "</svg>\n");
 }

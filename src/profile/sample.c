@@ -103,20 +103,21 @@ static void decode_fixed_fields(struct cursor *body, uint64_t fields, struct sam
 {
     word_if(body, fields & PERF_SAMPLE_IDENTIFIER);
     out->ip = word_if(body, fields & PERF_SAMPLE_IP);
-    if (fields & PERF_SAMPLE_TID) {
-        out->pid = (pid_t)cursor_u32(body);
-        out->tid = (pid_t)cursor_u32(body);
-    }
+    out->pid = fields & PERF_SAMPLE_TID ? (pid_t)cursor_u32(body) : UNKNOWN_ID;
+    out->tid = fields & PERF_SAMPLE_TID ? (pid_t)cursor_u32(body) : UNKNOWN_ID;
     word_if(body, fields & PERF_SAMPLE_TIME);
     out->address = word_if(body, fields & PERF_SAMPLE_ADDR);
     word_if(body, fields & PERF_SAMPLE_ID);
     word_if(body, fields & PERF_SAMPLE_STREAM_ID);
+    out->cpu = UNKNOWN_ID;
     if (fields & PERF_SAMPLE_CPU) {
         out->cpu = (int32_t)cursor_u32(body);
         cursor_u32(body);
     }
     if (fields & PERF_SAMPLE_PERIOD)
         out->period = cursor_u64(body);
+    else
+        out->period = out->event->by_frequency ? 1 : out->event->period;
 }
 
 static void skip_counter_values(struct cursor *body, uint64_t format)
@@ -159,14 +160,9 @@ bool sample_decode(const struct recording *recording, const struct perf_record *
 
     if (!event)
         return false;
-    *out = (struct sample){
-        .event = event,
-        .mode = mode_of(record->misc),
-        .pid = UNKNOWN_ID,
-        .tid = UNKNOWN_ID,
-        .cpu = UNKNOWN_ID,
-        .period = event->by_frequency ? 1 : event->period,
-    };
+    out->event = event;
+    out->mode = mode_of(record->misc);
+    out->chain = out->raw = out->branches = (struct cursor){0};
 
     const uint64_t fields = event->sample_type;
     decode_fixed_fields(&body, fields, out);

@@ -242,9 +242,14 @@ size_t session_stack(struct session *session, const struct sample *sample,
         const bool is_caller = mode == sample->mode ? !innermost : mode == MODE_USER;
 
         /* A call may be its function's last instruction, so step back from the return address. */
-        if (is_caller && address)
-            frames[count++] =
-                place_in(session, space, sample->pid, mode, address - !innermost).function;
+        const struct function *caller =
+            is_caller && address
+                ? place_in(session, space, sample->pid, mode, address - !innermost).function
+                : NULL;
+
+        /* Code without frame pointers leaves long runs of numbers that are no addresses. */
+        if (caller && (caller != &unknown_function || frames[count - 1] != caller))
+            frames[count++] = caller;
         innermost = false;
     }
     return count;
