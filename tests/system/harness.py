@@ -409,6 +409,8 @@ class Tmux(_Closing):
         dead, status, number = self.query("pane_dead", "pane_dead_status", "pane_dead_signal")
         if dead != "1":
             return None
+        if not (status or number):
+            self.tmux("run-shell", "true")  # tmux 3.3 can miss a SIGCHLD; another makes it reap
         return int(status) if status else -int(number) if number else None
 
     def wait(self, timeout=TIMEOUT):
