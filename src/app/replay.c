@@ -40,7 +40,9 @@ static void replay_next(struct source *source, struct update *out)
         replay->ahead[0] = replay->ahead[1];
         replay->ahead[1] = NULL;
     } else {
-        log_reader_next(replay->reader, out);
+        do
+            log_reader_next(replay->reader, out);
+        while (out->kind == UPDATE_NONE && source->ops->seek);
     }
 }
 

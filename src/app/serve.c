@@ -7,6 +7,7 @@
 
 #include "countertop/app/batch.h"
 #include "countertop/app/subcommand.h"
+#include "countertop/base/file.h"
 #include "countertop/control/protocol.h"
 
 /* All that we need of sd_notify(3): units that come after ours can then count on the socket. */
@@ -39,6 +40,10 @@ static int serve(const struct options *options, const char *path)
         source = tee_open(source, options, path, &err);
     if (!source)
         return report_error(&err);
+
+    /* From here on a signal waits for the main loop, which removes the socket. */
+    int signals = signals_open(NULL, &err);
+    file_close(&signals);
     report_warning("serving on %s", path);
     tell_service_manager();
 

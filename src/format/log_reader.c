@@ -12,6 +12,7 @@
 
 enum {
     MAX_NOTICES = 10,
+    READS_AT_ONCE = 64, /* an endless stream of junk must not keep the caller from its signals */
     MAX_PREAMBLE = 100, /* lines before the first frame, such as a login banner */
 };
 
@@ -167,6 +168,7 @@ void log_reader_next(struct log_reader *reader, struct update *out)
 {
     struct record record;
     struct error err;
+    int reads = 0;
 
     *out = (struct update){.kind = UPDATE_NONE};
     while (out->kind == UPDATE_NONE) {
@@ -179,6 +181,8 @@ void log_reader_next(struct log_reader *reader, struct update *out)
             take_record(reader, &record, out);
         } else if (reader->splitter.ended) {
             end_of_input(reader);
+        } else if (reads++ == READS_AT_ONCE) {
+            return;
         } else if (!splitter_fill(&reader->splitter, reader->fd, reader->name, &err)) {
             if (err.errnum == EAGAIN)
                 return;

@@ -14,7 +14,7 @@ struct log_reader *log_reader_new(int fd, const char *name);
 /* Accepts NULL. */
 void log_reader_free(struct log_reader *reader);
 
-/* Never waits: UPDATE_NONE means that `fd` is to be polled. Input without a frame ends in failure.
+/* Never waits: after UPDATE_NONE, poll `fd` and ask again. Input without a frame ends in failure.
  */
 void log_reader_next(struct log_reader *reader, struct update *out);
 

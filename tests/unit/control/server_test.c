@@ -1,4 +1,5 @@
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -255,6 +256,27 @@ static void a_client_that_never_reads_is_dropped_and_others_go_on(void **state)
     close(deaf);
 }
 
+static void one_client_too_many_is_told_so(void **state)
+{
+    struct bench *bench = *state;
+    struct rlimit limit;
+    int fds[MAX_CLIENTS + 1];
+
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    limit.rlim_cur = limit.rlim_max;
+    if (limit.rlim_max < 3 * MAX_CLIENTS || setrlimit(RLIMIT_NOFILE, &limit) != 0)
+        skip_because("too few descriptors");
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        fds[i] = say(bench, "");
+    assert_contains(hear(bench, fds[MAX_CLIENTS]), "bye the server has no room");
+    close(fds[0]);
+    settle(bench);
+    fds[0] = say(bench, "watch\n");
+    assert_string_equal(hear(bench, fds[0]), "countertop 1\nok\n");
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        close(fds[i]);
+}
+
 static void only_a_stale_socket_is_replaced(void **state)
 {
     struct bench *bench = *state;
@@ -295,6 +317,7 @@ int main(void)
         ON_BENCH(whole_requests_outlive_their_client),
         ON_BENCH(history_begins_at_a_key_frame_and_is_bounded),
         ON_BENCH(a_client_that_never_reads_is_dropped_and_others_go_on),
+        ON_BENCH(one_client_too_many_is_told_so),
         ON_BENCH(only_a_stale_socket_is_replaced),
     };
 

@@ -180,6 +180,9 @@ static void an_endless_line_is_refused(void **state)
 
     (void)state;
     log_reader_next(reader, &update);
+    assert_int_equal(update.kind, UPDATE_NONE);
+    while (update.kind == UPDATE_NONE)
+        log_reader_next(reader, &update);
     assert_true(update.failed);
     assert_contains(update.message.cause, "limit of 64 MiB");
     log_reader_free(reader);
