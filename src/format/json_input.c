@@ -164,11 +164,10 @@ uint64_t input_u64_at(struct json_input *in, const json_t *array, size_t index)
 
 int64_t input_id(struct json_input *in, const json_t *object, const char *key, int64_t most)
 {
-    const json_t *value = field_of_type(in, object, key, JSON_INTEGER, "is not a whole number");
-    const json_int_t id = value ? json_integer_value(value) : -1;
+    const double id = input_real(in, object, key, -1);
 
-    if (id >= -1 && id <= most)
-        return id;
+    if (id >= -1 && id <= (double)most && id == floor(id))
+        return (int64_t)id;
     input_fail(in, key, "is out of range");
     return -1;
 }

@@ -89,14 +89,14 @@ static void follow_schema(struct json_reader *reader, struct json_input *in, con
 
 static bool check_version(const json_t *root, struct error *err)
 {
-    const json_int_t version = json_integer_value(json_object_get(root, "version"));
+    const double version = json_number_value(json_object_get(root, "version"));
 
     if (version < 1)
         return error_fail(err, "not a frame: it has no \"version\"");
     if (version <= JSON_FRAME_VERSION)
         return true;
-    error_fail(err, "the frames are of version %lld, and this countertop reads up to version %d",
-               (long long)version, JSON_FRAME_VERSION);
+    error_fail(err, "the frames are of version %g, and this countertop reads up to version %d",
+               version, JSON_FRAME_VERSION);
     err->errnum = EPROTONOSUPPORT;
     return error_remedy(err, "use a newer countertop");
 }

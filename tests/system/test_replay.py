@@ -68,6 +68,7 @@ class Reading(harness.TestCase):
         want = replay("-f", "json").stdout
         frames = harness.frames(LOG)
         for text in ["\ufeff" + LOG.read_text().replace("\n", "\r\n").rstrip(),
+                     LOG.read_text().replace(':1,', ':1.0,'),
                      "\n".join(json.dumps(frame, indent=2, sort_keys=True, ensure_ascii=False)
                                for frame in frames)]:
             self.assertEqual(replay("-f", "json", log=write(text)).stdout, want)

@@ -30,7 +30,7 @@ bool input_bool(struct json_input *in, const json_t *object, const char *key, bo
 uint64_t input_u64(struct json_input *in, const json_t *object, const char *key,
                    uint64_t otherwise);
 uint64_t input_u64_at(struct json_input *in, const json_t *array, size_t index);
-/* From 0 to `most`; by default -1. */
+/* From 0 to `most`, which is below 2^53; by default -1. */
 int64_t input_id(struct json_input *in, const json_t *object, const char *key, int64_t most);
 double input_real(struct json_input *in, const json_t *object, const char *key, double otherwise);
 /* `exact_key` in nanoseconds if it is there, or else `key` in seconds. */

@@ -117,6 +117,7 @@ static void faults_are_named(void **state)
         {START ",\"notes\":[1]}", "\"notes\""},
         {START ",\"cpus\":[{\"cpu\":8192}]}", "\"cpu\" is out of range"},
         {START ",\"cpus\":[{\"cpu\":1},{\"cpu\":1}]}", "a CPU twice"},
+        {START ",\"cpus\":[{\"cpu\":0.5}]}", "\"cpu\" is out of range"},
         {START ",\"cpus\":[7]}", "not an object"},
         {START ",\"topology\":[{}]}", "\"topology\""},
         {START ",\"sockets\":[{\"socket\":1},{\"socket\":0}]}", "ascending"},
