@@ -67,7 +67,7 @@ bool command_run_prepare(struct command_run *run, const struct options *options,
 bool command_run_advance(struct command_run *run, struct update *out)
 {
     *out = (struct update){.kind = UPDATE_NONE};
-    if (run->stage == COMMAND_RUN_HELD) {
+    if (run->stage == COMMAND_RUN_HELD && !run->cancelled) {
         run->stage =
             launch_release(&run->launch, &run->failure) ? COMMAND_RUN_STARTED : COMMAND_RUN_FAILED;
         if (run->stage == COMMAND_RUN_STARTED && run->output_path[0]) {

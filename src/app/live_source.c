@@ -30,6 +30,7 @@ static struct live_source *live_of(struct source *source)
 
 static bool finish(struct live_source *live, struct error *err)
 {
+    live->command.cancelled = true;
     if (!live->finishing)
         live->finishing =
             sampler_submit(live->sampler, &(struct command){.kind = COMMAND_FINISH}, NULL, err);

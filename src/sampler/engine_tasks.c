@@ -1,5 +1,6 @@
 /* The `tasks` engine: counters of its own on each thread that it finds. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "countertop/sampler/engine.h"
 #include "countertop/sampler/lineage.h"
@@ -16,7 +17,8 @@ struct tasks_engine {
     struct census census;
     struct hashmap candidates; /* by thread id */
     struct lineage lineage;
-    size_t unwatched; /* for lack of descriptors */
+    size_t unwatched; /* for lack of descriptors, or some other passing reason */
+    int obstacle;     /* the errno of the last of them */
     bool started;
 };
 
@@ -63,6 +65,7 @@ static void consider(struct tasks_engine *tasks, struct task_id task)
         has_descriptors(tasks) ? thread_watch_open(rig, task, from_exec, &result) : NULL;
     if (!watch && result != -EACCES && result != -EPERM) {
         tasks->unwatched += result != -ESRCH;
+        tasks->obstacle = result != -ESRCH ? -result : tasks->obstacle;
         return;
     }
     candidate = hashmap_put(&tasks->candidates, &task.tid, NULL);
@@ -92,23 +95,34 @@ static void forget_unlisted(struct tasks_engine *tasks)
     }
 }
 
-static void find_threads(struct tasks_engine *tasks)
+static void note_unwatched(const struct tasks_engine *tasks)
 {
     struct rig *rig = tasks->engine.parts.rig;
+    struct error err;
 
-    if (!census_take(&tasks->census, rig) && !(tasks->unwatched && has_descriptors(tasks)))
+    if (!tasks->unwatched) {
+        note_clear(&rig->notes, NOTE_UNWATCHED);
+    } else if (tasks->obstacle == EMFILE) {
+        note(&rig->notes, NOTE_UNWATCHED,
+             "%zu threads cannot be watched within the limit of %" PRIu64
+             " open files; raise it with ulimit -n, or narrow the scope",
+             tasks->unwatched, rig->access.descriptor_limit);
+    } else {
+        error_system(&err, tasks->obstacle, "%zu threads cannot be watched", tasks->unwatched);
+        note(&rig->notes, NOTE_UNWATCHED, "%s", err.cause);
+    }
+}
+
+static void find_threads(struct tasks_engine *tasks)
+{
+    if (!census_take(&tasks->census, tasks->engine.parts.rig) &&
+        !(tasks->unwatched && has_descriptors(tasks)))
         return;
     tasks->unwatched = 0;
     VECTOR_FOR_EACH (task, &tasks->census.tasks)
         consider(tasks, *task);
     forget_unlisted(tasks);
-
-    note_clear(&rig->notes, NOTE_UNWATCHED);
-    if (tasks->unwatched)
-        note(&rig->notes, NOTE_UNWATCHED,
-             "%zu threads cannot be watched within the limit of %llu open files; raise it with "
-             "ulimit -n, or narrow the scope",
-             tasks->unwatched, (unsigned long long)rig->access.descriptor_limit);
+    note_unwatched(tasks);
 }
 
 static void collect(struct engine *engine, uint32_t next_width)

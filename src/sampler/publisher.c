@@ -409,7 +409,7 @@ const struct frame *publisher_make_frame(struct publisher *publisher, struct eng
         return NULL;
 
     struct frame *draft = frame_new(publisher->schema);
-    struct maker maker = {publisher, engine, engine->parts.rig, interval, draft, .threads = {{0}}};
+    struct maker maker = {publisher, engine, engine->parts.rig, interval, .draft = draft};
 
     if (!draft)
         return NULL;

@@ -30,7 +30,9 @@ struct thread_watch *thread_watch_open(struct rig *rig, struct task_id task, boo
             *result = group_set_enabled(&post->clock, rig, true);
     }
     /* Read after the opening, so that it cannot describe an earlier owner of the id. */
-    if (*result == 0 && (!procfs_task_stat(task, &stat) || task_has_ended(&stat)))
+    if (*result == 0 && !procfs_task_stat(task, &stat))
+        *result = errno == ENOMEM || errno == EMFILE ? -errno : -ESRCH;
+    else if (*result == 0 && task_has_ended(&stat))
         *result = -ESRCH;
     if (*result == 0) {
         census_introduce(&watch->known, task, &stat);

@@ -15,6 +15,7 @@ struct command_run {
         COMMAND_RUN_STARTED,
         COMMAND_RUN_FAILED
     } stage;
+    bool cancelled; /* if it is still held, it never runs */
     struct launch launch;
     struct error failure;
     char output_path[PATH_MAX]; /* behind the screen; else "" */

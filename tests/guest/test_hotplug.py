@@ -1,0 +1,127 @@
+"""Real CPU hotplug, in the guest."""
+
+import functools
+
+import counting
+import guest
+import harness
+
+CYCLES = 200
+DELAY = 0.2
+EVENTS = "cycles", "cpu-clock", "cs", "faults"
+# A network namespace of another user namespace hears no uevents; nsenter joins only the former.
+MONITORS = {
+    "bpf": "countertop --engine bpf",
+    "tasks": "countertop --engine tasks",
+    "bpf-deaf": "nsenter -n/proc/$deaf/ns/net countertop --engine bpf",
+    "tasks-deaf": "nsenter -n/proc/$deaf/ns/net countertop --engine tasks",
+}
+
+SCRIPT = f"""
+cpu() {{ echo $2 > /sys/devices/system/cpu/cpu$1/online; }}
+settle() {{
+    for name in {" ".join(MONITORS)}; do
+        lines=$(($(wc -l < $name.out) + 3))
+        until [ $(wc -l < $name.out) -ge $lines ]; do usleep 50000; done
+    done
+}}
+descriptors() {{ echo "== $1"; for pid in $pids; do ls -l /proc/$pid/fd | grep -c perf_event; done; }}
+unshare -U -n sleep 1000 & deaf=$!
+until [ $(readlink /proc/$deaf/ns/net) != $(readlink /proc/self/ns/net) ]; do usleep 10000; done
+two_loops 0 &
+cpu 3 0
+{"".join(f'''
+{command} -f json -d {DELAY} --top 3 -e {",".join(EVENTS)},migrations --socket {name}.sock \\
+    -o {name}.out 2> {name}.err & pids="$pids $!"
+until [ -s {name}.out ]; do usleep 50000; done
+countertop ctl --socket {name}.sock disable migrations''' for name, command in MONITORS.items())}
+settle; cpu 3 1; settle
+descriptors before
+for i in $(seq {CYCLES}); do
+    cpu $((i % 4)) 0
+    [ $((i % 25)) = 0 ] && usleep 300000
+    cpu $((i % 4)) 1
+done
+settle
+descriptors after
+echo "== stable since"; for name in {" ".join(MONITORS)}; do wc -l < $name.out; done
+settle; usleep 100000; cpu 2 0; settle
+kill $pids; wait $pids
+for name in {" ".join(MONITORS)}; do echo "== $name"; cat $name.out; done
+"""
+
+
+@functools.cache
+def sections():
+    return guest.sections(guest.run(SCRIPT, cpus=4))
+
+
+def each_run(test):
+    for name in MONITORS:
+        with test.subTest(name):
+            frames = guest.frames(sections()[name])
+            test.assertEqual(frames[0]["engine"], name.split("-")[0])
+            yield name, frames
+
+
+def rows(frame):
+    return {"all": frame["all"]} | {cpu["cpu"]: cpu for cpu in frame["cpus"]}
+
+
+class Hotplug(harness.TestCase):
+    def test_no_total_falls_and_nothing_spikes(self):
+        for _, frames in each_run(self):
+            for before, frame in zip(frames, frames[1:]):
+                for name, row in rows(frame).items():
+                    for event in EVENTS:
+                        now, then = counting.count(row, event), counting.count(rows(before)[name], event)
+                        where = f"{event} of {name} in frame {frame['seq']}"
+                        self.assertGreaterEqual(now.get("total") or 0, then.get("total") or 0, where)
+                    # Both clocks count nanoseconds. A CPU is read a little before or after the end.
+                    most = (frame["interval"] + before["interval"] + DELAY) * (4 if name == "all" else 1)
+                    for event in "cycles", "cpu-clock":
+                        self.assertLess(counting.count(row, event).get("delta") or 0, most * 1e9)
+                    self.assertLess(counting.count(row, "cs").get("delta") or 0, 1e6)
+
+    def test_no_descriptor_leaks(self):
+        before, after = (list(map(int, sections()[when].split())) for when in ("before", "after"))
+        for name, first, last in zip(MONITORS, before, after):
+            # `tasks` also holds five for each thread, and kernel threads come and go.
+            self.assertAlmostEqual(last, first, delta=0 if "bpf" in name else 100, msg=name)
+
+    def test_a_disabled_counter_stays_disabled(self):
+        for _, frames in each_run(self):
+            off = [frame for frame in frames if counting.state(frame, "migrations")["state"] == "disabled"]
+            self.assertEqual(off, frames[-len(off):])
+            self.assertEqual({counting.total([frame], "migrations") for frame in off},
+                             {counting.total(off[:1], "migrations")})
+            self.assertIsNone(counting.count(frames[-1]["cpus"][3], "migrations").get("total"))
+
+    def test_counting_resumes_within_one_interval(self):
+        """On the CPU that was offline at the start, and on all of them after the last cycle."""
+        stable = dict(zip(MONITORS, map(int, sections()["stable since"].split())))
+        for name, frames in each_run(self):
+            self.assertEqual([frames[0]["cpus"][3]["online"], frames[0]["hotplug"]], [False, False])
+            arrival = next(n for n, frame in enumerate(frames) if frame["cpus"][3]["online"])
+            self.assertTrue(frames[arrival]["hotplug"])
+            for cpu in frames[arrival + 1]["cpus"][3], *frames[stable[name] - 1]["cpus"]:
+                self.assertGreater(counting.count(cpu, "cycles")["delta"], 0)
+                self.assertGreater(counting.count(cpu, "cpu-clock")["delta"], 0)
+                self.assertNotIn("quality", counting.count(cpu, "cpu-clock"))
+
+    def test_every_member_keeps_what_it_counted_before_the_cpu_left(self):
+        for _, frames in each_run(self):
+            last = max(n for n, frame in enumerate(frames) if frame["cpus"][2]["online"]) + 1
+            for event in EVENTS:
+                final = counting.count(frames[last]["cpus"][2], event)
+                self.assertGreaterEqual(final["delta"], 0 if event == "faults" else 1, event)
+                self.assertEqual(counting.count(frames[-1]["cpus"][2], event)["total"], final["total"])
+                self.assertIsNone(counting.count(frames[-1]["cpus"][2], event)["delta"])
+                self.assertEqual(counting.total(frames, event),
+                                 sum(counting.count(cpu, event)["total"] for cpu in frames[-1]["cpus"]))
+
+    def test_uevents_hasten_the_reopening(self):
+        """Which also shows that the deaf monitors were deaf."""
+        counted = {name: counting.total(frames, "cpu-clock") / frames[-1]["tallies"]["cs"]["counted_ns"]
+                   for name, frames in each_run(self)}
+        self.assertGreater(counted["bpf"], counted["bpf-deaf"])
