@@ -245,7 +245,7 @@ const struct live_summary *live_profile_update(struct live_profile *profile)
     add_to_note(&profile->note, buffer_text(&profile->fallback_note));
     add_to_note(&profile->note, symbols->notes.count ? symbols->notes.items[0] : "");
 
-    const struct collector_counts counts = collector_counts(profile->collector);
+    const struct ring_counts counts = collector_counts(profile->collector);
     profile->summary = (struct live_summary){
         .event = profile->plan.events.items[0].name,
         .note = buffer_text(&profile->note),

@@ -193,7 +193,7 @@ static bool write_round(struct recorder *recorder, struct error *err)
 
 static void describe_progress(const struct recorder *recorder, struct buffer *out)
 {
-    const struct collector_counts counts = collector_counts(recorder->collector);
+    const struct ring_counts counts = collector_counts(recorder->collector);
 
     buffer_printf(out, "%.1f s, %sB, %" PRIu64 " samples, %" PRIu64 " lost",
                   (double)(clock_monotonic_ns() - recorder->start_ns) / NS_PER_SECOND,
@@ -212,13 +212,13 @@ static void show_progress(const struct recorder *recorder)
     buffer_free(&line);
 }
 
-static void follow_cpus(const struct recorder *recorder)
+static void follow_cpus(struct recorder *recorder)
 {
     struct cpuset changed = {0};
     struct error err;
 
     hotplug_drain(recorder->hotplug, &changed);
-    if (!collector_follow_cpus(recorder->collector, &changed, &err))
+    if (!collector_follow_cpus(recorder->collector, &changed, &recorder->records, &err))
         report_warning("a CPU that came online is not sampled: %s", err.cause);
 }
 

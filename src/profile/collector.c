@@ -2,26 +2,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "countertop/base/file.h"
-#include "countertop/base/hashmap.h"
-#include "countertop/base/rights.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
-#include "countertop/kernel/ring.h"
 #include "countertop/profile/describe.h"
 #include "countertop/profile/store.h"
 
 enum {
     ANY_CPU = -1,
     TRACKER = 0,
-    MODEST_RING_SIZE = 512 << 10, /* what the kernel grants anyone, for each CPU */
-    LARGE_RING_SIZE = 4 << 20,
-    RING_BUDGET = 64 << 20,
 };
 
 struct descriptor {
@@ -29,11 +22,6 @@ struct descriptor {
     int cpu;
     size_t source;
     bool needs_enabling;
-};
-
-struct cpu_ring {
-    struct ring ring;
-    int owner_fd; /* keeps the ring through hotplug, for the next events to share */
 };
 
 struct collector {
@@ -44,18 +32,13 @@ struct collector {
     int cgroup_fd;
     bool started;
 
-    struct hashmap ring_of_cpu;
-    struct hashmap event_of_id;
-    uint64_t last_id; /* records come in runs */
-    uint64_t last_rewritten;
+    struct rings rings;
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
     size_t live_trackers;
 
-    struct collector_counts counts;
-    uint64_t dropped; /* the part of the loss that the hardware reported */
-    uint64_t *lost;   /* for each event, from descriptors that are closed */
+    uint64_t *lost; /* for each event, from descriptors that are closed */
 };
 
 static bool follows_tasks(const struct collector *collector)
@@ -63,72 +46,24 @@ static bool follows_tasks(const struct collector *collector)
     return collector->scope->kind != SCOPE_SYSTEM && collector->scope->kind != SCOPE_CGROUP;
 }
 
-static size_t default_ring_size(size_t cpu_count)
-{
-    size_t size = rights_has(CAP_IPC_LOCK) ? LARGE_RING_SIZE : MODEST_RING_SIZE;
-
-    while (size > MODEST_RING_SIZE && size * cpu_count > RING_BUDGET)
-        size /= 2;
-    return size;
-}
-
-static bool map_ring(const struct collector *collector, struct ring *ring, int fd,
-                     struct error *err)
-{
-    const size_t wanted = collector->request.ring_size;
-    size_t size = wanted ? wanted
-                  : collector->request.one_ring
-                      ? MODEST_RING_SIZE
-                      : default_ring_size(cpuset_count(&collector->online));
-
-    while (!ring_map(ring, fd, size)) {
-        if (wanted || size <= (size_t)sysconf(_SC_PAGESIZE)) {
-            error_system(err, errno, "cannot lock %zu KiB for a ring of samples", size >> 10);
-            return error_remedy(err, "use fewer --ring-pages, or raise ulimit -l or "
-                                     "kernel.perf_event_mlock_kb");
-        }
-        size /= 2;
-    }
-    return true;
-}
-
-static bool attach_to_ring(struct collector *collector, int fd, int cpu, struct error *err)
-{
-    struct cpu_ring *shared = hashmap_put(&collector->ring_of_cpu, &cpu, NULL);
-
-    if (!shared)
-        return error_no_memory(err);
-    if (shared->ring.control)
-        return ring_share(fd, shared->owner_fd) ||
-               error_system(err, errno, "cannot share the ring of CPU %d", cpu);
-    if (!map_ring(collector, &shared->ring, fd, err))
-        return false;
-    shared->owner_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    return shared->owner_fd >= 0 || error_system(err, errno, "cannot keep the ring of CPU %d", cpu);
-}
-
 /* Takes the descriptor over, also on failure. */
 static bool adopt(struct collector *collector, struct descriptor descriptor, struct error *err)
 {
     struct epoll_event watch = {.events = EPOLLIN, .data.fd = descriptor.fd};
-    uint64_t id = 0;
 
     if (!VECTOR_PUSH(&collector->descriptors, descriptor)) {
         close(descriptor.fd);
         return error_no_memory(err);
     }
-    if (!attach_to_ring(collector, descriptor.fd, descriptor.cpu, err))
+    if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu,
+                      collector->plan->sources.items[descriptor.source].event, err))
         return false;
-    if (ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &id) != 0 ||
-        (descriptor.source == TRACKER &&
-         epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, descriptor.fd, &watch) != 0))
+    if (descriptor.source != TRACKER)
+        return true;
+    if (epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, descriptor.fd, &watch) != 0)
         return error_system(err, errno, "cannot watch the ring of CPU %d", descriptor.cpu);
-    collector->live_trackers += descriptor.source == TRACKER;
-
-    size_t *event = hashmap_put(&collector->event_of_id, &id, NULL);
-    if (event)
-        *event = collector->plan->sources.items[descriptor.source].event;
-    return event || error_no_memory(err);
+    collector->live_trackers++;
+    return true;
 }
 
 static bool belongs_on(const struct collector *collector, size_t index, int cpu)
@@ -184,6 +119,11 @@ static bool open_source(struct collector *collector, size_t index, struct perf_t
     /* A CPU that was offline may turn out to be of another type. */
     if (fd == -ENOENT && target.cpu != ANY_CPU && !cpuset_has(&plan->online, target.cpu))
         return true;
+    if (fd == -ENOENT && target.cgroup) {
+        error_fail(err, "the cgroup %s has no perf_event controller", collector->scope->cgroup);
+        return error_remedy(err, "enable any controller in the root's cgroup.subtree_control, and "
+                                 "keep perf_event off cgroup v1");
+    }
     return access_explain(&plan->access, &source->config, target, -fd, err) == REFUSAL_GONE ||
            (target.cpu != ANY_CPU && !cpuset_has(&collector->online, target.cpu)) ||
            error_context(err, "cannot sample %s",
@@ -279,12 +219,12 @@ struct collector *collector_open(const struct plan *plan, const struct scope *sc
         .request = request,
         .epoll_fd = -1,
         .cgroup_fd = -1,
-        .ring_of_cpu = HASHMAP_OF(int, struct cpu_ring),
-        .event_of_id = HASHMAP_OF(uint64_t, size_t),
         .covered = calloc(plan->sources.count, sizeof *collector->covered),
         .online = plan->online,
         .lost = calloc(plan->events.count, sizeof *collector->lost),
     };
+    rings_init(&collector->rings, request.ring_size,
+               request.one_ring ? 0 : cpuset_count(&plan->online));
     if (collector->covered && collector->lost ? open_all(collector, err) : error_no_memory(err))
         return collector;
     collector_close(collector);
@@ -297,18 +237,10 @@ void collector_close(struct collector *collector)
         return;
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         close(descriptor->fd);
-    for (size_t i = 0; i < collector->ring_of_cpu.count; i++) {
-        struct cpu_ring *shared = hashmap_value_at(&collector->ring_of_cpu, i);
-
-        if (shared->ring.control)
-            file_close(&shared->owner_fd);
-        ring_unmap(&shared->ring);
-    }
+    rings_close(&collector->rings);
     file_close(&collector->epoll_fd);
     file_close(&collector->cgroup_fd);
     VECTOR_FREE(&collector->descriptors);
-    hashmap_free(&collector->ring_of_cpu);
-    hashmap_free(&collector->event_of_id);
     free(collector->covered);
     free(collector->lost);
     free(collector);
@@ -338,50 +270,6 @@ int collector_fd(const struct collector *collector)
     return collector->epoll_fd;
 }
 
-static void rewrite_id(struct collector *collector, uint64_t *id)
-{
-    if (*id != collector->last_id) {
-        const size_t *event = hashmap_get(&collector->event_of_id, id);
-
-        /* What is no event's of ours must not be taken for one. */
-        collector->last_rewritten = event ? plan_id_of_event(*event) : UINT64_MAX;
-        collector->last_id = *id;
-    }
-    *id = collector->last_rewritten;
-}
-
-/* The kernel's records are whole words, and so are ours, which keeps them aligned in the buffer. */
-static void take_in(struct collector *collector, struct perf_event_header *header)
-{
-    uint64_t *words = (uint64_t *)(void *)header;
-
-    switch (header->type) {
-    case PERF_RECORD_SAMPLE:
-        collector->counts.samples++;
-        rewrite_id(collector, &words[1]);
-        return;
-    case PERF_RECORD_MMAP2:
-        collector->counts.mappings++;
-        break;
-    case PERF_RECORD_LOST:
-        collector->counts.lost += words[2];
-        rewrite_id(collector, &words[1]);
-        break;
-    case PERF_RECORD_LOST_SAMPLES:
-        collector->counts.lost += words[1];
-        collector->dropped += words[1];
-        break;
-    case PERF_RECORD_THROTTLE:
-    case PERF_RECORD_UNTHROTTLE:
-        collector->counts.throttled += header->type == PERF_RECORD_THROTTLE;
-        rewrite_id(collector, &words[2]);
-        break;
-    default:
-        break;
-    }
-    rewrite_id(collector, &words[header->size / sizeof *words - 1]);
-}
-
 /* A tracker hangs up when its task, and all that inherited it, have ended. */
 static void notice_ended_tasks(struct collector *collector)
 {
@@ -401,17 +289,8 @@ static void notice_ended_tasks(struct collector *collector)
 
 void collector_drain(struct collector *collector, struct buffer *out)
 {
-    size_t at = out->length;
-
     notice_ended_tasks(collector);
-    for (size_t i = 0; i < collector->ring_of_cpu.count; i++)
-        ring_drain(&((struct cpu_ring *)hashmap_value_at(&collector->ring_of_cpu, i))->ring, out);
-    while (at < out->length) {
-        struct perf_event_header *header = (void *)(out->data + at);
-
-        take_in(collector, header);
-        at += header->size;
-    }
+    rings_drain(&collector->rings, out);
 }
 
 bool collector_is_deserted(const struct collector *collector)
@@ -451,8 +330,21 @@ static void close_on_cpus(struct collector *collector, const struct cpuset *cpus
     collector->descriptors.count = kept;
 }
 
+/* What started on a new CPU before we got there is unknown, so all is described again. The time
+ * places that after what is known already, and before the CPU's first sample. */
+static void take_up_new_cpus(struct collector *collector, struct buffer *out)
+{
+    enable(collector, true);
+    collector_drain(collector, out);
+    enable(collector, false);
+
+    const size_t start = out->length;
+    describe_tasks(collector->plan, collector->scope, out);
+    rings_date_records(&collector->rings, out, start);
+}
+
 bool collector_follow_cpus(struct collector *collector, const struct cpuset *changed,
-                           struct error *err)
+                           struct buffer *out, struct error *err)
 {
     struct cpuset online;
     struct cpuset arrived = {0};
@@ -469,7 +361,7 @@ bool collector_follow_cpus(struct collector *collector, const struct cpuset *cha
         close_on_cpus(collector, &arrived);
 
     const bool fine = open_on_cpus(collector, &arrived, err);
-    enable(collector, false);
+    take_up_new_cpus(collector, out);
     return fine;
 }
 
@@ -483,16 +375,16 @@ void collector_stop(struct collector *collector, struct buffer *out)
     if (!plan->sources.items[TRACKER].attr.fields.read_format)
         return;
 
-    collector->counts.lost = collector->dropped;
+    collector->rings.counts.lost = collector->rings.dropped;
     for (size_t event = 0; event < plan->events.count; event++) {
         if (collector->lost[event])
             store_lost_samples(out, plan_id_of_event(event), collector->lost[event]);
         if (event != plan->sources.items[TRACKER].event)
-            collector->counts.lost += collector->lost[event];
+            collector->rings.counts.lost += collector->lost[event];
     }
 }
 
-struct collector_counts collector_counts(const struct collector *collector)
+struct ring_counts collector_counts(const struct collector *collector)
 {
-    return collector->counts;
+    return collector->rings.counts;
 }

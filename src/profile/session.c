@@ -118,7 +118,7 @@ static bool may_hold_build_id(const struct recording *recording, const struct pe
 {
     const struct recorded_event *event = record_event(recording, record);
 
-    return !record_time(recording, record) || (event && event->has_build_ids);
+    return recording->ours || !record_time(recording, record) || (event && event->has_build_ids);
 }
 
 static bool take_mapping(struct session *session, struct perf_record record)

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "config.h"
+#include "countertop/profile/plan.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -127,8 +128,7 @@ void store_text_feature(struct buffer *out, enum feature feature, const char *te
 static void end_with_trailer(struct buffer *out, size_t start, uint64_t id)
 {
     store_padding(out);
-    buffer_fill(out, '\0', 3 * sizeof(uint64_t)); /* thread, time and CPU */
-    store_u64(out, id);
+    buffer_add(out, &(struct trailer){.id = id}, sizeof(struct trailer));
     store_end(out, start);
 }
 

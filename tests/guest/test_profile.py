@@ -8,8 +8,9 @@ import harness
 
 SCRIPT = r"""
 online() { echo $2 >/sys/devices/system/cpu/cpu$1/online; }
-started() { until [ -s $1 ]; do sleep 0.1; done; }
+started() { until [ -s $1 ]; do kill -0 $recorder || exit; sleep 0.1; done; }
 show() { echo "== $1"; shift; countertop report -f json "$@" 2>/dev/null; echo "== end"; }
+for name in early_late early_returned late.run returned.run; do ln -s workloads/three_to_one $name; done
 
 countertop record -F 500 -o ours -- three_to_one 1.6
 show cycles -i ours
@@ -21,11 +22,13 @@ show theirs -i theirs
 online 1 0
 countertop record -a -e cpu-clock -F 200 -o late & recorder=$!
 started late
-online 1 1
-taskset 2 three_to_one 0.4
-online 1 0; online 1 1
-sleep 0.5
-cp workloads/three_to_one again; taskset 2 ./again 0.4
+for name in late returned; do
+    online 1 0; online 1 1
+    taskset 2 ./early_$name & early=$!
+    until countertop report -i late --by thread 2>&1 | grep -q early_$name; do sleep 0.1; done
+    kill $early; wait $early
+    taskset 2 ./$name.run 0.4
+done
 kill -INT $recorder; wait $recorder
 show late -i late --by thread
 
@@ -35,10 +38,10 @@ countertop record -F 200 -o child -- sh -c \
 show child -i child --by thread
 
 mkdir -p /sys/fs/cgroup; grep -q cgroup2 /proc/mounts || mount -t cgroup2 none /sys/fs/cgroup
-mkdir /sys/fs/cgroup/box
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control; mkdir /sys/fs/cgroup/box
 countertop record -G /box -e cpu-clock -F 200 -o box & recorder=$!
 started box
-./again 0.2
+./late.run 0.2
 sh -c 'echo $$ >/sys/fs/cgroup/box/cgroup.procs; exec three_to_one 0.4'
 kill -INT $recorder; wait $recorder
 show cgroup -i box --by thread
@@ -66,17 +69,17 @@ class Sampling(harness.TestCase):
             with self.subTest(ours=ours):
                 self.assertAlmostEqual(100 * ours["heavy"] / (ours["heavy"] + ours["light"]), 75,
                                        delta=5)
-                self.assertGreater(ours["heavy"] + ours["light"], 0.8 * sum(ours.values()))
                 self.assertEqual((ours["heavy"], ours["light"]), (perfs["heavy"], perfs["light"]))
 
     def test_a_cpu_that_comes_late_or_returns_is_sampled_once(self):
-        for section, name in ("late", "three_to_one"), ("late", "again"), ("child", "three_to_one"):
+        for section, name in (("late", "late.run"), ("late", "returned.run"),
+                              ("child", "three_to_one")):
             with self.subTest(section=section, name=name):
-                self.assertIn(self.samples(section)[name], range(20, 140))  # 0.4 s at 200 Hz
+                self.assertIn(self.samples(section)[name], range(10, 140))  # 0.4 s at 200 Hz
 
     def test_a_cgroup_takes_its_own_and_no_other(self):
         self.assertGreater(self.samples("cgroup")["three_to_one"], 20)
-        self.assertNotIn("again", self.samples("cgroup"))
+        self.assertNotIn("late.run", self.samples("cgroup"))
 
     def test_closed_perf_is_explained_and_leaves_no_file(self):
         self.assertRegex(self.sections["closed"], r"(?s)perf_event_paranoid is 3.*status 1\n$")

@@ -8,19 +8,13 @@
 #include "countertop/base/buffer.h"
 #include "countertop/kernel/scope.h"
 #include "countertop/profile/plan.h"
+#include "countertop/profile/rings.h"
 
 struct collector;
 
 struct collector_request {
     size_t ring_size; /* a power of two of pages; 0 for the default */
     bool one_ring;    /* for a scope of one thread: follow it from CPU to CPU */
-};
-
-struct collector_counts {
-    uint64_t samples;
-    uint64_t lost; /* exact only after collector_stop() */
-    uint64_t throttled;
-    uint64_t mappings;
 };
 
 /* Borrows `plan` and `scope`. Nothing is sampled yet. */
@@ -42,12 +36,13 @@ void collector_drain(struct collector *collector, struct buffer *out);
 /* Whether all tasks of the scope had ended by the last drain. */
 bool collector_is_deserted(const struct collector *collector);
 
-/* Takes up CPUs that have come online. `changed` holds those known to have gone or come since the
- * last call, since one that did both looks the same as before. */
+/* Takes up CPUs that have come online, and then appends records. `changed` holds those known to
+ * have gone or come since the last call, since one that did both looks the same as before. */
 bool collector_follow_cpus(struct collector *collector, const struct cpuset *changed,
-                           struct error *err);
+                           struct buffer *out, struct error *err);
 
 /* Appends the last records, and the number that each event lost. */
 void collector_stop(struct collector *collector, struct buffer *out);
 
-struct collector_counts collector_counts(const struct collector *collector);
+/* The loss is exact only after collector_stop(). */
+struct ring_counts collector_counts(const struct collector *collector);

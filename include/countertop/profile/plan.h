@@ -12,6 +12,13 @@
 #define TRAILER_FIELDS                                                                             \
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+struct trailer {
+    uint32_t pid, tid;
+    uint64_t time;
+    uint32_t cpu, unused;
+    uint64_t id;
+};
+
 struct plan_request {
     uint64_t period; /* with both 0, the event's own terms or the default apply */
     uint64_t frequency;

@@ -1,0 +1,42 @@
+/* One ring for each CPU, shared by all events there and told apart by their ids. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/error.h"
+#include "countertop/base/hashmap.h"
+
+struct ring_counts {
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t throttled;
+    uint64_t mappings;
+};
+
+struct rings {
+    size_t size;
+    bool may_shrink; /* to what can be locked */
+    struct hashmap ring_of_cpu;
+    struct hashmap event_of_id;
+    uint64_t last_id; /* records come in runs */
+    uint64_t last_rewritten;
+
+    struct ring_counts counts;
+    uint64_t dropped; /* the part of the loss that the hardware reported */
+    uint64_t latest;  /* the time of the newest record */
+};
+
+/* With a `size` of 0 it suits the number of CPUs; with none of those either, it is modest. */
+void rings_init(struct rings *rings, size_t size, size_t cpu_count);
+void rings_close(struct rings *rings);
+
+/* Sends the records of a descriptor, for the plan's `event`, to the ring of its CPU. */
+bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct error *err);
+
+/* Appends the waiting records, each with the id of its event in place of its descriptor's. */
+void rings_drain(struct rings *rings, struct buffer *out);
+
+/* Gives records of our own making, from `start` on, the time of the newest one drained. */
+void rings_date_records(const struct rings *rings, struct buffer *records, size_t start);
