@@ -28,6 +28,12 @@ void spool_close(struct spool *spool)
     buffer_free(&spool->waiting);
 }
 
+void spool_discard(struct spool *spool)
+{
+    fflush(spool->file);
+    lseek(fileno(spool->file), 0, SEEK_SET);
+}
+
 /* Moves the file's new content to `waiting`; the next is written over it. */
 static bool collect(struct spool *spool)
 {

@@ -101,6 +101,10 @@ struct terminal *terminal_open(const struct terminal_settings *settings, struct 
     leaveok(stdscr, TRUE);
     painter_start(&terminal->painter, settings->color);
     keyboard_start(settings->mouse);
+
+    /* Until it has resumed once, ncurses makes a system call for each move of the cursor. */
+    endwin();
+    spool_discard(&terminal->spool);
     terminal_enter(terminal);
     return terminal;
 }
@@ -130,6 +134,12 @@ void terminal_enter(struct terminal *terminal)
     modes.c_cc[VMIN] = 1;
     modes.c_cc[VTIME] = 0;
     tcsetattr(fileno(terminal->input), TCSANOW, &modes);
+    if (!terminal->entered) {
+        /* Resuming guesses at the size, so it comes before that is set. */
+        erase();
+        refresh();
+        keypad(stdscr, TRUE);
+    }
     terminal->entered = true;
     terminal_refresh(terminal);
 }

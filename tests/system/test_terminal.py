@@ -63,14 +63,15 @@ class Leaving(screens.TestCase):
                 self.assertEqual(termios.tcgetattr(pty.slave), pty.modes)
 
     def test_ctrl_z_gives_the_shell_back(self):
-        shell = self.tmux("--norc", "-i", program="bash", env={"HISTFILE": "/dev/null"})
+        shell = self.tmux("--norc", "-i", program="bash", env={"HISTFILE": "/dev/null"},
+                          size=(100, 30))
         shell.type(shlex.join([str(harness.BINARY), *MONITOR]) + "\r")
-        shell.wait_for("? help")
+        shell.wait_for(matches(r"\Acountertop (.*\n){29}\? help"))
         shell.keys("C-z")
         shell.wait_for("Stopped")
         self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["0", "1", "0"])
         shell.type("fg\r")
-        shell.wait_for("? help")
+        shell.wait_for(matches(r"\Acountertop (.*\n){29}\? help"))
         shell.keys("Right")
         shell.wait_for("▼faults")
         self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["1", "0", "1"])

@@ -18,6 +18,9 @@ struct spool {
 bool spool_open(struct spool *spool, int terminal, struct error *err);
 void spool_close(struct spool *spool);
 
+/* Drops what was written since the last sending. */
+void spool_discard(struct spool *spool);
+
 /* Passes on what the terminal takes at once. False if it is lost. */
 bool spool_send(struct spool *spool);
 
