@@ -58,6 +58,8 @@ static bool start_curses(struct terminal *terminal, const char *type, struct err
     /* The environment names the files that describe the terminal. */
     const struct saved_rights rights = rights_lower();
 
+    /* ncurses keeps its hands off this signal only if it finds it taken. */
+    signal(SIGTSTP, SIG_IGN);
     terminal->screen = newterm(type, terminal->spool.file, terminal->input);
     rights_restore(rights);
     signal(SIGTSTP, SIG_DFL);

@@ -42,25 +42,42 @@ static struct readout cpu_status(const struct frame *frame)
     return readout_printf(STYLE_PLAIN, "%zu CPU%s", online, online == 1 ? "" : "s");
 }
 
-static struct readout own_cost(const struct frame *frame)
+/* Over at least one delay: an interval that a key cut short holds little but that key's cost. */
+static struct readout own_cost(const struct view *view)
 {
-    const struct self_cost *self = &frame->self;
+    const struct schema *schema = view->frame->schema;
+    const struct frame *frame = view->frame;
+    struct value cost = {.quality = QUALITY_EXACT};
+    double elapsed = 0;
 
-    if (!self->known || !frame->interval_ns)
+    for (uint64_t at = view->position; frame && frame->self.known;
+         frame = history_at(view->history, --at)) {
+        cost.number += (double)frame->self.cpu_ns + (double)frame->self.switch_ns;
+        if (frame->self.switch_ns)
+            cost.quality = QUALITY_ESTIMATE;
+        elapsed += (double)frame->interval_ns;
+        if (elapsed >= 0.9 * (double)schema->delay_ns)
+            break;
+    }
+    if (elapsed <= 0)
         return (struct readout){0};
-    return readout_with_unit(frame->schema, (struct column){.kind = COLUMN_BUSY}, (struct basis){0},
-                             (struct value){
-                                 .number = 100 * ((double)self->cpu_ns + (double)self->switch_ns) /
-                                           (double)frame->interval_ns,
-                                 .quality = self->switch_ns ? QUALITY_ESTIMATE : QUALITY_EXACT,
-                             });
+    cost.number *= 100 / elapsed;
+    return readout_with_unit(schema, (struct column){.kind = COLUMN_BUSY}, (struct basis){0}, cost);
+}
+
+static struct readout basis_status(const struct frame *frame, struct basis basis)
+{
+    const bool cut_short = !basis.totals && frame->interval_ns < frame->schema->delay_ns / 2;
+
+    return readout_printf(STYLE_STRONG, "%s%s%s%s", basis.raw ? "raw " : "",
+                          basis.totals ? "totals" : "rates", cut_short ? " over " : "",
+                          cut_short ? readout_duration(frame->interval_ns).text : "");
 }
 
 void draw_header(struct view *view, struct pen pen)
 {
     const struct frame *frame = view->frame;
     const struct schema *schema = frame->schema;
-    const struct basis basis = view->settings.basis;
     const bool whole_machine = strcmp(schema->scope, "system") == 0;
     struct phrases line = {.glyphs = pen.grid->glyphs};
 
@@ -72,14 +89,12 @@ void draw_header(struct view *view, struct pen pen)
     phrases_add(&line, 0, "", time_status(view));
     phrases_add(&line, 4, "every",
                 readout_duration(schema->delay_ns ? schema->delay_ns : frame->interval_ns));
-    phrases_add(&line, 1, "",
-                readout_printf(STYLE_STRONG, "%s%s", basis.raw ? "raw " : "",
-                               basis.totals ? "totals" : "rates"));
+    phrases_add(&line, 1, "", basis_status(frame, view->settings.basis));
     phrases_add_name(&line, whole_machine ? 9 : 3, STYLE_PLAIN, schema->scope,
                      MAX(pen.end / 4, 16));
     phrases_add(&line, 7, "", cpu_status(frame));
     phrases_add(&line, 3, "", readout_printf(STYLE_ALERT, "%s", frame->hotplug ? "hotplug" : ""));
-    phrases_add(&line, 6, "self", own_cost(frame));
+    phrases_add(&line, 6, "self", own_cost(view));
     phrases_add_name(&line, view->settings.recording ? 9 : 6, STYLE_FAINT, view->settings.label,
                      MAX(pen.end / 3, 16));
     phrases_draw(&line, &pen);

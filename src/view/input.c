@@ -39,7 +39,7 @@ static struct request group_cpus(struct view *view, enum action action)
     view->heat_map = !view->heat_map && *grouping == GROUP_BY_CPU;
     if (!view->heat_map)
         *grouping = (*grouping + 1) % CPU_GROUPING_COUNT;
-    if (view->cpus.selection.key.kind != ENTRY_ALL && !view->heat_map)
+    if (view->cpus.selected && !view->heat_map)
         pane_select(&view->cpus, 0);
     view_invalidate(view);
     return no_request;

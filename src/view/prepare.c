@@ -4,6 +4,7 @@
 static void clear_pane(struct pane *pane)
 {
     pane->leading = pane->listing = (struct listing){0};
+    pane->missing = false;
 }
 
 void view_invalidate(struct view *view)

@@ -244,6 +244,8 @@ struct readout readout_duration(uint64_t ns)
     const uint64_t ms = ns / NS_PER_MS + (ns % NS_PER_MS >= NS_PER_MS / 2);
     const uint64_t seconds = (ms + 500) / 1000;
 
+    if (ns && !ms)
+        return (struct readout){"<1ms", STYLE_PLAIN};
     if (ms < 1000)
         return readout_printf(STYLE_PLAIN, "%" PRIu64 "ms", ms);
     if (seconds < 60)

@@ -1,6 +1,7 @@
 #include "countertop/view/series.h"
 
 #include "countertop/base/clock.h"
+#include "countertop/base/hashmap.h"
 
 const struct listing_key *series_subject(struct view *view)
 {
@@ -77,13 +78,25 @@ void series_forget(struct view *view)
     memset(view->points, 0, sizeof view->points);
 }
 
-struct stretch series_stretch(const struct view *view, int points)
+/* A new frame or a reply can select another counter without a key. */
+static void follow_counter(struct view *view)
+{
+    const char *name = view_counter(view).name;
+    const uint64_t graphed = name ? hash_bytes(name, strlen(name)) : 0;
+
+    if (graphed != view->graphed)
+        series_forget(view);
+    view->graphed = graphed;
+}
+
+struct stretch series_stretch(struct view *view, int points)
 {
     const uint64_t count = (uint64_t)MIN(MAX(points, 1), MAX_POINTS);
     const uint64_t end =
         view->horizon - view->position < count ? view->horizon + 1 : view->position + count / 2 + 1;
     const uint64_t first = MAX(end - MIN(count, end), history_first(view->history));
 
+    follow_counter(view);
     return (struct stretch){MIN(first, end), end};
 }
 

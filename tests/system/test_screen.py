@@ -42,7 +42,7 @@ class Counters(screens.TestCase):
 
     def test_a_snapshot_holds_the_screen_and_stands_alone(self):
         cast = self.cast("faults=storm")
-        terminal = self.monitor("-p", cast.pid, "-e", "faults,cs")
+        terminal = self.monitor("-p", cast.pid, "-e", "faults,cs", "--totals")
         terminal.wait_for("storm")
         terminal.keys("2", "Z", "D", "Down")
         shown = terminal.wait_for(matches("^>")).splitlines()

@@ -84,7 +84,7 @@ class Live(screens.TestCase):
         totals = live.wait_for("totals").splitlines()
         snapshot = self.saved(live, "S")
         live.keys("q")
-        live.wait()
+        self.assertEqual(live.wait(), 0)
 
         seq = harness.frames(snapshot)[0]["seq"]
         steps = [frame["seq"] for frame in harness.frames(log)].index(seq)

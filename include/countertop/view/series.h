@@ -18,8 +18,8 @@ struct stretch {
     uint64_t first, end;
 };
 
-/* The positions that a graph of so many points covers. */
-struct stretch series_stretch(const struct view *view, int points);
+/* The positions that a graph of so many points covers. Call it before asking for values. */
+struct stretch series_stretch(struct view *view, int points);
 
 /* False if the stretch has no value. An interval that a key cut short counts only if it is alone.
  */

@@ -112,6 +112,7 @@ struct view {
 
     struct derived derived;
     struct point points[MAX_POINTS]; /* by position */
+    uint64_t graphed;                /* the hash of their counter's name */
     int graph_points;                /* how many were last drawn */
     VECTOR(struct zone) zones;
 };

@@ -287,9 +287,9 @@ static void the_mouse_sorts_selects_and_scrolls(void **state)
 
     (void)state;
     assert_true(stage_point(&stage, PRESS_CLICK, "e1\n"));
-    assert_shows(&stage, "▼e1 PROCESS\n 1 alpha");
+    assert_shows(&stage, "▼e1 USER\n 1 alpha");
     assert_true(stage_point(&stage, PRESS_CLICK, "▼e1"));
-    assert_shows(&stage, "▲e1 PROCESS\n 3 gamma");
+    assert_shows(&stage, "▲e1 USER\n 3 gamma");
     assert_true(stage_point(&stage, PRESS_WHEEL_DOWN, "    all "));
     assert_shows(&stage, " 4-10 of 65 ");
     assert_true(stage_point(&stage, PRESS_CLICK, "beta"));
