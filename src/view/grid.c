@@ -14,16 +14,15 @@ struct shown {
 bool grid_reset(struct grid *grid, int width, int height)
 {
     const size_t count = (size_t)width * (size_t)height;
+    struct cell *cells = grid->cells;
 
-    if (!grid->cells || width != grid->width || height != grid->height) {
-        struct cell *cells = reallocarray(grid->cells, MAX(count, 1), sizeof *cells);
-
-        if (!cells)
-            return false;
-        *grid = (struct grid){grid->glyphs, width, height, cells};
-    }
+    if (!cells || width != grid->width || height != grid->height)
+        cells = reallocarray(cells, MAX(count, 1), sizeof *cells);
+    if (!cells)
+        return false;
     for (size_t i = 0; i < count; i++)
-        grid->cells[i] = (struct cell){' ', STYLE_PLAIN};
+        cells[i] = (struct cell){' ', STYLE_PLAIN};
+    *grid = (struct grid){grid->glyphs, width, height, cells};
     return true;
 }
 
