@@ -58,10 +58,9 @@ def sections():
 
 def each_run(test):
     for name in MONITORS:
-        with test.subTest(name):
-            frames = guest.frames(sections()[name])
-            test.assertEqual(frames[0]["engine"], name.split("-")[0])
-            yield name, frames
+        frames = guest.frames(sections()[name])
+        test.assertEqual(frames[0]["engine"], name.split("-")[0])
+        yield name, frames
 
 
 def rows(frame):

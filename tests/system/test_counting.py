@@ -163,10 +163,7 @@ def bpf_objects(ids):
 @harness.needs_root
 class EveryEngine(CountingCase):
     def engines(self, *names):
-        for engine in names:
-            if engine != "bpf" or harness.configured("HAVE_BPF"):
-                with self.subTest(engine):
-                    yield engine
+        return [name for name in names if name != "bpf" or harness.configured("HAVE_BPF")]
 
     def test_long_lived_threads_get_their_true_counts(self):
         maker = self.maker()
