@@ -72,6 +72,9 @@ static void take_notice(struct screen *screen, const struct error *notice)
     struct buffer line = {0};
 
     view_notice(screen->view, notice);
+    /* The first of a command names its output file, as the source does again when it closes. */
+    if (screen->options->command && !screen->frames)
+        return;
     buffer_printf(&line, "%s%s%s", notice->cause, *notice->remedy ? "; " : "", notice->remedy);
     if (screen->notices.length < MOST_NOTICE_BYTES &&
         !memmem(buffer_text(&screen->notices), screen->notices.length, buffer_text(&line),

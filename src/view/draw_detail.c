@@ -117,8 +117,14 @@ static void draw_point(struct grid *grid, struct band band, int x, struct value 
             glyph = quality_has_value(value.quality)   ? "_"
                     : value.quality == QUALITY_UNKNOWN ? "?"
                                                        : " ";
+        if (marked && *glyph == ' ')
+            glyph = "|";
         pen_take(&pen, x);
-        pen_repeat(&pen, marked ? STYLE_ALERT : *glyph == ' ' ? STYLE_PLAIN : STYLE_COOL, glyph, 1);
+        pen_repeat(&pen,
+                   marked          ? STYLE_WARNING
+                   : *glyph == ' ' ? STYLE_PLAIN
+                                   : STYLE_COOL,
+                   glyph, 1);
     }
 }
 

@@ -114,6 +114,13 @@ static void draw_cell(struct view *view, struct pen pen, const struct listing_en
     pen_number(pen_take(&pen, text_cells(pen.grid->glyphs, cell.text)), cell.style, cell.text);
 }
 
+/* A full block would hide the highlight, so a mark takes the cell's first place. */
+static void mark_cell(struct pen cell)
+{
+    pen_restyle(cell, STYLE_SELECTED);
+    pen_text(&cell, STYLE_SELECTED, ">");
+}
+
 size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)
 {
     struct pane *pane = &view->cpus;
@@ -141,7 +148,7 @@ size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)
             draw_cell(view, cell, highest(view, first, MIN(first + map.per_cell, cpus)), scale);
             add_zone(view, TARGET_CPUS, place, cell);
             if (focused && pane->scroller.cursor - place < map.per_cell)
-                pen_restyle(cell, STYLE_SELECTED);
+                mark_cell(cell);
         }
     }
     return map.per_cell;

@@ -192,26 +192,35 @@ int notes_height(const struct view *view, const struct grid *grid)
     return lines;
 }
 
-/* Every note gets a line before any gets a second. */
+/* The last line of the notes names the key that shows what did not fit. */
+static void draw_last_note(struct grid *grid, int y, const char *text, bool more_follow)
+{
+    static const char hint[] = "  i more";
+    const bool hinted =
+        grid->width >= 60 && (more_follow || text_cells(grid->glyphs, text) > grid->width);
+    struct pen pen = grid_pen(grid, y);
+    struct pen note = pen_take(&pen, grid->width - (hinted ? (int)strlen(hint) : 0));
+
+    pen_text(&note, STYLE_WARNING, text);
+    pen_text(&pen, STYLE_ACCENT, hint);
+}
+
 void draw_notes(struct view *view, struct grid *grid, struct band band)
 {
-    const size_t count = view->frame->note_count + (view->notice.length > 0);
-    const int end = band.y + band.height;
-    size_t next = 0;
+    const char *text = note_at(view, 0);
+    size_t index = 0;
 
-    for (int y = band.y; y < end && next < count; next++) {
-        const int spare = end - y - (int)MIN(count - next - 1, MOST_NOTE_LINES);
+    for (int line = 0; text && line < band.height; line++) {
+        struct pen pen = grid_pen(grid, band.y + line);
+        const size_t length = text_line_length(grid->glyphs, text, strlen(text), grid->width);
 
-        if (y + 1 == end && next + 1 < count && grid->width >= 60) {
-            const struct readout more = readout_printf(STYLE_ACCENT, " +%zu: i", count - next - 1);
-            struct pen pen = grid_pen(grid, y++);
-            struct pen note = pen_take(&pen, grid->width - (int)strlen(more.text));
-
-            pen_text(&note, STYLE_WARNING, note_at(view, next));
-            pen_text(&pen, more.style, more.text);
-        } else {
-            y += paragraph_draw(grid, (struct band){y, MAX(spare, 1)}, STYLE_WARNING,
-                                note_at(view, next));
+        if (line + 1 == band.height) {
+            draw_last_note(grid, pen.y, text, note_at(view, index + 1));
+            return;
         }
+        pen_bytes(&pen, STYLE_WARNING, text, length);
+        text += length + strspn(text + length, " ");
+        if (!*text)
+            text = note_at(view, ++index);
     }
 }

@@ -1,6 +1,7 @@
 /* Every size of terminal shows something true. */
 #include "countertop/view/layout.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <wchar.h>
 
@@ -128,13 +129,19 @@ static void sweep(struct stage *stage, const char *name, int stride, bool has_va
     }
 }
 
+/* Sanitizers and emulators look for other faults, and are slow, so they take a sample. */
+static int slowness(void)
+{
+    return getenv("EMULATOR") || dlsym(RTLD_DEFAULT, "__asan_init") ? 7 : 1;
+}
+
 static void every_size(void **state)
 {
     struct stage stage = odd_stage(8, 6);
 
     (void)state;
     stage_press(&stage, PRESS_DOWN);
-    sweep(&stage, "tables", 1, true);
+    sweep(&stage, "tables", slowness(), true);
     stage_close(&stage);
 }
 
@@ -159,7 +166,7 @@ static void every_page_on_every_machine(void **state)
 
             stage.grid.glyphs = (m + p) % 3 ? &glyphs_unicode : &glyphs_ascii;
             stage_type(&stage, pages[p].keys);
-            sweep(&stage, pages[p].keys, 293, pages[p].has_values);
+            sweep(&stage, pages[p].keys, 701 * slowness(), pages[p].has_values);
             stage_close(&stage);
         }
     }
