@@ -42,7 +42,7 @@ static double median_ms(int cpus, int threads)
 {
     struct trial *trial = trial_boot((struct script_machine){.cpus = cpus, .counters = EVENTS});
     struct view *view = view_new(&(struct view_settings){"", .history_bytes = HISTORY_BYTES});
-    struct grid grid = {0};
+    struct grid grid = {.glyphs = &glyphs_unicode};
     double times[ROUNDS];
 
     for (unsigned event = 1; event <= EVENTS; event++) {
