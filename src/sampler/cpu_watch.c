@@ -66,6 +66,7 @@ bool cpu_watch_init(struct cpu_watch *watch, const struct rig *rig, const struct
     for (int cpu = 0; watch->cpus && cpu < rig->cpu_limit; cpu++) {
         const struct group_setup setup = {.target = {.pid = -1, .cpu = cpu, .group_fd = -1}};
 
+        watch->cpus[cpu].was_online = cpuset_has(&rig->online, cpu);
         watch->cpus[cpu].own = (struct site){.kind = SITE_CPU, .setup = setup};
         watch->cpus[cpu].domain = (struct site){.kind = SITE_DOMAIN, .setup = setup};
     }
@@ -96,7 +97,6 @@ void cpu_watch_apply(struct cpu_watch *watch, struct rig *rig)
     CPUSET_FOR_EACH (number, &rig->online) {
         struct watched_cpu *cpu = &watch->cpus[number];
 
-        cpu->was_online = true;
         if (scope_has_cpu(rig->scope, number))
             site_apply(&cpu->own, rig, &watch->plan, SINK_FOR(&cpu->own, rig));
         site_apply(&cpu->domain, rig, &watch->plan, SINK_FOR(&cpu->domain, rig));

@@ -17,6 +17,13 @@ MONITORS = {
     "tasks-deaf": "nsenter -n/proc/$deaf/ns/net countertop --engine tasks",
 }
 
+START = f"""
+{{command}} -f json -d {DELAY} --top 3 -e {",".join(EVENTS)},migrations --socket {{name}}.sock \\
+    -o {{name}}.out 2> {{name}}.err & pids="$pids $!"
+until [ -s {{name}}.out ]; do usleep 50000; done
+countertop ctl --socket {{name}}.sock disable migrations
+"""
+
 SCRIPT = f"""
 cpu() {{ echo $2 > /sys/devices/system/cpu/cpu$1/online; }}
 settle() {{
@@ -30,11 +37,7 @@ unshare -U -n sleep 1000 & deaf=$!
 until [ $(readlink /proc/$deaf/ns/net) != $(readlink /proc/self/ns/net) ]; do usleep 10000; done
 two_loops 0 &
 cpu 3 0
-{"".join(f'''
-{command} -f json -d {DELAY} --top 3 -e {",".join(EVENTS)},migrations --socket {name}.sock \\
-    -o {name}.out 2> {name}.err & pids="$pids $!"
-until [ -s {name}.out ]; do usleep 50000; done
-countertop ctl --socket {name}.sock disable migrations''' for name, command in MONITORS.items())}
+{"".join(START.format(name=name, command=command) for name, command in MONITORS.items())}
 settle; cpu 3 1; settle
 descriptors before
 for i in $(seq {CYCLES}); do

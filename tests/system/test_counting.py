@@ -37,7 +37,7 @@ class CountingCase(harness.TestCase):
     def finish(self, monitor):
         self.assertEqual(monitor.stop(signal.SIGINT), 0, monitor.stderr())
         frames = monitor.frames()
-        self.assertTrue(frames[-1]["key"])
+        self.assertEqual((frames[-1]["key"], frames[-1]["hotplug"]), (True, False))
         return frames
 
     def settle(self, monitor):
