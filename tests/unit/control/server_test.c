@@ -39,11 +39,14 @@ static int set_up(void **state)
     struct bench *bench = test_calloc(1, sizeof *bench);
     struct error err;
 
-    bench->path = temp_path(temp_dir(), "socket");
+    assert_int_equal(chdir(temp_dir()), 0);
+    bench->path = "socket";
     bench->server = open_server(bench, bench->path, &err);
     bench->schema = schema_new();
     *state = bench;
-    return bench->server ? 0 : -1;
+    if (!bench->server)
+        fail_msg("%s", err.cause);
+    return 0;
 }
 
 static int tear_down(void **state)
@@ -280,8 +283,7 @@ static void one_client_too_many_is_told_so(void **state)
 static void only_a_stale_socket_is_replaced(void **state)
 {
     struct bench *bench = *state;
-    const char *directory = temp_dir();
-    const char *other = temp_path(directory, "other");
+    const char *other = "other";
     const int fd = socket(AF_UNIX, SOCK_STREAM, 0);
     struct sockaddr_un address;
     struct stat status;
@@ -292,7 +294,7 @@ static void only_a_stale_socket_is_replaced(void **state)
     assert_int_equal(stat(bench->path, &status), 0);
     assert_int_equal(status.st_mode, S_IFSOCK | 0600);
 
-    assert_null(open_server(bench, temp_write(directory, "file", "precious"), &err));
+    assert_null(open_server(bench, temp_write(".", "file", "precious"), &err));
     assert_contains(err.cause, "is not a socket");
 
     assert_true(socket_address(other, &address, &err));
