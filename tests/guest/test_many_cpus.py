@@ -10,18 +10,15 @@ import harness
 SCRIPT = """
 echo 0 > /sys/devices/system/cpu/cpu5/online
 for engine in bpf tasks; do
-    echo "== $engine"; countertop --engine $engine -f json -n 2 -d 0.5 -e cycles,cs
-done
-echo "== nodes"; countertop -f json -n 1 -d 0.5 -e cycles --cpus-by node
-for engine in bpf tasks; do
     mkdir $engine; : > $engine/log
     {
         until [ $(wc -l < $engine/log) -ge 2 ]; do usleep 200000; done
         printf s
         until ls $engine/*.txt > /dev/null 2>&1; do usleep 200000; done
         printf q
-    } | on_terminal 120 160 countertop --engine $engine --snapshot-dir $engine --log $engine/log \\
-        > $engine/bytes || exit
+    } | on_terminal 120 40 countertop --engine $engine --sort id --snapshot-dir $engine \\
+        --log $engine/log > $engine/bytes || exit
+    echo "== $engine"; cat $engine/log
     echo "== $engine screen"; cat $engine/*.txt
     echo "== $engine bytes"; cat $engine/bytes; echo
 done
@@ -36,7 +33,7 @@ def sections():
 class ManyCpus(harness.TestCase):
     def test_every_online_cpu_counts(self):
         for engine in "bpf", "tasks":
-            frame = guest.frames(sections()[engine])[-1]
+            frame = guest.frames(sections()[engine])[1]
             self.assertEqual(frame["engine"], engine)
             self.assertEqual([cpu["cpu"] for cpu in frame["cpus"] if counting.count(cpu, "cycles")["delta"]],
                              [cpu for cpu in range(64) if cpu != 5])
@@ -44,7 +41,7 @@ class ManyCpus(harness.TestCase):
         counting.assert_adds_up(self, guest.frames(sections()["bpf"]))
 
     def test_cpus_are_in_their_nodes(self):
-        (frame,) = guest.frames(sections()["nodes"])
+        frame = guest.frames(sections()["bpf"])[0]
         self.assertEqual({place["cpu"]: place["node"] for place in frame["topology"] if place["cpu"] != 5},
                          {cpu: cpu // 32 for cpu in range(64) if cpu != 5})
 

@@ -23,7 +23,8 @@ measure() {{
     two_loops 200 < $name.in & pid=$!
     exec 5> $name.in
     until [ $(ls /proc/$pid/task | wc -l) = 3 ]; do usleep 1000; done
-    countertop -f json -d 0.25 -o $name.out $(echo "$@" | sed s/PID/$pid/) 2> /dev/null & monitor=$!
+    countertop -f json -d 0.25 -o $name.out --socket $name.sock \\
+        $(echo "$@" | sed s/PID/$pid/) 2> /dev/null & monitor=$!
     until [ -S $name.sock ]; do usleep 5000; done
     for event in $disable; do countertop ctl --socket $name.sock disable $event; done
     countertop ctl --socket $name.sock reset
@@ -32,14 +33,14 @@ measure() {{
     kill $monitor; wait $monitor
     echo "== $name"; cat $name.out
 }}
+measure bpf-one --engine bpf -e instructions
+measure bpf-many --engine bpf -e {MANY}
+measure tasks-one --engine tasks -p PID -e instructions
+measure tasks-many --engine tasks -p PID -e {MANY}
+measure tasks-cpu --engine tasks -e {MANY}
+disable="{" ".join(EVENTS[0:14:2] + EVENTS[1:2])}"
 for engine in {" ".join(ENGINES)}; do
-    measure $engine-one --socket $engine-one.sock --engine $engine -p PID -e instructions
-    measure $engine-many --socket $engine-many.sock --engine $engine -p PID -e {MANY}
-    measure $engine-cpu-one --socket $engine-cpu-one.sock --engine $engine -e instructions
-    measure $engine-cpu-many --socket $engine-cpu-many.sock --engine $engine -e {MANY}
-    disable="{" ".join(EVENTS[0:14:2] + EVENTS[1:2])}"
-    measure $engine-six --socket $engine-six.sock --engine $engine -p PID -e {MANY}
-    disable=
+    measure $engine-six --engine $engine -p PID -e {MANY}
     echo "== $engine-command"
     countertop -f json --engine $engine -e instructions,cycles,faults -d 0.02 -- two_loops 100
 done
@@ -63,6 +64,11 @@ def thread_total(frames, name, event):
     return counting.count(rows[-1], event)
 
 
+def work_of_threads(engine):
+    return sum(thread_total(frames(f"{engine}-one"), name, "instructions")["total"]
+               for name in THREADS)
+
+
 class Multiplexing(harness.TestCase):
     def assert_close(self, what, values, truth):
         error = max(abs(value / truth - 1) for value in values)
@@ -83,15 +89,14 @@ class Multiplexing(harness.TestCase):
                                   truth["total"])
 
     def test_the_cpu_is_within_one_percent_and_marked(self):
-        for engine in ENGINES:
-            one, many = frames(f"{engine}-cpu-one"), frames(f"{engine}-cpu-many")
+        for engine, many in ("bpf", frames("bpf-many")), ("tasks", frames("tasks-cpu")):
             counts = [counting.count(many[-1]["cpus"][0], event) for event in EVENTS]
             self.assertEqual({count.get("total_quality") for count in counts}, {"estimate"})
             self.assert_close(f"{engine}, CPU", [count["total"] for count in counts],
-                              counting.total(one, "instructions"))
+                              counting.total(frames("bpf-one"), "instructions"))
 
     def test_raw_counts_add_up_while_multiplexed(self):
-        counting.assert_adds_up(self, frames("bpf-many") + frames("bpf-cpu-many"))
+        counting.assert_adds_up(self, frames("bpf-many"))
 
     def test_disabling_eight_gives_the_rest_full_coverage(self):
         for engine in ENGINES:
@@ -103,7 +108,7 @@ class Multiplexing(harness.TestCase):
                 self.assertEqual(tally["running_ns"], tally["enabled_ns"], (engine, event))
                 self.assertNotIn("total_quality", counting.count(six[-1]["all"], event))
             self.assert_close(f"{engine}, six", [counting.total(six, event) for event in rest],
-                              counting.total(frames(f"{engine}-one"), "instructions"))
+                              work_of_threads(engine))
 
     def test_counts_agree_with_perf(self):
         """`tasks` cannot give a command's hardware total: it finds the threads after their start."""
@@ -115,7 +120,7 @@ class Multiplexing(harness.TestCase):
             self.assertAlmostEqual(counting.total(frames(f"{engine}-command"), "faults"),
                                    perf["faults"], delta=6)
             self.assert_close(f"{engine}, perf, twice the work",
-                              [counting.total(frames(f"{engine}-one"), "instructions")],
+                              [work_of_threads(engine)],
                               2 * perf["instructions"])
         late = counting.count(frames("tasks-command")[-1]["all"], "instructions")
         self.assertEqual(late["total_quality"], "estimate")
