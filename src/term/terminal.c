@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -53,24 +54,34 @@ static bool open_input(struct terminal *terminal, struct error *err)
     return error_remedy(err, "use -b for plain text");
 }
 
+static bool check_type(const char *type, struct error *err)
+{
+    int status;
+
+    if (setupterm(type, STDOUT_FILENO, &status) != OK)
+        return error_fail(err, "this machine does not know the terminal type '%s'", type);
+
+    const bool addressable = tigetstr("cup");
+    del_curterm(cur_term);
+    return addressable || error_fail(err, "a terminal of type '%s' cannot move its cursor", type);
+}
+
 static bool start_curses(struct terminal *terminal, const char *type, struct error *err)
 {
     /* The environment names the files that describe the terminal. */
     const struct saved_rights rights = rights_lower();
 
-    /* ncurses keeps its hands off this signal only if it finds it taken. */
-    signal(SIGTSTP, SIG_IGN);
-    terminal->screen = newterm(type, terminal->spool.file, terminal->input);
+    if (check_type(type, err)) {
+        /* ncurses keeps its hands off this signal only if it finds it taken. */
+        signal(SIGTSTP, SIG_IGN);
+        terminal->screen = newterm(type, terminal->spool.file, terminal->input);
+        signal(SIGTSTP, SIG_DFL);
+        if (!terminal->screen)
+            error_fail(err, "cannot set up a terminal of type '%s'", type);
+    }
     rights_restore(rights);
-    signal(SIGTSTP, SIG_DFL);
-
-    if (!terminal->screen)
-        error_fail(err, "this machine does not know the terminal type '%s'", type);
-    else if (!tigetstr("cup"))
-        error_fail(err, "a terminal of type '%s' cannot move its cursor", type);
-    else
-        return true;
-    return error_remedy(err, "try TERM=xterm-256color, or use -b for plain text");
+    return terminal->screen ||
+           error_remedy(err, "try TERM=xterm-256color, or use -b for plain text");
 }
 
 static const struct glyphs *choose_glyphs(const char *type, bool ascii)
@@ -102,7 +113,8 @@ struct terminal *terminal_open(const struct terminal_settings *settings, struct 
     curs_set(0);
     leaveok(stdscr, TRUE);
     painter_start(&terminal->painter, settings->color);
-    keyboard_start(settings->mouse);
+    /* The console's mouse comes through a daemon, not through the terminal. */
+    keyboard_start(settings->mouse && !text_after(type, "linux"));
 
     /* Until it has resumed once, ncurses makes a system call for each move of the cursor. */
     endwin();
