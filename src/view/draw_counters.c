@@ -109,9 +109,10 @@ static void draw_name(struct view *view, const struct counter *counter, struct p
     const struct schema *schema = view->frame->schema;
     const struct column column = counter->column;
     const bool is_event = !counter->family && column.kind == COLUMN_EVENT;
+    const bool in_family = is_event && *schema->events[column.index].label.family;
     const char *mark = "";
 
-    if (is_event && *schema->events[column.index].label.family)
+    if (in_family)
         pen_take(&pen, 2);
     if (is_event && schema->events[column.index].user_only)
         mark = ":u";
@@ -120,7 +121,10 @@ static void draw_name(struct view *view, const struct counter *counter, struct p
 
     struct pen name = pen_take(
         &pen, MIN(text_cells(pen.grid->glyphs, counter->name), pen_room(&pen) - (int)strlen(mark)));
-    pen_text(&name, counter->family ? STYLE_STRONG : STYLE_PLAIN, counter->name);
+    if (in_family)
+        pen_tail(&name, STYLE_PLAIN, counter->name); /* they differ at the end */
+    else
+        pen_text(&name, counter->family ? STYLE_STRONG : STYLE_PLAIN, counter->name);
     pen_text(&pen, STYLE_WARNING, mark);
 }
 
