@@ -118,6 +118,9 @@ static double weigh(const struct frame *frame, const struct listing_entry *entry
     if (!quality_has_value(value.quality) || isnan(value.number))
         return entry->cpu && entry->exited ? -HUGE_VAL : -DBL_MAX;
 
+    if (entry->kind == ENTRY_IDLE && order->column.kind == COLUMN_BUSY)
+        return -DBL_MAX; /* its time is no load */
+
     const double weight = order->grain > 0 ? round(value.number / order->grain) : value.number;
     return order->inverted ? -weight : weight;
 }

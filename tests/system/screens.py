@@ -1,6 +1,11 @@
-"""Reading the screen, for the tests that drive it."""
+"""Driving and reading the screen."""
 
+import fcntl
+import os
 import re
+import select
+import struct
+import termios
 
 import harness
 
@@ -35,6 +40,34 @@ def first_row(screen, title="Threads"):
 
 def matches(pattern):
     return re.compile(pattern, re.M)
+
+
+class Pty:
+    """The program on a pseudo-terminal that the test reads, or does not."""
+
+    def __init__(self, test, *args, wrapper=(), term="xterm-256color"):
+        self.master, self.slave = os.openpty()
+        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.modes = termios.tcgetattr(self.slave)
+        self.output = b""
+        self.process = test.start(
+            *wrapper, harness.BINARY, *args, program="env", env={"TERM": term}, stdin=self.slave,
+            stdout=self.slave, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        test.addCleanup(self.hang_up)
+
+    def wait_for(self, wanted):
+        def arrived():
+            while select.select([self.master], [], [], 0)[0]:
+                self.output += os.read(self.master, 65536)
+            return wanted in self.output
+
+        self.process.wait_until(arrived, wanted)
+
+    def hang_up(self):
+        if self.master is not None:
+            os.close(self.master)
+            os.close(self.slave)
+            self.master = None
 
 
 class TestCase(harness.TestCase):

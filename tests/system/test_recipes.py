@@ -14,7 +14,8 @@ from screens import cell, first_row, matches, number
 
 def keys_for(question):
     page = (harness.SOURCE / "docs/recipes.md").read_text()
-    keys = re.findall("`(.+?)`", re.search(rf"^\| {re.escape(question)}.*?\|(.*?)\|", page, re.M)[1])
+    keys = re.findall("`(.+?)`", re.search(rf"^\| {re.escape(question)}.*?\|(.*?)\|", page,
+                                           re.M)[1])
     assert 1 <= len(keys) <= 5, keys
     return keys
 
@@ -48,7 +49,8 @@ class Recipes(screens.TestCase):
 
     def test_cgroup_that_switches_most(self):
         mounts = [line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines()]
-        roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1], os.W_OK)]
+        roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1],
+                                                                                     os.W_OK)]
         if not roots:
             self.skipTest("needs a writable cgroup2 mount")
         cgroup = pathlib.Path(roots[0], f"recipe-{os.getpid()}")

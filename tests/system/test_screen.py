@@ -21,7 +21,8 @@ class Counters(screens.TestCase):
         terminal.wait_for(lambda screen: total(screen, "faults"))
         terminal.keys("1")
         frozen = terminal.wait_for("1 faults off")
-        later = terminal.wait_for(lambda screen: total(screen, "ctx-sw") > total(frozen, "ctx-sw") + 300)
+        later = terminal.wait_for(lambda screen: total(screen, "ctx-sw") > total(frozen,
+                                                                                 "ctx-sw") + 300)
         self.assertEqual(total(later, "faults"), total(frozen, "faults"))
 
         terminal.keys("1")
@@ -52,7 +53,8 @@ class Counters(screens.TestCase):
         self.assertEqual(second.name, first.name.replace(".txt", "-2.txt"))
         text = first.read_text()
         self.assertEqual(text.splitlines()[1:24], shown[1:])
-        for fact in (socket.gethostname(), os.uname().release, "-e faults,cs", f"process {cast.pid}"):
+        for fact in (socket.gethostname(), os.uname().release, "-e faults,cs",
+                     f"process {cast.pid}"):
             self.assertIn(fact, text)
         self.assertRegex(text, r"enabled +100% +[\d.]+m?s +\d+  faults\n +disabled .* cs\n")
 
@@ -89,9 +91,9 @@ class Counters(screens.TestCase):
         self.assertEqual(terminal.wait(), 7)
 
     def test_an_unknown_column_to_sort_by_is_refused(self):
-        terminal = self.tmux("-e", "cs", "--sort", "nosuch")
-        self.assertEqual(terminal.wait(), 2)
-        terminal.wait_for("no column 'nosuch'")
+        process = screens.Pty(self, "-e", "cs", "--sort", "nosuch").process
+        self.assertEqual(process.wait(), 2)
+        self.assertIn("no column 'nosuch'", process.stderr())
 
 
 @harness.needs_bpf

@@ -62,9 +62,10 @@ class Recording(screens.TestCase):
         terminal.wait_for("cut")
 
     def test_a_time_outside_the_log_is_refused(self):
-        terminal = self.replay(made_up_log(3), "--at", "09:00")
-        self.assertEqual(terminal.wait(), 2)
-        terminal.wait_for("14:00:01")
+        process = screens.Pty(self, "replay", made_up_log(3), "--at", "09:00",
+                              wrapper=["TZ=UTC"]).process
+        self.assertEqual(process.wait(), 2)
+        self.assertIn("from 2026-03-01 14:00:01", process.stderr())
 
 
 @harness.needs_bpf

@@ -1,49 +1,18 @@
 """Terminals: small, odd, stalled, lost, and at the far end of ssh."""
 
-import fcntl
 import os
 import pathlib
 import pwd
-import select
 import shlex
 import signal
 import socket
-import struct
 import termios
 
 import harness
 import screens
-from screens import cell, matches, number
+from screens import Pty, cell, matches, number
 
 MONITOR = ("-d", "0.05", "-e", "faults")
-
-
-class Pty:
-    """The program on a pseudo-terminal that the test reads, or does not."""
-
-    def __init__(self, test, *args, wrapper=(), term="xterm-256color"):
-        self.master, self.slave = os.openpty()
-        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
-        self.modes = termios.tcgetattr(self.slave)
-        self.output = b""
-        self.process = test.start(
-            *wrapper, harness.BINARY, *args, program="env", env={"TERM": term}, stdin=self.slave,
-            stdout=self.slave, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-        test.addCleanup(self.hang_up)
-
-    def wait_for(self, wanted):
-        def arrived():
-            while select.select([self.master], [], [], 0)[0]:
-                self.output += os.read(self.master, 65536)
-            return wanted in self.output
-
-        self.process.wait_until(arrived, wanted)
-
-    def hang_up(self):
-        if self.master is not None:
-            os.close(self.master)
-            os.close(self.slave)
-            self.master = None
 
 
 class Leaving(screens.TestCase):
@@ -69,12 +38,14 @@ class Leaving(screens.TestCase):
         shell.wait_for(matches(r"\Acountertop (.*\n){29}\? help"))
         shell.keys("C-z")
         shell.wait_for("Stopped")
-        self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["0", "1", "0"])
+        self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["0", "1",
+                                                                                        "0"])
         shell.type("fg\r")
         shell.wait_for(matches(r"\Acountertop (.*\n){29}\? help"))
         shell.keys("Right")
         shell.wait_for("▼faults")
-        self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["1", "0", "1"])
+        self.assertEqual(shell.query("alternate_on", "cursor_flag", "mouse_any_flag"), ["1", "0",
+                                                                                        "1"])
         shell.type("q")
         harness.wait_until(lambda: shell.query("alternate_on") == "0")
 
@@ -169,7 +140,8 @@ class Ssh(screens.TestCase):
             harness.run("-q", "-t", "ed25519", "-N", "", "-f", files / name, program="ssh-keygen")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        harness.tree({"known": f"[127.0.0.1]:{port} {(files / 'host.pub').read_text()}", "config": f"""
+        harness.tree({"known": f"[127.0.0.1]:{port} {(files / 'host.pub').read_text()}",
+                      "config": f"""
             ListenAddress 127.0.0.1:{port}
             HostKey {files}/host
             AuthorizedKeysFile {files}/user.pub
@@ -178,18 +150,22 @@ class Ssh(screens.TestCase):
             PidFile none
             """}, files)
         # sshd insists on a directory under /run.
-        server = self.start("--mount", "sh", "-ec", 'mount -t tmpfs run /run; mkdir /run/sshd; exec "$@"',
+        server = self.start("--mount", "sh", "-ec",
+                            'mount -t tmpfs run /run; mkdir /run/sshd; exec "$@"',
                             "sh", harness.program("sshd"), "-D", "-e", "-f", files / "config",
                             program="unshare")
         server.wait_until(lambda: "listening" in server.stderr())
-        self.client = ["-t", "-F", "none", "-i", files / "user", "-p", port, "-o", "IdentitiesOnly=yes",
+        self.client = ["-t", "-F", "none", "-i", files / "user", "-p", port, "-o",
+                       "IdentitiesOnly=yes",
                        "-o", "IdentityAgent=none", "-o", f"UserKnownHostsFile={files}/known",
                        "-o", "KexAlgorithms=curve25519-sha256",
                        f"{pwd.getpwuid(0).pw_name}@127.0.0.1"]
 
     def connect(self, term, prelude=""):
-        command = shlex.join(["env", "LANG=C.UTF-8", str(harness.BINARY), "--config", "/dev/null", *MONITOR])
-        return self.tmux(*self.client, f"{prelude} exec {command}", program="ssh", env={"TERM": term})
+        command = shlex.join(["env", "LANG=C.UTF-8", str(harness.BINARY), "--config", "/dev/null",
+                              *MONITOR])
+        return self.tmux(*self.client, f"{prelude} exec {command}", program="ssh",
+                         env={"TERM": term})
 
     def test_each_type_of_terminal(self):
         marks = {"xterm-256color": "▼", "tmux-256color": "▼", "linux": "↓", "vt100": "v"}

@@ -182,6 +182,19 @@ static void what_has_no_value_comes_last_either_way(void **state)
     schema_unref(schema);
 }
 
+static void idle_time_does_not_lead_the_list(void **state)
+{
+    struct frame *frame = busy_frame();
+    struct listing listing;
+
+    (void)state;
+    frame->idle.busy.delta *= 7;
+    assert_true(listing_of_threads(frame, &(struct thread_query){.remainders = true}, &frame->arena,
+                                   &listing));
+    assert_int_equal(listing.entries[listing.count - 1].kind, ENTRY_IDLE);
+    frame_unref(frame);
+}
+
 static void real_topologies_group_correctly(void **state)
 {
     static const struct {
@@ -256,6 +269,7 @@ int main(void)
         cmocka_unit_test(threads_are_chosen_and_summed),
         cmocka_unit_test(any_window_agrees_with_a_full_sort),
         cmocka_unit_test(what_has_no_value_comes_last_either_way),
+        cmocka_unit_test(idle_time_does_not_lead_the_list),
         cmocka_unit_test(real_topologies_group_correctly),
         cmocka_unit_test(running_out_of_memory_is_reported),
     };
