@@ -145,6 +145,13 @@ def needs_root(test):
     return _needs(os.geteuid() == 0, "needs root: try sudo make check")(test)
 
 
+def needs_perf(test):
+    """The right to count one's own processes, which Debian and Ubuntu keep from ordinary users."""
+    paranoid = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    return _needs(os.geteuid() == 0 or paranoid <= 2,
+                  f"perf_event_paranoid is {paranoid}: try sudo make check")(test)
+
+
 def needs_bpf(test):
     """Root, and a build with the BPF program."""
     return needs_root(_needs(configured("HAVE_BPF"), "built without BPF", in_ci_too=True)(test))
