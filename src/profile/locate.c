@@ -114,31 +114,32 @@ static ino_t mount_namespace(const char *process)
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-static int locate_in_containers(const struct mapped_file *file, struct file_root *root)
+static void list_containers(struct containers *containers)
 {
-    const ino_t ours = mount_namespace("self");
-    ino_t previous = ours;
+    const uint64_t ours = mount_namespace("self");
     DIR *processes = opendir("/proc");
-    int fd = -1;
 
+    containers->pid_of_namespace = HASHMAP_OF(uint64_t, pid_t);
     if (!processes)
-        return -1;
-    for (const struct dirent *entry; fd < 0 && (entry = readdir(processes));) {
-        uint64_t pid;
-        const ino_t theirs =
+        return;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        uint64_t pid = 0;
+        const uint64_t theirs =
             number_parse_decimal(entry->d_name, &pid) ? mount_namespace(entry->d_name) : 0;
+        pid_t *member = theirs && theirs != ours
+                            ? hashmap_put(&containers->pid_of_namespace, &theirs, NULL)
+                            : NULL;
 
-        if (theirs && theirs != ours && theirs != previous) {
-            fd = locate_under_root(file, (pid_t)pid, root);
-            previous = theirs;
-        }
+        if (member && !*member)
+            *member = (pid_t)pid;
     }
     closedir(processes);
-    return fd;
 }
 
-int locate_copy(const struct mapped_file *file, struct file_root *root)
+int locate_copy(const struct mapped_file *file, struct containers *containers,
+                struct file_root *root)
 {
+    const struct hashmap *members = &containers->pid_of_namespace;
     const struct build_id_text hex = build_id_format(&file->id);
     const char *home = secure_getenv("HOME");
     int fd = -1;
@@ -149,7 +150,11 @@ int locate_copy(const struct mapped_file *file, struct file_root *root)
     if (home)
         fd = if_same(locate_path("%s/.debug/.build-id/%.2s/%s/elf", home, hex.text, hex.text + 2),
                      file);
-    return fd >= 0 ? fd : locate_in_containers(file, root);
+    if (fd < 0 && !members->key_size)
+        list_containers(containers);
+    for (size_t i = 0; fd < 0 && i < members->count; i++)
+        fd = locate_under_root(file, *(const pid_t *)hashmap_value_at(members, i), root);
+    return fd;
 }
 
 static int locate_by_build_id(const char *root, const struct build_id *id)

@@ -5,6 +5,10 @@
 
 #include "countertop/profile/study.h"
 
+enum {
+    MAX_SYMBOL_NOTES = 10
+};
+
 static bool wants_stacks(const struct report *report)
 {
     return report->request.format == REPORT_FOLDED || report->request.format == REPORT_SVG;
@@ -109,8 +113,12 @@ static void collect_warnings(struct report *report, const char *name)
             break;
         }
     }
-    VECTOR_FOR_EACH (note, &session->symbols.notes)
-        warn(report, "%s", *note);
+
+    const size_t notes = session->symbols.notes.count;
+    for (size_t i = 0; i < MIN(notes, MAX_SYMBOL_NOTES); i++)
+        warn(report, "%s", session->symbols.notes.items[i]);
+    if (notes > MAX_SYMBOL_NOTES)
+        warn(report, "likewise for %zu more files", notes - MAX_SYMBOL_NOTES);
 }
 
 static bool check_event(const struct report *report, const char *name, struct error *err)

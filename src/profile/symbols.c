@@ -6,7 +6,6 @@
 
 #include "countertop/base/file.h"
 #include "countertop/kernel/procfs.h"
-#include "countertop/profile/locate.h"
 
 #define JIT_PATH "jit"
 
@@ -41,6 +40,7 @@ void symbols_free(struct symbols *symbols)
             symtab_free(&object->table);
     }
     symtab_free(&symbols->kernel.table);
+    hashmap_free(&symbols->containers.pid_of_namespace);
     hashmap_free(&symbols->objects);
     hashmap_free(&symbols->functions);
     VECTOR_FREE(&symbols->notes);
@@ -134,7 +134,7 @@ static void load_file(struct symbols *symbols, pid_t pid, const struct mapping *
     if (fd < 0)
         fd = locate_through_process(&file, &root);
     if (fd < 0)
-        fd = locate_copy(&file, &root);
+        fd = locate_copy(&file, &symbols->containers, &root);
     if (fd < 0) {
         root = (struct file_root){""};
         fd = locate_path("%s", object->path);

@@ -19,6 +19,18 @@ perf record -N --no-bpf-event -F 500 -o theirs -- three_to_one 0.8 >/dev/null 2>
 echo "== perf on its own"; perf report -i theirs --stdio -n -s sym 2>&1
 show theirs -i theirs
 
+three_to_one & busy=$!
+mkdir snapshots
+{
+    until grep -qs TID screen; do sleep 0.1; done
+    until grep -qs Functions screen; do printf '\r'; sleep 1; done
+    until grep -qsE '[0-9,]{4} samples' snapshots/*; do rm -f snapshots/*; printf s; sleep 1; done
+    printf q
+} | TERM=xterm LINES=24 COLUMNS=100 script -qc \
+    "countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots" screen >/dev/null
+kill $busy; wait $busy
+echo "== live"; cat snapshots/*; echo "== end"
+
 online 1 0
 countertop record -a -e cpu-clock -F 200 -o late & recorder=$!
 started late
@@ -57,7 +69,7 @@ def by_perf(text):
 class Sampling(harness.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.sections = guest.sections(guest.run(SCRIPT, perf=True))
+        cls.sections = guest.sections(guest.run(SCRIPT, perf=True, timeout=150))
 
     def samples(self, section):
         return {row["name"]: row["samples"] for row in json.loads(self.sections[section])["rows"]}
@@ -70,6 +82,13 @@ class Sampling(harness.TestCase):
                 self.assertAlmostEqual(100 * ours["heavy"] / (ours["heavy"] + ours["light"]), 75,
                                        delta=5)
                 self.assertEqual((ours["heavy"], ours["light"]), (perfs["heavy"], perfs["light"]))
+
+    def test_cycles_show_three_to_one_live(self):
+        screen = self.sections["live"]
+        self.assertIn("samples of cycles", screen)
+        heavy, light = (float(re.search(rf"([\d.]+)% .* {name} ", screen)[1])
+                        for name in ("heavy", "light"))
+        self.assertAlmostEqual(100 * heavy / (heavy + light), 75, delta=5)
 
     def test_a_cpu_that_comes_late_or_returns_is_sampled_once(self):
         for section, name in (("late", "late.run"), ("late", "returned.run"),

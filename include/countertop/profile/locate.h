@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "countertop/base/hashmap.h"
 #include "countertop/base/macros.h"
 #include "countertop/profile/build_id.h"
 
@@ -25,6 +26,11 @@ struct file_root {
     char path[32];
 };
 
+/* One process of each. Zeroed, it is filled in when first needed; its user frees the map. */
+struct containers {
+    struct hashmap pid_of_namespace;
+};
+
 /* Whether a mapping's name is that of a file, rather than of anonymous memory or of "[vdso]". */
 bool locate_is_file(const char *name);
 
@@ -35,7 +41,8 @@ int locate_in_place(const struct mapped_file *file);
 /* The very file, through the process, which may be in a container or have had it deleted. */
 int locate_through_process(const struct mapped_file *file, struct file_root *root);
 /* A file with the same build id, in perf's cache or in any running container. */
-int locate_copy(const struct mapped_file *file, struct file_root *root);
+int locate_copy(const struct mapped_file *file, struct containers *containers,
+                struct file_root *root);
 
 /* `link` is the name in .gnu_debuglink, or NULL. */
 int locate_debug_file(const char *root, const char *path, const char *link,

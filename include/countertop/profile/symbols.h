@@ -9,6 +9,7 @@
 
 #include "countertop/base/string_pool.h"
 #include "countertop/profile/demangle.h"
+#include "countertop/profile/locate.h"
 #include "countertop/profile/recording.h"
 #include "countertop/profile/symtab.h"
 
@@ -51,6 +52,7 @@ struct symbols {
     struct hashmap objects;
     struct hashmap functions;
     struct demangler demangler;
+    struct containers containers;
     VECTOR(const char *) notes; /* for the user: why names are missing or in doubt */
 
     struct object kernel;
