@@ -8,6 +8,7 @@
 #include "countertop/base/limits.h"
 #include "countertop/profile/perf_data.h"
 #include "countertop/profile/reorder.h"
+#include "countertop/profile/unpack.h"
 
 enum {
     CHUNK_SIZE = 256 << 10,
@@ -33,6 +34,8 @@ struct reader {
     uint64_t data_end; /* UINT64_MAX if the records go on to the end of the file */
     uint64_t to_skip;  /* of a payload that follows its record */
     struct reorder_queue queue;
+    struct unpacker *unpacker;
+    struct buffer unpacked;
 };
 
 static struct cursor cursor_over(const struct reader *reader, const struct buffer *bytes)
@@ -196,10 +199,6 @@ static bool read_header(struct reader *reader)
 static bool take_record(struct reader *reader, struct perf_record *record)
 {
     switch (record->type) {
-    case RECORD_COMPRESSED:
-    case RECORD_COMPRESSED2:
-        error_fail(reader->err, "%s is compressed", reader->name);
-        return error_remedy(reader->err, "unpack it with perf inject -i FILE -o NEW");
     case RECORD_TRACING_DATA:
         reader->to_skip = cursor_u32(&record->body);
         return true;
@@ -215,24 +214,55 @@ static bool take_record(struct reader *reader, struct perf_record *record)
     }
 }
 
+/* The records inside need not end where the packed one does. */
+static bool take_packed(struct reader *reader, struct perf_record *packed)
+{
+    enum unpack_result result = UNPACK_MORE;
+
+    if (!reader->unpacker && !(reader->unpacker = unpacker_open(reader->err)))
+        return false;
+    if (packed->type == RECORD_COMPRESSED2)
+        packed->body = cursor_split(&packed->body, cursor_u64(&packed->body), 1);
+
+    while (result == UNPACK_MORE) {
+        struct perf_record record;
+
+        result = unpacker_step(reader->unpacker, &packed->body, &reader->unpacked);
+
+        struct cursor bytes = cursor_over(reader, &reader->unpacked);
+        while (record_next(&bytes, &record))
+            if (record.type < RECORD_ATTR && !take_record(reader, &record))
+                return false;
+        buffer_consume(&reader->unpacked, reader->unpacked.length - bytes.left);
+        if (!record.body.overrun)
+            result = UNPACK_FAILED;
+    }
+    if (result == UNPACK_FAILED)
+        reader->reading->ending = ENDING_DAMAGED;
+    return !reader->unpacked.failed || error_no_memory(reader->err);
+}
+
 /* Takes the whole records out of the window. */
 static bool take_records(struct reader *reader)
 {
     struct cursor bytes = cursor_over(reader, &reader->window);
-    struct perf_record record;
 
-    for (;;) {
+    while (reader->reading->ending != ENDING_DAMAGED) {
         const uint64_t skipped = MIN(reader->to_skip, bytes.left);
+        struct perf_record record;
 
         cursor_take(&bytes, skipped);
         reader->to_skip -= skipped;
-        if (!record_next(&bytes, &record))
+        if (!record_next(&bytes, &record)) {
+            if (!record.body.overrun)
+                reader->reading->ending = ENDING_DAMAGED;
             break;
-        if (!take_record(reader, &record))
+        }
+
+        const bool packed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
+        if (!(packed ? take_packed : take_record)(reader, &record))
             return false;
     }
-    if (!record.body.overrun)
-        reader->reading->ending = ENDING_DAMAGED;
     reader->offset += reader->window.length - bytes.left;
     buffer_consume(&reader->window, reader->window.length - bytes.left);
     return true;
@@ -255,7 +285,7 @@ static bool read_records(struct reader *reader)
             reading->progress(reader->offset, reader->file_size, reading->context);
     }
 
-    const bool unfinished = reader->window.length || reader->to_skip ||
+    const bool unfinished = reader->window.length || reader->unpacked.length || reader->to_skip ||
                             (reader->data_end != UINT64_MAX && reader->offset < reader->data_end) ||
                             (recording->ours && !recording->ended);
     if (unfinished && reading->ending == ENDING_WHOLE)
@@ -286,6 +316,8 @@ bool reader_run(int fd, const char *name, struct session *session, struct read_s
     if (fine && !session->recording.events.count)
         fine = error_fail(err, "%s is cut short or damaged before it names any event", name);
     reorder_free(&reader.queue);
+    unpacker_close(reader.unpacker);
+    buffer_free(&reader.unpacked);
     buffer_free(&reader.window);
     return fine;
 }

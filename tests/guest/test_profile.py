@@ -22,14 +22,13 @@ show theirs -i theirs
 three_to_one & busy=$!
 mkdir snapshots
 {
-    until grep -qs TID screen; do sleep 0.1; done
-    until grep -qs Functions screen; do printf '\r'; sleep 1; done
-    until grep -qsE '[0-9,]{4} samples' snapshots/*; do rm -f snapshots/*; printf s; sleep 1; done
+    until grep -qs three_to_one screen; do sleep 0.1; done
+    printf '\r'
+    until grep -qsE '([2-9][0-9]{3}|[0-9]{5}) samples' snapshots/*; do printf s; sleep 1; done
     printf q
-} | TERM=xterm LINES=24 COLUMNS=100 script -qc \
-    "countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots" screen >/dev/null
+} | TERM=xterm on_terminal countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots >screen
 kill $busy; wait $busy
-echo "== live"; cat snapshots/*; echo "== end"
+echo "== live"; cat $(ls -t snapshots/* | head -n 1); echo "== end"
 
 online 1 0
 countertop record -a -e cpu-clock -F 200 -o late & recorder=$!

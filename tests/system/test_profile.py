@@ -223,7 +223,7 @@ class Functions(Case):
 
     @harness.needs_program("perf")
     def test_we_read_the_files_of_perf(self):
-        for layout, args in (("file", ["-g", "-e", "cpu-clock"]),
+        for layout, args in (("file", ["-g", "-e", "cpu-clock", "-z"]),
                              ("file", ["--call-graph", "dwarf,512", "-e", "cpu-clock", "-e", "cs"]),
                              ("pipe", ["-e", "cpu-clock", "--buildid-mmap"])):
             with self.subTest(args=args), open(path := new_path(), "wb") as file:
