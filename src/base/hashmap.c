@@ -60,6 +60,17 @@ static uint32_t hash_key(const struct hashmap *map, const void *key)
     return (uint32_t)hash_bytes(key, map->key_size);
 }
 
+/* Keys are a few words long, and a call to memcmp would cost more than comparing them. */
+static bool same_key(const struct hashmap *map, const char *a, const char *b)
+{
+    size_t at = 0;
+
+    for (; at + sizeof(uint64_t) <= map->key_size; at += sizeof(uint64_t))
+        if (memcmp(a + at, b + at, sizeof(uint64_t)) != 0)
+            return false;
+    return at == map->key_size || memcmp(a + at, b + at, map->key_size - at) == 0;
+}
+
 /* The key's slot, or the free one where it belongs. */
 static struct hashmap_slot *probe(const struct hashmap *map, const void *key, uint32_t hash)
 {
@@ -67,7 +78,7 @@ static struct hashmap_slot *probe(const struct hashmap *map, const void *key, ui
         struct hashmap_slot *slot = &map->slots[at & (map->slot_count - 1)];
 
         if (!slot->entry ||
-            (slot->hash == hash && memcmp(entry_at(map, slot->entry - 1), key, map->key_size) == 0))
+            (slot->hash == hash && same_key(map, entry_at(map, slot->entry - 1), key)))
             return slot;
     }
 }

@@ -124,7 +124,8 @@ static struct count count_of(const struct balance *balance)
 
 static struct balance balance_of(const struct count *count)
 {
-    return (struct balance){count->total, count->raw_total, count->total_quality, count->just_reset};
+    return (struct balance){count->total, count->raw_total, count->total_quality,
+                            count->just_reset};
 }
 
 static struct thread_row identity_of(const struct account *account)
@@ -310,7 +311,7 @@ static bool fold_the_exited(struct ledger *ledger)
 {
     size_t waiting = 0;
 
-    VECTOR_FOR_EACH(key, &ledger->leaving) {
+    VECTOR_FOR_EACH (key, &ledger->leaving) {
         const struct account *account = hashmap_get(&ledger->threads, key);
 
         if (!account || !account->exited)
@@ -324,7 +325,7 @@ static bool fold_the_exited(struct ledger *ledger)
     return true;
 }
 
-static bool begin_round(struct ledger *ledger)
+bool ledger_begin(struct ledger *ledger)
 {
     ledger->round++;
     if (!fold_the_exited(ledger))
@@ -356,7 +357,7 @@ bool ledger_follow(struct ledger *ledger, const struct frame *frame)
         start_maps(ledger, frame->schema->split_count);
         ledger->leaving.count = 0;
     }
-    return begin_round(ledger) && take_totals(ledger, frame->resting, frame->resting_count, 0) &&
+    return ledger_begin(ledger) && take_totals(ledger, frame->resting, frame->resting_count, 0) &&
            take_totals(ledger, frame->threads, frame->thread_count, ledger->round);
 }
 
@@ -368,24 +369,19 @@ static void post_count(struct count *count, struct balance *balance)
     *balance = balance_of(count);
 }
 
-bool ledger_post(struct ledger *ledger, struct frame *draft)
+bool ledger_post(struct ledger *ledger, struct thread_row *thread)
 {
-    if (!begin_round(ledger))
-        return false;
-    for (size_t i = 0; i < draft->thread_count; i++) {
-        struct thread_row *thread = &draft->threads[i];
-        struct account *account = open_account(ledger, thread);
+    struct account *account = open_account(ledger, thread);
 
-        if (!account)
-            return false;
-        /* Once only: after an exec, another thread can go on under a dead one's id. */
-        if (!thread->exited && account->exit_round && account->exit_round + 1 == ledger->round)
-            thread->exited = account->exited = true;
-        account->last_round = ledger->round;
-        post_count(&thread->row.busy, &account->balances[0]);
-        for (size_t slot = 0; slot < ledger->width; slot++)
-            post_count(&thread->row.counts[slot], &account->balances[1 + slot]);
-    }
+    if (!account)
+        return false;
+    /* Once only: after an exec, another thread can go on under a dead one's id. */
+    if (!thread->exited && account->exit_round && account->exit_round + 1 == ledger->round)
+        thread->exited = account->exited = true;
+    account->last_round = ledger->round;
+    post_count(&thread->row.busy, &account->balances[0]);
+    for (size_t slot = 0; slot < ledger->width; slot++)
+        post_count(&thread->row.counts[slot], &account->balances[1 + slot]);
     return true;
 }
 
@@ -461,7 +457,8 @@ void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive
                   const void *context)
 {
     for (count = MIN(count, ledger->threads.count); count; count--) {
-        struct account *account = account_at(ledger, ledger->audit_position++ % ledger->threads.count);
+        struct account *account =
+            account_at(ledger, ledger->audit_position++ % ledger->threads.count);
         const struct thread_row thread = identity_of(account);
 
         if (!account->exited && account->last_round < ledger->round && !is_alive(&thread, context))

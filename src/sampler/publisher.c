@@ -300,19 +300,6 @@ static bool fill_remainders(struct maker *maker)
     return true;
 }
 
-static bool add_thread_rows(struct maker *maker)
-{
-    const struct engine_parts *parts = &maker->engine->parts;
-    struct frame *draft = maker->draft;
-
-    if (!activity_to_rows(parts->activity, parts->roster, parts->rig, draft) ||
-        !row_init(&maker->threads, ROW_NARROW, draft->schema, &draft->arena))
-        return false;
-    for (size_t i = 0; i < draft->thread_count; i++)
-        row_add(draft->schema, &maker->threads, &draft->threads[i].row);
-    return ledger_post(maker->publisher->ledger, draft);
-}
-
 /* Returns whether anything was reset. */
 static bool reset_threads(const struct maker *maker)
 {
@@ -418,9 +405,10 @@ const struct frame *publisher_make_frame(struct publisher *publisher, struct eng
     draft->interval_ns = interval->length_ns;
     draft->hotplug = engine->parts.cpus->hotplug;
     draft->self = (struct self_cost){true, interval->own_cpu_ns, engine->switch_cost_ns};
-    if (add_thread_rows(&maker) && add_cpu_rows(&maker) && add_socket_rows(&maker) &&
-        fill_all(&maker) && (!maker.rig->tracer || fill_remainders(&maker)) &&
-        finish_threads(&maker) && add_notes(&maker))
+    if (publisher_add_threads(publisher, engine->parts, draft, &maker.threads) &&
+        add_cpu_rows(&maker) && add_socket_rows(&maker) && fill_all(&maker) &&
+        (!maker.rig->tracer || fill_remainders(&maker)) && finish_threads(&maker) &&
+        add_notes(&maker))
         return draft;
     frame_unref(draft);
     return NULL;

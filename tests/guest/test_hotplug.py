@@ -1,7 +1,5 @@
 """Real CPU hotplug, in the guest."""
 
-import functools
-
 import counting
 import guest
 import harness
@@ -35,16 +33,18 @@ settle() {{
 descriptors() {{ echo "== $1"; for pid in $pids; do ls -l /proc/$pid/fd | grep -c perf_event; done; }}
 unshare -U -n sleep 1000 & deaf=$!
 until [ $(readlink /proc/$deaf/ns/net) != $(readlink /proc/self/ns/net) ]; do usleep 10000; done
-two_loops 0 &
 cpu 3 0
 {"".join(START.format(name=name, command=command) for name, command in MONITORS.items())}
 settle; cpu 3 1; settle
 descriptors before
+yes > /dev/null & load=$!
+thread_storm 100 & load="$load $!"
 for i in $(seq {CYCLES}); do
     cpu $((i % 4)) 0
     [ $((i % 25)) = 0 ] && usleep 300000
     cpu $((i % 4)) 1
 done
+kill $load
 settle
 descriptors after
 echo "== stable since"; for name in {" ".join(MONITORS)}; do wc -l < $name.out; done
@@ -54,7 +54,7 @@ for name in {" ".join(MONITORS)}; do echo "== $name"; cat $name.out; done
 """
 
 
-@functools.cache
+@counting.once
 def sections():
     return guest.sections(guest.run(SCRIPT, cpus=4))
 

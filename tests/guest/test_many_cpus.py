@@ -1,6 +1,5 @@
 """64 CPUs in two NUMA nodes, and the screen with hardware columns and an offline CPU."""
 
-import functools
 import re
 
 import counting
@@ -25,7 +24,7 @@ done
 """
 
 
-@functools.cache
+@counting.once
 def sections():
     return guest.sections(guest.run(SCRIPT, cpus=64, numa=True, timeout=400))
 

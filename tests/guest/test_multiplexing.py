@@ -2,7 +2,6 @@
 
 With MEASURE=1 in the environment it prints the errors that docs/accuracy.md reports."""
 
-import functools
 import os
 import re
 
@@ -49,7 +48,7 @@ perf stat -x, -e instructions,cycles,faults two_loops 100
 """
 
 
-@functools.cache
+@counting.once
 def runs():
     return guest.sections(guest.run(SCRIPT, cpus=1, icount=True, perf=True))
 

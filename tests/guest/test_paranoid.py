@@ -1,6 +1,5 @@
 """Every perf_event_paranoid level, as root and as nobody: numbers, or a cause whose fix works."""
 
-import functools
 import re
 
 import counting
@@ -26,7 +25,7 @@ echo "== bpf 2"; with_capabilities 38,39 {RUN}
 """
 
 
-@functools.cache
+@counting.once
 def sections():
     return guest.sections(guest.run(SCRIPT))
 

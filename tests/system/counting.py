@@ -1,6 +1,7 @@
 """What the tests of counting share, on the host and in the guest: sums over frames."""
 
 import collections
+import concurrent.futures
 
 
 def count(row, event):
@@ -43,3 +44,18 @@ def assert_adds_up(test, frames, most_unattributed=0.01):
             test.assertEqual(raw(frame["cpus"], event), whole, where)
             test.assertEqual(raw([*frame["threads"], frame["idle"]], event) + rest, whole, where)
             test.assertLessEqual(rest, whole * most_unattributed, where)
+
+
+def once(function):
+    """Like functools.cache, but a failure is remembered too: a boot that hangs does so once."""
+    outcome = concurrent.futures.Future()
+
+    def remembered():
+        if not outcome.done():
+            try:
+                outcome.set_result(function())
+            except AssertionError as failure:
+                outcome.set_exception(failure)
+        return outcome.result()
+
+    return remembered

@@ -23,10 +23,11 @@ const struct frame *ledger_complete(const struct ledger *ledger, const struct fr
 
 /* The rest is for whoever makes frames. */
 
-/* Adds the intervals of the draft's threads to the ledger, and gives them their totals. */
-bool ledger_post(struct ledger *ledger, struct frame *draft);
+/* Starts a frame. Then post each thread that ran, which gives its row its totals. */
+bool ledger_begin(struct ledger *ledger);
+bool ledger_post(struct ledger *ledger, struct thread_row *thread);
 
-/* Makes the draft, which was the last one posted, a key frame. */
+/* Makes the draft, whose threads were the last posted, a key frame. */
 bool ledger_add_resting(const struct ledger *ledger, struct frame *draft);
 
 /* Zeroes the totals of one thread slot, or of the busy time. */

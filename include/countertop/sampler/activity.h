@@ -6,7 +6,7 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/hashmap.h"
 #include "countertop/frame/frame.h"
-#include "countertop/sampler/roster.h"
+#include "countertop/kernel/procfs.h"
 
 struct thread_identity {
     struct task_id id;
@@ -54,6 +54,5 @@ struct share *activity_share(struct activity *activity, struct active_thread *th
 
 void share_add(struct share *share, uint32_t slot, struct reading change);
 
-/* Makes the draft's thread rows, without totals. Thread 0 goes to its idle row. */
-bool activity_to_rows(const struct activity *activity, const struct roster *roster, struct rig *rig,
-                      struct frame *draft);
+/* The share with that number, such as a thread's `first_share` or a share's `next`. */
+const struct share *activity_share_at(const struct activity *activity, uint32_t number);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "countertop/sampler/activity.h"
+#include "countertop/sampler/rig.h"
 
 /* A zeroed census has not been taken. */
 struct census {

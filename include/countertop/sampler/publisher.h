@@ -32,6 +32,12 @@ const struct frame *publisher_make_frame(struct publisher *publisher, struct eng
                                          const struct interval *interval);
 void publisher_free(struct publisher *publisher);
 
+/* The parts of that. */
+
+/* Makes the draft's rows of threads, and `sum` their sum. Thread 0 goes to its idle row. */
+bool publisher_add_threads(struct publisher *publisher, struct engine_parts parts,
+                           struct frame *draft, struct row *sum);
+
 /* Describes the roster as it is now; NULL when memory runs out. */
 const struct schema *publisher_make_schema(const struct publisher *publisher,
                                            struct engine_parts parts, uint64_t delay_ns);

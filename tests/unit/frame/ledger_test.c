@@ -41,7 +41,8 @@ static void post(struct books *books, int32_t tid, const char *name, bool exited
         .cgroup = "",
         .exited = exited,
     };
-    assert_true(ledger_post(books->maker, draft) && ledger_follow(books->follower, draft));
+    assert_true(ledger_begin(books->maker) && (!tid || ledger_post(books->maker, draft->threads)));
+    assert_true(ledger_follow(books->follower, draft));
 }
 
 static void endless_names_take_bounded_room_and_lose_nothing(void **state)
