@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "countertop/base/text.h"
+#include "countertop/event/json_walk.h"
 #include "countertop/event/syntax.h"
 #include "countertop/event/vendor_entry.h"
 
@@ -26,6 +27,7 @@ struct reader {
     const struct vendor_file *file;
     struct arena scratch; /* for one entry */
     size_t usable;        /* entries so far */
+    bool has_metrics;     /* an array of that name */
     struct error *err;
 };
 
@@ -206,59 +208,35 @@ static bool read_entry(struct reader *reader, json_t *object)
     return (!is_event || add_event(reader, &entry)) && (!is_metric || add_metric(reader, &entry));
 }
 
-static bool read_array(struct reader *reader, const json_t *array)
-{
-    bool good = true;
-
-    for (size_t i = 0; good && i < json_array_size(array); i++) {
-        good = read_entry(reader, json_array_get(array, i));
-        arena_free(&reader->scratch);
-    }
-    return good;
-}
-
 /* Linux's files are arrays; Intel's have theirs beside a header. */
-static bool read_document(struct reader *reader, json_t *root)
+static bool visit_entry(void *context, const char *key, json_t *entry)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
-    bool has_metrics = false;
+    struct reader *reader = context;
+    const bool is_metric = key && strcasecmp(key, "Metrics") == 0;
 
-    if (!read_array(reader, root))
-        return false;
-    json_object_foreach(root, key, value)
-    {
-        has_metrics |= strcasecmp(key, "Metrics") == 0;
-        if ((strcasecmp(key, "Events") == 0 || strcasecmp(key, "Metrics") == 0) &&
-            !read_array(reader, value))
-            return false;
-    }
-    if (reader->usable > 0 || reader->file->may_be_other)
+    if (key && !is_metric && strcasecmp(key, "Events") != 0)
         return true;
-    error_usage(reader->err, "it has no entry with an EventName, or a MetricName and a MetricExpr");
-    return error_remedy(reader->err,
-                        has_metrics ? "use Intel's perf-style metrics, in perf/ beside this file"
-                                    : "use a list from Intel's perfmon or from Linux's pmu-events");
+    reader->has_metrics |= is_metric;
+
+    const bool good = read_entry(reader, entry);
+    arena_free(&reader->scratch);
+    return good || error_context(reader->err, "%s", reader->file->name);
 }
 
 bool vendor_parse(struct vendor_list *list, const struct vendor_file *file, const char *text,
                   size_t length, struct error *err)
 {
     struct reader reader = {.list = list, .file = file, .err = err};
-    json_error_t fault;
-    json_t *root = json_loadb(text, length, 0, &fault);
 
-    if (!root && json_error_code(&fault) == json_error_out_of_memory)
-        return error_no_memory(err);
-    if (!root) {
-        error_usage(err, "%s:%d: not valid JSON: %s", file->name, MAX(fault.line, 1), fault.text);
-        return json_error_code(&fault) == json_error_invalid_utf8 &&
-               error_remedy(err, "save the file as UTF-8");
-    }
-
-    const bool good = read_document(&reader, root) || error_context(err, "%s", file->name);
-    json_decref(root);
-    return good;
+    if (!json_walk(file->name, text, length, visit_entry, &reader, err))
+        return false;
+    if (reader.usable > 0 || file->may_be_other)
+        return true;
+    error_usage(err, "%s: it has no entry with an EventName, or a MetricName and a MetricExpr",
+                file->name);
+    return error_remedy(err, reader.has_metrics
+                                 ? "use Intel's perf-style metrics, in perf/ beside this file"
+                                 : "use a list from Intel's perfmon or from Linux's pmu-events");
 }
 
 /* Windows tools often write UTF-16. */

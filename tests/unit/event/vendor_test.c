@@ -239,6 +239,12 @@ static void bad_files_are_named(void **state)
     check_refused(temp_path(dir, "absent"), "absent");
     check_refused(write_json(dir, "f", ""), "f:1: not valid JSON");
     check_refused(write_json(dir, "f", "[\n{'EventName': 'E'},\n]"), "f:3: not valid JSON");
+    check_refused(write_json(dir, "f", "[{'EventName': 'E'}\n{}]"), "f:2: not valid JSON: ','");
+    check_refused(write_json(dir, "f", "[{},\n{\n'EventName': E}]"), "f:3: not valid JSON");
+    check_refused(write_json(dir, "f", "{'V': 1,\n'Events': [{}"), "f:2: not valid JSON");
+    check_refused(write_json(dir, "f", "{'V': 1.5,\n7: []}"), "f:2: not valid JSON: a name");
+    check_refused(write_json(dir, "f", "[{'EventName': 'E'}]\n\n[]"), "f:3: not valid JSON: end");
+    check_refused(write_json(dir, "f", "{'Other': [{'EventName': 'E'}]}"), "f: it has no entry");
     check_refused(write_json(dir, "f", "[{'EventName': 'caf\xe9'}]"), "unable to decode byte 0xe9");
     check_refused(write_json(dir, "f", "[1, {}]"), "has no entry with an EventName");
     check_refused(write_json(dir, "f", "{'Metrics': [{'MetricName': 'm', 'Formula': 'a'}]}"),
