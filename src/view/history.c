@@ -1,10 +1,14 @@
 /* Totals are rebuilt from the nearest key frame, so frames leave a run at a time: from one key
  * frame to the next. When the cap cuts into a run, the frames that leave are summed up in a ledger.
- */
+ * A thread that runs in the next frame too is left out of that, since its totals are there. */
 #include "countertop/view/history.h"
 
 #include "countertop/base/vector.h"
 #include "countertop/frame/ledger.h"
+
+enum {
+    MOST_FRAMES = 20 * HISTORY_FRAMES
+};
 
 struct kept {
     const struct frame *frame;
@@ -15,7 +19,9 @@ struct history {
     VECTOR(struct kept) frames;
     uint64_t first;
     size_t bytes, most_bytes;
-    struct ledger *departed; /* if the oldest frame is no key frame: all up to and including it */
+    struct ledger *departed; /* the frames of the oldest run that have left; NULL for none */
+    bool oldest_in_departed; /* it has followed the oldest frame too, which someone looked at */
+    VECTOR(int32_t) exits;   /* the threads that exited in the last frame to leave */
     struct ledger *reader;
     uint64_t read_to; /* the position after the last that `reader` followed; 0 for none */
 };
@@ -35,6 +41,7 @@ void history_free(struct history *history)
         return;
     history_clear(history);
     VECTOR_FREE(&history->frames);
+    VECTOR_FREE(&history->exits);
     ledger_free(history->reader);
     free(history);
 }
@@ -57,6 +64,7 @@ static void forget_departed(struct history *history)
 {
     ledger_free(history->departed);
     history->departed = NULL;
+    history->oldest_in_departed = false;
 }
 
 void history_clear(struct history *history)
@@ -75,15 +83,66 @@ static size_t oldest_run(const struct history *history)
     return 0;
 }
 
-static bool begin_departed(struct history *history)
+static bool follow_in_departed(struct history *history, const struct frame *frame)
 {
-    if (history->departed)
-        return true;
-    history->departed = ledger_new();
-    if (history->departed && ledger_follow(history->departed, history->frames.items[0].frame))
-        return true;
-    forget_departed(history);
-    return false;
+    if (!history->departed)
+        history->departed = ledger_new();
+    return history->departed && ledger_follow(history->departed, frame);
+}
+
+/* Fills `lapsing` with the threads of its basis whose totals `next` does not supersede. The table
+ * is by thread id, and a collision only costs work. Around an exit nothing is left out, since a
+ * ledger folds a thread unless it goes on at once. */
+static bool pick_lapsing(const struct history *history, const struct frame *next,
+                         struct frame *lapsing)
+{
+    const struct frame *frame = lapsing->basis;
+    const size_t size = 2 * next->thread_count + 1;
+    const struct thread_row **going_on =
+        ARENA_NEW(&lapsing->arena, const struct thread_row *, size);
+
+    lapsing->threads = ARENA_NEW(&lapsing->arena, struct thread_row, frame->thread_count);
+    lapsing->thread_count = 0;
+    if (lapsing->arena.failed)
+        return false;
+    for (size_t i = 0; i < next->thread_count; i++)
+        going_on[(uint32_t)next->threads[i].tid % size] = &next->threads[i];
+    VECTOR_FOR_EACH (tid, &history->exits)
+        going_on[(uint32_t)*tid % size] = NULL;
+    for (size_t i = 0; i < frame->thread_count; i++) {
+        const struct thread_row *thread = &frame->threads[i];
+        const struct thread_row *later = going_on[(uint32_t)thread->tid % size];
+
+        if (thread->exited || !later || later->tid != thread->tid ||
+            later->start_ns != thread->start_ns)
+            lapsing->threads[lapsing->thread_count++] = *thread;
+    }
+    return true;
+}
+
+static bool note_exits(struct history *history, const struct thread_row *threads, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (threads[i].exited && !VECTOR_PUSH(&history->exits, threads[i].tid))
+            return false;
+    return true;
+}
+
+static bool depart(struct history *history, const struct frame *frame, const struct frame *next)
+{
+    if (!history->oldest_in_departed) {
+        struct frame *lapsing = frame_borrow(frame);
+        const bool followed =
+            lapsing && pick_lapsing(history, next, lapsing) && follow_in_departed(history, lapsing);
+
+        frame_unref(lapsing);
+        if (!followed)
+            return false;
+    }
+    history->oldest_in_departed = false;
+    history->exits.count = 0;
+    return note_exits(history, frame->threads, frame->thread_count) &&
+           note_exits(history, frame->resting, frame->resting_count);
 }
 
 static bool drop_one(struct history *history)
@@ -92,21 +151,31 @@ static bool drop_one(struct history *history)
 
     if (next->key)
         forget_departed(history);
-    else if (!begin_departed(history) || !ledger_follow(history->departed, next))
+    else if (!depart(history, history->frames.items[0].frame, next))
         return false;
     drop_oldest(history, 1);
     return true;
 }
 
+/* By time too, so that the short frames of a held key or a busy script do not push out the past. */
+static bool is_enough_from(const struct history *history, size_t index)
+{
+    const struct frame *oldest = history->frames.items[index].frame;
+    const struct frame *newest = history->frames.items[history->frames.count - 1].frame;
+    const uint64_t span_ns = newest->time_ns - oldest->time_ns;
+
+    return history->frames.count - index >= HISTORY_FRAMES &&
+           span_ns / (HISTORY_FRAMES - 1) >= newest->schema->delay_ns;
+}
+
 static bool trim(struct history *history)
 {
-    for (size_t run;
-         (run = oldest_run(history)) && history->frames.count - run >= HISTORY_FRAMES;) {
+    for (size_t run; (run = oldest_run(history)) && is_enough_from(history, run);) {
         drop_oldest(history, run);
         forget_departed(history);
     }
-    while (history->frames.count > 2 && (history->bytes > history->most_bytes ||
-                                         history->frames.count > 2 * (size_t)HISTORY_FRAMES))
+    while (history->frames.count > 2 &&
+           (history->bytes > history->most_bytes || history->frames.count > MOST_FRAMES))
         if (!drop_one(history))
             return false;
     return true;
@@ -123,7 +192,7 @@ bool history_add(struct history *history, const struct frame *frame)
         return false;
     frame_ref(frame);
     history->bytes += bytes;
-    return (last || frame->key || begin_departed(history)) && trim(history);
+    return trim(history);
 }
 
 uint64_t history_first(const struct history *history)
@@ -152,13 +221,15 @@ uint64_t history_find(const struct history *history, uint64_t time_ns)
 }
 
 /* For the start of a run. */
-static const struct frame *key_frame_at(const struct history *history, uint64_t position)
+static const struct frame *key_frame_at(struct history *history, uint64_t position)
 {
     const struct frame *frame = history_at(history, position);
 
     if (frame->key)
         return frame_ref(frame);
-    return history->departed ? ledger_complete(history->departed, frame) : NULL;
+    if (!history->oldest_in_departed)
+        history->oldest_in_departed = follow_in_departed(history, frame);
+    return history->oldest_in_departed ? ledger_complete(history->departed, frame) : NULL;
 }
 
 static bool start_reading(struct history *history, uint64_t start)

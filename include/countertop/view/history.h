@@ -9,7 +9,7 @@
 #include "countertop/frame/frame.h"
 
 enum {
-    HISTORY_FRAMES = 300 /* at least so many are kept, if the cap allows */
+    HISTORY_FRAMES = 300 /* at least so many, and so many delays, if the cap allows */
 };
 
 struct history;
