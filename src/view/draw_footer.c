@@ -133,7 +133,7 @@ static void draw_hints(struct view *view, struct pen pen)
     }
 }
 
-static void draw_prompt(struct pen pen, const char *label, const struct line *line,
+static void draw_prompt(struct pen pen, const char *label, const struct typed_line *line,
                         const char *hint)
 {
     pen_text(&pen, STYLE_ACCENT, label);

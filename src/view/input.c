@@ -56,7 +56,7 @@ static struct request switch_page(struct view *view, enum action action)
 static struct request open_prompt(struct view *view, enum action action)
 {
     view->overlay = action == ACTION_FILTER ? OVERLAY_FILTER : OVERLAY_JUMP;
-    view->prompt = (struct line){0};
+    view->prompt = (struct typed_line){0};
     if (action == ACTION_FILTER && view->levels[0].page == PAGE_COUNTERS)
         view_start_over(view, PAGE_COUNTERS);
     return no_request;

@@ -4,7 +4,7 @@
 
 #include "countertop/view/keys.h"
 
-static void append(struct line *line, size_t length, uint32_t code)
+static void append(struct typed_line *line, size_t length, uint32_t code)
 {
     struct buffer bytes = {0};
 
@@ -13,7 +13,7 @@ static void append(struct line *line, size_t length, uint32_t code)
     buffer_free(&bytes);
 }
 
-bool line_edit(struct line *line, uint32_t key)
+bool line_edit(struct typed_line *line, uint32_t key)
 {
     size_t length = strlen(line->text);
 
@@ -35,7 +35,7 @@ bool line_edit(struct line *line, uint32_t key)
     return true;
 }
 
-void line_draw(const struct line *line, struct pen *pen)
+void line_draw(const struct typed_line *line, struct pen *pen)
 {
     const int width = text_cells(pen->grid->glyphs, line->text);
     struct pen text = pen_take(pen, MIN(width, pen_room(pen) - 1));

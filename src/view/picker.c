@@ -36,7 +36,7 @@ bool picker_add(struct picker *picker, const struct choice *choice)
 }
 
 /* Every word of the query must be there, in any order and any case. */
-static enum fit fit_of(const struct choice *choice, struct line query)
+static enum fit fit_of(const struct choice *choice, struct typed_line query)
 {
     enum fit fit = FIT_NAME;
     char *rest;

@@ -6,12 +6,12 @@
 
 #include "countertop/view/grid.h"
 
-struct line {
+struct typed_line {
     char text[512];
 };
 
 /* Takes characters, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
-bool line_edit(struct line *line, uint32_t key);
+bool line_edit(struct typed_line *line, uint32_t key);
 
 /* The end of the text and a cursor. */
-void line_draw(const struct line *line, struct pen *pen);
+void line_draw(const struct typed_line *line, struct pen *pen);

@@ -16,7 +16,7 @@ struct choice {
 struct picker {
     struct arena arena;
     VECTOR(struct choice) choices;
-    struct line query;
+    struct typed_line query;
     VECTOR(size_t) matches; /* best first; after them comes the query as it was typed */
     struct scroller scroller;
 };

@@ -90,7 +90,7 @@ struct view {
     struct buffer selected; /* a column or a family: by name, so as to outlive the schema */
     bool by_id;
     size_t first_column; /* the leftmost that is in sight */
-    struct line filter;
+    struct typed_line filter;
     bool heat_map;
     struct pane cpus;
     enum counter_order counter_order;
@@ -102,7 +102,7 @@ struct view {
     enum overlay overlay;
     struct pager pager;
     struct picker picker;
-    struct line prompt; /* a time being typed */
+    struct typed_line prompt; /* a time being typed */
 
     enum command_kind awaited;
     struct buffer target;  /* of that command */
