@@ -39,6 +39,8 @@ static bool open_terminal(struct screen *screen)
         .ascii = screen->options->ascii,
         .color = !screen->options->no_color && !(no_color && *no_color),
         .mouse = !screen->options->no_mouse,
+        .in_pipeline =
+            screen->options->subcommand == SUBCOMMAND_REPLAY && !screen->source->ops->seek,
     };
     struct error err;
 

@@ -22,6 +22,8 @@ enum {
     PARTING_MS = 500,       /* how long a stalled terminal is waited for */
     MOST_EMPTY_READS = 100, /* input that is always ready and never gives a key has ended */
     MOST_SIDE = 4096,
+    ANSWER_MS = 500, /* how long the terminal may take to say where its cursor is */
+    RIVAL_MS = 50,   /* and another reader to take that answer */
 };
 
 struct terminal {
@@ -92,6 +94,30 @@ static const struct glyphs *choose_glyphs(const char *type, bool ascii)
     return text_after(type, "linux") ? &glyphs_console : &glyphs_unicode;
 }
 
+/* In `ssh host countertop -f json | countertop replay -`, ssh reads the terminal too and would take
+ * every other key, until it reads an end of file. So the terminal is asked where its cursor is, in
+ * modes that turn the answer, ESC [ ROW ; COLUMN R, into an end of file and a line to wait for. */
+static void dismiss_other_readers(struct terminal *terminal)
+{
+    static const char question[] = "\033[6n";
+    const char *known = tigetstr("u7");
+    const int fd = fileno(terminal->input);
+    struct termios modes = terminal->shell_modes;
+
+    if (!known || strcmp(known, question) != 0)
+        return;
+    modes.c_lflag = (modes.c_lflag | ICANON) & ~(tcflag_t)ECHO;
+    modes.c_cc[VEOF] = '\033';
+    modes.c_cc[VEOL] = 'R';
+    tcsetattr(fd, TCSANOW, &modes);
+    tcflush(fd, TCIFLUSH);
+    buffer_puts(&terminal->spool.waiting, question);
+    spool_drain(&terminal->spool, ANSWER_MS);
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ANSWER_MS) > 0)
+        poll(NULL, 0, RIVAL_MS);
+    tcflush(fd, TCIFLUSH);
+}
+
 struct terminal *terminal_open(const struct terminal_settings *settings, struct error *err)
 {
     struct terminal *terminal = calloc(1, sizeof *terminal);
@@ -119,6 +145,8 @@ struct terminal *terminal_open(const struct terminal_settings *settings, struct 
     /* Until it has resumed once, ncurses makes a system call for each move of the cursor. */
     endwin();
     spool_discard(&terminal->spool);
+    if (settings->in_pipeline)
+        dismiss_other_readers(terminal);
     terminal_enter(terminal);
     return terminal;
 }

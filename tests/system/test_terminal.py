@@ -155,17 +155,28 @@ class Ssh(screens.TestCase):
                             "sh", harness.program("sshd"), "-D", "-e", "-f", files / "config",
                             program="unshare")
         server.wait_until(lambda: "listening" in server.stderr())
-        self.client = ["-t", "-F", "none", "-i", files / "user", "-p", port, "-o",
+        self.client = ["-F", "none", "-i", files / "user", "-p", port, "-o",
                        "IdentitiesOnly=yes",
                        "-o", "IdentityAgent=none", "-o", f"UserKnownHostsFile={files}/known",
                        "-o", "KexAlgorithms=curve25519-sha256",
                        f"{pwd.getpwuid(0).pw_name}@127.0.0.1"]
+        self.command = shlex.join(["env", "LANG=C.UTF-8", str(harness.BINARY), "--config",
+                                   "/dev/null", *MONITOR])
 
     def connect(self, term, prelude=""):
-        command = shlex.join(["env", "LANG=C.UTF-8", str(harness.BINARY), "--config", "/dev/null",
-                              *MONITOR])
-        return self.tmux(*self.client, f"{prelude} exec {command}", program="ssh",
+        return self.tmux("-t", *self.client, f"{prelude} exec {self.command}", program="ssh",
                          env={"TERM": term})
+
+    def test_ssh_in_a_pipe_takes_no_keys(self):
+        sender = shlex.join(["ssh", *map(str, self.client), f"{self.command} -f json"])
+        terminal = self.tmux("-c", f"{sender} | {shlex.quote(str(harness.BINARY))} replay -",
+                             program="sh")
+        terminal.wait_for("? help")
+        for basis in ["totals", "rates"] * 10:
+            terminal.keys("t")
+            terminal.wait_for(f"  {basis}  ")
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 0)
 
     def test_each_type_of_terminal(self):
         marks = {"xterm-256color": "▼", "tmux-256color": "▼", "linux": "↓", "vt100": "v"}

@@ -15,6 +15,7 @@ struct terminal_settings {
     bool ascii;
     bool color;
     bool mouse;
+    bool in_pipeline; /* the program that feeds it may be reading the terminal too */
 };
 
 /* Takes over the terminal on stdout. Keys come from stdin, or from /dev/tty if that is no terminal.
