@@ -53,10 +53,15 @@ static const char *skip_mark(const char *text)
     return strncmp(text, BYTE_ORDER_MARK, length) == 0 ? text + length : text;
 }
 
-static bool is_indented_object(const char *text)
+/* Whether the line from `start` to `newline` opens an object and asks for more. */
+static bool goes_on(const char *start, const char *newline)
 {
-    text = skip_mark(text);
-    return strncmp(text, "{\n", 2) == 0 || strncmp(text, "{\r\n", 3) == 0;
+    start = skip_mark(start);
+    if (*start != '{')
+        return false;
+
+    const char last = newline[newline[-1] == '\r' ? -2 : -1];
+    return last == '{' || last == '[' || last == ',';
 }
 
 /* Moves `searched` on, and says whether a record ends there. */
@@ -64,13 +69,12 @@ static bool find_end(struct splitter *splitter)
 {
     const char *const data = splitter->bytes.data;
     const size_t length = splitter->bytes.length;
-    const bool indented = is_indented_object(data + splitter->taken);
 
     while (splitter->searched < length) {
         const char *from = data + splitter->searched;
         const bool starts_line = splitter->searched_lines && from[-1] == '\n';
 
-        /* What looked like the start of an indented object was a line cut after one byte. */
+        /* What looked like the start of an indented object may have been a line cut short. */
         if (starts_line && *from == '{')
             return true;
         if (starts_line && *from == '}') {
@@ -81,7 +85,7 @@ static bool find_end(struct splitter *splitter)
         const char *newline = memchr(from, '\n', length - splitter->searched);
         splitter->searched = newline ? (size_t)(newline - data) + 1 : length;
         splitter->searched_lines += newline != NULL;
-        if (newline && !indented)
+        if (newline && splitter->searched_lines == 1 && !goes_on(data + splitter->taken, newline))
             return true;
     }
     return false;

@@ -1,7 +1,7 @@
 /* Cuts the bytes of a file, a pipe or a socket into records. A zeroed splitter is empty.
  *
- * A record is a line that is not blank. An object that a tool has indented over several lines, from
- * a lone { to a } at the start of a line, is one record too. */
+ * A record is a line that is not blank. An object that a tool or a person has spread over several
+ * lines is one record too. It ends with a } that starts a line, or before a { that does. */
 #pragma once
 
 #include <stdbool.h>

@@ -74,6 +74,10 @@ static void files_and_pipes_read_alike(void **state)
         {FRAME(1) "\n{\"version\":1,\"se\n" FRAME(2), "1!2.", "line 2"},
         {INDENTED(1, "\n") "oops\n", "1!.", "line 7"},
         {FRAME(1) "\n{\n" FRAME(2) "\n", "1!2.", "line 2"},
+        {"{\"version\": 1,\r\n \"seq\": 1, \"time\": 1,\n \"interval\": 1, \"events\": []}\n" FRAME(
+             2),
+         "12.", ""},
+        {FRAME(1) "\n{\"version\":1,\n" FRAME(2) "\n", "1!2.", "line 2"},
         {"Welcome\nto db7\n" FRAME(1), "!1.", "2 lines before the first frame"},
         {FRAME(1) "\n{\"version\":7}\n" FRAME(2), "1E", "version 7"},
         {"", "E", "holds no frames"},
