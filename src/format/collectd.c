@@ -128,7 +128,7 @@ static void put_gauge(struct report *report, const char *name, struct value valu
 
 static void put_lifetime(struct report *report, size_t event, const struct lifetime *lifetime)
 {
-    if (!lifetime->running_ns)
+    if (!lifetime)
         return;
     put_counter(report, event, "", lifetime->count);
     if (!report->page->settings->collectd_raw)
@@ -149,8 +149,8 @@ static void put_row(struct report *report, const char *instance, const struct ro
             put_gauge(
                 report, report->event_names[i],
                 column_value(frame, row, (struct column){COLUMN_EVENT, i}, (struct basis){0}));
-        else if (row->lifetimes)
-            put_lifetime(report, i, &row->lifetimes[i]);
+        else
+            put_lifetime(report, i, row_lifetime(frame, row, i));
     }
     for (size_t i = 0; i < schema->metric_count; i++)
         put_gauge(report, report->metric_names[i], metric_value(frame, row, i, false));

@@ -114,13 +114,13 @@ static bool put_event_gauge(struct exposition *to, struct place place, size_t ev
 
 static bool put_total(struct exposition *to, struct place place, size_t event)
 {
-    const struct lifetime *lifetimes = place.row->lifetimes;
+    const struct lifetime *lifetime = row_lifetime(to->frame, place.row, event);
 
-    if (!lifetimes || !lifetimes[event].running_ns || to->frame->schema->events[event].label.level)
+    if (!lifetime || to->frame->schema->events[event].label.level)
         return false;
     begin_event_sample(to, event);
     put_place(to, place);
-    end_with_count(to, lifetimes[event].count);
+    end_with_count(to, lifetime->count);
     return true;
 }
 

@@ -47,6 +47,17 @@ const struct format *format_find(const char *name)
     return NULL;
 }
 
+const struct lifetime *row_lifetime(const struct frame *frame, const struct row *row, size_t event)
+{
+    if (!row->lifetimes)
+        return NULL;
+
+    /* Where a narrow scope has not run yet, no time has passed and the count is a true 0. */
+    const bool counted = row->lifetimes[event].running_ns ||
+                         quality_has_value(row_count(frame->schema, row, event)->total_quality);
+    return counted ? &row->lifetimes[event] : NULL;
+}
+
 bool row_lists_event(const struct frame *frame, const struct row *row, size_t event, bool is_socket)
 {
     const struct schema *schema = frame->schema;

@@ -1,6 +1,7 @@
 """A known count reaches the real Prometheus and collectd, which are started here on loopback."""
 
 import json
+import pathlib
 import socket
 import urllib.parse
 import urllib.request
@@ -29,6 +30,21 @@ def query(address, expression):
 
 @harness.needs_root
 class Fleet(harness.TestCase):
+    def test_a_scope_that_has_not_run_has_series_of_zero(self):
+        sleeper = self.start("-c", "echo ready; read line", program="sh")
+        sleeper.wait_for("ready")
+        state = pathlib.Path(f"/proc/{sleeper.pid}/stat")
+        harness.wait_until(lambda: ") S " in state.read_text())
+
+        def export(name, *options):
+            return harness.run("-p", sleeper.pid, "-e", "faults", "-d", 0.01, "-n", 1, "-f", name,
+                               *options).stdout
+
+        totals = exports.select(exports.read_prometheus(export("prometheus")), "events_total", "cpu")
+        self.assertEqual(set(totals.values()), {0})
+        self.assertRegex(export("collectd"), r"/countertop-all/counter-faults .*:0\n")
+        self.assertNotIn("countertop_events_total", export("prometheus", "--disabled"))
+
     @harness.needs_program("prometheus")
     @harness.needs_program("prometheus-node-exporter")
     def test_prometheus_scrapes_a_known_count(self):

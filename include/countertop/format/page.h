@@ -32,6 +32,9 @@ bool collectd_write_page(const struct page *page, struct buffer *out);
 extern const char *const thread_row_kinds[THREAD_GROUPING_COUNT];
 extern const char *const cpu_row_kinds[CPU_GROUPING_COUNT];
 
+/* The sums since the start; NULL if the event has never been counted on this row. */
+const struct lifetime *row_lifetime(const struct frame *frame, const struct row *row, size_t event);
+
 /* Whether a format that goes event by event names this one on this row, with or without a value. */
 bool row_lists_event(const struct frame *frame, const struct row *row, size_t event,
                      bool is_socket);
