@@ -189,8 +189,10 @@ static bool read_entry(struct reader *reader, json_t *object)
         entry.fields[i] = "";
     json_object_foreach(object, key, value)
     {
+        const int initial = toupper((unsigned char)*key);
+
         for (size_t i = 0; i < FIELD_COUNT; i++)
-            if (strcasecmp(key, vendor_field_keys[i]) == 0)
+            if (*vendor_field_keys[i] == initial && strcasecmp(key, vendor_field_keys[i]) == 0)
                 entry.fields[i] = text_of(value, &reader->scratch);
     }
     if (reader->scratch.failed)

@@ -84,8 +84,10 @@ static uint64_t number(struct translation *translation, enum vendor_field field)
     char first[40];
     uint64_t value = 0;
 
+    if (!*text)
+        return 0;
     text_copy(first, MIN(sizeof first, strcspn(text, ", ") + 1), text);
-    if (*text && (strlen(first) + 1 == sizeof first || !number_parse(first, &value)))
+    if (strlen(first) + 1 == sizeof first || !number_parse(first, &value))
         translation->refusal = arena_printf(translation->arena, "its %s, '%.40s', is not a number",
                                             vendor_field_keys[field], text);
     return value;
