@@ -88,6 +88,14 @@ static bool take_option(struct options *options, int code, struct error *err)
                              : error_context(err, "-%c", code);
 }
 
+static enum subcommand_id find_subcommand(const char *word)
+{
+    for (enum subcommand_id id = 0; word && id < SUBCOMMAND_COUNT; id++)
+        if (strcmp(subcommands[id].name, word) == 0)
+            return id;
+    return SUBCOMMAND_MONITOR;
+}
+
 static bool check_operands(const struct options *options, struct error *err)
 {
     const struct subcommand *subcommand = &subcommands[options->subcommand];
@@ -97,20 +105,27 @@ static bool check_operands(const struct options *options, struct error *err)
         const char *extra = operands->items[subcommand->most_operands];
 
         error_usage(err, "'%s' was not expected", extra);
+        if (options->subcommand == SUBCOMMAND_MONITOR &&
+            find_subcommand(extra) != SUBCOMMAND_MONITOR)
+            return error_remedy(err, "put it before the options: countertop %s ...", extra);
         if (subcommand->takes_command)
             return error_remedy(err, "to run it as a command, write -- %s; or see --help", extra);
         return point_to_help(options, err);
     }
     if (operands->count < subcommand->least_operands) {
-        error_usage(err, "%s needs more", subcommand->name);
+        error_usage(err, "%s needs %s", subcommand->name, subcommand->needs);
         return error_remedy(err, "countertop %s %s", subcommand->name, subcommand->synopsis);
     }
     return true;
 }
 
 /* What follows "--" is the command where there can be one, and more operands elsewhere. */
-static bool take_rest(struct options *options, char *const rest[], struct error *err)
+static bool take_rest(struct options *options, char *const rest[], bool dashes, struct error *err)
 {
+    if (!*rest && dashes && subcommands[options->subcommand].takes_command) {
+        error_usage(err, "no command follows --");
+        return error_remedy(err, "give one, or leave out the --");
+    }
     if (*rest && subcommands[options->subcommand].takes_command)
         options->command = rest;
     for (; *rest && !options->command; rest++)
@@ -148,14 +163,6 @@ static const char *join_quoted(struct arena *arena, char *const argv[])
     return copy;
 }
 
-static enum subcommand_id find_subcommand(const char *word)
-{
-    for (enum subcommand_id id = 0; word && id < SUBCOMMAND_COUNT; id++)
-        if (strcmp(subcommands[id].name, word) == 0)
-            return id;
-    return SUBCOMMAND_MONITOR;
-}
-
 bool options_parse(int argc, char *argv[], struct options *out, struct error *err)
 {
     struct getopt_tables tables;
@@ -173,6 +180,8 @@ bool options_parse(int argc, char *argv[], struct options *out, struct error *er
 
     fill_tables(&tables, out->subcommand);
     optind = 0;
+
+    int parsed = 1; /* getopt_long() goes past this only to skip a "--" */
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
         if (code == '?' || code == ':')
             return refuse_option(out, argv[optind - 1], err);
@@ -180,8 +189,9 @@ bool options_parse(int argc, char *argv[], struct options *out, struct error *er
             return error_no_memory(err);
         if (code != OPERAND && !take_option(out, code, err))
             return false;
+        parsed = optind;
     }
-    return take_rest(out, argv + optind, err);
+    return take_rest(out, argv + optind, optind > parsed, err);
 }
 
 void options_free(struct options *options)

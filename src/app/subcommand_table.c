@@ -13,7 +13,7 @@ const struct subcommand subcommands[SUBCOMMAND_COUNT] = {
         "Say what works on this machine, why not, and the fix", .most_operands = 0},
     [SUBCOMMAND_REPLAY] = {"replay", "FILE|- [OPTIONS]",
         "Show logged frames on the screen or in any format",
-        .least_operands = 1, .most_operands = 1},
+        .least_operands = 1, .most_operands = 1, .needs = "a log, or - for standard input"},
     [SUBCOMMAND_RECORD] = {"record", "[OPTIONS] [-- COMMAND...]",
         "Sample events into a perf.data file", .takes_command = true},
     [SUBCOMMAND_REPORT] = {"report", "[-i FILE] [--by KEY] [-f FORMAT] [-o FILE]",
@@ -23,6 +23,7 @@ const struct subcommand subcommands[SUBCOMMAND_COUNT] = {
     [SUBCOMMAND_ATTACH] = {"attach", "[--socket PATH] [OPTIONS]",
         "Show a server's frames on the screen or in any format", .most_operands = 0},
     [SUBCOMMAND_CTL] = {"ctl", "[--socket PATH] enable|disable|reset|read [EVENT|all]",
-        "Switch, reset or read a server's counters", .least_operands = 1, .most_operands = 2},
+        "Switch, reset or read a server's counters", .least_operands = 1, .most_operands = 2,
+        .needs = "to be told what to do"},
 };
 /* clang-format on */

@@ -51,7 +51,8 @@ static bool explain(int errnum, struct error *err)
         error_system(err, errnum, "cannot load the BPF program");
     } else {
         error_system(err, errnum, "the kernel rejects the BPF program");
-        error_remedy(err, "it needs Linux 5.12 or later, with CONFIG_DEBUG_INFO_BTF");
+        error_remedy(err,
+                     "it needs Linux 5.12 (5.18 on arm64) or later, with CONFIG_DEBUG_INFO_BTF");
     }
     err->errnum = errnum;
     return false;
@@ -92,7 +93,8 @@ bool bpf_load(struct bpf_load *load, struct error *err)
     const struct bpf_object_open_opts options = {.sz = sizeof options, .object_name = "countertop"};
     const int possible = libbpf_num_possible_cpus();
 
-    /* Its messages would wreck the screen. This one variable is for whoever works on the program. */
+    /* Its messages would wreck the screen. This one variable is for whoever works on the program.
+     */
     if (!secure_getenv("COUNTERTOP_DEBUG_BPF"))
         libbpf_set_print(NULL);
     if (possible < 0)

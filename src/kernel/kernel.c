@@ -61,5 +61,6 @@ const struct kernel linux_kernel = {
     .read = read_counter,
     .close = close_counter,
     .open_tracer = bpf_tracer_open,
+    .thread_schedule = procfs_task_schedule,
     .thread_exists = thread_exists,
 };

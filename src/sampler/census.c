@@ -27,8 +27,10 @@ bool census_take(struct census *census, struct rig *rig)
     const bool unchanged = last_pid && last_pid == census->last_pid && kind != SCOPE_CGROUP &&
                            ++census->skipped % LOOK_ANYWAY_EVERY;
 
-    if (census->round && (unchanged || kind == SCOPE_THREADS))
+    census->ids_moved = census->round && kind != SCOPE_THREADS && last_pid != census->last_pid;
+    if (census->round && !census->stale && (unchanged || kind == SCOPE_THREADS))
         return false;
+    census->stale = false;
     census->last_pid = last_pid;
     census->round++;
     return rig_allocated(rig, procfs_list_tasks(rig->scope, &census->tasks));

@@ -148,6 +148,7 @@ static void collect(struct engine *engine, uint32_t next_width)
     }
     if (listed)
         drop_unlisted(proc);
+    engine->threads_born = proc->census.ids_moved;
     proc->last_look_ns = now_ns;
 }
 

@@ -2,9 +2,16 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/sampler/engine.h"
 #include "countertop/sampler/lineage.h"
 #include "countertop/sampler/thread_watch.h"
+
+/* A resting thread is looked up in /proc only now and then, unless there are few. */
+enum {
+    THOROUGH_EVERY = 16,
+    FEW_THREADS = 16
+};
 
 struct candidate {
     struct thread_watch *watch; /* NULL if it is not ours to watch, or has ended */
@@ -19,6 +26,8 @@ struct tasks_engine {
     struct lineage lineage;
     size_t unwatched; /* for lack of descriptors, or some other passing reason */
     int obstacle;     /* the errno of the last of them */
+    size_t guarded;   /* in a narrower scope, but not ours to watch */
+    uint64_t round;
     bool started;
 };
 
@@ -58,6 +67,7 @@ static void consider(struct tasks_engine *tasks, struct task_id task)
 
     if (candidate) {
         candidate->census_round = tasks->census.round;
+        tasks->guarded += !candidate->watch;
         return;
     }
 
@@ -74,6 +84,7 @@ static void consider(struct tasks_engine *tasks, struct task_id task)
         return;
     }
     *candidate = (struct candidate){watch, tasks->census.round};
+    tasks->guarded += !watch;
     if (watch) {
         watch->late = tasks->started;
         thread_watch_apply(watch, tasks->engine.parts, &tasks->plan);
@@ -100,6 +111,11 @@ static void note_unwatched(const struct tasks_engine *tasks)
     struct rig *rig = tasks->engine.parts.rig;
     struct error err;
 
+    note_clear(&rig->notes, NOTE_GUARDED);
+    if (tasks->guarded || tasks->lineage.broken)
+        note(
+            &rig->notes, NOTE_GUARDED,
+            "counts are missing for threads that are another user's or guard themselves; use sudo");
     if (!tasks->unwatched) {
         note_clear(&rig->notes, NOTE_UNWATCHED);
     } else if (tasks->obstacle == EMFILE) {
@@ -118,10 +134,12 @@ static void find_threads(struct tasks_engine *tasks)
     if (!census_take(&tasks->census, tasks->engine.parts.rig) &&
         !(tasks->unwatched && has_descriptors(tasks)))
         return;
-    tasks->unwatched = 0;
+    tasks->unwatched = tasks->guarded = 0;
     VECTOR_FOR_EACH (task, &tasks->census.tasks)
         consider(tasks, *task);
     forget_unlisted(tasks);
+    if (tasks->engine.parts.rig->scope->kind == SCOPE_SYSTEM)
+        tasks->guarded = 0;
     note_unwatched(tasks);
 }
 
@@ -133,16 +151,24 @@ static void collect(struct engine *engine, uint32_t next_width)
     (void)next_width;
     if (!tasks->started)
         return;
-    engine->whole_busy = lineage_read(&tasks->lineage, engine->parts.rig);
+    tasks->round++;
     for (size_t i = tasks->candidates.count; i--;) {
         struct thread_watch *watch = watch_at(tasks, i);
 
-        watched_ns += watch ? thread_watch_read(watch, engine->parts) : 0;
-        if (watch && watch->known.identity.exited)
+        if (!watch)
+            continue;
+        watched_ns += thread_watch_read(watch, engine->parts,
+                                        tasks->candidates.count <= FEW_THREADS ||
+                                            (i + tasks->round) % THOROUGH_EVERY == 0);
+        tasks->lineage.broken |= watch->cut_off;
+        tasks->census.stale |= watch->cut_off;
+        if (watch->known.identity.exited || watch->cut_off)
             forget(tasks, i);
     }
-    engine->threads_missing =
-        tasks->unwatched || engine->whole_busy.delta > watched_ns + watched_ns / 100;
+    engine->whole_busy = lineage_read(&tasks->lineage, engine->parts.rig);
+    /* The inherited clock was read last, and so is a little ahead. */
+    engine->threads_missing = tasks->unwatched || tasks->guarded ||
+                              engine->whole_busy.delta > watched_ns + watched_ns / 50 + NS_PER_MS;
 }
 
 static void prune(struct engine *engine)
@@ -167,6 +193,7 @@ static void apply(struct engine *engine, bool plan_again)
     if (!tasks->started && engine->parts.rig->scope->kind == SCOPE_COMMAND)
         lineage_open(&tasks->lineage, engine->parts);
     find_threads(tasks);
+    engine->threads_born = tasks->census.ids_moved && !tasks->lineage.groups.count;
     tasks->started = true;
 }
 

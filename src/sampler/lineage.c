@@ -61,12 +61,14 @@ void lineage_update(struct lineage *lineage, struct engine_parts parts)
 
 static void deliver(void *context, const struct member *member, const struct reading *change)
 {
+    const struct lineage *lineage = context;
     struct counter *counter = member->lane->counter;
     const struct count part = change ? count_scale(*change) : count_unknown(0);
 
-    (void)context;
     if (counter->was_counting)
         count_add(&counter->all.count, &part);
+    if (counter->was_counting && lineage->broken)
+        count_mark_partial(&counter->all.count, 0);
 }
 
 struct count lineage_read(struct lineage *lineage, struct rig *rig)
@@ -76,10 +78,12 @@ struct count lineage_read(struct lineage *lineage, struct rig *rig)
     VECTOR_FOR_EACH (group, &lineage->groups) {
         const uint64_t before_ns = group->times.running_ns;
         const bool sound =
-            group_read(group, rig, &(struct reading_sink){.take = deliver}) == GROUP_SOUND;
+            group_read(group, rig, &(struct reading_sink){deliver, lineage}) == GROUP_SOUND;
 
         if (!counter_of(group) && sound && group->times.running_ns >= before_ns)
             busy = count_exact(group->times.running_ns - before_ns, 0);
     }
+    if (lineage->broken && lineage->groups.count)
+        count_mark_partial(&busy, 0);
     return busy;
 }

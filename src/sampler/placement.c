@@ -50,6 +50,19 @@ static void place(struct counter *counter, const struct rig *rig)
     counter->on_threads = split && rig->engine != ENGINE_BPF;
 }
 
+static void note_refused_lanes(const struct roster *roster, struct rig *rig)
+{
+    note_clear(&rig->notes, NOTE_PARTLY);
+    VECTOR_FOR_EACH (item, &roster->counters) {
+        const struct counter *counter = *item;
+
+        for (size_t i = 0; counter_is_countable(counter) && i < counter->lane_count; i++)
+            if (counter->lanes[i].refused)
+                note(&rig->notes, NOTE_PARTLY, "%s lacks the part of %s: %s",
+                     counter->spec.label.name, counter->lanes[i].pmu->name, counter->why.cause);
+    }
+}
+
 static void write_notes(const struct roster *roster, struct rig *rig)
 {
     size_t crowded_out = 0;
@@ -96,6 +109,7 @@ void placement_update(struct roster *roster, struct rig *rig)
         }
         place(counter, rig);
     }
+    note_refused_lanes(roster, rig);
     write_notes(roster, rig);
 }
 

@@ -155,10 +155,9 @@ static bool place(struct packer *packer, const struct lane *const *lanes, size_t
 
 static const struct lane *lane_on(const struct counter *counter, const struct pmu_unit *pmu)
 {
-    for (size_t i = 0; i < counter->lane_count; i++)
-        if (counter->lanes[i].pmu == pmu)
-            return &counter->lanes[i];
-    return NULL;
+    const struct lane *lane = counter_lane_on(counter, pmu);
+
+    return lane && !lane->refused ? lane : NULL;
 }
 
 static void add_to_unit(struct packer *packer, const struct lane *lane)
@@ -279,7 +278,9 @@ static void place_the_rest(struct packer *packer)
         for (size_t i = 0; is_wanted(packer, *counter) && i < (*counter)->lane_count; i++) {
             const struct lane *lane = &(*counter)->lanes[i];
 
-            if (!is_placed(packer, lane))
+            if (lane->refused)
+                new_bin(packer, lane->pmu, &lane, 1, true);
+            else if (!is_placed(packer, lane))
                 place(packer, &lane, 1);
         }
     }
@@ -332,7 +333,6 @@ static void adopt_bins(struct packer *packer, struct plan *plan)
 {
     VECTOR_FOR_EACH (bin, &packer->bins) {
         end_trial(packer, bin);
-        bin->planned.pmu->group_count++;
         if (bin->planned.lanes.count)
             bin->planned.serial = inherit_serial(packer, &bin->planned, plan);
     }
@@ -341,6 +341,8 @@ static void adopt_bins(struct packer *packer, struct plan *plan)
         if (!bin->planned.lanes.count ||
             !rig_allocated(packer->rig, VECTOR_PUSH(&plan->groups, bin->planned)))
             VECTOR_FREE(&bin->planned.lanes);
+    VECTOR_FOR_EACH (group, &plan->groups)
+        group->pmu->group_count += !group->lanes.items[0]->refused;
     plan->version++;
 }
 
@@ -355,7 +357,7 @@ void plan_update(struct plan *plan, enum plan_side side, const struct roster *ro
     };
 
     VECTOR_FOR_EACH (group, &plan->groups)
-        group->pmu->group_count--;
+        group->pmu->group_count -= !group->lanes.items[0]->refused;
     place_user_groups(&packer, false);
     place_user_groups(&packer, true);
     keep_software_groups(&packer, plan);
@@ -392,25 +394,41 @@ size_t plan_descriptors(const struct plan *plan, int cpu)
     return count;
 }
 
+static const char *explain_starvation(const struct pmu_unit *pmu, const struct rig *rig,
+                                      const char **remedy)
+{
+    /* Several uncore drivers accept a group of any size. */
+    if (pmu->role == PMU_SHARED) {
+        *remedy = "count fewer of its events at once";
+        return "an uncore PMU has too few counters free";
+    }
+    if (rig->access.nmi_watchdog) {
+        *remedy = "sysctl kernel.nmi_watchdog=0 frees it";
+        return "the NMI watchdog holds a counter";
+    }
+    *remedy = "end that program to free them";
+    return "another user pins counters";
+}
+
 bool plan_learn_starved(const struct planned_group *group, struct rig *rig)
 {
     const size_t size = hardware_count(group->lanes.items, group->lanes.count);
     const struct counter *first = group->lanes.items[0]->counter;
-    const bool splits = size > 1 && !first->spec.must_lead && group->pmu->role == PMU_CORE &&
-                        (!group->pmu->capacity || size <= group->pmu->capacity);
-    const bool watchdog = rig->access.nmi_watchdog && group->pmu->role == PMU_CORE;
-    const char *holder =
-        watchdog ? "the NMI watchdog holds a counter" : "another user pins counters";
-    const char *remedy =
-        watchdog ? "sysctl kernel.nmi_watchdog=0 frees it" : "end that program to free them";
+    /* Apart, the members of these would count nothing, or something else. */
+    const bool inseparable =
+        first->spec.must_lead || (group->pmu->role == PMU_SHARED && first->spec.group);
+    const char *remedy;
+    const char *cause = explain_starvation(group->pmu, rig, &remedy);
 
-    if (splits) {
-        group->pmu->capacity = size - 1;
-        note(&rig->notes, NOTE_STARVED, "%s, so a group of %zu never ran and was split; %s", holder,
-             size, remedy);
-    } else if (size == 1 || !group->pmu->capacity || first->spec.must_lead) {
-        note(&rig->notes, NOTE_STARVED, "%s, so %s is never scheduled; %s", holder,
+    if (size == 1 || inseparable) {
+        note(&rig->notes, NOTE_STARVED, "%s, so %s is never scheduled; %s", cause,
              first->spec.label.name, remedy);
+        return false;
     }
-    return splits;
+    if (group->pmu->capacity && size > group->pmu->capacity)
+        return false;
+    group->pmu->capacity = size - 1;
+    note(&rig->notes, NOTE_STARVED, "%s, so a group of %zu never ran and was split; %s", cause,
+         size, remedy);
+    return true;
 }

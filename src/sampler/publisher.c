@@ -196,6 +196,9 @@ static struct count sum_of_threads(const struct maker *maker, const struct count
     add_interval(&count, *sum);
     if (maker->engine->threads_missing)
         count_mark_partial(&count, 0);
+    /* Had nothing in the scope run, nothing could have been born there. */
+    else if (maker->engine->threads_born && count.delta)
+        count.quality = QUALITY_ESTIMATE;
     return count;
 }
 

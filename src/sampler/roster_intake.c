@@ -62,13 +62,22 @@ static bool add_metric(struct roster *fresh, const struct metric_spec *spec)
     return false;
 }
 
+static const struct counter *required_leader(const struct roster *fresh,
+                                             const struct event_spec *spec)
+{
+    VECTOR_FOR_EACH (counter, &fresh->counters)
+        if (spec->group && (*counter)->spec.group == spec->group && (*counter)->spec.must_lead)
+            return *counter;
+    return NULL;
+}
+
 static bool build(struct roster *fresh, struct rig *rig, const struct selection *selection)
 {
     if (!VECTOR_RESERVE(&fresh->counters, selection->events.count) ||
         !VECTOR_RESERVE(&fresh->retired, selection->events.count))
         return false;
     VECTOR_FOR_EACH (spec, &selection->events) {
-        struct counter *counter = counter_new(rig, spec);
+        struct counter *counter = counter_new(rig, spec, required_leader(fresh, spec));
 
         if (!counter)
             return false;

@@ -40,6 +40,21 @@ static uint32_t slot_bit(const struct member *member)
     return member->traced ? 1U << member->slot : 0;
 }
 
+static uint32_t slots_of(const struct group *group)
+{
+    uint32_t slots = 0;
+
+    VECTOR_FOR_EACH (member, &group->members)
+        slots |= slot_bit(member);
+    return slots;
+}
+
+/* The tracer cannot read a pinned event that is stopped, so it comes last and goes first. */
+static bool is_pinned(const struct group *group)
+{
+    return group->members.items[0].lane->config.pinned;
+}
+
 static void arm(struct site *site, struct rig *rig, uint32_t slots)
 {
     if (slots == site->armed)
@@ -58,16 +73,14 @@ static void detach(const struct site *site, struct rig *rig, const struct member
 
 static void discard_group(struct site *site, struct rig *rig, struct group *group)
 {
-    uint32_t slots = 0;
-
-    VECTOR_FOR_EACH (member, &group->members)
-        slots |= slot_bit(member);
-    arm(site, rig, site->armed & ~slots);
-    VECTOR_FOR_EACH (member, &group->members)
+    arm(site, rig, site->armed & ~slots_of(group));
+    VECTOR_FOR_EACH (member, &group->members) {
+        /* The tracer's map lets go of an event only later. Meanwhile it would outlive its leader,
+         * and then run alone and take a counter. */
+        if (member->traced)
+            rig->kernel->set_enabled(member->fd, false);
         detach(site, rig, member);
-    /* The tracer's map lets go of an event only later, and until then it would keep its counter. */
-    if (slots)
-        group_set_enabled(group, rig, false);
+    }
     group_close(group, rig);
     site->plan_version = 0;
 }
@@ -105,8 +118,7 @@ static bool read_group(struct site *site, struct rig *rig, struct group *group,
 
     if (health == GROUP_SOUND)
         return true;
-    VECTOR_FOR_EACH (member, &group->members)
-        site->troubled |= slot_bit(member);
+    site->troubled |= slots_of(group);
     site->lost |= health == GROUP_DISSOLVED || health == GROUP_FROZEN;
     if (what[health])
         note(&rig->notes, NOTE_READ, "%s on %s %s, and has no value for this interval",
@@ -128,6 +140,8 @@ static bool stays(const struct member *member, const struct planned_group *plann
 static void retire_group(struct site *site, struct rig *rig, struct group *group,
                          const struct reading_sink *sink)
 {
+    if (is_pinned(group))
+        arm(site, rig, site->armed & ~slots_of(group));
     note_control(site, rig, "stop", group->members.items[0].lane,
                  group_set_enabled(group, rig, false));
     read_group(site, rig, group, sink);
@@ -234,14 +248,20 @@ static int trace_members(struct site *site, struct rig *rig, struct group *group
     return site->armed == slots ? 0 : -ENXIO;
 }
 
+static int set_running(struct site *site, struct rig *rig, struct group *group)
+{
+    int result = is_pinned(group) ? 0 : trace_members(site, rig, group);
+
+    if (result == 0 && !site->setup.from_exec)
+        result = group_set_enabled(group, rig, true);
+    return result == 0 && is_pinned(group) ? trace_members(site, rig, group) : result;
+}
+
 static void start_group(struct site *site, struct rig *rig, struct group *group)
 {
-    int result = group->members.count ? trace_members(site, rig, group) : 0;
+    const int result = group->members.count ? set_running(site, rig, group) : -ENOENT;
 
-    if (result == 0 && group->members.count && !site->setup.from_exec)
-        result = group_set_enabled(group, rig, true);
-    if (result == 0 && group->members.count &&
-        rig_allocated(rig, VECTOR_PUSH(&site->groups, *group)))
+    if (result == 0 && rig_allocated(rig, VECTOR_PUSH(&site->groups, *group)))
         return;
     VECTOR_FOR_EACH (member, &group->members) {
         note_control(site, rig, "start", member->lane, result);
@@ -260,7 +280,10 @@ static void open_missing(struct site *site, struct rig *rig, const struct planne
     int result = 0;
 
     VECTOR_FOR_EACH (lane, &planned->lanes) {
-        if (is_open(site, planned->serial, *lane))
+        /* A gap that is not worth another try. */
+        if ((*lane)->refused)
+            rig_allocated(rig, VECTOR_PUSH(&site->gaps, *lane));
+        if ((*lane)->refused || is_open(site, planned->serial, *lane))
             continue;
         if (!begun)
             result = group_open(&group, rig, site->setup, wants_dummy && !(*lane)->leads);

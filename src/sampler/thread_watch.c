@@ -35,6 +35,10 @@ struct thread_watch *thread_watch_open(struct rig *rig, struct task_id task, boo
     else if (*result == 0 && task_has_ended(&stat))
         *result = -ESRCH;
     if (*result == 0) {
+        struct task_schedule schedule;
+
+        watch->checked_busy_ns =
+            rig->kernel->thread_schedule(task, &schedule) ? schedule.busy_ns : 0;
         census_introduce(&watch->known, task, &stat);
         return watch;
     }
@@ -111,16 +115,18 @@ static void correct_enabled_time(struct share *share, const struct counter *coun
                                  const struct rig *rig)
 {
     struct reading *reading = &share->readings[counter->filled_slot];
+    const bool may_multiplex = counter->lanes[0].pmu->group_count > 1;
     /* The clock and the counters are read one after another. */
-    const uint64_t slack_ns = share->busy_ns / 100 + 100 * NS_PER_US;
-    const bool ran_throughout = reading->running_ns + slack_ns >= share->busy_ns;
+    const uint64_t slack_ns = share->busy_ns / 100 + (may_multiplex ? 0 : 100 * NS_PER_US);
+    const bool ran_throughout =
+        reading->running_ns && reading->running_ns + slack_ns >= share->busy_ns;
 
     reading->enabled_ns = reading->running_ns;
     if (ran_throughout || counter_is_software(counter))
         return;
     if (covers_every_cpu(rig, counter))
         reading->enabled_ns = share->busy_ns;
-    else if (counter->lanes[0].pmu->group_count > 1)
+    else if (may_multiplex)
         share->partial |= 1U << counter->filled_slot;
 }
 
@@ -172,19 +178,58 @@ static uint64_t read_clocks(struct thread_watch *watch, const struct rig *rig, b
     return busy_ns;
 }
 
-uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts)
+/* The kernel silently takes the counters off a thread that execs a set-user-ID or unreadable
+ * program, and an exec by another thread of its process takes over its id. /proc then runs ahead of
+ * our clock. */
+static bool was_cut_off(struct thread_watch *watch, const struct task_schedule *schedule)
+{
+    const uint64_t clock_ns = watch->posts[0].clock.times.enabled_ns;
+    const uint64_t counted_ns = clock_ns - watch->checked_clock_ns;
+    /* /proc lags by up to a tick while a thread runs. */
+    const uint64_t slack_ns = counted_ns / 16 + 20 * NS_PER_MS;
+    const bool cut_off = schedule->busy_ns < watch->checked_busy_ns ||
+                         schedule->busy_ns - watch->checked_busy_ns > counted_ns + slack_ns;
+
+    if (counted_ns) {
+        watch->checked_clock_ns = clock_ns;
+        watch->checked_busy_ns = schedule->busy_ns;
+    }
+    return cut_off;
+}
+
+static bool awaits_exec(const struct thread_watch *watch)
+{
+    const struct group *clock = &watch->posts[0].clock;
+
+    return clock->setup.from_exec && !clock->times.enabled_ns;
+}
+
+uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts, bool thorough)
 {
     const struct reading_sink sink = {deliver, &(struct delivery){watch, parts}};
+    struct task_schedule schedule;
     bool failed = false;
     uint64_t busy_ns = read_clocks(watch, parts.rig, &failed);
 
     /* A thread that has not run has not exited either, nor lost its id to another. */
-    if (!busy_ns && !failed)
+    if (!busy_ns && !failed && !thorough)
         return 0;
+
+    const bool has_schedule =
+        parts.rig->kernel->thread_schedule(watch->known.identity.id, &schedule);
+    busy_ns += read_clocks(watch, parts.rig, &failed);
+    watch->cut_off = has_schedule && !failed && was_cut_off(watch, &schedule);
+    if (!busy_ns && !failed && !watch->cut_off && !awaits_exec(watch))
+        return 0;
+
     check_identity(watch, parts.rig);
     busy_ns += read_clocks(watch, parts.rig, &failed);
+    watch->cut_off |= awaits_exec(watch) && watch->known.identity.exited;
+    if (!busy_ns && !failed && !watch->cut_off)
+        return 0;
     for (size_t i = 0; i < watch->post_count; i++)
         site_read(&watch->posts[i].site, parts.rig, &sink);
+    watch->late |= watch->cut_off;
     finish_share(watch, parts, busy_ns, failed);
     return busy_ns;
 }

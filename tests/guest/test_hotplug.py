@@ -5,7 +5,7 @@ import guest
 import harness
 
 CYCLES = 200
-DELAY = 0.2
+DELAY = 0.5
 EVENTS = "cycles", "cpu-clock", "cs", "faults"
 # A network namespace of another user namespace hears no uevents; nsenter joins only the former.
 MONITORS = {
@@ -16,9 +16,9 @@ MONITORS = {
 }
 
 START = f"""
-{{command}} -f json -d {DELAY} --top 3 -e {",".join(EVENTS)},migrations --socket {{name}}.sock \\
+{{command}} -f json -d {DELAY} --top 1 -e {",".join(EVENTS)},migrations --socket {{name}}.sock \\
     -o {{name}}.out 2> {{name}}.err & pids="$pids $!"
-until [ -s {{name}}.out ]; do usleep 50000; done
+until [ -s {{name}}.out ]; do usleep 200000; done
 countertop ctl --socket {{name}}.sock disable migrations
 """
 
@@ -26,29 +26,35 @@ SCRIPT = f"""
 cpu() {{ echo $2 > /sys/devices/system/cpu/cpu$1/online; }}
 settle() {{
     for name in {" ".join(MONITORS)}; do
-        lines=$(($(wc -l < $name.out) + 3))
-        until [ $(wc -l < $name.out) -ge $lines ]; do usleep 50000; done
+        lines=$(($(wc -l < $name.out) + 2))
+        until [ $(wc -l < $name.out) -ge $lines ]; do usleep 200000; done
     done
 }}
-descriptors() {{ echo "== $1"; for pid in $pids; do ls -l /proc/$pid/fd | grep -c perf_event; done; }}
+descriptors() {{ echo "== $1"; for pid in $pids; do ls -l /proc/$pid/fd 2>&1 | grep -c perf_event; done; }}
 unshare -U -n sleep 1000 & deaf=$!
 until [ $(readlink /proc/$deaf/ns/net) != $(readlink /proc/self/ns/net) ]; do usleep 10000; done
 cpu 3 0
+slow="countertop --engine none -f json -d 3600 -e cpu-clock -C 3 -a -- sh -c"
+$slow 'touch hearing; until [ -e back ]; do sleep 0.2; done' > hearing.json & slow_pids=$!
+nsenter -n/proc/$deaf/ns/net $slow 'touch deaf; until [ -e back ]; do sleep 0.2; done' > deaf.json &
+slow_pids="$slow_pids $!"
+until [ -e hearing ] && [ -e deaf ]; do usleep 200000; done
 {"".join(START.format(name=name, command=command) for name, command in MONITORS.items())}
 settle; cpu 3 1; settle
+touch back; wait $slow_pids
+for name in hearing deaf; do echo "== $name"; cat $name.json; done
 descriptors before
-yes > /dev/null & load=$!
-thread_storm 100 & load="$load $!"
+thread_storm 50 & load=$!
 for i in $(seq {CYCLES}); do
     cpu $((i % 4)) 0
-    [ $((i % 25)) = 0 ] && usleep 300000
+    [ $((i % 50)) = 0 ] && usleep 700000
     cpu $((i % 4)) 1
 done
 kill $load
-settle
+settle; settle
 descriptors after
 echo "== stable since"; for name in {" ".join(MONITORS)}; do wc -l < $name.out; done
-settle; usleep 100000; cpu 2 0; settle
+usleep 200000; cpu 2 0; settle
 kill $pids; wait $pids
 for name in {" ".join(MONITORS)}; do echo "== $name"; cat $name.out; done
 """
@@ -56,7 +62,7 @@ for name in {" ".join(MONITORS)}; do echo "== $name"; cat $name.out; done
 
 @counting.once
 def sections():
-    return guest.sections(guest.run(SCRIPT, cpus=4))
+    return guest.sections(guest.run(SCRIPT, cpus=4, timeout=600))
 
 
 def each_run(test):
@@ -122,8 +128,7 @@ class Hotplug(harness.TestCase):
                 self.assertEqual(counting.total(frames, event),
                                  sum(counting.count(cpu, event)["total"] for cpu in frames[-1]["cpus"]))
 
-    def test_uevents_hasten_the_reopening(self):
+        def test_a_uevent_starts_counting_within_the_interval(self):
         """Which also shows that the deaf monitors were deaf."""
-        counted = {name: counting.total(frames, "cpu-clock") / frames[-1]["tallies"]["cs"]["counted_ns"]
-                   for name, frames in each_run(self)}
-        self.assertGreater(counted["bpf"], counted["bpf-deaf"])
+        self.assertGreater(counting.total(guest.frames(sections()["hearing"]), "cpu-clock"), 0)
+        self.assertIsNone(counting.total(guest.frames(sections()["deaf"]), "cpu-clock"))

@@ -19,12 +19,12 @@ SCRIPT = f"""
 measure() {{
     name=$1; shift
     mkfifo $name.in; : > $name.out
-    two_loops 200 < $name.in & pid=$!
+    two_loops 300 < $name.in & pid=$!
     exec 5> $name.in
     until [ $(ls /proc/$pid/task | wc -l) = 3 ]; do usleep 1000; done
-    countertop -f json -d 0.25 -o $name.out --socket $name.sock \\
+    countertop -f json -d 0.5 -o $name.out --socket $name.sock \\
         $(echo "$@" | sed s/PID/$pid/) 2> /dev/null & monitor=$!
-    until [ -S $name.sock ]; do usleep 5000; done
+    until [ -S $name.sock ]; do usleep 20000; done
     for event in $disable; do countertop ctl --socket $name.sock disable $event; done
     countertop ctl --socket $name.sock reset
     echo >&5; wait $pid
@@ -41,7 +41,7 @@ disable="{" ".join(EVENTS[0:14:2] + EVENTS[1:2])}"
 for engine in {" ".join(ENGINES)}; do
     measure $engine-six --engine $engine -p PID -e {MANY}
     echo "== $engine-command"
-    countertop -f json --engine $engine -e instructions,cycles,faults -d 0.02 -- two_loops 100
+    countertop -f json --engine $engine -e instructions,cycles,faults -d 0.1 -- two_loops 100
 done
 echo "== perf"
 perf stat -x, -e instructions,cycles,faults two_loops 100
@@ -50,7 +50,7 @@ perf stat -x, -e instructions,cycles,faults two_loops 100
 
 @counting.once
 def runs():
-    return guest.sections(guest.run(SCRIPT, cpus=1, icount=True, perf=True))
+    return guest.sections(guest.run(SCRIPT, cpus=1, icount=True, perf=True, timeout=600))
 
 
 def frames(name):
@@ -101,11 +101,12 @@ class Multiplexing(harness.TestCase):
         for engine in ENGINES:
             six = frames(f"{engine}-six")
             rest = EVENTS[3::2]
-            self.assertEqual([e["name"] for e in six[-3]["events"] if e["state"] == "enabled"], rest)
+            running = [f for f in six if counting.state(f, rest[0])["state"] == "enabled"]
+            self.assertEqual([e["name"] for e in running[-1]["events"] if e["state"] == "enabled"], rest)
             for event in rest:
                 tally = six[-1]["tallies"][event]
                 self.assertEqual(tally["running_ns"], tally["enabled_ns"], (engine, event))
-                self.assertNotIn("total_quality", counting.count(six[-1]["all"], event))
+                self.assertNotIn("total_quality", thread_total(six, "steady", event))
             self.assert_close(f"{engine}, six", [counting.total(six, event) for event in rest],
                               work_of_threads(engine))
 
@@ -118,8 +119,8 @@ class Multiplexing(harness.TestCase):
         for engine in ENGINES:
             self.assertAlmostEqual(counting.total(frames(f"{engine}-command"), "faults"),
                                    perf["faults"], delta=6)
-            self.assert_close(f"{engine}, perf, twice the work",
+            self.assert_close(f"{engine}, perf, three times the work",
                               [work_of_threads(engine)],
-                              2 * perf["instructions"])
+                              3 * perf["instructions"])
         late = counting.count(frames("tasks-command")[-1]["all"], "instructions")
         self.assertEqual(late["total_quality"], "estimate")

@@ -293,6 +293,13 @@ static int refusal_of(const struct script_event *event, int group_fd)
         return ENODEV;
     if (event->cpu >= 0 && !covers(event->type, event->cpu))
         return ENOENT;
+    if (event->type == SCRIPT_LITTLE && event->config == SCRIPT_BIG_ONLY)
+        return ENOENT;
+    if (event->type == SCRIPT_CORE && event->config == SCRIPT_FRACTION &&
+        (group_fd < 0 || events[group_fd].config != SCRIPT_SLOTS))
+        return EINVAL;
+    if (event->type >= SCRIPT_BOX && world.machine.boxes_take_any_group)
+        return 0;
     if (world.machine.descriptor_limit && world.open_count >= world.machine.descriptor_limit)
         return EMFILE;
     if (group_fd >= 0 && is_hardware(event->type) &&
@@ -466,6 +473,14 @@ static bool cpu_times(struct buffer *out)
     return !script_call_fails() && !out->failed;
 }
 
+/* As on a kernel that does not keep the figures. */
+static bool thread_schedule(struct task_id task, struct task_schedule *out)
+{
+    (void)task;
+    *out = (struct task_schedule){0};
+    return false;
+}
+
 static bool thread_exists(struct task_id task)
 {
     return task.tid > 0;
@@ -485,6 +500,7 @@ const struct kernel scripted_kernel = {
     .read = read_group,
     .close = close_event,
     .open_tracer = script_open_tracer,
+    .thread_schedule = thread_schedule,
     .thread_exists = thread_exists,
 };
 

@@ -14,6 +14,16 @@ enum script_pmu {
     SCRIPT_BOX, /* one a socket; SCRIPT_BOX + 1 is a second */
 };
 
+/* As Intel's topdown fractions: refused on the big cores unless SCRIPT_SLOTS leads. */
+enum {
+    SCRIPT_SLOTS = 1000,
+    SCRIPT_FRACTION
+};
+/* The little cores lack this one. */
+enum {
+    SCRIPT_BIG_ONLY = 2000
+};
+
 struct script_machine {
     int cpus;
     int cpus_per_socket; /* 0 for all */
@@ -21,6 +31,7 @@ struct script_machine {
     size_t pinned;       /* held by someone else, which opening does not reveal */
     bool nmi_watchdog;
     bool two_core_types;
+    bool boxes_take_any_group; /* as some uncore drivers do, though it can never run */
     uint64_t descriptor_limit; /* 0 for plenty */
 };
 

@@ -190,6 +190,7 @@ class EveryEngine(CountingCase):
             self.assertAlmostEqual(sums[tid, "stayer0"], 3000, delta=20)
             self.assertLess(sums[maker.pid, "fault_maker"], 100)
             self.assertIn("short", " ".join(frames[-1]["notes"]))
+            self.assertEqual(counting.count(frames[-1]["all"], "faults")["total_quality"], "estimate")
 
     def test_system_calls_are_counted_exactly(self):
         for engine in self.engines("bpf", "tasks"):
@@ -253,6 +254,13 @@ class EveryEngine(CountingCase):
             self.assertEqual([seen[tid] for tid in tids],
                              [shown or name.decode() for name, shown in names.items()])
 
+    def test_switching_a_pinned_counter_keeps_it_exact(self):
+        socket = harness.temp_dir() / "socket"
+        monitor = self.monitor("-e", "faults:D", "--socket", socket)
+        for verb in "disable", "enable", "disable":
+            harness.run("ctl", "--socket", socket, verb)
+        self.assertNotIn("total_quality", counting.count(self.finish(monitor)[-1]["all"], "faults:D"))
+
     def test_a_disabled_start_shows_no_zero(self):
         for engine in self.engines("bpf", "tasks", "proc", "none"):
             done = harness.run("--engine", engine, "--disabled", "-e", "faults", "-f", "json",
@@ -308,6 +316,22 @@ class Unprivileged(CountingCase):
         self.assertRegex(done.stderr, r"(?s)cs is denied.*perf_event_paranoid=1")
         self.assertEqual(done.stdout, "")
 
+    def test_a_program_that_shakes_off_its_counters_does_not_read_zero(self):
+        program = harness.reachable(harness.workload("touch_pages"))
+        unreadable = program.with_name("unreadable")
+        unreadable.write_bytes(program.read_bytes())
+        unreadable.chmod(0o711)
+        done = harness.run("-f", "json", "-e", "faults", "--", unreadable, nobody=True)
+        self.assertIsNone(counting.total(harness.frames(done.stdout), "faults"))
+        self.assertIn("guard themselves", done.stderr)
+
+    def test_threads_that_are_not_ours_leave_the_sum_marked(self):
+        ours, theirs = self.maker(nobody=True), self.maker()
+        done = harness.run("-f", "json", "-n", "1", "-d", "0.05", "-e", "faults", "-p",
+                           f"{ours.pid},{theirs.pid}", nobody=True)
+        self.assertIsNone(counting.total(harness.frames(done.stdout), "faults"))
+        self.assertIn("use sudo", done.stderr)
+
     def test_another_users_process_is_shown_from_proc(self):
         maker = self.maker()
         (tid,) = self.ask(maker, "stayers 1")
@@ -352,7 +376,8 @@ class CommandLine(harness.TestCase):
                            (["-n", "x"], "whole number"), (["--engine", "x"], "auto, bpf"),
                            (["--nosuch"], "--help"), (["-e"], "needs its LIST"),
                            (["make"], "-- make"), (["-p", "1", "-a"], "exclude each other"),
-                           (["-p", "1x"], "not a list"), (["replay"], "FILE")):
+                           (["-p", "1x"], "not a list"), (["replay"], "needs a log"),
+                           (["-n1", "list"], "before the options"), (["-n1", "--"], "no command")):
             self.assertIn(part, harness.run(*args, status=2).stderr, args)
 
     def test_what_does_not_exist_fails_the_run(self):

@@ -13,6 +13,7 @@ struct subcommand {
     const char *synopsis;
     const char *summary;
     size_t least_operands, most_operands;
+    const char *needs; /* what its first operand is */
     bool takes_command;
 };
 

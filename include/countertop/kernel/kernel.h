@@ -32,6 +32,7 @@ struct kernel {
     void (*close)(int fd);
 
     struct tracer *(*open_tracer)(const struct scope *scope, struct error *err);
+    bool (*thread_schedule)(struct task_id task, struct task_schedule *out);
     /* With a negative `pid`, in any process. */
     bool (*thread_exists)(struct task_id task);
 };

@@ -23,8 +23,8 @@ struct tracer_ops {
     /* Puts a counter in a slot that is not armed, or takes it out if `fd` is negative. */
     int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd);
 
-    /* Charges what is due, and from then on reads these slots. A newly armed counter must not have
-     * counted yet. Like attach(), returns 0 or a negative errno. */
+    /* Charges what is due, and from then on reads these slots. A newly armed counter is read from
+     * zero. Like attach(), returns 0 or a negative errno. */
     int (*arm)(struct tracer *tracer, int cpu, uint32_t slots);
 
     /* Returns how full the round was, from 0 to over 1. The next has room for `width` slots. */

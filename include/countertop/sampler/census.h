@@ -12,6 +12,8 @@ struct census {
     uint64_t round;
     uint64_t last_pid;
     uint32_t skipped;
+    bool ids_moved; /* threads that might be in the scope were born before the last look */
+    bool stale;     /* set it to have the next look taken in any case */
 };
 
 /* Lists the scope's threads again, unless none can have joined it. True if it did. */

@@ -11,7 +11,8 @@ struct lane {
     struct counter *counter;
     struct pmu_unit *pmu;
     struct perf_config config;
-    bool leads; /* no dummy may lead its group */
+    bool leads;   /* no dummy may lead its group */
+    bool refused; /* this core type or box lacks it, so the sum has a gap; `why` says more */
 };
 
 /* A counter on one row: the interval so far, and the sums before it. */
@@ -55,14 +56,21 @@ struct counter {
     struct tally tally;
 };
 
-/* Tries the event out, and sets its state accordingly. NULL when memory runs out. */
-struct counter *counter_new(struct rig *rig, const struct event_spec *spec);
+/* Tries the event out, and sets its state accordingly. `leader` is NULL, or the counter that must
+ * lead its group. NULL when memory runs out. */
+struct counter *counter_new(struct rig *rig, const struct event_spec *spec,
+                            const struct counter *leader);
 /* Accepts NULL. */
 void counter_free(struct rig *rig, struct counter *counter);
+
+/* The trial that counter_new() makes. */
+void counter_probe(struct rig *rig, struct counter *counter, const struct counter *leader);
 
 /* Enabled or disabled. */
 bool counter_is_countable(const struct counter *counter);
 bool counter_is_software(const struct counter *counter);
+/* NULL if it has none there. */
+const struct lane *counter_lane_on(const struct counter *counter, const struct pmu_unit *pmu);
 bool counter_covers(const struct counter *counter, int cpu);
 /* Whether the two ask the same of the kernel. */
 bool counter_same_event(const struct counter *a, const struct counter *b);

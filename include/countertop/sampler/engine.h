@@ -39,6 +39,7 @@ struct engine {
     /* About this interval. */
     struct count whole_busy; /* of the scope, if it knows better than the sum of the rows */
     bool threads_missing;    /* so the sum of the threads is too low */
+    bool threads_born;       /* somewhere, so it may be */
     uint64_t switch_cost_ns;
 };
 

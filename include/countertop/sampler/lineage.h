@@ -8,6 +8,7 @@
 /* A zeroed lineage has no counters, and does nothing. */
 struct lineage {
     VECTOR(struct group) groups; /* the first only tells the time; the others hold one counter */
+    bool broken;                 /* a part of the command has shaken them off */
 };
 
 /* Before the command's exec. An event that is added later cannot reach its children. */

@@ -14,7 +14,10 @@ struct post {
 
 struct thread_watch {
     struct known_thread known;
-    bool late; /* it had been running unwatched */
+    bool late;                /* it had been running unwatched */
+    bool cut_off;             /* it lives on without our counters */
+    uint64_t checked_busy_ns; /* by /proc and by our clock, when the two were last compared */
+    uint64_t checked_clock_ns;
     size_t post_count;
     struct post posts[];
 };
@@ -29,8 +32,9 @@ void thread_watch_close(struct thread_watch *watch, struct rig *rig);
 void thread_watch_apply(struct thread_watch *watch, struct engine_parts parts,
                         const struct plan *plan);
 void thread_watch_prune(struct thread_watch *watch, struct engine_parts parts);
-/* Returns how long the thread has run. One that has ended is marked so in `known`. */
-uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts);
+/* Returns how long the thread has run. One that has ended is marked so in `known`. With
+ * `thorough` it asks /proc even about a thread that seems not to have run. */
+uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts, bool thorough);
 
 /* Whether a counter's enabled time there includes time on CPUs that it was not meant for. */
 bool thread_watch_is_confined(const struct rig *rig, const struct pmu_unit *pmu);

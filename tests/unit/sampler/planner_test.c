@@ -157,16 +157,17 @@ static void a_leader_that_must_lead_takes_its_members_along(void **state)
     struct trial *trial = trial_boot((struct script_machine){.cpus = 1, .counters = 4});
 
     (void)state;
-    add_events(trial, SCRIPT_CORE, 1, 3);
+    script_add_event(&trial->selection, "e1", SCRIPT_CORE, SCRIPT_SLOTS)->must_lead = true;
+    script_add_event(&trial->selection, "e2", SCRIPT_CORE, 2);
+    script_add_event(&trial->selection, "e3", SCRIPT_CORE, SCRIPT_FRACTION);
     make_group(trial, 0, 3);
-    trial->selection.events.items[0].must_lead = true;
     trial_start(trial, ENGINE_BPF);
     assert_int_equal(script_open_count(), 3);
     trial_command(trial, COMMAND_DISABLE, "e1");
     assert_int_equal(trial_event(trial, "e3")->state, EVENT_DISABLED);
     assert_int_equal(script_enabled_count(0, SCRIPT_CORE), 0);
     trial_command(trial, COMMAND_ENABLE, "e3");
-    assert_true(script_same_group(0, 1, 3));
+    assert_true(script_same_group(0, SCRIPT_SLOTS, SCRIPT_FRACTION));
     assert_int_equal(trial_event(trial, "e2")->state, EVENT_DISABLED);
     trial_end(trial);
 }
@@ -202,6 +203,39 @@ static void time_on_the_other_core_type_is_not_multiplexing(void **state)
     }
 }
 
+static void an_event_that_one_core_type_lacks_shows_the_gap(void **state)
+{
+    struct trial *trial =
+        trial_boot((struct script_machine){.cpus = 2, .counters = 4, .two_core_types = true});
+
+    (void)state;
+    script_add_event(&trial->selection, "big", SCRIPT_CORE, SCRIPT_BIG_ONLY);
+    trial_start(trial, ENGINE_BPF);
+    measure(trial);
+    assert_int_equal(trial_cpu(trial, 0, "big")->quality, QUALITY_EXACT);
+    assert_int_equal(trial_count(trial, &trial_thread(trial, 2)->row, "big")->quality,
+                     QUALITY_UNKNOWN);
+    assert_count(trial_all(trial, "big"), QUALITY_ESTIMATE,
+                 script_truth(SCRIPT_BIG_ONLY, 1, SLICE));
+    assert_true(trial_has_note(trial, "big lacks the part of little"));
+    trial_end(trial);
+}
+
+static void an_uncore_group_that_can_never_run_is_split(void **state)
+{
+    struct trial *trial =
+        trial_boot((struct script_machine){.cpus = 1, .counters = 2, .boxes_take_any_group = true});
+
+    (void)state;
+    add_events(trial, SCRIPT_BOX, 1, 4);
+    trial_start(trial, ENGINE_BPF);
+    for (int interval = 0; interval < 3; interval++)
+        measure(trial);
+    assert_count(trial_all(trial, "e1"), QUALITY_ESTIMATE, 2 * SLICE);
+    assert_true(trial_has_note(trial, "too few counters"));
+    trial_end(trial);
+}
+
 static void tasks_never_opens_hardware_on_both_cpus_and_threads(void **state)
 {
     pid_t self = gettid();
@@ -231,6 +265,8 @@ int main(void)
         cmocka_unit_test(starvation_is_found_within_a_long_interval),
         cmocka_unit_test(a_leader_that_must_lead_takes_its_members_along),
         cmocka_unit_test(time_on_the_other_core_type_is_not_multiplexing),
+        cmocka_unit_test(an_event_that_one_core_type_lacks_shows_the_gap),
+        cmocka_unit_test(an_uncore_group_that_can_never_run_is_split),
         cmocka_unit_test(tasks_never_opens_hardware_on_both_cpus_and_threads),
     };
 
