@@ -29,10 +29,12 @@ struct thread_watch *thread_watch_open(struct rig *rig, struct task_id task, boo
         if (*result == 0 && !from_exec)
             *result = group_set_enabled(&post->clock, rig, true);
     }
-    /* Read after the opening, so that it cannot describe an earlier owner of the id. */
-    if (*result == 0 && !procfs_task_stat(task, &stat))
+    /* Read after the opening, so that it cannot describe an earlier owner of the id. A zombie is
+     * refused as if it were another user's. */
+    const bool ask = *result == 0 || (*result == -EACCES && scope->kind != SCOPE_SYSTEM);
+    if (ask && !procfs_task_stat(task, &stat))
         *result = errno == ENOMEM || errno == EMFILE ? -errno : -ESRCH;
-    else if (*result == 0 && task_has_ended(&stat))
+    else if (ask && task_has_ended(&stat))
         *result = -ESRCH;
     if (*result == 0) {
         struct task_schedule schedule;
@@ -197,11 +199,13 @@ static bool was_cut_off(struct thread_watch *watch, const struct task_schedule *
     return cut_off;
 }
 
-static bool awaits_exec(const struct thread_watch *watch)
+/* A command that is over too soon for the above: nearly all of its life lies beyond our clock. */
+static bool ended_unseen(const struct thread_watch *watch, const struct task_schedule *schedule)
 {
     const struct group *clock = &watch->posts[0].clock;
 
-    return clock->setup.from_exec && !clock->times.enabled_ns;
+    return clock->setup.from_exec && watch->known.identity.exited &&
+           clock->times.enabled_ns < schedule->busy_ns / 32;
 }
 
 uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts, bool thorough)
@@ -219,14 +223,12 @@ uint64_t thread_watch_read(struct thread_watch *watch, struct engine_parts parts
         parts.rig->kernel->thread_schedule(watch->known.identity.id, &schedule);
     busy_ns += read_clocks(watch, parts.rig, &failed);
     watch->cut_off = has_schedule && !failed && was_cut_off(watch, &schedule);
-    if (!busy_ns && !failed && !watch->cut_off && !awaits_exec(watch))
+    if (!busy_ns && !failed && !watch->cut_off)
         return 0;
 
     check_identity(watch, parts.rig);
     busy_ns += read_clocks(watch, parts.rig, &failed);
-    watch->cut_off |= awaits_exec(watch) && watch->known.identity.exited;
-    if (!busy_ns && !failed && !watch->cut_off)
-        return 0;
+    watch->cut_off |= has_schedule && ended_unseen(watch, &schedule);
     for (size_t i = 0; i < watch->post_count; i++)
         site_read(&watch->posts[i].site, parts.rig, &sink);
     watch->late |= watch->cut_off;

@@ -325,6 +325,10 @@ class Unprivileged(CountingCase):
         self.assertIsNone(counting.total(harness.frames(done.stdout), "faults"))
         self.assertIn("guard themselves", done.stderr)
 
+        done = harness.run("-f", "json", "-e", "faults", "--", program, nobody=True)
+        self.assertNotIn("total_quality", counting.count(harness.frames(done.stdout)[-1]["all"], "faults"))
+        self.assertNotIn("guard themselves", done.stderr)
+
     def test_threads_that_are_not_ours_leave_the_sum_marked(self):
         ours, theirs = self.maker(nobody=True), self.maker()
         done = harness.run("-f", "json", "-n", "1", "-d", "0.05", "-e", "faults", "-p",
