@@ -109,7 +109,9 @@ struct request act_on_delay(struct view *view, enum action action)
 struct request open_picker(struct view *view, enum action action)
 {
     if (!view->settings.local || view->ended) {
-        view_message(view, "Counters can be changed only while counting on this machine");
+        view_message(view, "%s",
+                     view->ended ? "Counting has ended"
+                                 : "Counters can be changed only while counting on this machine");
         return (struct request){0};
     }
     picker_free(&view->picker);

@@ -27,6 +27,16 @@ static const struct hint for_tables[] = {
     {0},
 };
 
+/* For counting that goes on elsewhere, or has ended. */
+static const struct hint for_watching[] = {
+    {"?", "help", '?', 0},         {"<>", "sort", '>', 2},
+    {"t", "totals", 't', 3},       {"/", "filter", '/', 6},
+    {"g", "group", 'g', 5},        {"c", "CPUs", 'c', 8},
+    {"Tab", "pane", PRESS_TAB, 9}, {"Enter", "zoom", PRESS_ENTER, 4},
+    {"Z", "pause", 'Z', 7},        {"s", "save", 's', 4},
+    {"q", "quit", 'q', 1},         {0},
+};
+
 static const struct hint for_zoom[] = {
     {"?", "help", '?', 1},
     {"Esc", "back", PRESS_ESCAPE, 0},
@@ -114,7 +124,9 @@ static const struct hint *hints_of(struct view *view)
         return for_zoom;
     if (view->settings.recording || view->paused)
         return view->settings.recording ? for_replay : for_pause;
-    return view_level(view)->page == PAGE_COUNTERS ? for_counters : for_tables;
+    if (view_level(view)->page == PAGE_COUNTERS)
+        return for_counters;
+    return view->settings.local && !view->ended ? for_tables : for_watching;
 }
 
 static void draw_hints(struct view *view, struct pen pen)

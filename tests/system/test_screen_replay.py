@@ -105,6 +105,7 @@ class Live(screens.TestCase):
         terminal = self.tmux("-c", f"{program} -f json -d 0.05 -p {cast.pid} </dev/null 2>&- | "
                              f"{program} replay -", program="sh")
         terminal.wait_for("storm")
+        self.assertNotIn("a add", terminal.wait_for("q quit"))
         terminal.keys("g")
         terminal.wait_for("Processes")
         terminal.keys("q")
