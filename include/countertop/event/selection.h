@@ -36,6 +36,7 @@ struct event_spec {
     bool must_lead;   /* topdown's slots: no dummy leads its group, which goes off with it */
     bool per_package; /* count one domain of each package */
     bool optional;    /* from a set, which drops it with a note if the machine lacks it */
+    bool split_first; /* threads are sorted by it, so it is split by thread before the others */
 
     uint64_t
         least_running_ns; /* a box that ran less, or failed, leaves its socket without a value */
