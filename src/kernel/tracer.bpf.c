@@ -270,7 +270,9 @@ static __always_inline long read_slot(__u32 cpu, __u32 slot, struct trace_readin
     return bpf_perf_event_read_value(&counters, cpu * TRACE_SLOTS + slot, (void *)out, sizeof *out);
 }
 
-enum { OUT_OF_SCOPE = -2 };
+enum {
+    OUT_OF_SCOPE = -2
+};
 
 /* `position` is an entry's, -1 if there is none, or OUT_OF_SCOPE. */
 __noinline int charge_slot(__u32 cpu, __u64 slot, int position)
@@ -291,7 +293,8 @@ __noinline int charge_slot(__u32 cpu, __u64 slot, int position)
                                          now.running_ns - baseline->running_ns};
 
     *baseline = now;
-    if (unreadable || was_stale || (__s64)(change.value | change.enabled_ns | change.running_ns) < 0) {
+    if (unreadable || was_stale ||
+        (__s64)(change.value | change.enabled_ns | change.running_ns) < 0) {
         state->stale = unreadable ? state->stale | bit : state->stale & ~bit;
         sum->failed |= bit;
         return 0;

@@ -80,8 +80,9 @@ static void start_round(struct bpf_tracer *bpf, const struct cpuset *online, uin
 {
     bpf->round += bpf->round == UINT32_MAX ? 3 : 1; /* a hint that was never set names round 0 */
     bpf->width = width;
-    CPUSET_FOR_EACH(cpu, &bpf->watched) {
-        if (cpuset_has(online, cpu) && run_on_cpu(bpf, cpu, TRACE_NEXT_ROUND, bpf->round, width) == 0)
+    CPUSET_FOR_EACH (cpu, &bpf->watched) {
+        if (cpuset_has(online, cpu) &&
+            run_on_cpu(bpf, cpu, TRACE_NEXT_ROUND, bpf->round, width) == 0)
             continue;
         bpf->cpus[cpu].width = width;
         bpf->cpus[cpu].round = bpf->round;
@@ -116,7 +117,7 @@ static double collect_round(struct tracer *tracer, const struct cpuset *online, 
     const uint32_t width = bpf->width;
 
     start_round(bpf, online, next_width);
-    CPUSET_FOR_EACH(cpu, &bpf->watched) {
+    CPUSET_FOR_EACH (cpu, &bpf->watched) {
         struct trace_sum *sum = &bpf->cpus[cpu].sums[round % 2];
 
         sink->cpu(sink->context, cpu, sum);
@@ -182,8 +183,9 @@ static bool admit_cgroup(const struct bpf_tracer *bpf, const struct scope *scope
 {
     const int directory = open(scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const uint32_t key = 0;
-    const bool admitted = directory >= 0 && bpf_map_update_elem(bpf_load_map_fd(&bpf->load, "cgroup"),
-                                                                &key, &directory, BPF_ANY) == 0;
+    const bool admitted =
+        directory >= 0 &&
+        bpf_map_update_elem(bpf_load_map_fd(&bpf->load, "cgroup"), &key, &directory, BPF_ANY) == 0;
 
     if (!admitted)
         error_system(err, errno, "cannot watch cgroup %s", scope->cgroup);
@@ -202,7 +204,7 @@ static bool admit_descendants(const struct scope *scope, volatile uint8_t *membe
     for (int pass = 0; pass < 3 && listed && found_more; pass++) {
         found_more = false;
         listed = procfs_list_tasks(scope, &tasks);
-        VECTOR_FOR_EACH(task, &tasks) {
+        VECTOR_FOR_EACH (task, &tasks) {
             found_more |= members[task->pid % TRACE_PID_LIMIT] != TRACE_MEMBER;
             members[task->pid % TRACE_PID_LIMIT] = TRACE_MEMBER;
         }
@@ -211,7 +213,8 @@ static bool admit_descendants(const struct scope *scope, volatile uint8_t *membe
     return listed;
 }
 
-static bool admit_members(const struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
+static bool admit_members(const struct bpf_tracer *bpf, const struct scope *scope,
+                          struct error *err)
 {
     if (scope->kind == SCOPE_SYSTEM)
         return true;

@@ -171,7 +171,7 @@ static bool may_follow(const struct packer *packer, const struct lane *lane,
 {
     const size_t *index = hashmap_get(&packer->placed, (const void *)&lane);
 
-    if (pmu->role != PMU_CORE || !index)
+    if (pmu->role != PMU_CORE || !index || *index >= packer->bins.count)
         return pmu->role == PMU_CORE;
 
     const struct pmu_unit *other = packer->bins.items[*index].planned.pmu;

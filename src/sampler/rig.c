@@ -36,12 +36,6 @@ void rig_free(struct rig *rig)
     names_free(&rig->names);
 }
 
-bool rig_allocated(struct rig *rig, bool fine)
-{
-    rig->out_of_memory |= !fine;
-    return fine;
-}
-
 int32_t rig_socket_of(const struct rig *rig, int cpu)
 {
     const struct cpu_place *place = topology_find(&rig->topology, cpu);
@@ -92,7 +86,7 @@ struct pmu_unit *rig_pmu(struct rig *rig, const struct encoding *encoding, bool 
         if (encoding->within)
             wanted.within = *encoding->within;
         choose_domains(rig, &wanted, encoding->cpus ? encoding->cpus : &rig->online);
-    } else if (!wanted.everywhere) {
+    } else if (encoding->role == PMU_CORE && encoding->cpus) {
         wanted.cpus = *encoding->cpus;
     }
 

@@ -73,22 +73,22 @@ static const struct counter *required_leader(const struct roster *fresh,
 
 static bool build(struct roster *fresh, struct rig *rig, const struct selection *selection)
 {
-    if (!VECTOR_RESERVE(&fresh->counters, selection->events.count) ||
-        !VECTOR_RESERVE(&fresh->retired, selection->events.count))
+    if (!VECTOR_RESERVE(&fresh->retired, selection->events.count))
         return false;
     VECTOR_FOR_EACH (spec, &selection->events) {
         struct counter *counter = counter_new(rig, spec, required_leader(fresh, spec));
 
-        if (!counter)
+        if (!counter || !VECTOR_PUSH(&fresh->counters, counter)) {
+            counter_free(rig, counter);
             return false;
-        fresh->counters.items[fresh->counters.count++] = counter;
+        }
     }
     VECTOR_FOR_EACH (spec, &selection->metrics)
         if (!(spec->optional && lacks_input(fresh, spec)) && !add_metric(fresh, spec))
             return false;
-    for (size_t i = 0; i < fresh->counters.count; i++)
-        if (is_dropped(fresh->counters.items[i]))
-            remark_on_dropped(fresh, i);
+    VECTOR_FOR_EACH (counter, &fresh->counters)
+        if (is_dropped(*counter))
+            remark_on_dropped(fresh, (size_t)(counter - fresh->counters.items));
     VECTOR_FOR_EACH (remark, &selection->notes)
         buffer_add(&fresh->remarks, *remark, strlen(*remark) + 1);
     return !fresh->remarks.failed;
@@ -96,19 +96,18 @@ static bool build(struct roster *fresh, struct rig *rig, const struct selection 
 
 static bool check_any_countable(const struct roster *fresh, struct error *err)
 {
-    const struct counter *witness = NULL;
+    if (!fresh->counters.count)
+        return error_fail(err, "no event can be counted%s%s", fresh->remarks.length ? ": " : "",
+                          buffer_text(&fresh->remarks));
 
+    const struct counter *witness = fresh->counters.items[0];
     VECTOR_FOR_EACH (counter, &fresh->counters) {
         if (counter_is_countable(*counter))
             return true;
         /* Of all the reasons, one that the user can do something about. */
-        if (!witness ||
-            (witness->state == EVENT_UNSUPPORTED && (*counter)->state != EVENT_UNSUPPORTED))
+        if (witness->state == EVENT_UNSUPPORTED && (*counter)->state != EVENT_UNSUPPORTED)
             witness = *counter;
     }
-    if (!witness)
-        return error_fail(err, "no event can be counted%s%s", fresh->remarks.length ? ": " : "",
-                          buffer_text(&fresh->remarks));
     *err = witness->why;
     err->kind = ERROR_FAILURE;
     return error_context(err, "%s%s is %s",

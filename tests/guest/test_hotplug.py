@@ -128,7 +128,7 @@ class Hotplug(harness.TestCase):
                 self.assertEqual(counting.total(frames, event),
                                  sum(counting.count(cpu, event)["total"] for cpu in frames[-1]["cpus"]))
 
-        def test_a_uevent_starts_counting_within_the_interval(self):
+    def test_a_uevent_starts_counting_within_the_interval(self):
         """Which also shows that the deaf monitors were deaf."""
         self.assertGreater(counting.total(guest.frames(sections()["hearing"]), "cpu-clock"), 0)
         self.assertIsNone(counting.total(guest.frames(sections()["deaf"]), "cpu-clock"))

@@ -7,7 +7,9 @@
 #include "countertop/base/error.h"
 #include "countertop/kernel/trace_format.h"
 
-enum { BPF_HOOK_COUNT = 4 };
+enum {
+    BPF_HOOK_COUNT = 4
+};
 
 struct bpf_load {
     struct bpf_object *object;

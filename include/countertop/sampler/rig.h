@@ -49,7 +49,11 @@ bool rig_init(struct rig *rig, const struct kernel *kernel, const struct scope *
 void rig_free(struct rig *rig);
 
 /* Passes `fine` through, and remembers a failed allocation. */
-bool rig_allocated(struct rig *rig, bool fine);
+static inline bool rig_allocated(struct rig *rig, bool fine)
+{
+    rig->out_of_memory |= !fine;
+    return fine;
+}
 
 /* The PMU of an encoding, which lasts as long as the rig; NULL when memory runs out. */
 struct pmu_unit *rig_pmu(struct rig *rig, const struct encoding *encoding, bool per_package);
