@@ -23,7 +23,7 @@ enum {
     MOST_EMPTY_READS = 100, /* input that is always ready and never gives a key has ended */
     MOST_SIDE = 4096,
     ANSWER_MS = 500, /* how long the terminal may take to say where its cursor is */
-    RIVAL_MS = 50,   /* and another reader to take that answer */
+    RIVAL_MS = 150,  /* and another reader to take that answer */
 };
 
 struct terminal {
@@ -173,7 +173,7 @@ void terminal_enter(struct terminal *terminal)
     modes.c_lflag |= NOFLSH; /* or Ctrl-C and Ctrl-Z could drop half of an escape sequence */
     modes.c_iflag &= ~(tcflag_t)(ICRNL | INLCR | IGNCR);
     modes.c_oflag &= ~(tcflag_t)OPOST;
-    modes.c_cc[VMIN] = 1;
+    modes.c_cc[VMIN] = 0; /* another reader that loses the race for a key must not hang */
     modes.c_cc[VTIME] = 0;
     tcsetattr(fileno(terminal->input), TCSANOW, &modes);
     if (!terminal->entered) {
