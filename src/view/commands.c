@@ -19,15 +19,32 @@ static struct request command(struct view *view, enum command_kind kind, const c
     };
 }
 
-static bool has_disabled_input(const struct schema *schema, const struct formula *program)
+typedef bool event_test(const struct event_info *event);
+
+/* Whether the column's event passes the test, or one of those that its formula reads. */
+static bool any_input(const struct schema *schema, struct column column, event_test *passes)
 {
+    if (column.kind != COLUMN_METRIC)
+        return column.kind == COLUMN_EVENT && passes(&schema->events[column.index]);
+
+    const struct formula *program = schema->metrics[column.index].program;
     for (size_t i = 0; program && i < program->count; i++) {
         const struct instruction *step = &program->instructions[i];
 
-        if (step->event != NO_EVENT && schema->events[step->event].state == EVENT_DISABLED)
+        if (step->event != NO_EVENT && passes(&schema->events[step->event]))
             return true;
     }
     return false;
+}
+
+static bool is_disabled(const struct event_info *event)
+{
+    return event->state == EVENT_DISABLED;
+}
+
+static bool awaits_a_slot(const struct event_info *event)
+{
+    return event->state == EVENT_ENABLED && !event->label.shared && event->thread_slot == NOT_SPLIT;
 }
 
 /* By the newest frame, as the one on the screen may be old. */
@@ -39,7 +56,7 @@ static bool is_counting(const struct view *view, const struct counter *counter)
     if (!now.family && !column_find(frame->schema, now.name, &now.column))
         return false;
     if (now.column.kind == COLUMN_METRIC)
-        return !has_disabled_input(frame->schema, frame->schema->metrics[now.column.index].program);
+        return !any_input(frame->schema, now.column, is_disabled);
     return now.column.index < frame->schema->event_count &&
            counter_status(frame, &now, false).state == EVENT_ENABLED;
 }
@@ -131,13 +148,11 @@ struct request choose_from_picker(struct view *view)
 struct request split_selected(struct view *view)
 {
     const struct schema *schema = view_newest_frame(view)->schema;
-    const int index = schema_find_event(schema, buffer_text(&view->selected));
+    struct column column;
 
-    if (index < 0 || !view->settings.local || view->ended || schema->split_count < MAX_SPLIT_EVENTS)
+    if (!view->settings.local || view->ended || schema->split_count < MAX_SPLIT_EVENTS ||
+        !column_find(schema, buffer_text(&view->selected), &column) ||
+        !any_input(schema, column, awaits_a_slot))
         return (struct request){0};
-
-    const struct event_info *event = &schema->events[index];
-    if (event->state != EVENT_ENABLED || event->label.shared || event->thread_slot != NOT_SPLIT)
-        return (struct request){0};
-    return command(view, COMMAND_SPLIT, event->label.name);
+    return command(view, COMMAND_SPLIT, column_name(schema, column));
 }
