@@ -119,12 +119,21 @@ static void add_metric(struct table *table, const struct frame *frame, uint32_t 
     table_add(table, label->unit);
 }
 
+/* A counter that was never enabled has as little to tell as one at 0. */
+static bool is_empty(const struct frame *frame, struct column column)
+{
+    const struct value total =
+        column_value(frame, &frame->all, column, (struct basis){.totals = true});
+
+    return text_is_zero(total) || (column.kind == COLUMN_EVENT && total.quality == QUALITY_ABSENT &&
+                                   frame->schema->events[column.index].state == EVENT_DISABLED);
+}
+
 static bool is_shown(const struct frame *frame, struct column column, const char *target,
                      const struct options *options)
 {
     return is_target(frame->schema, column, target) &&
-           !(options->hide_zero && text_is_zero(column_value(frame, &frame->all, column,
-                                                             (struct basis){.totals = true})));
+           !(options->hide_zero && is_empty(frame, column));
 }
 
 static void write_counters(struct buffer *out, const struct frame *frame, const char *target,

@@ -87,6 +87,16 @@ class Counting(harness.TestCase):
             self.assertGreaterEqual(totals(frame)["pai_user.KM_AES_256"], PAGES)
             self.assertEqual("HMC" in warnings, state == "unauthorized")
 
+    def test_hide_zero_leaves_out_what_was_never_enabled(self):
+        socket = harness.temp_dir() / "socket"
+        server = self.start("serve", "--socket", socket, *SET, "--disabled",
+                            root=software_mainframe())
+        server.wait_until(socket.exists, "the socket")
+        harness.run("ctl", "--socket", socket, "enable", "pai_user")
+        lines = harness.run("ctl", "--socket", socket, "read", "--hide-zero").stdout.splitlines()
+        self.assertEqual(sorted(line.split()[0] for line in lines[1:-1]),
+                         ["ecc", "pai_user.KIMD_SHA_256", "pai_user.KM_AES_256"])
+
     def test_a_family_and_a_single_counter_toggle_and_reset(self):
         socket = harness.temp_dir() / "socket"
         server = self.start("serve", "--socket", socket, *SET, root=software_mainframe())
