@@ -196,9 +196,11 @@ void cpu_watch_hotplug(struct cpu_watch *watch, struct rig *rig, const struct cp
 
 static void read_busy_ticks(struct cpu_watch *watch, struct rig *rig)
 {
+    const uint64_t elapsed_ns = rig->kernel->now_ns() - watch->ticks_read_ns;
     uint64_t busy_ns;
     int number;
 
+    watch->ticks_read_ns += elapsed_ns;
     if (!rig->kernel->cpu_times(&watch->stat_text)) {
         struct error err;
 
@@ -212,11 +214,15 @@ static void read_busy_ticks(struct cpu_watch *watch, struct rig *rig)
         struct watched_cpu *cpu = &watch->cpus[MIN(number, rig->cpu_limit)];
 
         if (cpu->has_ticks && busy_ns >= cpu->ticked_busy_ns) {
-            const struct count part = count_exact(busy_ns - cpu->ticked_busy_ns, 0);
+            /* Whole ticks can exceed a short interval. The excess waits for the next. */
+            const struct count part =
+                count_exact(MIN(busy_ns - cpu->ticked_busy_ns, elapsed_ns), 0);
 
             count_add(&cpu->busy, &part);
+            cpu->ticked_busy_ns += part.delta;
+        } else {
+            cpu->ticked_busy_ns = busy_ns;
         }
-        cpu->ticked_busy_ns = busy_ns;
         cpu->has_ticks = true;
     }
 }

@@ -83,7 +83,8 @@ static void write_notes(const struct roster *roster, struct rig *rig)
     note_clear(&rig->notes, NOTE_SHARED);
     if (crowded_out)
         note(&rig->notes, NOTE_NOT_SPLIT,
-             "%d events at a time are split by thread; %zu more %s until one is selected",
+             "%d events at a time are split by thread; %zu more %s until one is selected or sorted "
+             "by",
              MAX_SPLIT_EVENTS, crowded_out,
              rig_counts_on_cpus(rig) && rig->scope->kind == SCOPE_SYSTEM
                  ? "count by CPU only"
@@ -96,19 +97,27 @@ static void write_notes(const struct roster *roster, struct rig *rig)
         note(&rig->notes, NOTE_SHARED, "uncore events count whole sockets, not only this scope");
 }
 
-void placement_update(struct roster *roster, struct rig *rig)
+static void hand_out_slots(struct roster *roster, const struct rig *rig, bool only_urgent)
 {
     uint32_t used = used_slots(roster);
 
     VECTOR_FOR_EACH (item, &roster->counters) {
         struct counter *counter = *item;
 
-        if (counter->slot == NOT_SPLIT && used != UINT32_MAX && may_split(counter, rig)) {
+        if (counter->slot == NOT_SPLIT && used != UINT32_MAX && may_split(counter, rig) &&
+            (counter->spec.split_first || !only_urgent)) {
             set_slot(roster, counter, __builtin_ctz(~used));
             used |= 1U << counter->slot;
         }
-        place(counter, rig);
     }
+}
+
+void placement_update(struct roster *roster, struct rig *rig)
+{
+    hand_out_slots(roster, rig, true);
+    hand_out_slots(roster, rig, false);
+    VECTOR_FOR_EACH (counter, &roster->counters)
+        place(*counter, rig);
     note_refused_lanes(roster, rig);
     write_notes(roster, rig);
 }

@@ -261,6 +261,11 @@ class EveryEngine(CountingCase):
             harness.run("ctl", "--socket", socket, verb)
         self.assertNotIn("total_quality", counting.count(self.finish(monitor)[-1]["all"], "faults:D"))
 
+    def test_the_column_to_sort_by_is_among_those_split_by_thread(self):
+        done = harness.run("-f", "json", "-e", ",".join(["cs"] * 33 + ["faults"]), "--sort", "faults",
+                           "--", harness.workload("fault_maker"), input="touch 1\n")
+        self.assertGreater(counting.of_name(harness.frames(done.stdout), "faults", "fault_maker")[0], 0)
+
     def test_a_disabled_start_shows_no_zero(self):
         for engine in self.engines("bpf", "tasks", "proc", "none"):
             done = harness.run("--engine", engine, "--disabled", "-e", "faults", "-f", "json",

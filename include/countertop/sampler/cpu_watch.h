@@ -20,6 +20,7 @@ struct cpu_watch {
     struct watched_cpu *cpus; /* by number, up to the rig's limit */
     struct plan plan;
     struct buffer stat_text;
+    uint64_t ticks_read_ns;
     bool hotplug;
     bool topology_changed;
 };
