@@ -12,10 +12,10 @@ for engine in bpf tasks; do
     mkdir $engine; : > $engine/log
     {
         until [ $(wc -l < $engine/log) -ge 2 ]; do usleep 200000; done
-        printf s
+        printf '\\tns'
         until ls $engine/*.txt > /dev/null 2>&1; do usleep 200000; done
         printf q
-    } | on_terminal 120 40 countertop --engine $engine --sort id --snapshot-dir $engine \\
+    } | on_terminal 120 40 countertop --engine $engine --snapshot-dir $engine \\
         --log $engine/log > $engine/bytes || exit
     echo "== $engine"; cat $engine/log
     echo "== $engine screen"; cat $engine/*.txt

@@ -26,7 +26,7 @@ mkdir snapshots
     printf '\r'
     until grep -qsE '([2-9][0-9]{3}|[0-9]{5}) samples' snapshots/*; do printf s; sleep 1; done
     printf q
-} | TERM=xterm on_terminal countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots >screen
+} | TERM=xterm on_terminal 100 24 countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots >screen
 kill $busy; wait $busy
 echo "== live"; cat $(ls -t snapshots/* | head -n 1); echo "== end"
 

@@ -1,37 +1,41 @@
-/* Runs a command on a terminal of 100x24: types its own input there, and prints what is shown.
- *
- * usage: on_terminal COMMAND... */
+/* on_terminal COLUMNS LINES COMMAND...: runs a command on a new pseudo-terminal, types our input to
+ * it and copies its output to ours. For the guest, which has no tmux. */
 /* build-flags: -lutil */
 #include <poll.h>
 #include <pty.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-static int pass_on(int from, int to)
+static void copy(struct pollfd *from, int to)
 {
     char bytes[4096];
-    const ssize_t size = read(from, bytes, sizeof bytes);
+    const ssize_t got = from->revents ? read(from->fd, bytes, sizeof bytes) : 0;
 
-    return size > 0 && write(to, bytes, (size_t)size) == size;
+    if (from->revents && (got <= 0 || write(to, bytes, (size_t)got) != got))
+        from->fd = -1;
 }
 
 int main(int argc, char *argv[])
 {
     int terminal;
-    const pid_t child =
-        argc > 1 ? forkpty(&terminal, NULL, NULL, &(struct winsize){.ws_row = 24, .ws_col = 100})
-                 : -1;
+    int status;
 
+    if (argc < 4)
+        return 2;
+
+    const struct winsize size = {.ws_col = (unsigned short)strtoul(argv[1], NULL, 10),
+                                 .ws_row = (unsigned short)strtoul(argv[2], NULL, 10)};
+    const pid_t child = forkpty(&terminal, NULL, NULL, &size);
     if (child == 0)
-        execvp(argv[1], argv + 1);
+        execvp(argv[3], argv + 3);
     if (child <= 0)
-        return 1;
+        return 127;
 
-    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {terminal, POLLIN, 0}};
-    while (poll(watched, 2, -1) > 0) {
-        if (watched[0].revents && !pass_on(STDIN_FILENO, terminal))
-            watched[0].fd = -1;
-        if (watched[1].revents && !pass_on(terminal, STDOUT_FILENO))
-            break;
+    struct pollfd ends[] = {{STDIN_FILENO, POLLIN, 0}, {terminal, POLLIN, 0}};
+    while (ends[1].fd >= 0 && poll(ends, 2, -1) > 0) {
+        copy(&ends[0], terminal);
+        copy(&ends[1], STDOUT_FILENO);
     }
-    return 0;
+    return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : 1;
 }
