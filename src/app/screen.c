@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "countertop/app/batch.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 
@@ -308,6 +309,7 @@ static struct view *open_view(const struct source *source, const struct options 
         .cpu_grouping = options->cpus_by,
         .basis = {options->totals, options->raw},
         .sort = options->sort,
+        .sort_may_be_missing = !was_typed(options, "sort"),
         .filter = options->filter,
         .inverted = options->invert,
         .by_counter = options->by_counter,

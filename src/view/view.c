@@ -90,13 +90,15 @@ static bool take_first_schema(struct view *view, const struct schema *schema, st
     const char *sort = view->settings.sort;
     struct column column;
 
-    if (sort && !column_find(schema, sort, &column)) {
+    if (sort && column_find(schema, sort, &column)) {
+        view_select(view, column_name(schema, column));
+    } else if (sort && strcasecmp(sort, "id") == 0) {
+        view->by_id = true;
+    } else if (sort && !view->settings.sort_may_be_missing) {
         error_usage(err, "there is no column '%s' to sort by", sort);
-        return error_remedy(err, "name an event that is counted, a metric, or %s",
+        return error_remedy(err, "name an event that is counted, a metric, %s or id",
                             BUSY_COLUMN_NAME);
     }
-    if (sort)
-        view_select(view, column_name(schema, column));
     if (view->settings.by_counter || suits_rows(schema))
         view_start_over(view, PAGE_COUNTERS);
     return true;

@@ -61,6 +61,12 @@ class Recording(screens.TestCase):
         terminal.wait_for(at_frame(2))
         terminal.wait_for("cut")
 
+    def test_the_order_may_be_by_id_or_a_preference_that_does_not_apply(self):
+        config = harness.tree({"c.ini": "sort = cycles"}) / "c.ini"
+        self.replay(made_up_log(3), "--sort", "id").wait_for("▲TID")
+        self.replay(made_up_log(3), "--config", config).wait_for("▼%CPU")
+        self.assertEqual(self.replay(made_up_log(3), "--sort", "cycles").wait(), 2)
+
     def test_a_time_outside_the_log_is_refused(self):
         process = screens.Pty(self, "replay", made_up_log(3), "--at", "09:00",
                               wrapper=["TZ=UTC"]).process

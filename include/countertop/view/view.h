@@ -30,6 +30,7 @@ struct view_settings {
     const char *sort;   /* a column, or NULL */
     const char *filter; /* or NULL */
     bool inverted;
+    bool sort_may_be_missing; /* it is a standing preference, not asked of this run */
     bool by_counter;
     bool hide_zero;
 };
