@@ -6,6 +6,7 @@
 
 #include "countertop/base/number.h"
 #include "countertop/event/lookup.h"
+#include "countertop/frame/column.h"
 
 static const struct pmu_format whole_words[] = {
     {"config", 0, UINT64_MAX},
@@ -237,5 +238,10 @@ bool draft_apply_terms(struct resolver *resolver, struct draft *draft, struct er
     for (size_t i = 0; i < draft->terms.count; i++)
         if (strcasecmp(draft->terms.items[i].name, "name") == 0)
             draft->spec.label.name = draft->terms.items[i].value;
-    return true;
+
+    const char *name = draft->spec.label.name;
+    if (!name || (strcasecmp(name, "all") != 0 && strcasecmp(name, BUSY_COLUMN_NAME) != 0))
+        return true;
+    error_usage(err, "the name '%s' is reserved", name);
+    return error_remedy(err, "give the event another");
 }

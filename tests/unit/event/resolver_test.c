@@ -88,6 +88,8 @@ static void mistakes_are_named(void **state)
         {"{}", "error: a group is empty"},
         {"{nosuch,cs}", "error: unknown event 'nosuch'"},
         {"{cs,faults},nosuch", "error: unknown event 'nosuch'"},
+        {"cs/name=All/", "error: the name 'All' is reserved"},
+        {"cs/name=%CPU/", "error: the name '%CPU' is reserved"},
         {"{cs", "error: a closing '}' is missing"},
         {"cs}", "error: a '}' closes no group"},
         {"{cs,{faults}}", "error: a group stands inside a group"},
