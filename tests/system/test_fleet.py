@@ -77,6 +77,7 @@ class Fleet(harness.TestCase):
         self.assertEqual(query(server, "max_over_time(node_textfile_scrape_error[1h])"), [0])
         exports.check_with_promtool(output.read_text())
 
+    @harness.needs_bpf
     @harness.needs_program("collectd")
     def test_collectd_stores_a_known_count_as_an_ordinary_user(self):
         actor = exports.Actor(self)

@@ -14,3 +14,12 @@ class Sorting(screens.TestCase):
         terminal = self.monitor("-p", cast.pid, *CROWD)
         terminal.keys("v", "Left")
         terminal.wait_for(lambda screen: number(cell(screen, "storm", "twice", "Threads")))
+
+    def test_the_sorted_column_is_split_from_the_first_frame(self):
+        cast = self.cast("faults=storm", "naps=napper")
+        for column in "faults", "twice":
+            done = harness.run("-p", cast.pid, *CROWD, "--sort", column, "--top", 1, "-f", "json",
+                               "-d", 0.3, "-n", 1)
+            (top,) = harness.frames(done.stdout)[0]["threads"]
+            self.assertEqual(top["comm"], "storm")
+            self.assertGreater(top["counts"]["faults"]["delta"], 0)

@@ -4,6 +4,7 @@ import contextlib
 import grp
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -34,6 +35,7 @@ def assert_consecutive(test, frames):
     test.assertEqual(numbers, list(range(numbers[0], numbers[0] + len(numbers))))
 
 
+@harness.needs_perf
 class Batch(harness.TestCase):
     def test_the_log_replays_as_it_was(self):
         log = harness.temp_dir() / "log"
@@ -61,7 +63,7 @@ class Batch(harness.TestCase):
         self.start("-e", "faults", "-f", "json", "-d", 0.05, "--log", log).wait_for_frames(1)
         self.assertIn("another run", harness.run("-n", 1, "--log", log, status=1).stderr)
 
-    @harness.needs_root
+    @harness.needs_bpf
     def test_awkward_names_from_the_kernel(self):
         actor = exports.Actor(self)
         log = harness.temp_dir() / "log"
@@ -96,6 +98,7 @@ class Batch(harness.TestCase):
         self.assertEqual({line[1] for line in exports.read_collectd(done.stdout)}, {0.05})
 
 
+@harness.needs_perf
 class Control(harness.TestCase):
     @harness.needs_root
     def test_reset_job_read_measures_exactly_the_job(self):
@@ -107,7 +110,7 @@ class Control(harness.TestCase):
             actor.do(f"getsid({calls})")
             self.assertEqual(total(reading(server), GETSID), calls)
 
-    @harness.needs_root
+    @harness.needs_bpf
     def test_commands_reach_one_counter_and_hold_at_once(self):
         actor = exports.Actor(self)
         server = serve(self, "-e", f"{GETSID},faults", "-p", actor.pid, "-d", 3600, tracefs=True)
@@ -173,9 +176,10 @@ class Control(harness.TestCase):
         terminal.socket = path
         terminal.wait_for("faults")
         ctl(terminal, "disable")
-        terminal.wait_for("faults off")
+        terminal.wait_for(re.compile("faults(:u)? off"))
 
 
+@harness.needs_perf
 class Socket(harness.TestCase):
     def test_a_live_socket_is_refused_and_a_stale_one_replaced(self):
         first = serve(self, "-e", "faults")
@@ -270,6 +274,7 @@ class Socket(harness.TestCase):
             b"countertop 1\nok\n" + log.read_bytes() + b"bye the server has stopped\n"})
 
 
+@harness.needs_perf
 class Attach(harness.TestCase):
     def attach(self, server, *args, **options):
         return self.start("attach", "--socket", server.socket, "-f", "json", *args, **options)

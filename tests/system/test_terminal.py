@@ -15,6 +15,7 @@ from screens import Pty, cell, matches, number
 MONITOR = ("-d", "0.05", "-e", "faults")
 
 
+@harness.needs_perf
 class Leaving(screens.TestCase):
     def test_every_way_out_restores_the_terminal(self):
         for way in b"q", b"\x03", b"\033[21~", signal.SIGTERM, signal.SIGQUIT:
@@ -78,12 +79,13 @@ class Leaving(screens.TestCase):
         self.assertEqual(termios.tcgetattr(pty.slave), pty.modes)
 
 
+@harness.needs_perf
 class Kinds(screens.TestCase):
     def test_small_terminals_show_what_fits_and_recover(self):
         terminal = self.monitor("-e", "faults", "--sort", "faults")
         for size in (38, 10), (20, 5):
             terminal.resize(*size)
-            terminal.wait_for(matches(rf"^.{{{size[0] - 7}}}▼faults$"))
+            terminal.wait_for(matches(rf"^(?=.{{{size[0]}}}$).*▼faults(:u)?$"))
         for size in (1, 1), (200, 3), (2, 60), (131, 43), (7, 2), (1, 1), (100, 30):
             terminal.resize(*size)
         terminal.wait_for(matches(r"\Acountertop (.*\n){29}\? help"))
