@@ -12,7 +12,7 @@
 #include "countertop/sampler/sampler.h"
 
 /* The screen's first interval: long enough for useful rates, too short to feel like waiting. */
-#define FIRST_SCREEN_DELAY_NS (150 * NS_PER_MS)
+#define FIRST_SCREEN_DELAY_NS (100 * NS_PER_MS)
 
 struct live_source {
     struct source source;

@@ -57,7 +57,7 @@ void *hashmap_value_at(const struct hashmap *map, size_t index)
 
 static uint32_t hash_key(const struct hashmap *map, const void *key)
 {
-    return (uint32_t)hash_bytes(key, map->key_size);
+    return map->hash ? map->hash(key) : (uint32_t)hash_bytes(key, map->key_size);
 }
 
 /* Keys are a few words long, and a call to memcmp would cost more than comparing them. */
@@ -184,5 +184,6 @@ void hashmap_free(struct hashmap *map)
 {
     free(map->slots);
     free(map->entries);
-    *map = (struct hashmap){.key_size = map->key_size, .value_size = map->value_size};
+    *map = (struct hashmap){
+        .key_size = map->key_size, .value_size = map->value_size, .hash = map->hash};
 }

@@ -27,24 +27,27 @@ static uint64_t scale(struct reading change)
     return scaled >= UINT64_MAX ? UINT64_MAX : (uint64_t)scaled;
 }
 
+void count_set(struct count *count, const struct reading *change)
+{
+    count->enabled_ns = change->enabled_ns;
+    count->running_ns = MIN(change->running_ns, change->enabled_ns);
+    count->delta = count->raw = change->value;
+    if (change->running_ns >= change->enabled_ns) {
+        count->quality = QUALITY_EXACT;
+    } else if (change->running_ns) {
+        count->delta = scale(*change);
+        count->quality = QUALITY_ESTIMATE;
+    } else {
+        count->delta = count->raw = 0;
+        count->quality = QUALITY_UNKNOWN;
+    }
+}
+
 struct count count_scale(struct reading change)
 {
-    struct count count = {
-        .raw = change.value,
-        .enabled_ns = change.enabled_ns,
-        .running_ns = MIN(change.running_ns, change.enabled_ns),
-    };
+    struct count count = {0};
 
-    if (change.running_ns >= change.enabled_ns) {
-        count.delta = change.value;
-        count.quality = QUALITY_EXACT;
-    } else if (change.running_ns) {
-        count.delta = scale(change);
-        count.quality = QUALITY_ESTIMATE;
-    } else {
-        count.raw = 0;
-        count.quality = QUALITY_UNKNOWN;
-    }
+    count_set(&count, &change);
     return count;
 }
 

@@ -6,6 +6,7 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/base/vector.h"
+#include "countertop/frame/thread_key.h"
 
 enum {
     /* Past the first, exited threads lose their process; past the second, their name too. */
@@ -42,11 +43,6 @@ struct account {
     struct balance balances[]; /* the busy time, then each slot */
 };
 
-struct thread_key {
-    uint64_t start_ns;
-    int64_t tid;
-};
-
 /* Enough to keep sums by process, user and cgroup true. */
 struct fold_key {
     const char *comm;
@@ -69,7 +65,7 @@ static void start_maps(struct ledger *ledger, size_t width)
 {
     const size_t size = sizeof(struct account) + (1 + width) * sizeof(struct balance);
 
-    ledger->threads = (struct hashmap){.key_size = sizeof(struct thread_key), .value_size = size};
+    ledger->threads = thread_map(size);
     ledger->folds = (struct hashmap){.key_size = sizeof(struct fold_key), .value_size = size};
     ledger->texts = (struct string_pool){0};
     ledger->width = width;

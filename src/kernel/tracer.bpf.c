@@ -161,7 +161,10 @@ static __always_inline __u8 *membership_of(__u32 id)
 {
     struct member_row *row = element(&members, id / TRACE_MEMBER_ROW);
 
-    return row ? &row->membership[id % TRACE_MEMBER_ROW] : NULL;
+    if (!row)
+        return NULL;
+    barrier_var(row);
+    return &row->membership[id % TRACE_MEMBER_ROW];
 }
 
 static __always_inline bool is_in_scope(struct ids ids)
@@ -187,7 +190,10 @@ static __always_inline struct trace_entry *entry_at(__u32 round, __u32 position)
     const __u32 first_page = round % 2 * settings.half_pages;
     struct trace_page *page = element(&pages, first_page + position / TRACE_PAGE_BYTES);
 
-    return page ? (void *)&page->words[position % TRACE_PAGE_BYTES / 8] : NULL;
+    if (!page)
+        return NULL;
+    barrier_var(page); /* or clang adds before it tests, which the verifier forbids */
+    return (void *)&page->words[position % TRACE_PAGE_BYTES / 8];
 }
 
 /* Everything about a thread that seldom changes. */
@@ -230,32 +236,33 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     return position;
 }
 
-/* The position of the current thread's entry, or -1. A hint holds a round and a position. */
-__noinline int find_entry(__u32 cpu, __u32 round, __u32 tid, __u32 pid)
+/* The current thread's entry, or NULL. A hint holds a round and a position. */
+static __always_inline struct trace_entry *find_entry(const struct task_struct *task, __u32 cpu,
+                                                      __u32 round, struct ids ids)
 {
-    const struct task_struct *task = bpf_get_current_task_btf();
-    const __u32 home = ((__u64)cpu << 32 | tid) * 0x9e3779b97f4a7c15 >> 40;
+    const __u32 home = ((__u64)cpu << 32 | ids.tid) * 0x9e3779b97f4a7c15 >> 40;
     __u64 *hint = NULL;
 
     for (__u32 probe = 0; probe < INDEX_PROBES; probe++) {
         hint = element(&index, (home + probe) & settings.index_mask);
         if (!hint)
-            return -1;
+            return NULL;
 
         const __u64 seen = *(volatile __u64 *)hint;
         if (seen >> 32 != round)
             break;
 
-        const struct trace_entry *entry = entry_at(round, seen);
-        if (entry && entry->tid == tid && entry->cpu == cpu &&
+        struct trace_entry *entry = entry_at(round, seen);
+        if (entry && entry->tid == ids.tid && entry->cpu == cpu &&
             entry->start_ns == task->start_boottime)
-            return (__u32)seen;
+            return entry;
     }
 
-    const int position = open_entry(cpu, tid, pid);
-    if (position >= 0)
-        *hint = (__u64)round << 32 | position;
-    return position;
+    const int position = open_entry(cpu, ids.tid, ids.pid);
+    if (position < 0)
+        return NULL;
+    *hint = (__u64)round << 32 | position;
+    return entry_at(round, position);
 }
 
 static __always_inline void add_reading(struct trace_reading *sum, const struct trace_reading *part)
@@ -270,43 +277,27 @@ static __always_inline long read_slot(__u32 cpu, __u32 slot, struct trace_readin
     return bpf_perf_event_read_value(&counters, cpu * TRACE_SLOTS + slot, (void *)out, sizeof *out);
 }
 
-enum {
-    OUT_OF_SCOPE = -2
-};
-
-/* `position` is an entry's, -1 if there is none, or OUT_OF_SCOPE. */
-__noinline int charge_slot(__u32 cpu, __u64 slot, int position)
+/* False if the slot has no change to give this time. */
+static __always_inline bool read_change(struct trace_cpu *state, __u32 cpu, __u32 slot,
+                                        struct trace_reading *change)
 {
-    struct trace_cpu *state = element(&cpus, cpu);
-    struct trace_reading now;
-
-    if (!state || slot >= TRACE_SLOTS)
-        return 0;
-
-    const __u32 bit = 1U << slot;
-    const bool unreadable = read_slot(cpu, slot, &now) != 0;
-    const bool was_stale = state->stale & bit;
     struct trace_reading *baseline = &state->baselines[slot];
-    struct trace_sum *sum = &state->sums[state->round % 2];
-    const struct trace_reading change = {now.value - baseline->value,
-                                         now.enabled_ns - baseline->enabled_ns,
-                                         now.running_ns - baseline->running_ns};
+    struct trace_reading now;
+    const __u32 bit = 1U << slot;
 
-    *baseline = now;
-    if (unreadable || was_stale ||
-        (__s64)(change.value | change.enabled_ns | change.running_ns) < 0) {
-        state->stale = unreadable ? state->stale | bit : state->stale & ~bit;
-        sum->failed |= bit;
-        return 0;
+    if (read_slot(cpu, slot, &now) != 0) {
+        state->stale |= bit;
+        return false;
     }
-    if (position == OUT_OF_SCOPE)
-        return 0;
-    add_reading(&sum->readings[slot], &change);
-
-    struct trace_entry *entry = position < 0 ? NULL : entry_at(state->round, position);
-    if (entry)
-        add_reading(&entry->readings[slot], &change);
-    return 0;
+    *change =
+        (struct trace_reading){now.value - baseline->value, now.enabled_ns - baseline->enabled_ns,
+                               now.running_ns - baseline->running_ns};
+    *baseline = now;
+    if (state->stale & bit) {
+        state->stale &= ~bit;
+        return false;
+    }
+    return (__s64)(change->value | change->enabled_ns | change->running_ns) >= 0;
 }
 
 __noinline int start_from_exec(__u32 cpu)
@@ -336,14 +327,16 @@ static __always_inline void note_turn(struct trace_entry *entry, struct task_str
         describe(entry, task);
 }
 
-/* Charges all since the last charge on this CPU to the current thread. */
+/* Charges all since the last charge on this CPU to the current thread. Its usual path is inlined:
+ * with the mitigations for speculation, a call costs as much as the work. */
 static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool switching)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     struct trace_sum *sum = &state->sums[state->round % 2];
     const __u64 now_ns = bpf_ktime_get_ns();
     const struct ids ids = ids_of(task);
-    int position = OUT_OF_SCOPE;
+    const bool in_scope = is_in_scope(ids);
+    struct trace_entry *entry = NULL;
 
     if (settings.scope == TRACE_PROCESSES && exec_mark.time_ns && exec_mark.cpu == cpu) {
         if (exec_mark.turn == state->turn)
@@ -355,10 +348,8 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
     state->last_ns = now_ns;
     state->turn++;
 
-    if (is_in_scope(ids)) {
-        position = ids.tid == NO_TID ? -1 : find_entry(cpu, state->round, ids.tid, ids.pid);
-
-        struct trace_entry *entry = position < 0 ? NULL : entry_at(state->round, position);
+    if (in_scope) {
+        entry = ids.tid == NO_TID ? NULL : find_entry(task, cpu, state->round, ids);
         if (entry)
             note_turn(entry, task, now_ns, spent_ns, switching);
         else
@@ -366,9 +357,20 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
         sum->busy_ns += ids.tid ? spent_ns : 0;
     }
 
-    for (__u32 slot = 0; slot < TRACE_SLOTS && state->armed >> slot; slot++)
-        if (state->armed >> slot & 1)
-            charge_slot(cpu, slot, position);
+    for (__u32 slot = 0; slot < TRACE_SLOTS && state->armed >> slot; slot++) {
+        struct trace_reading change = {switching, spent_ns, spent_ns};
+
+        if (!(state->armed >> slot & 1))
+            continue;
+        if (!(state->tallies >> slot & 1) && !read_change(state, cpu, slot, &change)) {
+            sum->failed |= 1U << slot;
+            continue;
+        }
+        if (in_scope)
+            add_reading(&sum->readings[slot], &change);
+        if (entry)
+            add_reading(&entry->readings[slot], &change);
+    }
 
     if (switching && ++sum->switches % TRACE_TIMED_EVERY == 1) {
         sum->timed_switches++;
@@ -387,7 +389,7 @@ int on_switch(void *context)
     return 0;
 }
 
-__noinline int arm(__u32 cpu, __u32 slots)
+__noinline int arm(__u32 cpu, __u32 slots, __u32 tallies)
 {
     struct trace_cpu *state = element(&cpus, cpu);
 
@@ -398,6 +400,7 @@ __noinline int arm(__u32 cpu, __u32 slots)
             state->baselines[slot] = (struct trace_reading){0};
     state->stale &= state->armed & slots;
     state->armed = slots;
+    state->tallies = tallies;
     return 0;
 }
 
@@ -420,7 +423,7 @@ int on_request(struct bpf_raw_tracepoint_args *request)
         return 0;
     charge(state, cpu, false);
     if (request->args[0] == TRACE_ARM)
-        return arm(cpu, request->args[1]);
+        return arm(cpu, request->args[1], request->args[2]);
     state->round = request->args[1];
     state->width = request->args[2];
     return 0;

@@ -62,14 +62,14 @@ static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd)
     return fd < 0 ? bpf_map_delete_elem(map, &key) : bpf_map_update_elem(map, &key, &fd, BPF_ANY);
 }
 
-static int arm_slots(struct tracer *tracer, int cpu, uint32_t slots)
+static int arm_slots(struct tracer *tracer, int cpu, uint32_t slots, uint32_t tallies)
 {
     struct bpf_tracer *bpf = bpf_of(tracer);
 
     if (!cpuset_has(&bpf->watched, cpu))
         return -ENXIO;
 
-    const int result = run_on_cpu(bpf, cpu, TRACE_ARM, slots, 0);
+    const int result = run_on_cpu(bpf, cpu, TRACE_ARM, slots, tallies);
     /* An offline CPU runs nothing, so its state is ours to change. */
     if (result != 0)
         bpf->cpus[cpu].armed &= slots;

@@ -1,5 +1,7 @@
 #include "countertop/sampler/activity.h"
 
+#include "countertop/frame/thread_key.h"
+
 enum {
     /* A bound on memory in a very long interval. What finds no room is unattributed. */
     MOST_SHARE_BYTES = 256 << 20,
@@ -8,14 +10,9 @@ enum {
     NO_SHARE = 0,
 };
 
-struct activity_key {
-    uint64_t start_ns;
-    int64_t tid;
-};
-
 void activity_init(struct activity *activity)
 {
-    *activity = (struct activity){.threads = HASHMAP_OF(struct activity_key, struct active_thread)};
+    *activity = (struct activity){.threads = thread_map(sizeof(struct active_thread))};
 }
 
 void activity_free(struct activity *activity)
@@ -46,7 +43,7 @@ static struct share *share_at(const struct activity *activity, uint32_t number)
 
 struct active_thread *activity_thread(struct activity *activity, int32_t tid, uint64_t start_ns)
 {
-    const struct activity_key key = {tid ? start_ns : 0, tid};
+    const struct thread_key key = {tid ? start_ns : 0, tid};
 
     /* Room for its first share comes first, so that no thread is ever without one. */
     if (activity->shares.length >= MOST_SHARE_BYTES ||

@@ -68,6 +68,7 @@ bool cpu_watch_init(struct cpu_watch *watch, const struct rig *rig, const struct
 
         watch->cpus[cpu].was_online = cpuset_has(&rig->online, cpu);
         watch->cpus[cpu].own = (struct site){.kind = SITE_CPU, .setup = setup};
+        watch->cpus[cpu].own.setup.traced = rig->tracer;
         watch->cpus[cpu].domain = (struct site){.kind = SITE_DOMAIN, .setup = setup};
     }
     return watch->cpus;

@@ -24,6 +24,19 @@ struct group_data {
     } events[(MOST_WORDS - HEAD_WORDS) / EVENT_WORDS];
 };
 
+static const struct perf_config dummy = {
+    .type = PERF_TYPE_SOFTWARE,
+    .config = PERF_COUNT_SW_DUMMY,
+    .exclude_kernel = true,
+    .exclude_hv = true,
+};
+
+bool group_leaves_to_tracer(const struct group *group, const struct lane *lane)
+{
+    return group->setup.traced && lane->counter->slot != NOT_SPLIT && !lane->leads &&
+           !lane->config.exclude_idle && counter_proc_figure(lane->counter) == PROC_SWITCHES;
+}
+
 static int leader_fd(const struct group *group)
 {
     return group->dummy_fd >= 0 || !group->members.count ? group->dummy_fd
@@ -61,13 +74,6 @@ static void close_event(struct rig *rig, int fd)
 
 int group_open(struct group *group, struct rig *rig, struct group_setup setup, bool with_dummy)
 {
-    static const struct perf_config dummy = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-    };
-
     *group = (struct group){
         .setup = setup, .dummy_fd = -1, .words = HEAD_WORDS, .read_ns = rig->kernel->now_ns()};
     if (!with_dummy)
@@ -84,7 +90,8 @@ int group_add(struct group *group, struct rig *rig, const struct lane *lane)
 
     if (!rig_allocated(rig, VECTOR_RESERVE(&group->members, group->members.count + 1)))
         return -ENOMEM;
-    member.fd = open_event(group, rig, &lane->config);
+    member.fd =
+        open_event(group, rig, group_leaves_to_tracer(group, lane) ? &dummy : &lane->config);
     if (member.fd < 0)
         return member.fd;
 

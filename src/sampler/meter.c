@@ -286,12 +286,12 @@ static bool start(struct meter *meter, const struct sampler_setup *setup,
     struct rig *rig = &meter->rig;
     const struct engine_parts parts = {rig, &meter->roster, &meter->cpus, &meter->activity};
 
-    if (!cpu_watch_init(&meter->cpus, rig, &meter->roster) ||
-        !(meter->publisher.ledger = ledger_new()))
-        return error_no_memory(err);
     if (!engine_choose(rig, setup->engine, err) ||
         !roster_append(&meter->roster, rig, selection, err))
         return false;
+    if (!cpu_watch_init(&meter->cpus, rig, &meter->roster) ||
+        !(meter->publisher.ledger = ledger_new()))
+        return error_no_memory(err);
     meter->engine = engine_open(parts);
     if (!meter->engine)
         return error_no_memory(err);

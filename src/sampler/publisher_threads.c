@@ -10,14 +10,15 @@ struct row_maker {
     const char *previous_cgroup;
 };
 
-static struct count count_of_share(const struct share *share, uint32_t slot)
+/* Fills in an absent count. */
+static void fill_count(struct count *count, const struct share *share, uint32_t slot)
 {
-    const struct reading reading = share->readings[slot];
-    struct count count = share->counted >> slot & 1 ? count_scale(reading) : (struct count){0};
+    const struct reading *reading = &share->readings[slot];
 
+    if (share->counted >> slot & 1)
+        count_set(count, reading);
     if (share->partial >> slot & 1)
-        count_mark_partial(&count, share->busy_ns - MIN(share->busy_ns, reading.enabled_ns));
-    return count;
+        count_mark_partial(count, share->busy_ns - MIN(share->busy_ns, reading->enabled_ns));
 }
 
 static bool make_share_row(const struct row_maker *maker, const struct share *share,
@@ -31,7 +32,7 @@ static bool make_share_row(const struct row_maker *maker, const struct share *sh
         count_mark_partial(&row->busy, 0);
     for (size_t slot = 0; slot < maker->draft->schema->split_count; slot++)
         if (maker->sources[slot] != NOT_SPLIT)
-            row->counts[slot] = count_of_share(share, (uint32_t)maker->sources[slot]);
+            fill_count(&row->counts[slot], share, (uint32_t)maker->sources[slot]);
     return true;
 }
 

@@ -60,7 +60,8 @@ static void arm(struct site *site, struct rig *rig, uint32_t slots)
     if (slots == site->armed)
         return;
 
-    const bool done = rig->tracer->ops->arm(rig->tracer, site->setup.target.cpu, slots) == 0;
+    const bool done =
+        rig->tracer->ops->arm(rig->tracer, site->setup.target.cpu, slots, site->tallies) == 0;
     site->armed = done ? slots : site->armed & slots;
     site->active |= site->armed;
 }
@@ -191,11 +192,6 @@ void site_prune(struct site *site, struct rig *rig, const struct reading_sink *s
     site->plan_version = 0;
 }
 
-static bool is_traced(const struct site *site, const struct rig *rig, const struct lane *lane)
-{
-    return site->kind == SITE_CPU && rig->tracer && lane->counter->slot != NOT_SPLIT;
-}
-
 static void add_gap(struct site *site, struct rig *rig, const struct lane *lane)
 {
     rig_allocated(rig, VECTOR_PUSH(&site->gaps, lane));
@@ -233,11 +229,13 @@ static int trace_members(struct site *site, struct rig *rig, struct group *group
     uint32_t slots = site->armed;
 
     VECTOR_FOR_EACH (member, &group->members) {
-        if (!is_traced(site, rig, member->lane))
+        if (!site->setup.traced || member->lane->counter->slot == NOT_SPLIT)
             continue;
         member->traced = true;
         member->slot = (uint32_t)member->lane->counter->slot;
         slots |= slot_bit(member);
+        site->tallies &= ~slot_bit(member);
+        site->tallies |= group_leaves_to_tracer(group, member->lane) ? slot_bit(member) : 0;
 
         const int result =
             rig->tracer->ops->attach(rig->tracer, site->setup.target.cpu, member->slot, member->fd);

@@ -112,11 +112,12 @@ static int attach(struct tracer *tracer, int cpu, uint32_t slot, int fd)
     return 0;
 }
 
-static int arm(struct tracer *tracer, int number, uint32_t slots)
+static int arm(struct tracer *tracer, int number, uint32_t slots, uint32_t tallies)
 {
     struct traced_cpu *cpu = &state.cpus[number];
 
     (void)tracer;
+    (void)tallies;
     if (script_call_fails() || !script_is_online(number)) {
         cpu->armed &= slots;
         return -ENXIO;

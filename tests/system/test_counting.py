@@ -76,6 +76,21 @@ class Bpf(CountingCase):
         self.assertAlmostEqual(sum(touchers), truth, delta=truth * 0.005)
         counting.assert_adds_up(self, frames)
 
+    def test_context_switches_agree_with_proc(self):
+        def switches(tid):
+            status = pathlib.Path(f"/proc/{tid}/status").read_text()
+            return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", status)))
+
+        maker = self.maker()
+        (tid,) = self.ask(maker, "stayers 1")
+        monitor = self.monitor("-e", "cs", "-p", maker.pid)
+        before = switches(tid)
+        for _ in range(30):
+            self.ask(maker, "touch 1")
+        self.settle(monitor)
+        self.assertEqual(counting.by_thread(self.finish(monitor), "cs")[tid, "stayer0"],
+                         switches(tid) - before)
+
     def test_a_long_interval_loses_no_thread(self):
         """More threads than one round of the BPF program has room for."""
         events = ",".join(["faults"] * 32)

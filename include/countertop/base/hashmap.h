@@ -10,6 +10,7 @@
 struct hashmap {
     size_t key_size;
     size_t value_size;
+    uint32_t (*hash)(const void *key); /* NULL for hash_bytes() */
     size_t count;
     size_t slot_count; /* 0 or a power of two */
     struct hashmap_slot *slots;

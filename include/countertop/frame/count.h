@@ -39,6 +39,9 @@ struct count {
 /* False if the counter or one of its times went backwards. */
 bool reading_since(struct reading now, struct reading before, struct reading *change);
 
+/* Sets the interval in place, and leaves the totals. */
+void count_set(struct count *count, const struct reading *change);
+
 /* One interval's count, without totals. */
 struct count count_scale(struct reading change);
 struct count count_exact(uint64_t value, uint64_t interval_ns);

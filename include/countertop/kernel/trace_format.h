@@ -60,9 +60,10 @@ struct trace_cpu {
     __u32 watched;
     __u32 round; /* its low bit picks the sum, and the half of the pages */
     __u32 width;
-    __u32 armed; /* slots to read */
-    __u32 stale; /* slots that need a new baseline */
-    __u32 turn;  /* counts the charges */
+    __u32 armed;   /* slots to read */
+    __u32 tallies; /* those of them that count the switches themselves, and have no counter */
+    __u32 stale;   /* slots that need a new baseline */
+    __u32 turn;    /* counts the charges */
     __u64 last_ns;
     struct trace_reading baselines[TRACE_SLOTS];
     struct trace_sum sums[2];
@@ -98,6 +99,6 @@ struct trace_settings {
 /* The first argument of a run that user space asks for on one CPU. */
 enum trace_request {
     TRACE_NEXT_ROUND, /* then the round and its width */
-    TRACE_ARM,        /* then the slots to read; new ones start from zero */
+    TRACE_ARM,        /* then `armed` and `tallies`; new slots start from zero */
     TRACE_INTRODUCE,  /* the caller's PID namespace is the one to report ids in */
 };

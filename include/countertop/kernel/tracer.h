@@ -24,8 +24,9 @@ struct tracer_ops {
     int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd);
 
     /* Charges what is due, and from then on reads these slots. A newly armed counter is read from
-     * zero. Like attach(), returns 0 or a negative errno. */
-    int (*arm)(struct tracer *tracer, int cpu, uint32_t slots);
+     * zero. Those among `tallies` are not read: they count context switches. Like attach(), returns
+     * 0 or a negative errno. */
+    int (*arm)(struct tracer *tracer, int cpu, uint32_t slots, uint32_t tallies);
 
     /* Returns how full the round was, from 0 to over 1. The next has room for `width` slots. */
     double (*collect)(struct tracer *tracer, const struct cpuset *online, uint32_t width,

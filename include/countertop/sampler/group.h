@@ -18,6 +18,7 @@ struct group_setup {
     struct perf_target target;
     bool from_exec; /* starts by itself at the target's next exec */
     bool inherit;
+    bool traced; /* the tracer reads those of its members that have a slot */
 };
 
 struct group {
@@ -31,6 +32,10 @@ struct group {
     uint64_t read_ns;     /* when that was */
     uint64_t starved_ns;  /* enabled since it last ran */
 };
+
+/* The tracer sees every context switch anyway, which saves a counter and a reading at each. It also
+ * charges the outgoing thread, where the kernel's counter moves just too late for that. */
+bool group_leaves_to_tracer(const struct group *group, const struct lane *lane);
 
 /* Opens a stopped group without members. A dummy leader lets any member leave. These three return
  * 0 or a negative errno. Call group_close() whatever the result. */

@@ -22,6 +22,7 @@ struct site {
     uint64_t read_ns;
     bool lost;         /* a group has shown that the CPU was offline */
     uint32_t armed;    /* the tracer's slots */
+    uint32_t tallies;  /* those in which it counts context switches by itself */
     uint32_t active;   /* those that were armed at some time in this round */
     uint32_t troubled; /* slots that missed some of this round */
 };
