@@ -143,12 +143,13 @@ static bool new_bin(struct packer *packer, struct pmu_unit *pmu, const struct la
 /* First fit. False if the lanes, which share a PMU, fit in no group together. */
 static bool place(struct packer *packer, const struct lane *const *lanes, size_t count)
 {
-    size_t first = packer->bins.count;
+    size_t left = 0;
 
-    for (size_t open = 0; first && open < OPEN_BINS; first--)
-        open += packer->bins.items[first - 1].planned.pmu == lanes[0]->pmu;
-    for (size_t i = first; i < packer->bins.count; i++)
-        if (try_bin(packer, &packer->bins.items[i], lanes, count))
+    VECTOR_FOR_EACH (bin, &packer->bins)
+        left += bin->planned.pmu == lanes[0]->pmu;
+    VECTOR_FOR_EACH (bin, &packer->bins)
+        if (bin->planned.pmu == lanes[0]->pmu && left-- <= OPEN_BINS &&
+            try_bin(packer, bin, lanes, count))
             return true;
     return new_bin(packer, lanes[0]->pmu, lanes, count, false);
 }

@@ -79,17 +79,19 @@ def rows(frame):
 class Hotplug(harness.TestCase):
     def test_no_total_falls_and_nothing_spikes(self):
         for _, frames in each_run(self):
-            for before, frame in zip(frames, frames[1:]):
+            for before, frame, after in zip(frames, frames[1:], frames[2:] + frames[-1:]):
+                # A CPU is read before or after the interval's end; on a busy host, long after.
+                span_ns = 1e9 * (before["interval"] + frame["interval"] + after["interval"] + DELAY)
                 for name, row in rows(frame).items():
+                    clock = span_ns * (4 if name == "all" else 1)
+                    # The emulated cycles jump by seconds around an overflow, for perf too.
+                    most = {"cpu-clock": clock, "cycles": clock + 2**35, "cs": 1e6, "faults": 1e6}
                     for event in EVENTS:
-                        now, then = counting.count(row, event), counting.count(rows(before)[name], event)
-                        where = f"{event} of {name} in frame {frame['seq']}"
+                        now, then = (counting.count(each, event) for each in (row, rows(before)[name]))
+                        where = f"{event} of {name} in frame {frame['seq']}: {now}"
                         self.assertGreaterEqual(now.get("total") or 0, then.get("total") or 0, where)
-                    # Both clocks count nanoseconds. A CPU is read a little before or after the end.
-                    most = (frame["interval"] + before["interval"] + DELAY) * (4 if name == "all" else 1)
-                    for event in "cycles", "cpu-clock":
-                        self.assertLess(counting.count(row, event).get("delta") or 0, most * 1e9)
-                    self.assertLess(counting.count(row, "cs").get("delta") or 0, 1e6)
+                        self.assertLess(now.get("delta") or 0, most[event], where)
+                        self.assertLessEqual(now.get("delta") or 0, 1.5 * (now.get("raw") or 0), where)
 
     def test_no_descriptor_leaks(self):
         before, after = (list(map(int, sections()[when].split())) for when in ("before", "after"))
