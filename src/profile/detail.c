@@ -1,5 +1,6 @@
 #include "countertop/profile/detail.h"
 
+#include <limits.h>
 #include <linux/perf_event.h>
 
 #include "countertop/base/text.h"
@@ -18,6 +19,7 @@ const char *const memory_level_names[LEVEL_COUNT] = {
     [LEVEL_CXL] = "CXL",
     [LEVEL_PERSISTENT] = "persistent memory",
     [LEVEL_IO] = "I/O",
+    [LEVEL_UNCACHED] = "uncached",
 };
 
 static uint64_t bits(uint64_t word, unsigned low, unsigned high)
@@ -64,16 +66,32 @@ enum {
     DATA3_LOAD = 0,
     DATA3_STORE = 1,
     DATA3_L1_MISS = 7,
+    DATA3_UNCACHED = 14,
+    DATA3_ALREADY_MISSING = 16, /* an earlier miss is fetching the line */
     DATA3_ADDRESS_VALID = 17,
     DATA3_L2_MISS = 20,
+    DATA3_PREFETCH = 21,
 };
 
-/* Family 0x19, in the models below 0x10, sets the bit at random. */
-static bool reports_l1i_misses(const char *cpu_id)
+/* The model, if the processor is of AMD's family 0x19: Zen 3 or Zen 4. */
+static unsigned long model_in_family_19(const struct recording *recording)
 {
-    const char *model = cpu_id ? text_after(cpu_id, "AuthenticAMD,25,") : NULL;
+    const char *model = text_after(recording->cpu_id ?: "", "AuthenticAMD,25,");
 
-    return !model || strtoul(model, NULL, 10) >= 0x10;
+    return model ? strtoul(model, NULL, 10) : ULONG_MAX;
+}
+
+static bool is_zen3(const struct recording *recording)
+{
+    const unsigned long model = model_in_family_19(recording);
+
+    return model < 0x10 || (model >= 0x20 && model < 0x60);
+}
+
+/* Errata 1238, of a fetch's L1I miss, and 1293, of where some loads found their data. */
+static bool has_ibs_errata(const struct recording *recording)
+{
+    return model_in_family_19(recording) < 0x10;
 }
 
 static struct detail decode_ibs_fetch(const struct recording *recording, struct cursor raw)
@@ -88,7 +106,7 @@ static struct detail decode_ibs_fetch(const struct recording *recording, struct 
     note(&detail, TRAIT_L2_MISS, bit(control, FETCH_L2_MISS));
     note(&detail, TRAIT_ITLB_MISS, bit(control, FETCH_ITLB_MISS));
     note(&detail, TRAIT_STLB_MISS, bit(control, FETCH_STLB_MISS));
-    if (reports_l1i_misses(recording->cpu_id))
+    if (!has_ibs_errata(recording))
         note(&detail, TRAIT_L1I_MISS, bit(control, FETCH_L1I_MISS));
     if (zen4)
         note(&detail, TRAIT_OP_CACHE_MISS, bit(control, FETCH_OP_CACHE_MISS));
@@ -115,19 +133,37 @@ static enum memory_level ibs_source(uint64_t data2, bool zen4)
     return level == LEVEL_RAM && bit(data2, DATA2_REMOTE) ? LEVEL_REMOTE_RAM : level;
 }
 
-static void decode_ibs_load(struct detail *detail, uint64_t data2, uint64_t data3, bool zen4)
+/* Each test makes the bits of those after it meaningless. */
+static enum memory_level ibs_level(const struct recording *recording, enum memory_level source,
+                                   uint64_t data3)
 {
-    if (!bit(data3, DATA3_L1_MISS)) {
-        detail->level = LEVEL_L1;
-        return;
-    }
-    detail->latency = bits(data3, 32, 47);
-    detail->level = ibs_source(data2, zen4);
-    if (detail->level == LEVEL_UNKNOWN && !bit(data3, DATA3_L2_MISS))
-        detail->level = LEVEL_L2;
+    const bool waited = bit(data3, DATA3_ALREADY_MISSING);
+    const enum memory_level otherwise = waited ? LEVEL_FILL_BUFFER : LEVEL_UNKNOWN;
+
+    if (bit(data3, DATA3_UNCACHED))
+        return source == LEVEL_IO ? LEVEL_IO : LEVEL_UNCACHED;
+    if (!bit(data3, DATA3_L1_MISS))
+        return LEVEL_L1;
+    if ((waited || bit(data3, DATA3_PREFETCH)) && has_ibs_errata(recording))
+        return otherwise;
+    return bit(data3, DATA3_L2_MISS) ? source ?: otherwise : LEVEL_L2;
 }
 
-static struct detail decode_ibs_op(struct cursor raw)
+/* Zen 3 does not tell a line's state, and its elders only for the caches of the same node. */
+static void note_ibs_hitm(struct detail *detail, const struct recording *recording, uint64_t data2,
+                          bool zen4)
+{
+    const enum memory_level level = detail->level;
+    const bool modified = !bit(data2, DATA2_OWNED);
+
+    if (zen4)
+        note_hitm(detail, modified && (level == LEVEL_L3 || level == LEVEL_OTHER_CACHE ||
+                                       level == LEVEL_REMOTE_CACHE));
+    else if (!is_zen3(recording))
+        note(detail, TRAIT_LOCAL_HITM, modified && level == LEVEL_L3);
+}
+
+static struct detail decode_ibs_op(const struct recording *recording, struct cursor raw)
 {
     const bool zen4 = bit(cursor_u32(&raw), IBS_CAPS_ZEN4);
 
@@ -149,12 +185,12 @@ static struct detail decode_ibs_op(struct cursor raw)
     note(&detail, TRAIT_STORE, bit(data3, DATA3_STORE));
     if (bit(data3, DATA3_ADDRESS_VALID))
         detail.address = address;
-    if (bit(data3, DATA3_LOAD))
-        decode_ibs_load(&detail, data2, data3, zen4);
-
-    const bool from_shared_cache = detail.level == LEVEL_L3 || detail.level == LEVEL_OTHER_CACHE ||
-                                   detail.level == LEVEL_REMOTE_CACHE;
-    note_hitm(&detail, from_shared_cache && !bit(data2, DATA2_OWNED));
+    if (bit(data3, DATA3_LOAD)) {
+        detail.level = ibs_level(recording, ibs_source(data2, zen4), data3);
+        if (bit(data3, DATA3_L1_MISS) && !bit(data3, DATA3_UNCACHED))
+            detail.latency = bits(data3, 32, 47);
+    }
+    note_ibs_hitm(&detail, recording, data2, zen4);
     return detail;
 }
 
@@ -190,6 +226,7 @@ static enum memory_level level_by_flags(uint64_t flags)
         {PERF_MEM_LVL_REM_RAM1 | PERF_MEM_LVL_REM_RAM2, LEVEL_REMOTE_RAM},
         {PERF_MEM_LVL_REM_CCE1 | PERF_MEM_LVL_REM_CCE2, LEVEL_REMOTE_CACHE},
         {PERF_MEM_LVL_IO, LEVEL_IO},
+        {PERF_MEM_LVL_UNC, LEVEL_UNCACHED},
     };
 
     for (size_t i = 0; i < COUNT_OF(levels); i++)
@@ -201,6 +238,7 @@ static enum memory_level level_by_flags(uint64_t flags)
 static void decode_data_source(struct detail *detail, uint64_t source)
 {
     const uint64_t flags = bits(source, 5, 18);
+    const uint64_t snoop = bits(source, 19, 23);
     const bool load = source & PERF_MEM_OP_LOAD;
 
     if (!load && !(source & PERF_MEM_OP_STORE))
@@ -208,10 +246,16 @@ static void decode_data_source(struct detail *detail, uint64_t source)
     note(detail, TRAIT_LOAD, load);
     note(detail, TRAIT_STORE, !load);
 
-    /* A miss names the level that did not have the data. */
-    if (!(flags & PERF_MEM_LVL_MISS))
+    /* A miss names the level that did not have the data. Before Skylake, the kernel numbers shared
+     * lines from remote RAM as L3. */
+    if (flags & PERF_MEM_LVL_MISS)
+        detail->level = LEVEL_UNKNOWN;
+    else if (level_by_flags(flags) == LEVEL_REMOTE_RAM)
+        detail->level = LEVEL_REMOTE_RAM;
+    else
         detail->level = level_by_number(source) ?: level_by_flags(flags);
-    note_hitm(detail, load && bits(source, 19, 23) & PERF_MEM_SNOOP_HITM);
+    if (load && snoop & ~(uint64_t)PERF_MEM_SNOOP_NA)
+        note_hitm(detail, snoop & PERF_MEM_SNOOP_HITM);
 }
 
 /* ---- Intel: what a sample means follows from its event */
@@ -219,26 +263,31 @@ static void decode_data_source(struct detail *detail, uint64_t source)
 #define ANY_FILTER UINT64_MAX
 
 static const struct {
-    uint16_t code; /* unit mask and event */
+    uint8_t event;
+    uint8_t unit_masks[2]; /* in older models and in newer ones */
     uint64_t filter;
     uint32_t traits;
     enum memory_level level;
 } intel_events[] = {
-    {0x01c6, 0x11, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_OP_CACHE_MISS), LEVEL_UNKNOWN},
-    {0x01c6, 0x12, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_L1I_MISS), LEVEL_UNKNOWN},
-    {0x01c6, 0x13, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_L2_MISS), LEVEL_UNKNOWN},
-    {0x01c6, 0x14, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_ITLB_MISS), LEVEL_UNKNOWN},
-    {0x01c6, 0x15, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_STLB_MISS), LEVEL_UNKNOWN},
-    {0x00c4, ANY_FILTER, TRAIT_BIT(TRAIT_BRANCH), LEVEL_UNKNOWN},
-    {0x00c5, ANY_FILTER, TRAIT_BIT(TRAIT_MISPREDICTED), LEVEL_UNKNOWN},
-    {0x01d3, ANY_FILTER, TRAIT_BIT(TRAIT_LOAD), LEVEL_RAM},
-    {0x02d3, ANY_FILTER, TRAIT_BIT(TRAIT_LOAD), LEVEL_REMOTE_RAM},
+    {0xc6, {1, 3}, 0x11, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_OP_CACHE_MISS), LEVEL_UNKNOWN},
+    {0xc6, {1, 3}, 0x12, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_L1I_MISS), LEVEL_UNKNOWN},
+    {0xc6, {1, 3}, 0x13, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_L2_MISS), LEVEL_UNKNOWN},
+    {0xc6, {1, 3}, 0x14, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_ITLB_MISS), LEVEL_UNKNOWN},
+    {0xc6, {1, 3}, 0x15, TRAIT_BIT(TRAIT_FETCH) | TRAIT_BIT(TRAIT_STLB_MISS), LEVEL_UNKNOWN},
+    {0xc4, {4, 0}, ANY_FILTER, TRAIT_BIT(TRAIT_BRANCH), LEVEL_UNKNOWN},
+    {0xc5, {4, 0}, ANY_FILTER, TRAIT_BIT(TRAIT_MISPREDICTED), LEVEL_UNKNOWN},
+    {0xd3, {1, 1}, ANY_FILTER, TRAIT_BIT(TRAIT_LOAD), LEVEL_RAM},
+    {0xd3, {2, 2}, ANY_FILTER, TRAIT_BIT(TRAIT_LOAD), LEVEL_REMOTE_RAM},
 };
 
 static bool decode_intel_event(struct detail *detail, const struct recorded_event *event)
 {
+    const uint64_t unit_mask = bits(event->config, 8, 15);
+
     for (size_t i = 0; i < COUNT_OF(intel_events); i++) {
-        if (bits(event->config, 0, 15) == intel_events[i].code &&
+        if (bits(event->config, 0, 7) == intel_events[i].event &&
+            (unit_mask == intel_events[i].unit_masks[0] ||
+             unit_mask == intel_events[i].unit_masks[1]) &&
             (intel_events[i].filter == ANY_FILTER || intel_events[i].filter == event->config1)) {
             detail->known = detail->traits = intel_events[i].traits;
             detail->level = intel_events[i].level;
@@ -256,7 +305,7 @@ struct detail detail_of_sample(const struct recording *recording, const struct s
     if (event->type && event->type == recording->ibs_fetch_type)
         return decode_ibs_fetch(recording, sample->raw);
     if (event->type && event->type == recording->ibs_op_type && sample->raw.left)
-        return decode_ibs_op(sample->raw);
+        return decode_ibs_op(recording, sample->raw);
     if (event->type == PERF_TYPE_RAW && recording->cpu_id &&
         text_after(recording->cpu_id, "GenuineIntel") && decode_intel_event(&detail, event))
         return detail;

@@ -39,6 +39,7 @@ enum memory_level {
     LEVEL_CXL,
     LEVEL_PERSISTENT,
     LEVEL_IO,
+    LEVEL_UNCACHED,
     LEVEL_COUNT,
 };
 extern const char *const memory_level_names[LEVEL_COUNT];

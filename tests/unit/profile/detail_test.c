@@ -7,6 +7,8 @@
 
 #define BIT(n)  (UINT64_C(1) << (n))
 #define T(name) TRAIT_BIT(TRAIT_##name)
+#define ZEN2    "AuthenticAMD,23,49,0"
+#define RYZEN5K "AuthenticAMD,25,33,0" /* Zen 3, without the errata */
 #define ZEN3    "AuthenticAMD,25,1,1"
 #define ZEN4    "AuthenticAMD,25,17,1"
 #define INTEL   "GenuineIntel,6,143,8"
@@ -67,7 +69,16 @@ static void records_are_decoded(void **state)
         {"L2 hit", ZEN3, op, {.ibs[DATA3] = LOAD_MISS(14) & ~BIT(20)}, {.traits = T(LOAD), .level = LEVEL_L2, .latency = 14}},
         {"Zen 3 DRAM", ZEN3, op, {.ibs = {[DATA2] = 3, LOAD_MISS(250)}}, {.traits = T(LOAD), .level = LEVEL_RAM, .latency = 250}},
         {"Zen 3 remote DRAM", ZEN3, op, {.ibs = {[DATA2] = 3 | BIT(4), LOAD_MISS(400)}}, {.traits = T(LOAD), .level = LEVEL_REMOTE_RAM, .latency = 400}},
-        {"Zen 3 modified", ZEN3, op, {.ibs = {[DATA2] = 2, LOAD_MISS(90)}}, {.traits = T(LOAD) | T(LOCAL_HITM), .level = LEVEL_L3, .latency = 90}},
+        {"Zen 3 has no state of the line", ZEN3, op, {.ibs = {[DATA2] = 2, LOAD_MISS(90)}}, {.traits = T(LOAD), .level = LEVEL_L3, .latency = 90}},
+        {"nor have its later models", RYZEN5K, op, {.ibs = {[DATA2] = 2, LOAD_MISS(90)}}, {.traits = T(LOAD), .level = LEVEL_L3, .latency = 90}},
+        {"erratum 1293, behind another miss", ZEN3, op, {.ibs = {[DATA2] = 3, (LOAD_MISS(200) & ~BIT(20)) | BIT(16)}}, {.traits = T(LOAD), .level = LEVEL_FILL_BUFFER, .latency = 200}},
+        {"erratum 1293, a prefetch", ZEN3, op, {.ibs = {[DATA2] = 0x13, LOAD_MISS(0) | BIT(21)}}, {.traits = T(LOAD)}},
+        {"behind another miss, with a source", RYZEN5K, op, {.ibs = {[DATA2] = 3, LOAD_MISS(200) | BIT(16)}}, {.traits = T(LOAD), .level = LEVEL_RAM, .latency = 200}},
+        {"behind another miss, without", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs[DATA3] = LOAD_MISS(70) | BIT(16)}, {.traits = T(LOAD), .level = LEVEL_FILL_BUFFER, .latency = 70}},
+        {"uncached is not L1", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs[DATA3] = LOAD_HIT | BIT(14)}, {.traits = T(LOAD), .level = LEVEL_UNCACHED}},
+        {"a device", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs = {[DATA2] = 7, LOAD_HIT | BIT(14)}}, {.traits = T(LOAD), .level = LEVEL_IO}},
+        {"Zen 2 has no state of a remote line", ZEN2, op, {.ibs = {[DATA2] = 4, LOAD_MISS(300)}}, {.traits = T(LOAD), .level = LEVEL_REMOTE_CACHE, .latency = 300}},
+        {"Zen 2 modified", ZEN2, op, {.ibs = {[DATA2] = 2, LOAD_MISS(90)}}, {.traits = T(LOAD) | T(LOCAL_HITM), .level = LEVEL_L3, .latency = 90}},
         {"Zen 4 owned", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs = {[DATA2] = 2 | BIT(5), LOAD_MISS(90)}}, {.traits = T(LOAD), .level = LEVEL_OTHER_CACHE, .latency = 90}},
         {"Zen 4 far and modified", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs = {[DATA2] = 5, LOAD_MISS(500)}}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE, .latency = 500}},
         {"Zen 4 CXL", ZEN4, op, {.ibs_caps = ZEN4_CAPS, .ibs = {[DATA2] = BIT(6), LOAD_MISS(800)}}, {.traits = T(LOAD), .level = LEVEL_CXL, .latency = 800}},
@@ -76,9 +87,12 @@ static void records_are_decoded(void **state)
         {"remote HITM by flag", INTEL, loads, {.data_source = SOURCE(0x402, HITM)}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
         {"remote HITM by number", INTEL, loads, {.data_source = SOURCE(2, HITM | NUMBERED(11) | REMOTE)}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
         {"remote RAM", INTEL, loads, {.data_source = SOURCE(2, NUMBERED(13) | REMOTE)}, {.traits = T(LOAD), .level = LEVEL_REMOTE_RAM}},
+        {"remote RAM before Skylake", INTEL, loads, {.data_source = SOURCE(0x102, NUMBERED(3) | REMOTE)}, {.traits = T(LOAD), .level = LEVEL_REMOTE_RAM}},
         {"a miss of L3 is not L3", INTEL, loads, {.data_source = SOURCE(0x44, NUMBERED(3))}, {.traits = T(LOAD)}},
         {"store", INTEL, {.type = PERF_TYPE_RAW, .config = 0x82d0}, {.data_source = 4}, {.traits = T(STORE)}},
         {"ITLB miss", INTEL, {.type = PERF_TYPE_RAW, .config = 0x1c6, .config1 = 0x14}, {0}, {.traits = T(FETCH) | T(ITLB_MISS)}},
+        {"ITLB miss on Granite Rapids", INTEL, {.type = PERF_TYPE_RAW, .config = 0x3c6, .config1 = 0x14}, {0}, {.traits = T(FETCH) | T(ITLB_MISS)}},
+        {"misprediction on Skylake", INTEL, {.type = PERF_TYPE_RAW, .config = 0x4c5}, {0}, {.traits = T(MISPREDICTED)}},
         {"Intel's code on AMD", ZEN4, {.type = PERF_TYPE_RAW, .config = 0xc4}, {0}, {0}},
     };
     /* clang-format on */
@@ -201,6 +215,26 @@ static void c2c_shows_only_contended_lines(void **state)
         "100.00% 5 100 3 0 3 2 2 2 2 second 0x9000\n");
 }
 
+/* Neither in the registers, nor in what the kernel makes of them for perf mem record. */
+static void c2c_on_zen3_does_not_count_what_it_cannot_see(void **state)
+{
+    const uint64_t no_snoop = SOURCE(0x42, BIT(19));
+    const struct batch batches[] = {
+        {2,
+         {FIRST, .tid = 101, .cpu = 1, .address = 0x9000, .data_source = 4,
+          .ibs = {[DATA3] = 0x31960092, 0x9000}}},
+        {3,
+         {FIRST, .tid = 102, .cpu = 2, .address = 0x9008, .data_source = no_snoop,
+          .ibs = {[DATA2] = 2, LOAD_MISS(90), 0x9008}}},
+        {0}};
+    const uint32_t types[] = {MADE_IBS_OP, PERF_TYPE_RAW};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        assert_table((struct made_machine){ZEN3, "c2c", .events = {{"op", types[i]}}}, batches,
+                     "LINE\n- 5 100 - - 3 2 2 2 2 first 0x9000\n");
+}
+
 static void tiers_rank_pages_by_their_share_of_remote_loads(void **state)
 {
     (void)state;
@@ -244,6 +278,7 @@ int main(void)
         cmocka_unit_test(branches_show_how_often_they_are_mispredicted),
         cmocka_unit_test(memory_shows_latency_by_level),
         cmocka_unit_test(c2c_shows_only_contended_lines),
+        cmocka_unit_test(c2c_on_zen3_does_not_count_what_it_cannot_see),
         cmocka_unit_test(tiers_rank_pages_by_their_share_of_remote_loads),
         cmocka_unit_test(branch_stack_entries_are_decoded),
     };

@@ -55,6 +55,43 @@ static const char *skylake(void)
                     "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\nstepping : 4\n");
 }
 
+static const char *sapphire_rapids(void)
+{
+    return temp_write(skylake(), "proc/cpuinfo",
+                      "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 143\nstepping : 8\n");
+}
+
+static const char *granite_rapids(void)
+{
+    return temp_write(skylake(), "proc/cpuinfo",
+                      "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 173\nstepping : 1\n");
+}
+
+static const char *hybrid(const char *cpuinfo)
+{
+    static const struct tree_file files[] = {
+        {PMUS "cpu_core/type", "4"},
+        {PMUS "cpu_core/cpus", "0"},
+        {PMUS "cpu_core/format/event", "config:0-7"},
+        {PMUS "cpu_core/format/umask", "config:8-15"},
+        {PMUS "cpu_core/format/frontend", "config1:0-23"},
+        {PMUS "cpu_atom/type", "10"},
+        {PMUS "cpu_atom/cpus", "1"},
+    };
+
+    return describe(files, COUNT_OF(files), cpuinfo);
+}
+
+static const char *alder_lake(void)
+{
+    return hybrid("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 151\nstepping : 2\n");
+}
+
+static const char *meteor_lake(void)
+{
+    return hybrid("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 170\nstepping : 4\n");
+}
+
 static const char *with_auxiliary_event(void)
 {
     return temp_write(skylake(), PMUS "cpu/events/mem-loads-aux", "event=0x03,umask=0x82");
@@ -96,7 +133,11 @@ static void each_machine_gets_its_own_events(void **state)
         {zen4, "c2c", "12:90000:0"},
         {zen4, "tiers", "12:90000:0"},
         {skylake, "frontend", "4:1c6:11p 4:1c6:12p 4:1c6:13p 4:1c6:14p 4:1c6:15p"},
-        {skylake, "branches", "4:c5:0p 4:c4:0p"},
+        {alder_lake, "frontend", "4:1c6:11p 4:1c6:12p 4:1c6:13p 4:1c6:14p 4:1c6:15p"},
+        {granite_rapids, "frontend", "4:3c6:11p 4:3c6:12p 4:3c6:13p 4:3c6:14p 4:3c6:15p"},
+        {meteor_lake, "frontend", "4:3c6:11p 4:3c6:12p 4:3c6:13p 4:3c6:14p 4:3c6:15p"},
+        {skylake, "branches", "4:4c5:0p 4:4c4:0p"},
+        {sapphire_rapids, "branches", "4:c5:0p 4:c4:0p"},
         {skylake, "memory", "4:1cd:3p"},
         {skylake, "c2c", "4:1cd:1ep 4:82d0:0p"},
         {skylake, "tiers", "4:2d3:0p"},
