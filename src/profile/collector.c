@@ -36,7 +36,7 @@ struct collector {
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
-    size_t live_trackers;
+    size_t watched; /* descriptors that wake us for their ring, and have not hung up */
 
     uint64_t *lost; /* for each event, from descriptors that are closed */
 };
@@ -58,11 +58,11 @@ static bool adopt(struct collector *collector, struct descriptor descriptor, str
     if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu,
                       collector->plan->sources.items[descriptor.source].event, err))
         return false;
-    if (descriptor.source != TRACKER)
+    if (descriptor.source != TRACKER && descriptor.cpu != ANY_CPU)
         return true;
     if (epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, descriptor.fd, &watch) != 0)
         return error_system(err, errno, "cannot watch the ring of CPU %d", descriptor.cpu);
-    collector->live_trackers++;
+    collector->watched++;
     return true;
 }
 
@@ -201,7 +201,7 @@ static bool open_all(struct collector *collector, struct error *err)
             return error_system(err, errno, "cannot open %s", directory);
     }
     return open_on_cpus(collector, &cpus, err) &&
-           (collector->live_trackers || error_fail(err, "what was to be sampled has ended"));
+           (collector->watched || error_fail(err, "what was to be sampled has ended"));
 }
 
 struct collector *collector_open(const struct plan *plan, const struct scope *scope,
@@ -270,7 +270,7 @@ int collector_fd(const struct collector *collector)
     return collector->epoll_fd;
 }
 
-/* A tracker hangs up when its task, and all that inherited it, have ended. */
+/* A descriptor hangs up when its task, and all that inherited it, have ended. */
 static void notice_ended_tasks(struct collector *collector)
 {
     struct epoll_event ready[64];
@@ -279,12 +279,12 @@ static void notice_ended_tasks(struct collector *collector)
     do {
         const int count = epoll_wait(collector->epoll_fd, ready, COUNT_OF(ready), 0);
 
-        before = collector->live_trackers;
+        before = collector->watched;
         for (int i = 0; i < count; i++)
             if (ready[i].events & (EPOLLHUP | EPOLLERR) &&
                 epoll_ctl(collector->epoll_fd, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
-                collector->live_trackers--;
-    } while (collector->live_trackers < before);
+                collector->watched--;
+    } while (collector->watched < before);
 }
 
 void collector_drain(struct collector *collector, struct buffer *out)
@@ -295,7 +295,7 @@ void collector_drain(struct collector *collector, struct buffer *out)
 
 bool collector_is_deserted(const struct collector *collector)
 {
-    return follows_tasks(collector) && !collector->live_trackers;
+    return follows_tasks(collector) && !collector->watched;
 }
 
 /* A ring tells of a loss only once it has room again, so the true number is read at the end. */

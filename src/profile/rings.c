@@ -68,6 +68,20 @@ static bool map_ring(const struct rings *rings, struct cpu_ring *shared, int fd,
     return shared->owner_fd >= 0 || error_system(err, errno, "cannot keep a ring of samples");
 }
 
+static bool share_ring(struct rings *rings, int owner_fd, int fd, int cpu, struct error *err)
+{
+    if (ring_share(fd, owner_fd))
+        return true;
+    if (errno != EINVAL || cpu >= 0)
+        return error_system(err, errno, "cannot share the ring of CPU %d", cpu);
+
+    /* Older kernels keep a thread's hardware events out of the ring of its software events. */
+    const int no_cpu = cpu - (int)rings->ring_of_cpu.count;
+    struct cpu_ring *own = hashmap_put(&rings->ring_of_cpu, &no_cpu, NULL);
+
+    return own ? map_ring(rings, own, fd, err) : error_no_memory(err);
+}
+
 bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct error *err)
 {
     uint64_t id = 0;
@@ -82,8 +96,7 @@ bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct err
     *known = event;
     if (!shared->ring.control)
         return map_ring(rings, shared, fd, err);
-    return ring_share(fd, shared->owner_fd) ||
-           error_system(err, errno, "cannot share the ring of CPU %d", cpu);
+    return share_ring(rings, shared->owner_fd, fd, cpu, err);
 }
 
 static void rewrite_id(struct rings *rings, uint64_t *id)

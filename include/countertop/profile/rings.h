@@ -32,7 +32,8 @@ struct rings {
 void rings_init(struct rings *rings, size_t size, size_t cpu_count);
 void rings_close(struct rings *rings);
 
-/* Sends the records of a descriptor, for the plan's `event`, to the ring of its CPU. */
+/* Sends the records of a descriptor, for the plan's `event`, to the ring of its CPU. One that
+ * follows a thread, with a `cpu` of -1, may get a ring of its own. */
 bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct error *err);
 
 /* Appends the waiting records, each with the id of its event in place of its descriptor's. */

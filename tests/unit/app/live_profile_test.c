@@ -1,8 +1,15 @@
 /* On the real kernel, with a child that spends its time 3:1. */
 #include "support/unit.h"
 
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "countertop/app/live_profile.h"
@@ -99,11 +106,38 @@ static void it_says_when_it_falls_back_and_when_the_thread_ends(void **state)
     stop(&subject);
 }
 
+/* As older kernels do for a hardware event and a software one. This cannot be undone. */
+static void refuse_to_share_rings(void)
+{
+    const uint32_t low_half = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? sizeof(uint32_t) : 0;
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1]) + low_half),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PERF_EVENT_IOC_SET_OUTPUT, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(steps), steps}) !=
+            0)
+        skip_because("needs seccomp filters");
+}
+
+static void it_works_where_events_cannot_share_a_ring(void **state)
+{
+    refuse_to_share_rings();
+    functions_come_with_their_shares_and_callers(state);
+    it_says_when_it_falls_back_and_when_the_thread_ends(state);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_come_with_their_shares_and_callers),
         cmocka_unit_test(it_says_when_it_falls_back_and_when_the_thread_ends),
+        cmocka_unit_test(it_works_where_events_cannot_share_a_ring), /* last */
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
