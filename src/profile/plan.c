@@ -13,6 +13,7 @@ enum {
     DEFAULT_FREQUENCY = 4000,
     HIGHEST_PRECISION = 3,
     IBS_PERIOD_STEP = 16,
+    SHORTEST_TIMER_NS = 10000,
 };
 
 struct open_leader {
@@ -82,11 +83,26 @@ static bool ask_for_less(struct plan_source *source, int errnum)
     return true;
 }
 
+/* As IBS does before Linux 6.2. */
+static bool samples_only_whole_cpus(const struct plan_source *source, struct perf_target target)
+{
+    const struct perf_target whole = {.pid = -1, .cpu = target.cpu, .group_fd = -1};
+    const int fd = target.pid == 0 && target.group_fd < 0 ? perf_open(&source->attr, whole) : -1;
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 static bool explain(const struct planner *planner, const struct plan_source *source,
                     struct perf_target target, int errnum, struct error *err)
 {
     union perf_attr counting = perf_attr_from(&source->config);
 
+    if (errnum == EINVAL && samples_only_whole_cpus(source, target)) {
+        error_fail(err, "its PMU samples whole CPUs here, and cannot follow a thread");
+        return error_remedy(err, "record it with -a or -C");
+    }
     counting.fields.disabled = true;
     counting.fields.exclude_kernel = source->attr.fields.exclude_kernel;
     counting.fields.precise_ip = 0;
@@ -129,6 +145,12 @@ static bool is_page_fault(const struct perf_config *config)
                                                   config->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
+static bool is_timer(const struct perf_config *config)
+{
+    return config->type == PERF_TYPE_SOFTWARE && (config->config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                  config->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* What an event can tell besides where it happened. */
 static uint64_t extra_fields(const struct encoding *encoding)
 {
@@ -165,7 +187,8 @@ static bool set_rate(const struct planner *planner, const struct encoding *encod
         return error_remedy(err, "ask for less, or raise kernel.perf_event_max_sample_rate");
     }
     if (period && !frequency) {
-        attr->sample_period = period;
+        /* The kernel would stretch a shorter one silently, and the file must tell the true one. */
+        attr->sample_period = is_timer(config) ? MAX(period, SHORTEST_TIMER_NS) : period;
         return !text_after(encoding->pmu, "ibs_") || period % IBS_PERIOD_STEP == 0 ||
                error_fail(err, "IBS needs a period that is a multiple of %d", IBS_PERIOD_STEP);
     }
