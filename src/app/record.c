@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
 #include <unistd.h>
 
+#include "countertop/app/progress.h"
 #include "countertop/app/record_file.h"
 #include "countertop/app/subcommand.h"
 #include "countertop/base/clock.h"
@@ -38,6 +38,7 @@ struct recorder {
     uint64_t mappings_scanned;
     struct buffer records;
     struct record_file file;
+    struct progress progress;
 
     uint64_t start_ns;
     bool command_ended; /* by itself, rather than because the recording did */
@@ -202,13 +203,13 @@ static void describe_progress(const struct recorder *recorder, struct buffer *ou
         buffer_printf(out, ", throttled %" PRIu64 " times", counts.throttled);
 }
 
-/* The cursor goes back, so that whatever is printed next covers the line. */
-static void show_progress(const struct recorder *recorder)
+static void show_progress(struct recorder *recorder)
 {
     struct buffer line = {0};
 
+    buffer_puts(&line, "recording: ");
     describe_progress(recorder, &line);
-    fprintf(stderr, "recording: %s\033[K\r", buffer_text(&line));
+    progress_show(&recorder->progress, buffer_text(&line));
     buffer_free(&line);
 }
 
@@ -222,7 +223,7 @@ static void follow_cpus(struct recorder *recorder)
         report_warning("a CPU that came online is not sampled: %s", err.cause);
 }
 
-static bool run(struct recorder *recorder, bool with_progress, struct error *err)
+static bool run(struct recorder *recorder, struct error *err)
 {
     enum {
         SAMPLES,
@@ -244,8 +245,7 @@ static bool run(struct recorder *recorder, bool with_progress, struct error *err
         if (now >= tick || watched[HOTPLUG].revents) {
             tick = now + TICK_NS;
             follow_cpus(recorder);
-            if (with_progress)
-                show_progress(recorder);
+            show_progress(recorder);
         }
         if (poll(watched, COUNT_OF(watched), (int)((MIN(tick, end) - now) / NS_PER_MS) + 1) < 0 &&
             errno != EINTR)
@@ -288,17 +288,16 @@ static bool finish(struct recorder *recorder, struct error *err)
 static bool record(struct recorder *recorder, struct error *err)
 {
     const struct options *options = recorder->options;
-    const char *terminal = secure_getenv("TERM");
-    const bool with_progress = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
     struct error later;
 
     if (!record_file_open(&recorder->file, options->output ?: DEFAULT_RECORDING, options->force,
                           err))
         return false;
 
-    bool fine = start(recorder, err) && run(recorder, with_progress, err);
-    if (with_progress)
-        fputs("\033[K", stderr);
+    recorder->progress.aside = recorder->launched;
+
+    bool fine = start(recorder, err) && run(recorder, err);
+    progress_clear(&recorder->progress);
     fine = fine && finish(recorder, err);
     return record_file_close(&recorder->file, fine ? err : &later) && fine;
 }

@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <langinfo.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "countertop/app/progress.h"
 #include "countertop/app/record_file.h"
 #include "countertop/app/subcommand.h"
 #include "countertop/base/clock.h"
@@ -19,24 +19,27 @@ enum {
     TERMINAL_ROWS = 20
 };
 
-struct progress {
+struct paced_progress {
+    struct progress line;
     uint64_t next_ns;
-    bool shown;
 };
 
 static void show_progress(uint64_t done, uint64_t size, void *context)
 {
-    struct progress *progress = context;
+    struct paced_progress *progress = context;
     const uint64_t now = clock_monotonic_ns();
+    struct buffer text = {0};
 
     if (now < progress->next_ns)
         return;
-    fprintf(stderr, "reading: %sB", number_shorten((double)done).text);
-    if (size)
-        fprintf(stderr, " of %sB, %" PRIu64 "%%", number_shorten((double)size).text,
-                done * 100 / size);
-    fputs("\033[K\r", stderr);
-    *progress = (struct progress){now + PROGRESS_STEP_NS, true};
+    buffer_printf(&text, "reading: %sB", number_shorten((double)done).text);
+    /* A pipe has no size, and a file that is being recorded outgrows it. */
+    if (size && done <= size)
+        buffer_printf(&text, " of %sB, %" PRIu64 "%%", number_shorten((double)size).text,
+                      done * 100 / size);
+    progress_show(&progress->line, buffer_text(&text));
+    progress->next_ns = now + PROGRESS_STEP_NS;
+    buffer_free(&text);
 }
 
 static bool to_standard_output(const struct options *options)
@@ -112,16 +115,14 @@ static bool check_output(int input_fd, const struct options *options, struct err
 static bool read_input(const struct options *options, struct report *report, struct error *err)
 {
     const char *path = options->input ?: DEFAULT_RECORDING;
-    struct progress progress = {.next_ns = clock_monotonic_ns() + PROGRESS_STEP_NS};
+    struct paced_progress progress = {.next_ns = clock_monotonic_ns() + PROGRESS_STEP_NS};
     int fd = open_input(path, err);
 
-    if (isatty(STDERR_FILENO))
-        report->reading = (struct read_state){.progress = show_progress, .context = &progress};
+    report->reading = (struct read_state){.progress = show_progress, .context = &progress};
 
     const bool fine = fd >= 0 && check_output(fd, options, err) &&
                       report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
-    if (progress.shown)
-        fputs("\033[K", stderr);
+    progress_clear(&progress.line);
     report->reading.context = NULL;
     file_close(&fd);
     return fine;

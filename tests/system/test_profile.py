@@ -1,6 +1,7 @@
 """record and report on the real kernel, against workloads with known profiles and against perf."""
 
 import html
+import io
 import json
 import os
 import pathlib
@@ -420,6 +421,32 @@ class Files(Case):
         terminal.keys("C-c")
         self.assertEqual(terminal.wait(), 0)
         self.assertFalse(report(terminal.cwd / "countertop.data")["truncated"])
+
+    def test_progress_keeps_to_one_line_of_a_narrow_terminal(self):
+        terminal = self.tmux("record", "--", "sleep", 60, size=(24, 10))
+        screen = terminal.wait_for(re.compile(r"recording: (0\.[5-9]|[1-9])"))
+        self.assertEqual(len(screen.strip().splitlines()), 1)
+
+    def test_progress_keeps_clear_of_what_the_command_prints(self):
+        terminal = self.tmux("record", "--", "sh", "-c", "printf 'one '; sleep 0.4; echo two; read x")
+        self.assertRegex(terminal.wait_for("two"), r"^one two\s")
+
+    def test_a_job_in_the_background_shows_no_progress(self):
+        # The command's newline would leave the progress in view.
+        script = f"set -m; {harness.BINARY} record -- sh -c 'sleep 0.6; echo' & wait; read end"
+        terminal = self.tmux("-c", script, program="sh")
+        self.assertNotIn("recording:", terminal.wait_for("recorded"))
+
+    def test_report_shows_progress_while_it_reads_and_then_erases_it(self):
+        data = record("--", THREE_TO_ONE, 0.08)[0].read_bytes()
+        os.mkfifo(fifo := new_path())
+        terminal = self.tmux("report", "-i", fifo, "-o", "/dev/null")
+        with open(fifo, "wb", buffering=0) as pipe:
+            rest = io.BytesIO(data)
+            terminal.wait_for(lambda screen: pipe.write(rest.read(16)) and "reading: " in screen)
+            pipe.write(rest.read())
+        self.assertEqual(terminal.wait(), 0)
+        self.assertNotIn("reading", terminal.screen())
 
 
 @harness.needs_root
