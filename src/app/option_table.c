@@ -33,6 +33,8 @@ const struct option_spec option_table[] = {
            .help = "Count these events, in perf's syntax, instead of the default set"),
     OPTION(0, "set", "NAME", LIST, sets, COUNTING | ON(ENCODE), .configurable = true,
            .help = "Count a named set of events and metrics"),
+    OPTION(0, "set", "NAME", LIST, sets, ON(RECORD),
+           .help = "Sample the events of a named set"),
     OPTION('m', "metric", "NAME=FORMULA", LIST, metrics, COUNTING | ON(ENCODE), .configurable = true,
            .help = "Add a derived column; NAME alone takes a metric of the event list"),
     OPTION(0, "define", "NAME=VALUE", LIST, defines, COUNTING | ON(ENCODE), .configurable = true,

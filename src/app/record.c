@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "countertop/app/choose.h"
 #include "countertop/app/progress.h"
 #include "countertop/app/record_file.h"
 #include "countertop/app/subcommand.h"
@@ -44,12 +45,18 @@ struct recorder {
     bool command_ended; /* by itself, rather than because the recording did */
 };
 
+static bool names_events(const struct options *options)
+{
+    return options->events.count || options->sets.count;
+}
+
 static bool check_options(const struct options *options, struct error *err)
 {
     if (options->period && options->frequency)
         return error_usage(err, "-c and -F exclude each other: give a period or a frequency");
-    if (options->study && options->events.count)
-        return error_usage(err, "--study and -e exclude each other: a study chooses its events");
+    if (options->study && names_events(options))
+        return error_usage(err, "--study and %s exclude each other: a study chooses its events",
+                           options->events.count ? "-e" : "--set");
     if (options->ring_pages & (options->ring_pages - 1))
         return error_usage(err, "--ring-pages must be a power of two, not %" PRIu64,
                            options->ring_pages);
@@ -75,11 +82,9 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
 static bool plan_events(struct recorder *recorder, struct error *err)
 {
     struct selection selection = {0};
-    bool fine = true;
-
-    VECTOR_FOR_EACH (list, &recorder->options->events)
-        fine = fine && resolver_add(recorder->resolver, *list, &selection, err);
-    fine = fine && make_plan(recorder, &selection, err);
+    const bool fine =
+        choose_events(recorder->options, recorder->resolver, &recorder->scope, &selection, err) &&
+        make_plan(recorder, &selection, err);
 
     /* If none is left, the first refusal is the error. */
     for (size_t i = fine ? 0 : 1; i < recorder->plan.refusals.count; i++)
@@ -145,7 +150,7 @@ static bool prepare(struct recorder *recorder, struct error *err)
         !prepare_command(recorder, err))
         return false;
     access_raise_descriptor_limit();
-    if (!(options->events.count ? plan_events : plan_study)(recorder, err))
+    if (!(names_events(options) ? plan_events : plan_study)(recorder, err))
         return false;
 
     recorder->hotplug = hotplug_open();

@@ -111,6 +111,13 @@ class ExactCounts(Case):
         self.assertEqual(result["samples"] + result["lost"], 12000)
         self.assertIn(f"{result['samples']} samples, {result['lost']} lost", recorder.stderr())
 
+    def test_a_set_gives_its_events(self):
+        path, _ = record("--set", "software", "-c", "1000000", "--", "true")
+        by_set = {row["name"] for row in report(path, "--by", "event")["events"]}
+        self.assertLessEqual({"cpu-clock", "page-faults", "context-switches"}, by_set)
+        self.assertIn("exclude each other",
+                      record("--set", "software", "--study", "faults", status=2)[1].stderr)
+
     def test_a_period_takes_every_nth(self):
         path, _ = record("-e", CALLS["getsid"], "-c", 10, "--", harness.workload("id_calls"),
                          input="1000 0 0")
