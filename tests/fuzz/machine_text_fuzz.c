@@ -1,4 +1,5 @@
 /* The same text as cpuinfo, service_levels and the topology files of a described machine. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -43,7 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     path = path ? path : describe_machine();
 
-    int fd = file_create(path, FILE_TRUNCATE, 0600, &err);
+    int fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (fd < 0 || !file_write(fd, path, data, size, &err))
         abort();
     file_close(&fd);
