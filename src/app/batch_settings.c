@@ -1,4 +1,3 @@
-#include <langinfo.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,8 +16,7 @@ const struct format *batch_format(const struct options *options)
 
 enum charset batch_charset(const struct options *options)
 {
-    return !options->ascii && strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? CHARSET_UTF8
-                                                                         : CHARSET_ASCII;
+    return options->ascii ? CHARSET_ASCII : charset_of_locale();
 }
 
 bool was_typed(const struct options *options, const char *name)

@@ -1,6 +1,5 @@
 /* What the program says outside the screen and the frame formats. */
 #include <errno.h>
-#include <langinfo.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,10 +10,9 @@
 
 static void say(const char *prefix, const char *text)
 {
-    const bool utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     struct buffer inert = {0};
 
-    text_escape(&inert, text, utf8 ? CHARSET_UTF8 : CHARSET_ASCII);
+    text_escape(&inert, text, charset_of_locale());
     fprintf(stderr, "%s%s\n", prefix, inert.failed ? "out of memory" : buffer_text(&inert));
     buffer_free(&inert);
 }

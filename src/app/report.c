@@ -1,7 +1,6 @@
 /* countertop report: what a recording holds. */
 #include <errno.h>
 #include <inttypes.h>
-#include <langinfo.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -72,8 +71,7 @@ static bool make_request(const struct options *options, struct report_request *o
         .event = options->only_event,
         .filter = options->filter,
         .top = options->top,
-        .charset = !options->ascii && strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? CHARSET_UTF8
-                                                                                 : CHARSET_ASCII,
+        .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
     };
     if (!out->top && out->format == REPORT_TEXT && to_standard_output(options) &&
         isatty(STDOUT_FILENO))

@@ -1,7 +1,13 @@
 #include "countertop/base/text.h"
 
 #include <inttypes.h>
+#include <langinfo.h>
 #include <string.h>
+
+enum charset charset_of_locale(void)
+{
+    return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? CHARSET_UTF8 : CHARSET_ASCII;
+}
 
 static bool is_continuation(char byte)
 {

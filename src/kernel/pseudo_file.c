@@ -8,9 +8,8 @@
 #include "countertop/base/limits.h"
 #include "countertop/base/text.h"
 
-bool pseudo_file_reread(int fd, struct buffer *out)
+static bool read_to_end(int fd, struct buffer *out)
 {
-    buffer_clear(out);
     while (buffer_reserve(out, 1024)) {
         const ssize_t got =
             pread(fd, out->data + out->length, out->capacity - out->length - 1, (off_t)out->length);
@@ -35,7 +34,7 @@ bool pseudo_file_read(const char *path, struct buffer *out)
     if (fd < 0)
         return false;
 
-    const bool whole = pseudo_file_reread(fd, out);
+    const bool whole = read_to_end(fd, out);
     const int errnum = errno;
 
     close(fd);

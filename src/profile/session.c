@@ -45,8 +45,9 @@ void session_close(struct session *session)
     free(session);
 }
 
-void losses_take(struct losses *losses, const struct recording *recording,
-                 const struct perf_record *record)
+/* Counts the record, if it tells of a loss. */
+static void losses_take(struct losses *losses, const struct recording *recording,
+                        const struct perf_record *record)
 {
     struct cursor body = record->body;
 

@@ -34,7 +34,8 @@ static void deliver(void *context, const struct member *member, const struct rea
     standing->spoilt |= part.running_ns < counter->spec.least_running_ns;
 }
 
-int cpu_watch_socket_place(const struct rig *rig, int cpu)
+/* Where a shared counter keeps the counts of this CPU's socket. */
+static int socket_place(const struct rig *rig, int cpu)
 {
     const int32_t socket = rig_socket_of(rig, cpu);
 
@@ -53,7 +54,7 @@ static const struct reading_sink *sink_for(const struct site *site, const struct
     delivery->sink = (struct reading_sink){deliver, delivery};
     delivery->rig = rig;
     delivery->site = site;
-    delivery->place = by_socket ? cpu_watch_socket_place(rig, cpu) : cpu;
+    delivery->place = by_socket ? socket_place(rig, cpu) : cpu;
     return &delivery->sink;
 }
 

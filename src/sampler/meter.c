@@ -28,16 +28,25 @@ struct meter {
     unsigned checkups_left;
 };
 
-static void apply(struct meter *meter, bool plan_again)
+static void plan_for_cpus(struct meter *meter)
 {
-    if (plan_again) {
-        note_clear(&meter->rig.notes, NOTE_GROUP);
-        plan_update(&meter->cpus.plan, PLAN_FOR_CPUS, &meter->roster, &meter->rig);
-        meter->checkups_left = MOST_CHECKUPS;
-    }
+    note_clear(&meter->rig.notes, NOTE_GROUP);
+    plan_update(&meter->cpus.plan, PLAN_FOR_CPUS, &meter->roster, &meter->rig);
+    meter->checkups_left = MOST_CHECKUPS;
+}
+
+static void open_planned(struct meter *meter, bool plan_for_threads)
+{
     cpu_watch_apply(&meter->cpus, &meter->rig);
     if (meter->engine->ops->apply)
-        meter->engine->ops->apply(meter->engine, plan_again);
+        meter->engine->ops->apply(meter->engine, plan_for_threads);
+}
+
+static void apply(struct meter *meter, bool plan_again)
+{
+    if (plan_again)
+        plan_for_cpus(meter);
+    open_planned(meter, plan_again);
 }
 
 /* True if a group is to be split. */
@@ -300,13 +309,13 @@ static bool start(struct meter *meter, const struct sampler_setup *setup,
         if (setup->disabled && (*counter)->state == EVENT_ENABLED)
             (*counter)->state = EVENT_DISABLED;
     placement_update(&meter->roster, rig);
-    plan_update(&meter->cpus.plan, PLAN_FOR_CPUS, &meter->roster, rig);
+    plan_for_cpus(meter);
     if (!cpu_watch_check_budget(&meter->cpus, rig, err))
         return false;
     /* The tracer must have room for the slots before any is armed. */
     if (rig->tracer)
         collect(meter);
-    apply(meter, true);
+    open_planned(meter, true);
     discard_first_reading(meter);
     return !rig->out_of_memory || error_no_memory(err);
 }

@@ -4,7 +4,6 @@
 #include <curses.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <langinfo.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,7 +87,7 @@ static bool start_curses(struct terminal *terminal, const char *type, struct err
 
 static const struct glyphs *choose_glyphs(const char *type, bool ascii)
 {
-    if (ascii || strcmp(nl_langinfo(CODESET), "UTF-8") != 0 ||
+    if (ascii || charset_of_locale() != CHARSET_UTF8 ||
         (text_after(type, "vt") && !text_after(type, "vte")))
         return &glyphs_ascii;
     return text_after(type, "linux") ? &glyphs_console : &glyphs_unicode;

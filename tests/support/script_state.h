@@ -26,6 +26,14 @@ struct script_event {
 /* NULL if that descriptor is closed. */
 const struct script_event *script_event(int fd);
 
+/* From SCRIPT_CORE on. */
+enum {
+    SCRIPT_HARDWARE_PMUS = 4
+};
+extern const char *const script_pmu_names[SCRIPT_HARDWARE_PMUS];
+struct cpuset script_cpus_of(uint32_t type);
+bool script_has_two_core_types(void);
+
 /* Counts a call, and says whether it is the one to fail. */
 bool script_call_fails(void);
 

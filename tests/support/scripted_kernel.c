@@ -7,8 +7,7 @@
 #include "support/script_state.h"
 
 enum {
-    THREAD_LIST = SCRIPT_MOST_CPUS,
-    BOX_COUNT = 2
+    THREAD_LIST = SCRIPT_MOST_CPUS
 };
 
 /* Static, so that the kernel's own memory is not among the allocations that a test makes fail. */
@@ -59,6 +58,11 @@ static bool covers(uint32_t type, int cpu)
     if (!world.machine.two_core_types || (type != SCRIPT_CORE && type != SCRIPT_LITTLE))
         return true;
     return (cpu < world.machine.cpus / 2) == (type == SCRIPT_CORE);
+}
+
+bool script_has_two_core_types(void)
+{
+    return world.machine.two_core_types;
 }
 
 void script_boot(struct script_machine machine)
@@ -443,9 +447,9 @@ static bool read_topology(struct arena *arena, struct topology *out, struct erro
     return !script_call_fails() || error_system(err, EIO, "cannot read the topology");
 }
 
-static const char *const pmu_names[] = {"core", "little", "box0", "box1"};
+const char *const script_pmu_names[SCRIPT_HARDWARE_PMUS] = {"core", "little", "box0", "box1"};
 
-static struct cpuset cpus_of(uint32_t type)
+struct cpuset script_cpus_of(uint32_t type)
 {
     struct cpuset cpus = {0};
 
@@ -458,9 +462,9 @@ static struct cpuset cpus_of(uint32_t type)
 static bool pmu_cpus(const char *pmu, bool shared, struct cpuset *out)
 {
     (void)shared;
-    for (uint32_t i = 0; i < COUNT_OF(pmu_names); i++)
-        if (strcmp(pmu_names[i], pmu) == 0)
-            *out = cpus_of(SCRIPT_CORE + i);
+    for (uint32_t i = 0; i < COUNT_OF(script_pmu_names); i++)
+        if (strcmp(script_pmu_names[i], pmu) == 0)
+            *out = script_cpus_of(SCRIPT_CORE + i);
     return !script_call_fails();
 }
 
@@ -503,44 +507,3 @@ const struct kernel scripted_kernel = {
     .thread_schedule = thread_schedule,
     .thread_exists = thread_exists,
 };
-
-struct event_spec *script_add_event(struct selection *selection, const char *name,
-                                    enum script_pmu pmu, uint64_t config)
-{
-    const bool has_two = pmu == SCRIPT_BOX || (pmu == SCRIPT_CORE && world.machine.two_core_types);
-    struct event_spec spec = {
-        .label = {.name = arena_strdup(&selection->arena, name), .scale = 1},
-        .encodings = ARENA_NEW(&selection->arena, struct encoding, BOX_COUNT),
-        .encoding_count = has_two ? 2 : 1,
-    };
-
-    for (uint32_t i = 0; spec.encodings && i < spec.encoding_count; i++) {
-        const uint32_t type = pmu + i;
-        const struct cpuset cpus = cpus_of(type);
-        struct encoding *encoding = &spec.encodings[i];
-
-        *encoding = (struct encoding){.pmu = "tracepoint", .config = {type, .config = config}};
-        if (is_hardware(type)) {
-            encoding->pmu = pmu_names[type - SCRIPT_CORE];
-            encoding->role = type >= SCRIPT_BOX ? PMU_SHARED : PMU_CORE;
-            encoding->cpus = arena_copy(&selection->arena, &cpus, 1, sizeof cpus);
-        }
-    }
-    if (selection->arena.failed || !VECTOR_PUSH(&selection->events, spec))
-        abort();
-    return &selection->events.items[selection->events.count - 1];
-}
-
-void script_add_ratio(struct selection *selection, const char *name, const char *a, const char *b)
-{
-    const char *const inputs[] = {a, b};
-    const struct metric_spec spec = {
-        .label = {name, .formula = arena_printf(&selection->arena, "%s / %s", a, b)},
-        .inputs = arena_copy(&selection->arena, (const void *)inputs, 2, sizeof *inputs),
-        .input_count = 2,
-        .after_events = (uint32_t)selection->events.count,
-    };
-
-    if (selection->arena.failed || !VECTOR_PUSH(&selection->metrics, spec))
-        abort();
-}

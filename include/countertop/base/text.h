@@ -1,5 +1,5 @@
 /* Outside text (thread names, symbols, paths) must stay text wherever it is shown.
- * Nothing here depends on the locale. */
+ * Only charset_of_locale() depends on the locale. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,6 +12,8 @@ enum charset {
     CHARSET_ASCII,
     CHARSET_UTF8,
 };
+
+enum charset charset_of_locale(void);
 
 /* Decodes one character and returns its length; 0 for a malformed sequence or no bytes. */
 size_t utf8_decode(const char *text, size_t length, uint32_t *code);

@@ -25,9 +25,6 @@ struct losses {
     uint64_t throttled;    /* times that the kernel paused an event for taking too long */
 };
 
-/* Counts the record, if it tells of a loss. */
-void losses_take(struct losses *losses, const struct recording *recording,
-                 const struct perf_record *record);
 uint64_t losses_total(const struct losses *losses);
 
 struct session {

@@ -45,6 +45,3 @@ bool cpu_watch_check_budget(const struct cpu_watch *watch, const struct rig *rig
                             struct error *err);
 
 enum starvation cpu_watch_check_starvation(struct cpu_watch *watch, struct rig *rig, bool peek);
-
-/* Where a shared counter keeps the counts of this CPU's socket. */
-int cpu_watch_socket_place(const struct rig *rig, int cpu);
