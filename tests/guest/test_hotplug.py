@@ -40,7 +40,8 @@ nsenter -n/proc/$deaf/ns/net $slow 'touch deaf; until [ -e back ]; do sleep 0.2;
 slow_pids="$slow_pids $!"
 until [ -e hearing ] && [ -e deaf ]; do usleep 200000; done
 {"".join(START.format(name=name, command=command) for name, command in MONITORS.items())}
-settle; cpu 3 1; settle
+# Held, so that no reading falls between the arrival and its uevent and rightly marks two intervals.
+settle; kill -STOP $pids; cpu 3 1; kill -CONT $pids; settle
 touch back; wait $slow_pids
 for name in hearing deaf; do echo "== $name"; cat $name.json; done
 descriptors before
