@@ -5,8 +5,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "countertop/app/batch.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/control/connection.h"

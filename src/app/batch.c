@@ -1,13 +1,13 @@
 /* The main loop without a screen: frames from any source, in any format, to stdout or a file. */
-#include "countertop/app/batch.h"
+#include "app/batch.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "countertop/app/outlet.h"
-#include "countertop/app/subcommand.h"
+#include "app/outlet.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 
 struct batch {

@@ -3,7 +3,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "countertop/app/batch.h"
+#include "app/batch.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/limits.h"
 #include "countertop/base/number.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "countertop/app/batch.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/subcommand.h"
 
 enum {
     MAX_WARNINGS = 4096, /* remembered, and so given */

@@ -1,4 +1,4 @@
-#include "countertop/app/choose.h"
+#include "app/choose.h"
 
 #include <strings.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/app/command_run.h"
+#include "app/command_run.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 
 static int create_output_in(const char *directory, struct command_run *run, struct error *err)

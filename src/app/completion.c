@@ -3,8 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "app/subcommand.h"
 #include "countertop/app/help.h"
-#include "countertop/app/subcommand.h"
 
 /* What a value is completed from. Each shell has a function _countertop_KIND. */
 static const char *kind_of(const struct option_spec *option)

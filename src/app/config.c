@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/text.h"
 #include "countertop/event/ini.h"
 

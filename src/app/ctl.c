@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "countertop/app/batch.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/control/connection.h"
 #include "countertop/format/json.h"

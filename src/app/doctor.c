@@ -1,9 +1,9 @@
 /* countertop doctor: lays the findings out. */
-#include "countertop/app/doctor.h"
+#include "app/doctor.h"
 
 #include <string.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/text.h"
 
 enum {

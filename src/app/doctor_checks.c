@@ -7,8 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "app/doctor.h"
 #include "config.h"
-#include "countertop/app/doctor.h"
 #include "countertop/kernel/cpu_identity.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/pmu.h"

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "countertop/app/choose.h"
-#include "countertop/app/subcommand.h"
+#include "app/choose.h"
+#include "app/subcommand.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/profile/study.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 
 enum {
     WIDTH = 79,

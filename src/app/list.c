@@ -5,10 +5,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "countertop/app/choose.h"
+#include "app/choose.h"
+#include "app/list_trial.h"
+#include "app/subcommand.h"
 #include "countertop/app/help.h"
-#include "countertop/app/list_trial.h"
-#include "countertop/app/subcommand.h"
 #include "countertop/base/text.h"
 #include "countertop/event/set.h"
 #include "countertop/profile/study.h"

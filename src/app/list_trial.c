@@ -1,4 +1,4 @@
-#include "countertop/app/list_trial.h"
+#include "app/list_trial.h"
 
 #include <errno.h>
 

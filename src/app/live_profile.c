@@ -1,5 +1,5 @@
 /* The same path as record and report, with a buffer in place of the file. */
-#include "countertop/app/live_profile.h"
+#include "app/live_profile.h"
 
 #include "countertop/base/clock.h"
 #include "countertop/profile/collector.h"

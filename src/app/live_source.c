@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "countertop/app/batch.h"
-#include "countertop/app/choose.h"
-#include "countertop/app/command_run.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/choose.h"
+#include "app/command_run.h"
+#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/sampler/sampler.h"

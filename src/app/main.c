@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "app/subcommand.h"
 #include "config.h"
 #include "countertop/app/config.h"
-#include "countertop/app/subcommand.h"
 
 static int (*const entry_points[SUBCOMMAND_COUNT])(const struct options *) = {
     [SUBCOMMAND_MONITOR] = monitor_main, [SUBCOMMAND_LIST] = list_main,

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "app/subcommand.h"
 #include "countertop/app/help.h"
-#include "countertop/app/subcommand.h"
 #include "countertop/view/keys.h"
 
 /* Text that roff must print as it is, so that it can be searched for and pasted. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 #include "countertop/base/text.h"
 

@@ -1,6 +1,6 @@
 /* The live monitor, and the last step of every subcommand that shows frames. */
-#include "countertop/app/batch.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/subcommand.h"
 #include "countertop/kernel/launch.h"
 
 int present(struct source *source, const struct options *options)

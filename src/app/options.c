@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/buffer.h"
 
 /* What getopt_long() returns for an operand, and for row 0 of the table by its long name. */

@@ -1,11 +1,11 @@
-#include "countertop/app/outlet.h"
+#include "app/outlet.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 
 enum {

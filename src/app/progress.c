@@ -1,4 +1,4 @@
-#include "countertop/app/progress.h"
+#include "app/progress.h"
 
 #include <stdio.h>
 #include <stdlib.h>

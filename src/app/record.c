@@ -4,10 +4,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "countertop/app/choose.h"
-#include "countertop/app/progress.h"
-#include "countertop/app/record_file.h"
-#include "countertop/app/subcommand.h"
+#include "app/choose.h"
+#include "app/progress.h"
+#include "app/record_file.h"
+#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/number.h"

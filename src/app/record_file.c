@@ -1,4 +1,4 @@
-#include "countertop/app/record_file.h"
+#include "app/record_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "countertop/app/batch.h"
-#include "countertop/app/subcommand.h"
+#include "app/batch.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 #include "countertop/format/log_reader.h"
 #include "countertop/format/log_search.h"

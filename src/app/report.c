@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "countertop/app/progress.h"
-#include "countertop/app/record_file.h"
-#include "countertop/app/subcommand.h"
+#include "app/progress.h"
+#include "app/record_file.h"
+#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/number.h"

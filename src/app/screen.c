@@ -1,11 +1,11 @@
-#include "countertop/app/screen.h"
+#include "app/screen.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "countertop/app/batch.h"
+#include "app/batch.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 

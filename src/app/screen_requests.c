@@ -1,7 +1,7 @@
 /* What keys ask of the world outside the view. */
-#include "countertop/app/doctor.h"
-#include "countertop/app/screen.h"
-#include "countertop/app/snapshot.h"
+#include "app/doctor.h"
+#include "app/screen.h"
+#include "app/snapshot.h"
 #include "countertop/base/clock.h"
 #include "countertop/event/set.h"
 

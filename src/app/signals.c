@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 
 static bool is_ignored(int number)
 {

@@ -1,4 +1,4 @@
-#include "countertop/app/snapshot.h"
+#include "app/snapshot.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "countertop/app/subcommand.h"
+#include "app/subcommand.h"
 
 /* clang-format off */
 const struct subcommand subcommands[SUBCOMMAND_COUNT] = {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "countertop/app/outlet.h"
-#include "countertop/app/subcommand.h"
+#include "app/outlet.h"
+#include "app/subcommand.h"
 #include "countertop/base/file.h"
 #include "countertop/control/server.h"
 #include "countertop/format/json.h"

@@ -1,4 +1,4 @@
-#include "countertop/control/feed.h"
+#include "control/feed.h"
 
 #include "countertop/format/json.h"
 #include "countertop/frame/ledger.h"

@@ -1,4 +1,4 @@
-#include "countertop/control/line_queue.h"
+#include "control/line_queue.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -1,4 +1,4 @@
-#include "countertop/control/listener.h"
+#include "control/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -8,10 +8,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "control/feed.h"
+#include "control/listener.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
-#include "countertop/control/feed.h"
-#include "countertop/control/listener.h"
 #include "countertop/control/protocol.h"
 
 enum {

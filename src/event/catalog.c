@@ -5,9 +5,9 @@
 
 #include "countertop/base/string_pool.h"
 #include "countertop/base/text.h"
-#include "countertop/event/generic.h"
-#include "countertop/event/lookup.h"
-#include "countertop/event/pfm.h"
+#include "event/generic.h"
+#include "event/lookup.h"
+#include "event/pfm.h"
 
 enum {
     MAX_SUGGESTIONS = 3,

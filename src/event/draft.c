@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "countertop/base/number.h"
-#include "countertop/event/lookup.h"
 #include "countertop/frame/column.h"
+#include "event/lookup.h"
 
 static const struct pmu_format whole_words[] = {
     {"config", 0, UINT64_MAX},

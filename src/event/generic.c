@@ -1,4 +1,4 @@
-#include "countertop/event/generic.h"
+#include "event/generic.h"
 
 #include <linux/perf_event.h>
 #include <string.h>

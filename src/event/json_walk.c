@@ -1,5 +1,5 @@
 /* Only the outer brackets and commas are read here. jansson reads every value. */
-#include "countertop/event/json_walk.h"
+#include "event/json_walk.h"
 
 #include <string.h>
 

@@ -1,13 +1,13 @@
 /* Tells the forms of an event apart: a breakpoint, a PMU with terms, a name, a tracepoint. */
-#include "countertop/event/lookup.h"
+#include "event/lookup.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
-#include "countertop/event/generic.h"
-#include "countertop/event/pfm.h"
+#include "event/generic.h"
+#include "event/pfm.h"
 
 /* To name one of these on a machine without it is no mistake of spelling. */
 static const char *const well_known_pmus[] = {

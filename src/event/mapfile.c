@@ -1,4 +1,4 @@
-#include "countertop/event/mapfile.h"
+#include "event/mapfile.h"
 
 #include <string.h>
 

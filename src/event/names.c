@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "countertop/event/generic.h"
-#include "countertop/event/lookup.h"
-#include "countertop/event/pfm.h"
+#include "event/generic.h"
+#include "event/lookup.h"
+#include "event/pfm.h"
 
 /* x86's event-select register, for encoding on a machine that hides its PMU. Bits 32-35 are AMD's.
  */

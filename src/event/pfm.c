@@ -1,4 +1,4 @@
-#include "countertop/event/pfm.h"
+#include "event/pfm.h"
 
 #include <errno.h>
 

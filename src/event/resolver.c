@@ -9,7 +9,7 @@
 
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
-#include "countertop/event/lookup.h"
+#include "event/lookup.h"
 
 /* One call of resolver_add(). */
 struct addition {

@@ -1,5 +1,5 @@
 /* Walks a set's sections in order, and says what this machine lacks of it. */
-#include "countertop/event/set_apply.h"
+#include "event/set_apply.h"
 
 #include <errno.h>
 

@@ -1,8 +1,8 @@
 /* What -C means for a set that counts by socket: whole sockets, or with a box map, those boxes and
  * filters that follow the chosen cores. */
 #include "countertop/base/number.h"
-#include "countertop/event/set_apply.h"
 #include "countertop/kernel/machine.h"
+#include "event/set_apply.h"
 
 static int32_t socket_of(const struct topology *topology, int cpu)
 {

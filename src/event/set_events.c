@@ -6,8 +6,8 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
-#include "countertop/event/set_apply.h"
 #include "countertop/kernel/sysfs.h"
+#include "event/set_apply.h"
 
 enum {
     MAX_REQUESTS = 2 * MAX_EVENTS /* including those that are left out */

@@ -1,4 +1,4 @@
-#include "countertop/event/syntax.h"
+#include "event/syntax.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "countertop/event/lookup.h"
+#include "event/lookup.h"
 
 enum {
     SLOTS = 0x0400,

@@ -1,14 +1,14 @@
 /* From a file's JSON to the list, and the list's index. */
-#include "countertop/event/vendor.h"
+#include "event/vendor.h"
 
 #include <ctype.h>
 #include <jansson.h>
 #include <string.h>
 
 #include "countertop/base/text.h"
-#include "countertop/event/json_walk.h"
-#include "countertop/event/syntax.h"
-#include "countertop/event/vendor_entry.h"
+#include "event/json_walk.h"
+#include "event/syntax.h"
+#include "event/vendor_entry.h"
 
 enum {
     MAX_NAMESAKES = 16 /* PMUs that share one name */

@@ -1,4 +1,4 @@
-#include "countertop/event/vendor_entry.h"
+#include "event/vendor_entry.h"
 
 #include <ctype.h>
 #include <inttypes.h>

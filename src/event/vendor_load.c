@@ -8,9 +8,9 @@
 #include "countertop/base/limits.h"
 #include "countertop/base/rights.h"
 #include "countertop/base/text.h"
-#include "countertop/event/mapfile.h"
-#include "countertop/event/vendor.h"
 #include "countertop/kernel/cpu_identity.h"
+#include "event/mapfile.h"
+#include "event/vendor.h"
 
 struct loader {
     struct vendor_list *list;

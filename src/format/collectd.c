@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/format/field.h"
-#include "countertop/format/page.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
+#include "format/field.h"
+#include "format/page.h"
 
 enum {
     MAX_NAME = 100, /* of the 127 bytes in a part of an identifier, leaving room for suffixes */

@@ -1,8 +1,8 @@
 /* RFC 4180: one record for each row and event. */
 #include <string.h>
 
-#include "countertop/format/field.h"
-#include "countertop/format/page.h"
+#include "format/field.h"
+#include "format/page.h"
 
 #define HEADER "time,interval,kind,id,name,event,state,delta,total,raw,enabled_ns,running_ns\r\n"
 

@@ -1,4 +1,4 @@
-#include "countertop/format/field.h"
+#include "format/field.h"
 
 #include <stdio.h>
 #include <stdlib.h>

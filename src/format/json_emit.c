@@ -1,11 +1,11 @@
-#include "countertop/format/json_emit.h"
+#include "format/json_emit.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "countertop/base/text.h"
-#include "countertop/format/field.h"
+#include "format/field.h"
 
 static bool is_plain(char byte)
 {

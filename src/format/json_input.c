@@ -1,4 +1,4 @@
-#include "countertop/format/json_input.h"
+#include "format/json_input.h"
 
 #include <math.h>
 #include <string.h>

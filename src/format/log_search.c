@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "countertop/format/json.h"
-#include "countertop/format/json_input.h"
 #include "countertop/format/splitter.h"
+#include "format/json_input.h"
 
 enum {
     MAX_STEPS_BACK = 240, /* four times the distance between key frames */

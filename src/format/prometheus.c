@@ -6,10 +6,10 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/format/field.h"
-#include "countertop/format/page.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
+#include "format/field.h"
+#include "format/page.h"
 
 struct family {
     const char *name;

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/format/page.h"
+#include "format/page.h"
 
 /* A row of a table, or with --by-counter a column. */
 struct subject {

@@ -5,9 +5,9 @@
 #include <strings.h>
 
 #include "countertop/base/limits.h"
-#include "countertop/format/page.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/ledger.h"
+#include "format/page.h"
 
 static const struct format formats[] = {
     {.name = "text", .write = text_write_page, .folds_exited = true},

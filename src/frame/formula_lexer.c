@@ -1,4 +1,4 @@
-#include "countertop/frame/formula_lexer.h"
+#include "frame/formula_lexer.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/kernel/bpf_loader.h"
+#include "kernel/bpf_loader.h"
 
 #include "config.h"
 

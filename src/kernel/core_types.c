@@ -1,4 +1,4 @@
-#include "countertop/kernel/core_types.h"
+#include "kernel/core_types.h"
 
 #include <string.h>
 

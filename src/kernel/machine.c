@@ -4,8 +4,8 @@
 
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
-#include "countertop/kernel/core_types.h"
 #include "countertop/kernel/sysfs.h"
+#include "kernel/core_types.h"
 
 static bool read_cpu_list(const char *name, struct cpuset *out, struct error *err)
 {

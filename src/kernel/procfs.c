@@ -8,7 +8,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
-#include "countertop/kernel/pseudo_file.h"
+#include "kernel/pseudo_file.h"
 
 bool procfs_read(struct buffer *out, const char *format, ...)
 {

@@ -1,4 +1,4 @@
-#include "countertop/kernel/pseudo_file.h"
+#include "kernel/pseudo_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

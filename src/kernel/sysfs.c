@@ -10,7 +10,7 @@
 
 #include "countertop/base/number.h"
 #include "countertop/base/vector.h"
-#include "countertop/kernel/pseudo_file.h"
+#include "kernel/pseudo_file.h"
 
 struct path {
     char text[PATH_MAX];

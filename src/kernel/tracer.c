@@ -14,8 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "countertop/kernel/bpf_loader.h"
 #include "countertop/kernel/procfs.h"
+#include "kernel/bpf_loader.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
 

@@ -7,8 +7,8 @@
 
 #include "countertop/base/limits.h"
 #include "countertop/profile/perf_data.h"
-#include "countertop/profile/reorder.h"
-#include "countertop/profile/unpack.h"
+#include "profile/reorder.h"
+#include "profile/unpack.h"
 
 enum {
     CHUNK_SIZE = 256 << 10,

@@ -1,4 +1,4 @@
-#include "countertop/profile/reorder.h"
+#include "profile/reorder.h"
 
 #include "countertop/profile/perf_data.h"
 

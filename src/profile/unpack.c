@@ -1,4 +1,4 @@
-#include "countertop/profile/unpack.h"
+#include "profile/unpack.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

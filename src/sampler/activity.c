@@ -1,4 +1,4 @@
-#include "countertop/sampler/activity.h"
+#include "sampler/activity.h"
 
 #include "countertop/frame/thread_key.h"
 

@@ -1,4 +1,4 @@
-#include "countertop/sampler/census.h"
+#include "sampler/census.h"
 
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"

@@ -1,4 +1,4 @@
-#include "countertop/sampler/counter.h"
+#include "sampler/counter.h"
 
 bool counter_is_countable(const struct counter *counter)
 {

@@ -1,4 +1,4 @@
-#include "countertop/sampler/cpu_watch.h"
+#include "sampler/cpu_watch.h"
 
 #include <errno.h>
 #include <inttypes.h>

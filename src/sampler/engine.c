@@ -1,4 +1,4 @@
-#include "countertop/sampler/engine.h"
+#include "sampler/engine.h"
 
 #include <errno.h>
 

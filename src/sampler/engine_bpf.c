@@ -1,6 +1,6 @@
 /* The `bpf` engine: the kernel has charged the CPUs' own counters to threads, and we collect. */
 #include "countertop/base/clock.h"
-#include "countertop/sampler/engine.h"
+#include "sampler/engine.h"
 
 #define SLOWEST_COLLECTION_NS (1100 * NS_PER_MS) /* just over the usual delay */
 #define FASTEST_COLLECTION_NS (20 * NS_PER_MS)

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/sampler/census.h"
-#include "countertop/sampler/engine.h"
+#include "sampler/census.h"
+#include "sampler/engine.h"
 
 struct sighting {
     struct known_thread known;

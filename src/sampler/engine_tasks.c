@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/sampler/engine.h"
-#include "countertop/sampler/lineage.h"
-#include "countertop/sampler/thread_watch.h"
+#include "sampler/engine.h"
+#include "sampler/lineage.h"
+#include "sampler/thread_watch.h"
 
 /* A resting thread is looked up in /proc only now and then, unless there are few. */
 enum {

@@ -1,4 +1,4 @@
-#include "countertop/sampler/group.h"
+#include "sampler/group.h"
 
 #include <errno.h>
 

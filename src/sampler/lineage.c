@@ -1,4 +1,4 @@
-#include "countertop/sampler/lineage.h"
+#include "sampler/lineage.h"
 
 static struct counter *counter_of(const struct group *group)
 {

@@ -1,4 +1,4 @@
-#include "countertop/sampler/mailbox.h"
+#include "sampler/mailbox.h"
 
 #include <sys/eventfd.h>
 

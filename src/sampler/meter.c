@@ -1,11 +1,11 @@
-#include "countertop/sampler/meter.h"
+#include "sampler/meter.h"
 
 #include <strings.h>
 
 #include "countertop/base/clock.h"
 #include "countertop/frame/column.h"
-#include "countertop/sampler/placement.h"
-#include "countertop/sampler/publisher.h"
+#include "sampler/placement.h"
+#include "sampler/publisher.h"
 
 #define CHECKUP_EVERY_NS (50 * NS_PER_MS)
 enum {

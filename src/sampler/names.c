@@ -1,4 +1,4 @@
-#include "countertop/sampler/names.h"
+#include "sampler/names.h"
 
 #include <inttypes.h>
 #include <pwd.h>

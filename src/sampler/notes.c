@@ -1,4 +1,4 @@
-#include "countertop/sampler/notes.h"
+#include "sampler/notes.h"
 
 #include <stdarg.h>
 #include <stdio.h>

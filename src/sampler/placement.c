@@ -1,4 +1,4 @@
-#include "countertop/sampler/placement.h"
+#include "sampler/placement.h"
 
 _Static_assert((int)MAX_SPLIT_EVENTS == (int)TRACE_SLOTS, "each split event needs a slot");
 

@@ -1,7 +1,7 @@
-#include "countertop/sampler/planner.h"
+#include "sampler/planner.h"
 
 #include "countertop/base/hashmap.h"
-#include "countertop/sampler/group.h"
+#include "sampler/group.h"
 
 enum {
     LARGEST_GROUP = 512, /* a read of it must fit in 16 KiB */

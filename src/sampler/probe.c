@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "countertop/base/text.h"
-#include "countertop/sampler/group.h"
+#include "sampler/group.h"
 
 /* Where a lane is tried out. Topdown's fractions are refused unless `slots` leads them. */
 struct tryout {

@@ -1,4 +1,4 @@
-#include "countertop/sampler/publisher.h"
+#include "sampler/publisher.h"
 
 #include "countertop/base/clock.h"
 

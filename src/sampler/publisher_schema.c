@@ -2,7 +2,7 @@
 #include <sys/utsname.h>
 
 #include "countertop/frame/metric.h"
-#include "countertop/sampler/publisher.h"
+#include "sampler/publisher.h"
 
 static void describe_machine(struct schema *schema, const struct rig *rig)
 {

@@ -1,5 +1,5 @@
 /* From the activity to a frame's rows of threads. */
-#include "countertop/sampler/publisher.h"
+#include "sampler/publisher.h"
 
 struct row_maker {
     const struct activity *activity;

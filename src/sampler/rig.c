@@ -1,4 +1,4 @@
-#include "countertop/sampler/rig.h"
+#include "sampler/rig.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/sampler/roster.h"
+#include "sampler/roster.h"
 
 #include <strings.h>
 

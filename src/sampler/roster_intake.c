@@ -1,6 +1,6 @@
 /* Takes a selection into the roster. All is first built aside, so that a refusal changes nothing.
  */
-#include "countertop/sampler/roster.h"
+#include "sampler/roster.h"
 
 enum {
     MOST_NAMES_IN_NOTE = 6

@@ -8,8 +8,8 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/kernel/hotplug.h"
-#include "countertop/sampler/mailbox.h"
-#include "countertop/sampler/meter.h"
+#include "sampler/mailbox.h"
+#include "sampler/meter.h"
 
 /* With this much waiting for a stalled reader, the interval grows instead. No count is lost. */
 enum {

@@ -1,4 +1,4 @@
-#include "countertop/sampler/site.h"
+#include "sampler/site.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "countertop/sampler/starvation.h"
+#include "sampler/starvation.h"
 
 #include "countertop/base/clock.h"
 

@@ -1,4 +1,4 @@
-#include "countertop/sampler/thread_watch.h"
+#include "sampler/thread_watch.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/term/keyboard.h"
+#include "term/keyboard.h"
 
 #include <curses.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/term/painter.h"
+#include "term/painter.h"
 
 #include <curses.h>
 

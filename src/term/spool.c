@@ -1,4 +1,4 @@
-#include "countertop/term/spool.h"
+#include "term/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

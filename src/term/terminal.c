@@ -13,9 +13,9 @@
 #include <unistd.h>
 
 #include "countertop/base/rights.h"
-#include "countertop/term/keyboard.h"
-#include "countertop/term/painter.h"
-#include "countertop/term/spool.h"
+#include "term/keyboard.h"
+#include "term/painter.h"
+#include "term/spool.h"
 
 enum {
     PARTING_MS = 500,       /* how long a stalled terminal is waited for */

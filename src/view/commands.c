@@ -1,7 +1,7 @@
 /* The keys that become commands to whatever makes the frames. */
 #include "countertop/base/clock.h"
 #include "countertop/frame/metric_program.h"
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 static const uint64_t delays_ms[] = {
     MIN_DELAY_MS, 20,    50,    100,   200,    500,    1000,         2000,

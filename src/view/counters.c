@@ -1,4 +1,4 @@
-#include "countertop/view/counters.h"
+#include "view/counters.h"
 
 #include <math.h>
 #include <stdlib.h>

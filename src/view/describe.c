@@ -1,5 +1,5 @@
 /* The long texts: the help, and the facts behind a screen. */
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 enum {
     LABEL_WIDTH = 14

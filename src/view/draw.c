@@ -1,10 +1,10 @@
 /* The whole screen: which parts it has, and where. */
-#include "countertop/view/draw.h"
+#include "view/draw.h"
 
 #include <inttypes.h>
 #include <limits.h>
 
-#include "countertop/view/pictures.h"
+#include "view/pictures.h"
 
 enum {
     MOST_GRAPH_LINES = 4

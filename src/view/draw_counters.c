@@ -1,6 +1,6 @@
 /* The page with one row for each counter. */
-#include "countertop/view/draw.h"
-#include "countertop/view/pictures.h"
+#include "view/draw.h"
+#include "view/pictures.h"
 
 enum field {
     FIELD_STATE,

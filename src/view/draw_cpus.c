@@ -1,8 +1,8 @@
 /* The pane of CPUs. */
 #include <inttypes.h>
 
-#include "countertop/view/draw.h"
-#include "countertop/view/pictures.h"
+#include "view/draw.h"
+#include "view/pictures.h"
 
 enum {
 

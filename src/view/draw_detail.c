@@ -1,10 +1,10 @@
 /* Below the page: the selected row and counter in words, and their history as a graph. */
 #include <math.h>
 
-#include "countertop/view/draw.h"
-#include "countertop/view/phrases.h"
-#include "countertop/view/pictures.h"
-#include "countertop/view/series.h"
+#include "view/draw.h"
+#include "view/phrases.h"
+#include "view/pictures.h"
+#include "view/series.h"
 
 enum {
     AXIS_WIDTH = 9, /* the top of the scale, and a space */

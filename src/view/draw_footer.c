@@ -1,6 +1,6 @@
 /* The last line: a prompt, a message, or the keys that matter most just now. */
-#include "countertop/view/draw.h"
-#include "countertop/view/phrases.h"
+#include "view/draw.h"
+#include "view/phrases.h"
 
 struct hint {
     const char *label;

@@ -2,8 +2,8 @@
  */
 #include <inttypes.h>
 
-#include "countertop/view/draw.h"
-#include "countertop/view/pictures.h"
+#include "view/draw.h"
+#include "view/pictures.h"
 
 enum {
     MARGIN = 9,    /* holds the number of a line's first CPU */

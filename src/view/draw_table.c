@@ -1,6 +1,6 @@
 /* What the CPU and thread tables share: their columns, headings and values. */
-#include "countertop/view/draw.h"
-#include "countertop/view/pictures.h"
+#include "view/draw.h"
+#include "view/pictures.h"
 
 enum {
     ID_WIDTH = 8,    /* with the selection mark; seven digits hold any thread id */

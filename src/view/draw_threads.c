@@ -1,8 +1,8 @@
 /* The pane of threads. */
 #include <inttypes.h>
 
-#include "countertop/view/draw.h"
-#include "countertop/view/pictures.h"
+#include "view/draw.h"
+#include "view/pictures.h"
 
 void write_key_name(struct buffer *out, const struct listing_key *key)
 {

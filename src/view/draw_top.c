@@ -1,6 +1,6 @@
 /* Above the page: the header, the numbered counters and the notes. */
-#include "countertop/view/draw.h"
-#include "countertop/view/phrases.h"
+#include "view/draw.h"
+#include "view/phrases.h"
 
 enum {
     NUMBER_KEYS = 9,

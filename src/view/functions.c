@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "countertop/view/pager.h"
-#include "countertop/view/pictures.h"
 #include "countertop/view/readout.h"
+#include "view/pager.h"
+#include "view/pictures.h"
 
 enum {
     SHARE_WIDTH = 7,

@@ -1,5 +1,5 @@
 /* From a key to what it does. */
-#include "countertop/view/series.h"
+#include "view/series.h"
 
 static const struct request no_request;
 

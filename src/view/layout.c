@@ -1,4 +1,4 @@
-#include "countertop/view/layout.h"
+#include "view/layout.h"
 
 struct plan {
     const int *wished;

@@ -1,5 +1,5 @@
 /* Moving about: rows, columns, panes and zooms, by key and by mouse. */
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 enum {
     WHEEL_ROWS = 3

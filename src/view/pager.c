@@ -1,4 +1,4 @@
-#include "countertop/view/pager.h"
+#include "view/pager.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "countertop/view/pane.h"
+#include "view/pane.h"
 
 void held_key_set(struct held_key *held, const struct listing_key *key)
 {

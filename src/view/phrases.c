@@ -1,4 +1,4 @@
-#include "countertop/view/phrases.h"
+#include "view/phrases.h"
 
 enum {
     GAP = 2

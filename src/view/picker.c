@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-#include "countertop/view/pager.h"
-#include "countertop/view/pictures.h"
+#include "view/pager.h"
+#include "view/pictures.h"
 
 enum fit {
     FIT_EXACT,

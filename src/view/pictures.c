@@ -1,4 +1,4 @@
-#include "countertop/view/pictures.h"
+#include "view/pictures.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Works out the columns and rows that a frame gives, once for each frame or change of state. */
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 static void clear_pane(struct pane *pane)
 {

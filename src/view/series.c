@@ -1,4 +1,4 @@
-#include "countertop/view/series.h"
+#include "view/series.h"
 
 #include "countertop/base/clock.h"
 #include "countertop/base/hashmap.h"

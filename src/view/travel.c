@@ -1,6 +1,6 @@
 /* The keys that move in time. */
 #include "countertop/view/moment.h"
-#include "countertop/view/series.h"
+#include "view/series.h"
 
 enum {
     LONG_STEP = 10

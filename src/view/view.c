@@ -1,5 +1,5 @@
 /* A view's life, its frames and its messages. */
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 enum {
     MOST_COLUMNS = 32 /* with more, the view starts with a row for each */

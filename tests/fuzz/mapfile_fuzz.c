@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "countertop/event/mapfile.h"
 #include "countertop/kernel/cpu_identity.h"
+#include "event/mapfile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

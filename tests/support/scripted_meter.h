@@ -2,7 +2,7 @@
  * if it cannot do its job. */
 #pragma once
 
-#include "countertop/sampler/meter.h"
+#include "sampler/meter.h"
 #include "support/scripted_kernel.h"
 
 struct trial {

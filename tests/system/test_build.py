@@ -99,14 +99,28 @@ class IncludeOrder(harness.TestCase):
             "src/view/a.c": '#include "countertop/frame/frame.h"\n#include "countertop/kernel/perf.h"\n'
                             '#include <curses.h>\n#include "../kernel/perf.h"\n',
             "include/countertop/base/b.h": '#include "config.h"\n# include <countertop/app/x.h>\n',
-            "src/app/c.c": '#include "countertop/term/term.h"\n',
+            "src/app/c.c": '#include "countertop/term/term.h"\n#include "app/screen/own.h"\n',
+            "src/app/screen/e.c": '#include "view/state.h"\n',
             "src/misc/d.c": "",
         })
         done = harness.run(harness.SOURCE / "tests/lint/include-order", top, program=sys.executable,
                            status=1)
         self.assertEqual([line.split(": ")[0] for line in done.stderr.splitlines()],
-                         ["include/countertop/base/b.h:2", "src/misc/d.c", "src/view/a.c:2",
-                          "src/view/a.c:3", "src/view/a.c:4"])
+                         ["include/countertop/base/b.h:2", "src/app/screen/e.c:1", "src/misc/d.c",
+                          "src/view/a.c:2", "src/view/a.c:3", "src/view/a.c:4"])
+
+    def test_circles_of_includes_and_of_symbols_are_reported(self):
+        top = harness.tree({
+            "src/view/pages/a.c": '#include "view/b.h"\n',
+            "src/view/b.h": '#include "countertop/view/a.h"\n',
+            "src/view/c.c": "int d(void); int c(void) { return d(); }\n",
+            "src/view/d.c": "int c(void); int d(void) { return c(); }\n",
+        })
+        harness.run("-c", "src/view/c.c", "src/view/d.c", program="cc", cwd=top)
+        done = harness.run(harness.SOURCE / "tests/lint/cycles", top, "c.o", "d.o",
+                           program=sys.executable, cwd=top, status=1)
+        self.assertEqual(done.stderr.splitlines(), ["a circle of includes: view/a -> view/b -> view/a",
+                                                    "a circle of symbols: c -> d -> c"])
 
 
 class Runner(harness.TestCase):

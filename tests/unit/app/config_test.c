@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "countertop/app/choose.h"
+#include "app/choose.h"
 #include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
 #include "support/failing_alloc.h"

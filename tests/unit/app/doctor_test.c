@@ -1,4 +1,4 @@
-#include "countertop/app/doctor.h"
+#include "app/doctor.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "countertop/control/feed.h"
+#include "control/feed.h"
 
 #include "countertop/base/clock.h"
 #include "countertop/format/json.h"

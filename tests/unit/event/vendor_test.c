@@ -1,4 +1,4 @@
-#include "countertop/event/vendor.h"
+#include "event/vendor.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Every size of terminal shows something true. */
-#include "countertop/view/layout.h"
+#include "view/layout.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/roster.h"
+#include "sampler/roster.h"
 
 /* Hands out free slots, and marks for a restart each counter that must move. */
 void placement_update(struct roster *roster, struct rig *rig);

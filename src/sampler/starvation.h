@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/site.h"
+#include "sampler/site.h"
 
 enum starvation {
     STARVATION_NONE,

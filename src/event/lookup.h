@@ -7,11 +7,11 @@
 #include <stdbool.h>
 
 #include "countertop/event/resolver.h"
-#include "countertop/event/syntax.h"
-#include "countertop/event/vendor.h"
 #include "countertop/kernel/cpu_identity.h"
 #include "countertop/kernel/pmu.h"
 #include "countertop/kernel/tracefs.h"
+#include "event/syntax.h"
+#include "event/vendor.h"
 
 struct resolver {
     struct pmu_table pmus;

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/activity.h"
-#include "countertop/sampler/rig.h"
+#include "sampler/activity.h"
+#include "sampler/rig.h"
 
 /* A zeroed census has not been taken. */
 struct census {

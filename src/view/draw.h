@@ -1,8 +1,8 @@
 /* The parts of the screen. Each function takes a prepared view, and stays inside its band. */
 #pragma once
 
-#include "countertop/view/layout.h"
-#include "countertop/view/state.h"
+#include "view/layout.h"
+#include "view/state.h"
 
 /* Lets the mouse hit the rest of a pen's span, or whole lines. */
 void add_zone(struct view *view, enum target target, size_t index, struct pen span);

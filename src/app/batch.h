@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "app/source.h"
 #include "countertop/app/options.h"
-#include "countertop/app/source.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/format/writer.h"
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "countertop/frame/frame.h"
-#include "countertop/sampler/rig.h"
+#include "sampler/rig.h"
 
 /* A counter on one PMU. */
 struct lane {

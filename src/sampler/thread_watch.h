@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/census.h"
-#include "countertop/sampler/engine.h"
+#include "sampler/census.h"
+#include "sampler/engine.h"
 
 /* There is one post, or with -C one for each CPU. */
 struct post {

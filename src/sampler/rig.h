@@ -6,8 +6,8 @@
 #include "countertop/base/vector.h"
 #include "countertop/event/selection.h"
 #include "countertop/kernel/kernel.h"
-#include "countertop/sampler/names.h"
-#include "countertop/sampler/notes.h"
+#include "sampler/names.h"
+#include "sampler/notes.h"
 
 /* A PMU as the planner sees it: events on the same one compete for counters and may share a group.
  * All software events count as one PMU. */

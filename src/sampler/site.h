@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/group.h"
-#include "countertop/sampler/planner.h"
+#include "sampler/group.h"
+#include "sampler/planner.h"
 
 enum site_kind {
     SITE_CPU,

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "countertop/control/line_queue.h"
+#include "control/line_queue.h"
 #include "countertop/frame/frame.h"
 
 struct feed;

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/activity.h"
-#include "countertop/sampler/cpu_watch.h"
+#include "sampler/activity.h"
+#include "sampler/cpu_watch.h"
 
 struct engine;
 

@@ -1,7 +1,7 @@
 /* The past of the selected row and counter. Every function takes a prepared view. */
 #pragma once
 
-#include "countertop/view/state.h"
+#include "view/state.h"
 
 /* What is graphed: the selected row; without one, what was zoomed into, or `all`. */
 const struct listing_key *series_subject(struct view *view);

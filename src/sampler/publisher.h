@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "countertop/frame/ledger.h"
-#include "countertop/sampler/engine.h"
+#include "sampler/engine.h"
 
 /* Ready once `ledger` and `command_line` are set in a zeroed one. */
 struct publisher {

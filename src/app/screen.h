@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "countertop/app/live_profile.h"
-#include "countertop/app/subcommand.h"
+#include "app/live_profile.h"
+#include "app/subcommand.h"
 #include "countertop/term/terminal.h"
 #include "countertop/view/view.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/roster.h"
+#include "sampler/roster.h"
 
 typedef VECTOR(const struct lane *) lane_list;
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/counter.h"
+#include "sampler/counter.h"
 
 struct member {
     const struct lane *lane;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "countertop/app/outlet.h"
+#include "app/outlet.h"
 
 #define DEFAULT_RECORDING "countertop.data"
 

@@ -3,7 +3,7 @@
  * first. */
 #pragma once
 
-#include "countertop/sampler/engine.h"
+#include "sampler/engine.h"
 
 /* A zeroed lineage has no counters, and does nothing. */
 struct lineage {

@@ -1,11 +1,11 @@
 /* The inside of a view, shared by the files that change it and those that draw it. */
 #pragma once
 
-#include "countertop/view/counters.h"
 #include "countertop/view/line.h"
-#include "countertop/view/pager.h"
-#include "countertop/view/pane.h"
 #include "countertop/view/view.h"
+#include "view/counters.h"
+#include "view/pager.h"
+#include "view/pane.h"
 
 enum {
     MAX_LEVELS = 8,

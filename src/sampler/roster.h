@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/counter.h"
+#include "sampler/counter.h"
 
 struct roster_metric {
     struct arena arena;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "countertop/base/arena.h"
-#include "countertop/event/vendor.h"
+#include "event/vendor.h"
 
 #define VENDOR_FIELDS(FIELD)                                                                       \
     FIELD(EVENT_NAME, "EventName")                                                                 \

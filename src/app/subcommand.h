@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
+#include "app/source.h"
 #include "countertop/app/options.h"
-#include "countertop/app/source.h"
 #include "countertop/base/error.h"
 #include "countertop/kernel/scope.h"
 

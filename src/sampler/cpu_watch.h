@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/sampler/starvation.h"
+#include "sampler/starvation.h"
 
 struct watched_cpu {
     struct site own;
