@@ -2,9 +2,9 @@
 
 #include <strings.h>
 
-#include "countertop/app/config.h"
 #include "countertop/event/set.h"
 #include "countertop/event/set_builder.h"
+#include "countertop/options/config.h"
 
 #define DEFAULT_SET "default"
 

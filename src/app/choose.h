@@ -3,10 +3,10 @@
 
 #include <stdbool.h>
 
-#include "countertop/app/options.h"
 #include "countertop/event/resolver.h"
 #include "countertop/event/selection.h"
 #include "countertop/kernel/scope.h"
+#include "countertop/options/options.h"
 
 /* Appends -e, --set and -m; the default set if there is no -e or --set. A set that counts by socket
  * may widen the scope's CPUs to whole sockets. */

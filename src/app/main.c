@@ -5,7 +5,8 @@
 
 #include "app/subcommand.h"
 #include "config.h"
-#include "countertop/app/config.h"
+#include "countertop/options/config.h"
+#include "countertop/options/help.h"
 
 static int (*const entry_points[SUBCOMMAND_COUNT])(const struct options *) = {
     [SUBCOMMAND_MONITOR] = monitor_main, [SUBCOMMAND_LIST] = list_main,
@@ -27,11 +28,14 @@ static void occupy_standard_streams(void)
         close(fd);
 }
 
-static int print_version(void)
+static int print_help_or_version(const struct options *options)
 {
     struct buffer text = {0};
 
-    buffer_puts(&text, "countertop " COUNTERTOP_VERSION "\n");
+    if (options->help)
+        help_write(&text, options->subcommand);
+    else
+        buffer_puts(&text, "countertop " COUNTERTOP_VERSION "\n");
 
     const int status = print_output(&text);
     buffer_free(&text);
@@ -42,10 +46,8 @@ static int run(struct options *options)
 {
     struct error err;
 
-    if (options->help)
-        return help_main(options);
-    if (options->version)
-        return print_version();
+    if (options->help || options->version)
+        return print_help_or_version(options);
     return config_apply(options, &err) ? entry_points[options->subcommand](options)
                                        : report_error(&err);
 }

@@ -3,21 +3,10 @@
 
 #include <stdbool.h>
 
-#include "app/source.h"
-#include "countertop/app/options.h"
+#include "app/sources/source.h"
 #include "countertop/base/error.h"
 #include "countertop/kernel/scope.h"
-
-struct subcommand {
-    const char *name; /* "" for the monitor itself */
-    const char *synopsis;
-    const char *summary;
-    size_t least_operands, most_operands;
-    const char *needs; /* what its first operand is */
-    bool takes_command;
-};
-
-extern const struct subcommand subcommands[SUBCOMMAND_COUNT];
+#include "countertop/options/options.h"
 
 enum exit_status {
     EXIT_OK,
@@ -36,7 +25,6 @@ int report_main(const struct options *options);
 int serve_main(const struct options *options);
 int attach_main(const struct options *options);
 int ctl_main(const struct options *options);
-int help_main(const struct options *options);
 
 /* Prints the cause and the fix on stderr, inertly, and returns the exit status for the error. */
 int report_error(const struct error *err);

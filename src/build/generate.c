@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "config.h"
-#include "countertop/app/completion.h"
-#include "countertop/app/manual.h"
+#include "countertop/options/completion.h"
+#include "countertop/options/manual.h"
 
 static void write_version(struct buffer *out)
 {

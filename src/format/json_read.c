@@ -163,3 +163,12 @@ bool json_peek_frame(const char *text, size_t length, struct frame_stamp *out)
     }
     return length && *text == '{' && read_stamp(text, length, out);
 }
+
+bool json_is_valid(const char *text, size_t length)
+{
+    struct error err;
+    json_t *root = input_parse(text, length, &err);
+
+    json_decref(root);
+    return root != NULL;
+}

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "countertop/format/json.h"
-#include "countertop/format/log_reader.h"
-#include "countertop/format/log_search.h"
 #include "countertop/format/writer.h"
+#include "countertop/store/log_reader.h"
+#include "countertop/store/log_search.h"
 
 static const char *const formats[] = {"text", "json", "csv", "prometheus", "collectd"};
 

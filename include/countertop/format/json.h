@@ -43,3 +43,5 @@ struct frame_stamp {
 
 /* Far cheaper than reading the frame, and checks little of it. False if `text` is no frame. */
 bool json_peek_frame(const char *text, size_t length, struct frame_stamp *out);
+
+bool json_is_valid(const char *text, size_t length);

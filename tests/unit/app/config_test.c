@@ -1,4 +1,4 @@
-#include "countertop/app/config.h"
+#include "countertop/options/config.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-#include "app/doctor.h"
+#include "app/subcommands/doctor.h"
 
 #include <errno.h>
 #include <string.h>

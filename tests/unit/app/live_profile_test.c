@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "app/live_profile.h"
+#include "app/screen/live_profile.h"
 #include "countertop/kernel/launch.h"
 
 struct subject {

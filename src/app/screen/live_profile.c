@@ -1,0 +1,262 @@
+/* The same path as record and report, with a buffer in place of the file. */
+#include "app/screen/live_profile.h"
+
+#include "countertop/base/clock.h"
+#include "countertop/profile/collector.h"
+#include "countertop/profile/describe.h"
+#include "countertop/profile/session.h"
+
+#define FALLBACK_EVENT "cpu-clock"
+#define REFRESH_NS     (2 * NS_PER_SECOND)
+
+enum {
+    FREQUENCY = 997 /* a prime, so as not to fall in step with the thread's timers */
+};
+
+struct call {
+    const struct function *function;
+    const struct function *caller; /* NULL if there is none */
+};
+
+struct counted_call {
+    struct call call;
+    uint64_t samples;
+};
+
+struct live_profile {
+    pid_t pid;
+    pid_t tid;
+    struct scope scope;
+    struct plan plan;
+    struct collector *collector;
+    struct session *session;
+    struct buffer records;
+    struct hashmap samples_of_call;
+
+    bool met_unknown_code;
+    uint64_t refreshed_ns;
+    struct buffer fallback_note;
+    struct buffer note;
+    VECTOR(struct counted_call) calls;
+    VECTOR(struct live_caller) callers;
+    VECTOR(struct live_function) functions;
+    struct live_summary summary;
+};
+
+static bool take_sample(struct session *session, const struct sample *sample, void *context)
+{
+    struct live_profile *profile = context;
+    const struct function *frames[2] = {NULL, NULL};
+
+    session_stack(session, sample, frames, COUNT_OF(frames));
+    profile->met_unknown_code |= frames[0]->name[0] == '[';
+
+    uint64_t *samples =
+        hashmap_put(&profile->samples_of_call, &(struct call){frames[0], frames[1]}, NULL);
+    if (samples)
+        ++*samples;
+    return samples != NULL;
+}
+
+static bool pass_records_on(struct live_profile *profile)
+{
+    struct cursor bytes = {.at = buffer_text(&profile->records), .left = profile->records.length};
+    struct perf_record record;
+    bool fine = !profile->records.failed;
+
+    while (fine && record_next(&bytes, &record))
+        fine = session_take(profile->session, &record);
+    buffer_clear(&profile->records);
+    return fine;
+}
+
+static bool follows_threads(const struct plan *plan, const char *event, struct error *err)
+{
+    VECTOR_FOR_EACH (source, &plan->sources)
+        if (source->shared)
+            return error_fail(err, "%s belongs to a socket, not to a thread", event);
+    return true;
+}
+
+static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
+                       struct error *err)
+{
+    const struct plan_request request = {.frequency = FREQUENCY,
+                                         .or_slower = true,
+                                         .call_chains = true,
+                                         .code_only = true,
+                                         .per_task = true};
+    struct selection selection = {0};
+
+    plan_free(&profile->plan);
+    if (resolver_add(resolver, event, &selection, err) &&
+        plan_make(&profile->plan, &selection, &request, err) &&
+        follows_threads(&profile->plan, event, err))
+        profile->collector = collector_open(&profile->plan, &profile->scope,
+                                            (struct collector_request){.one_ring = true}, err);
+    selection_free(&selection);
+    return profile->collector != NULL;
+}
+
+static bool start(struct live_profile *profile, struct resolver *resolver, const char *event,
+                  struct error *err)
+{
+    if (event && !open_event(profile, resolver, event, err))
+        buffer_printf(&profile->fallback_note, "sampling " FALLBACK_EVENT " instead: %s",
+                      err->cause);
+    if (!profile->collector && !open_event(profile, resolver, FALLBACK_EVENT, err))
+        return false;
+
+    profile->session = session_open(take_sample, profile);
+    describe_events(&profile->plan, &profile->records);
+    collector_start(profile->collector, &profile->records);
+    profile->refreshed_ns = clock_monotonic_ns();
+    return (profile->session && pass_records_on(profile)) || error_no_memory(err);
+}
+
+struct live_profile *live_profile_open(struct resolver *resolver, const char *event, pid_t pid,
+                                       pid_t tid, struct error *err)
+{
+    struct live_profile *profile = calloc(1, sizeof *profile);
+
+    if (!profile) {
+        error_no_memory(err);
+        return NULL;
+    }
+    profile->pid = pid;
+    profile->tid = tid;
+    profile->scope = (struct scope){.kind = SCOPE_THREADS, .ids = &profile->tid, .id_count = 1};
+    profile->samples_of_call = HASHMAP_OF(struct call, uint64_t);
+    if (start(profile, resolver, event, err))
+        return profile;
+    live_profile_close(profile);
+    return NULL;
+}
+
+void live_profile_close(struct live_profile *profile)
+{
+    if (!profile)
+        return;
+    collector_close(profile->collector);
+    session_close(profile->session);
+    plan_free(&profile->plan);
+    buffer_free(&profile->records);
+    buffer_free(&profile->fallback_note);
+    buffer_free(&profile->note);
+    hashmap_free(&profile->samples_of_call);
+    VECTOR_FREE(&profile->calls);
+    VECTOR_FREE(&profile->callers);
+    VECTOR_FREE(&profile->functions);
+    free(profile);
+}
+
+int live_profile_fd(const struct live_profile *profile)
+{
+    return collector_is_deserted(profile->collector) ? -1 : collector_fd(profile->collector);
+}
+
+/* The kernel tells only of what this thread maps, and another may have loaded or compiled code. */
+static void refresh_if_lost(struct live_profile *profile)
+{
+    const uint64_t now = clock_monotonic_ns();
+
+    if (!profile->met_unknown_code || now - profile->refreshed_ns < REFRESH_NS)
+        return;
+    describe_tasks(&profile->plan, &profile->scope, &profile->records);
+    session_refresh(profile->session, profile->pid);
+    profile->met_unknown_code = false;
+    profile->refreshed_ns = now;
+}
+
+static int most_first(uint64_t a, uint64_t b)
+{
+    return (a < b) - (a > b);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+    const struct counted_call *a = left;
+    const struct counted_call *b = right;
+
+    return most_first((uintptr_t)a->call.function, (uintptr_t)b->call.function)
+               ?: most_first(a->samples, b->samples)
+                      ?: most_first((uintptr_t)a->call.caller, (uintptr_t)b->call.caller);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct live_function *a = left;
+    const struct live_function *b = right;
+
+    return most_first(a->samples, b->samples) ?: strcmp(a->name, b->name);
+}
+
+static bool list_functions(struct live_profile *profile)
+{
+    const struct hashmap *counted = &profile->samples_of_call;
+
+    if (!VECTOR_RESERVE(&profile->calls, counted->count) ||
+        !VECTOR_RESERVE(&profile->callers, counted->count) ||
+        !VECTOR_RESERVE(&profile->functions, counted->count))
+        return false;
+    for (size_t i = 0; i < counted->count; i++)
+        profile->calls.items[i] =
+            (struct counted_call){*(const struct call *)hashmap_key_at(counted, i),
+                                  *(const uint64_t *)hashmap_value_at(counted, i)};
+    profile->calls.count = counted->count;
+    VECTOR_SORT(&profile->calls, compare_calls);
+
+    struct live_caller *next_caller = profile->callers.items;
+    struct live_function *row = NULL;
+
+    profile->functions.count = 0;
+    VECTOR_FOR_EACH (entry, &profile->calls) {
+        const struct function *function = entry->call.function;
+
+        if (!row || function != entry[-1].call.function) {
+            row = &profile->functions.items[profile->functions.count++];
+            *row = (struct live_function){function->name, function->object, 0, next_caller, 0};
+        }
+        row->samples += entry->samples;
+        if (entry->call.caller) {
+            *next_caller++ = (struct live_caller){entry->call.caller->name, entry->samples};
+            row->caller_count++;
+        }
+    }
+    VECTOR_SORT(&profile->functions, compare_functions);
+    return true;
+}
+
+static void add_to_note(struct buffer *note, const char *text)
+{
+    if (*text)
+        buffer_printf(note, "%s%s", note->length ? "; " : "", text);
+}
+
+const struct live_summary *live_profile_update(struct live_profile *profile)
+{
+    const struct symbols *symbols = &profile->session->symbols;
+
+    refresh_if_lost(profile);
+    collector_drain(profile->collector, &profile->records);
+    if (!pass_records_on(profile) || !list_functions(profile))
+        return NULL;
+
+    buffer_clear(&profile->note);
+    add_to_note(&profile->note,
+                collector_is_deserted(profile->collector) ? "the thread has ended" : "");
+    add_to_note(&profile->note, buffer_text(&profile->fallback_note));
+    add_to_note(&profile->note, symbols->notes.count ? symbols->notes.items[0] : "");
+
+    const struct ring_counts counts = collector_counts(profile->collector);
+    profile->summary = (struct live_summary){
+        .event = profile->plan.events.items[0].name,
+        .note = buffer_text(&profile->note),
+        .samples = counts.samples,
+        .lost = counts.lost,
+        .throttled = counts.throttled,
+        .functions = profile->functions.items,
+        .function_count = profile->functions.count,
+    };
+    return &profile->summary;
+}

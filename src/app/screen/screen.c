@@ -1,0 +1,360 @@
+#include "app/screen/screen.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "app/batch/batch.h"
+#include "countertop/base/clock.h"
+#include "countertop/base/file.h"
+
+enum {
+    DEFAULT_HISTORY_MIB = 128,
+    MESSAGE_MS = 5000,
+    TURN_MS = 20, /* a flood of frames or of keys gives way after this long */
+    MOST_NOTICE_BYTES = 4096,
+};
+
+enum {
+    WATCH_SIGNALS,
+    WATCH_SOURCE,
+    WATCH_PROFILE,
+    WATCH_TERMINAL,
+    WATCH_COUNT = WATCH_TERMINAL + TERMINAL_POLL_COUNT,
+};
+
+/* TERM and NO_COLOR name no file, so they are trusted with any privilege. */
+bool screen_wanted(const struct options *options)
+{
+    const char *type = getenv("TERM");
+
+    return !options->batch && !options->format && !options->output && isatty(STDOUT_FILENO) &&
+           type && *type && strcmp(type, "dumb") != 0;
+}
+
+static bool open_terminal(struct screen *screen)
+{
+    const char *no_color = getenv("NO_COLOR");
+    const struct terminal_settings settings = {
+        .ascii = screen->options->ascii,
+        .color = !screen->options->no_color && !(no_color && *no_color),
+        .mouse = !screen->options->no_mouse,
+        .in_pipeline =
+            screen->options->subcommand == SUBCOMMAND_REPLAY && !screen->source->ops->seek,
+    };
+    struct error err;
+
+    screen->terminal = terminal_open(&settings, &err);
+    if (!screen->terminal)
+        screen_fail(screen, &err);
+    return screen->terminal;
+}
+
+void screen_fail(struct screen *screen, const struct error *err)
+{
+    if (!screen->failed)
+        screen->ending = *err;
+    screen->failed = screen->leaving = true;
+}
+
+static void take_frame(struct screen *screen, const struct frame *frame)
+{
+    struct error err;
+
+    if (!screen->leaving && !view_add_frame(screen->view, frame, &err))
+        screen_fail(screen, &err);
+    frame_unref(frame);
+    /* A paused recording is being searched, not played. */
+    if (!screen->source->ops->seek || !view_paused(screen->view))
+        screen->leaving |= ++screen->frames == screen->options->frames;
+}
+
+static void take_notice(struct screen *screen, const struct error *notice)
+{
+    struct buffer line = {0};
+
+    view_notice(screen->view, notice);
+    /* The first of a command names its output file, as the source does again when it closes. */
+    if (screen->options->command && !screen->frames)
+        return;
+    buffer_printf(&line, "%s%s%s", notice->cause, *notice->remedy ? "; " : "", notice->remedy);
+    if (screen->notices.length < MOST_NOTICE_BYTES &&
+        !memmem(buffer_text(&screen->notices), screen->notices.length, buffer_text(&line),
+                line.length))
+        buffer_add(&screen->notices, buffer_text(&line), line.length + 1);
+    buffer_free(&line);
+}
+
+static void take_end(struct screen *screen, const struct update *update)
+{
+    screen->source_ended = true;
+    screen->keys_wait_at = 0;
+    screen->leaving |= !view_frame(screen->view);
+    view_end(screen->view, screen->options->command);
+    if (update->failed && !screen->failed) {
+        screen->failed = true;
+        screen->ending = update->message;
+    }
+    if (*update->message.cause)
+        view_notice(screen->view, &update->message);
+}
+
+static void take_reply(struct screen *screen, const struct update *update)
+{
+    if (update->ticket == screen->ticket)
+        screen->keys_wait_at = 0;
+    if (!screen->leaving && (update->failed || update->ticket == screen->ticket))
+        view_take_reply(screen->view, update->failed ? &update->message : NULL);
+    screen->message_end_at = clock_monotonic_ns() + MESSAGE_MS * NS_PER_MS;
+}
+
+void screen_take_update(struct screen *screen, const struct update *update)
+{
+    if (update->kind == UPDATE_FRAME)
+        take_frame(screen, update->frame);
+    else if (update->kind == UPDATE_REPLY)
+        take_reply(screen, update);
+    else if (update->kind == UPDATE_NOTICE)
+        take_notice(screen, &update->message);
+    else
+        take_end(screen, update);
+    screen->stale = true;
+}
+
+static void take_updates(struct screen *screen)
+{
+    const uint64_t end_at = clock_monotonic_ns() + TURN_MS * NS_PER_MS;
+
+    do {
+        struct update update = {0};
+
+        screen->source->ops->next(screen->source, &update);
+        if (update.kind != UPDATE_NONE)
+            screen_take_update(screen, &update);
+        screen->source_behind = update.kind != UPDATE_NONE && update.kind != UPDATE_END;
+    } while (screen->source_behind && clock_monotonic_ns() < end_at);
+}
+
+/* Returns true if more keys may be waiting. */
+static bool take_keys(struct screen *screen)
+{
+    const uint64_t end_at = clock_monotonic_ns() + TURN_MS * NS_PER_MS;
+    struct input input;
+
+    while (!screen->leaving && !screen->keys_wait_at && terminal_read(screen->terminal, &input)) {
+        const struct request request = view_handle(screen->view, input);
+
+        screen_serve_request(screen, &request);
+        screen->stale = true;
+        screen->message_end_at = clock_monotonic_ns() + MESSAGE_MS * NS_PER_MS;
+        if (clock_monotonic_ns() >= end_at)
+            return true;
+    }
+    return false;
+}
+
+/* Stops as Ctrl-Z would have, which it does not where there is no shell to go back to. */
+static void suspend(struct screen *screen)
+{
+    sigset_t stop;
+
+    if (screen->terminal)
+        terminal_leave(screen->terminal);
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    raise(SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+}
+
+static void take_signals(struct screen *screen)
+{
+    struct signalfd_siginfo info;
+
+    while (read(screen->signals, &info, sizeof info) == sizeof info) {
+        if (info.ssi_signo == SIGTSTP)
+            suspend(screen);
+        else if (info.ssi_signo != SIGCONT && info.ssi_signo != SIGWINCH)
+            screen->leaving = true;
+        if (screen->terminal && !screen->leaving)
+            terminal_enter(screen->terminal);
+        screen->stale = true;
+    }
+}
+
+bool screen_draw(struct screen *screen)
+{
+    if (!terminal_blank(screen->terminal, &screen->grid))
+        return false;
+    view_draw(screen->view, &screen->grid);
+    return true;
+}
+
+/* Frames from elsewhere leave the terminal alone until the first comes: ssh may want a password. */
+static void paint(struct screen *screen)
+{
+    const bool begun = view_frame(screen->view) || screen->source->resolver;
+
+    if (!screen->stale || !begun ||
+        (!screen->terminal && (screen->leaving || !open_terminal(screen))))
+        return;
+    if (!terminal_busy(screen->terminal) && screen_draw(screen)) {
+        terminal_paint(screen->terminal, &screen->grid);
+        screen->stale = false;
+    }
+}
+
+static void wait_and_serve(struct screen *screen, uint64_t until)
+{
+    const uint64_t now = clock_monotonic_ns();
+    const uint64_t wait_ns = until - MIN(now, until);
+    const struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND),
+                                     (long)(wait_ns % NS_PER_SECOND)};
+    struct pollfd fds[WATCH_COUNT] = {
+        [WATCH_SIGNALS] = {screen->signals, POLLIN, 0},
+        [WATCH_SOURCE] = {screen->source_ended ? -1 : screen->source->fd, POLLIN, 0},
+        [WATCH_PROFILE] = {screen->profile ? live_profile_fd(screen->profile) : -1, POLLIN, 0},
+    };
+
+    if (screen->terminal)
+        terminal_watch(screen->terminal, !screen->keys_wait_at, &fds[WATCH_TERMINAL]);
+    if (ppoll(fds, screen->terminal ? WATCH_COUNT : WATCH_TERMINAL,
+              until == NEVER ? NULL : &timeout, NULL) < 0 &&
+        errno != EINTR) {
+        struct error err;
+
+        error_system(&err, errno, "cannot wait for keys and frames");
+        screen_fail(screen, &err);
+    }
+    if (screen->terminal && !terminal_serve(screen->terminal, &fds[WATCH_TERMINAL]))
+        screen->leaving = true;
+    if (fds[WATCH_SIGNALS].revents)
+        take_signals(screen);
+    if (fds[WATCH_SOURCE].revents || screen->source_behind)
+        take_updates(screen);
+    screen_tend_profile(screen, fds[WATCH_PROFILE].revents);
+}
+
+static void pass_time(struct screen *screen)
+{
+    const uint64_t now = clock_monotonic_ns();
+
+    if (now >= screen->keys_wait_at)
+        screen->keys_wait_at = 0;
+    if (now >= screen->message_end_at && view_has_message(screen->view)) {
+        view_expire_message(screen->view);
+        screen->stale = true;
+    }
+}
+
+static uint64_t next_deadline(const struct screen *screen)
+{
+    uint64_t until = screen->source_behind ? 0 : NEVER;
+
+    if (screen->keys_wait_at)
+        until = MIN(until, screen->keys_wait_at);
+    if (view_has_message(screen->view))
+        until = MIN(until, screen->message_end_at);
+    return screen->profile ? MIN(until, screen->profile_due_at) : until;
+}
+
+static void run_loop(struct screen *screen)
+{
+    const bool recording = screen->source->ops->seek;
+
+    screen->source_behind = !recording;
+    if (recording)
+        player_start(screen);
+    for (;;) {
+        pass_time(screen);
+
+        const bool keys_left = screen->terminal && take_keys(screen);
+        const uint64_t frame_due = recording ? player_play(screen) : NEVER;
+        const uint64_t deadline = next_deadline(screen);
+
+        paint(screen);
+        if (screen->leaving)
+            return;
+        wait_and_serve(screen, keys_left ? 0 : MIN(frame_due, deadline));
+    }
+}
+
+/* Files are complete only once the source has been read to its end. */
+static void finish_source(struct screen *screen)
+{
+    struct source *source = screen->source;
+    struct error err;
+
+    screen->leaving = true;
+    if (screen->source_ended ||
+        !source->ops->command(source, &(struct command){.kind = COMMAND_FINISH}, &err))
+        return;
+    for (take_updates(screen); !screen->source_ended; take_updates(screen))
+        if (!screen->source_behind)
+            poll(&(struct pollfd){.fd = source->fd, .events = POLLIN}, 1, -1);
+}
+
+static struct view *open_view(const struct source *source, const struct options *options)
+{
+    return view_new(&(struct view_settings){
+        .label = source->label ? source->label : "",
+        .local = source->resolver,
+        .recording = source->ops->seek,
+        .first_time_ns = source->first_time_ns,
+        .last_time_ns = source->last_time_ns,
+        .speed = options->speed,
+        .history_bytes = (options->history_mib ? options->history_mib : DEFAULT_HISTORY_MIB) << 20,
+        .thread_grouping = options->group_by,
+        .cpu_grouping = options->cpus_by,
+        .basis = {options->totals, options->raw},
+        .sort = options->sort,
+        .sort_may_be_missing = !was_typed(options, "sort"),
+        .filter = options->filter,
+        .inverted = options->invert,
+        .by_counter = options->by_counter,
+        .hide_zero = options->hide_zero,
+    });
+}
+
+static int report_ending(const struct screen *screen)
+{
+    const char *notices = buffer_text(&screen->notices);
+
+    for (size_t at = 0; at < screen->notices.length; at += strlen(notices + at) + 1)
+        report_warning("%s", notices + at);
+    return screen->failed ? report_error(&screen->ending) : EXIT_OK;
+}
+
+int screen_run(struct source *source, const struct options *options)
+{
+    static const int terminal_signals[] = {SIGWINCH, SIGTSTP, SIGCONT, 0};
+    struct screen screen = {
+        .options = options,
+        .source = source,
+        .view = open_view(source, options),
+        .stale = true,
+    };
+    struct error err;
+
+    if (!screen.view) {
+        error_no_memory(&err);
+        return report_error(&err);
+    }
+    screen.signals = signals_open(terminal_signals, &err);
+    if (screen.signals < 0)
+        screen_fail(&screen, &err);
+    else
+        run_loop(&screen);
+    live_profile_close(screen.profile);
+    terminal_close(screen.terminal);
+    finish_source(&screen);
+
+    const int status = report_ending(&screen);
+    frame_unref(screen.upcoming);
+    buffer_free(&screen.notices);
+    grid_free(&screen.grid);
+    view_free(screen.view);
+    file_close(&screen.signals);
+    return status;
+}

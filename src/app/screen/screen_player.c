@@ -1,0 +1,149 @@
+/* Plays a recording at its own pace, and fetches the frames that the history lacks. */
+#include "app/screen/screen.h"
+#include "countertop/base/clock.h"
+#include "countertop/view/moment.h"
+
+enum {
+    LEAD_IN_FRAMES = 60, /* read before a frame that is jumped to, for its graph */
+    TURN_MS = 30,        /* at high speeds, the frames of this long are painted as one */
+};
+
+/* The frame after the history's last; NULL at the end. */
+static const struct frame *peek(struct screen *screen)
+{
+    while (!screen->upcoming && !screen->source_ended) {
+        struct update update = {0};
+
+        screen->source->ops->next(screen->source, &update);
+        if (update.kind == UPDATE_FRAME)
+            screen->upcoming = update.frame;
+        else
+            screen_take_update(screen, &update);
+    }
+    return screen->upcoming;
+}
+
+static bool fetch(struct screen *screen)
+{
+    const struct update update = {.kind = UPDATE_FRAME, .frame = peek(screen)};
+
+    if (!update.frame)
+        return false;
+    screen->upcoming = NULL;
+    screen_take_update(screen, &update);
+    return !screen->leaving;
+}
+
+static bool advance(struct screen *screen)
+{
+    const uint64_t next = view_position(screen->view) + 1;
+
+    if (next >= history_end(view_history(screen->view)) && !fetch(screen))
+        return false;
+    view_go_to(screen->view, next);
+    screen->stale = true;
+    return true;
+}
+
+/* Starts the history afresh, so that it ends at that time. */
+static void reload(struct screen *screen, uint64_t time_ns)
+{
+    struct history *history = view_history(screen->view);
+    const struct frame *known = view_frame(screen->view) ? view_frame(screen->view) : peek(screen);
+    const uint64_t lead_in =
+        known ? LEAD_IN_FRAMES * MAX(known->schema->delay_ns, known->interval_ns) : 0;
+    struct error err;
+
+    if (!screen->source->ops->seek(screen->source, time_ns - MIN(lead_in + 1, time_ns), &err)) {
+        view_error(screen->view, &err);
+        return;
+    }
+    frame_unref(screen->upcoming);
+    screen->upcoming = NULL;
+    screen->source_ended = false;
+    if (!peek(screen))
+        return;
+    history_clear(history);
+    while (fetch(screen) && peek(screen) && screen->upcoming->time_ns <= time_ns)
+        continue;
+    view_go_to(screen->view, history_end(history) - 1);
+}
+
+void player_seek(struct screen *screen, uint64_t time_ns)
+{
+    view_set_paused(screen->view, true);
+    reload(screen, time_ns);
+}
+
+void player_step(struct screen *screen, int steps)
+{
+    struct view *view = screen->view;
+
+    while (steps > 0 && advance(screen))
+        steps--;
+    if (steps > 0)
+        view_message(view, "This is the last frame");
+    if (steps >= 0)
+        return;
+    reload(screen, view_frame(view)->time_ns);
+
+    const uint64_t kept = view_position(view) - history_first(view_history(view));
+    if (!kept)
+        view_message(view, "This is the first frame");
+    view_go_to(view, view_position(view) - MIN(kept, (uint64_t)-steps));
+}
+
+void player_start(struct screen *screen)
+{
+    const struct source *source = screen->source;
+    const char *at = screen->options->at;
+    struct error err;
+    uint64_t time_ns;
+
+    if (!at)
+        fetch(screen);
+    else if (moment_parse(at, source->first_time_ns, 0, source->last_time_ns, &time_ns, &err))
+        player_seek(screen, time_ns);
+    else
+        screen_fail(screen, &err);
+}
+
+/* How long the next frame took, at the present speed; NEVER at the end. */
+static uint64_t next_wait(struct screen *screen)
+{
+    const struct frame *next =
+        history_at(view_history(screen->view), view_position(screen->view) + 1);
+
+    if (!next)
+        next = peek(screen);
+    if (!next)
+        return NEVER;
+    return (uint64_t)((double)MIN(next->interval_ns, MAX_DELAY_MS * NS_PER_MS) /
+                      view_speed(screen->view));
+}
+
+uint64_t player_play(struct screen *screen)
+{
+    const uint64_t began = clock_monotonic_ns();
+
+    if (view_paused(screen->view) || screen->leaving) {
+        screen->shown_at = 0;
+        return NEVER;
+    }
+    if (!screen->shown_at)
+        screen->shown_at = began;
+    for (uint64_t wait; (wait = next_wait(screen)) != NEVER;) {
+        if (screen->shown_at + wait > began)
+            return MAX(screen->shown_at + wait, began + TURN_MS * NS_PER_MS);
+        if (!advance(screen))
+            break;
+        screen->shown_at += wait;
+        if (clock_monotonic_ns() > began + TURN_MS * NS_PER_MS) {
+            screen->shown_at = began; /* reading cannot keep up, so it runs up no debt */
+            return 0;
+        }
+    }
+    view_set_paused(screen->view, true);
+    screen->stale = true;
+    return NEVER;
+}

@@ -1,0 +1,188 @@
+/* What keys ask of the world outside the view. */
+#include "app/screen/screen.h"
+#include "app/screen/snapshot.h"
+#include "app/subcommands/doctor.h"
+#include "countertop/base/clock.h"
+#include "countertop/event/set.h"
+
+enum {
+    REPLY_MS = 500,
+    PROFILE_MS = 500,
+    MOST_FUNCTIONS = 500,
+    MOST_CALLERS = 8,
+};
+
+static void show_no_memory(struct view *view)
+{
+    struct error err;
+
+    error_no_memory(&err);
+    view_error(view, &err);
+}
+
+static void send_command(struct screen *screen, struct command command)
+{
+    struct source *source = screen->source;
+    struct error err;
+
+    command.ticket = ++screen->ticket;
+    if (screen->source_ended && !source->ops->seek)
+        view_message(screen->view, "Counting has ended");
+    else if (source->ops->command(source, &command, &err))
+        screen->keys_wait_at = clock_monotonic_ns() + REPLY_MS * NS_PER_MS;
+    else
+        view_take_reply(screen->view, &err);
+}
+
+static void save(struct screen *screen, bool as_json)
+{
+    const char *directory = screen->options->snapshot_dir;
+    struct buffer path = {0};
+    struct error err;
+
+    if (!screen_draw(screen))
+        show_no_memory(screen->view);
+    else if (as_json ? snapshot_json(screen->view, directory, &path, &err)
+                     : snapshot_text(screen->view, &screen->grid, directory, &path, &err))
+        view_message(screen->view, "Saved %s", buffer_text(&path));
+    else
+        view_error(screen->view, &err);
+    buffer_free(&path);
+}
+
+static bool offer_event(const struct event_entry *entry, void *picker)
+{
+    return picker_add(picker, &(struct choice){entry->name, entry->source, entry->description,
+                                               entry->alias ? entry->alias : ""});
+}
+
+static void offer_events(struct view *view, struct resolver *resolver)
+{
+    if (!resolver_each(resolver, offer_event, view_picker(view)))
+        show_no_memory(view);
+    else if (resolver_tracefs_error(resolver))
+        view_error(view, resolver_tracefs_error(resolver));
+}
+
+static bool offer_set(const struct set_entry *entry, void *picker)
+{
+    return picker_add(picker, &(struct choice){entry->name, "", entry->description, ""});
+}
+
+static struct function_row copy_function(struct arena *arena, const struct live_function *function)
+{
+    const size_t count = MIN(function->caller_count, MOST_CALLERS);
+    struct function_row row = {
+        .name = arena_strdup(arena, function->name),
+        .object = arena_strdup(arena, function->object),
+        .samples = function->samples,
+        .callers = ARENA_NEW(arena, struct caller_row, count),
+        .caller_count = count,
+    };
+
+    for (size_t i = 0; row.callers && i < count; i++)
+        row.callers[i] = (struct caller_row){arena_strdup(arena, function->callers[i].name),
+                                             function->callers[i].samples};
+    return row;
+}
+
+static void show_functions(struct function_list *list, const struct live_summary *summary)
+{
+    struct function_report report = {
+        .samples = summary->samples,
+        .lost = summary->lost,
+        .throttled = summary->throttled,
+        .count = MIN(summary->function_count, MOST_FUNCTIONS),
+    };
+
+    report.event = arena_strdup(&report.arena, summary->event);
+    report.note = arena_strdup(&report.arena, summary->note);
+    report.functions = ARENA_NEW(&report.arena, struct function_row, report.count);
+    for (size_t i = 0; report.functions && i < report.count; i++)
+        report.functions[i] = copy_function(&report.arena, &summary->functions[i]);
+    if (report.arena.failed)
+        arena_free(&report.arena);
+    else
+        function_list_update(list, &report);
+}
+
+void screen_tend_profile(struct screen *screen, bool readable)
+{
+    struct function_list *list = view_functions(screen->view);
+
+    if (!list) {
+        live_profile_close(screen->profile);
+        screen->profile = NULL;
+    }
+    if (!screen->profile)
+        return;
+
+    const uint64_t now = clock_monotonic_ns();
+    const bool due = now >= screen->profile_due_at;
+    const struct live_summary *summary =
+        due || readable ? live_profile_update(screen->profile) : NULL;
+
+    if (due)
+        screen->profile_due_at = now + PROFILE_MS * NS_PER_MS;
+    if (due && summary && (!view_paused(screen->view) || !list->report.samples)) {
+        show_functions(list, summary);
+        screen->stale = true;
+    }
+}
+
+static void start_profile(struct screen *screen, const struct request *request)
+{
+    struct error err;
+
+    screen->profile = live_profile_open(screen->source->resolver, request->event, request->pid,
+                                        request->tid, &err);
+    screen->profile_due_at = 0;
+    if (!screen->profile) {
+        view_zoom_out(screen->view);
+        view_error(screen->view, &err);
+    }
+}
+
+void screen_serve_request(struct screen *screen, const struct request *request)
+{
+    struct view *view = screen->view;
+
+    switch (request->kind) {
+    case REQUEST_NONE:
+        break;
+    case REQUEST_QUIT:
+        screen->leaving = true;
+        break;
+    case REQUEST_REDRAW:
+        terminal_refresh(screen->terminal);
+        break;
+    case REQUEST_COMMAND:
+        send_command(screen, request->command);
+        break;
+    case REQUEST_SAVE_TEXT:
+    case REQUEST_SAVE_JSON:
+        save(screen, request->kind == REQUEST_SAVE_JSON);
+        break;
+    case REQUEST_EVENTS:
+        offer_events(view, screen->source->resolver);
+        break;
+    case REQUEST_SETS:
+        if (!set_each(offer_set, view_picker(view)))
+            show_no_memory(view);
+        break;
+    case REQUEST_REPORT:
+        buffer_putc(view_report(view), '\n');
+        doctor_report(view_report(view));
+        break;
+    case REQUEST_SAMPLE:
+        start_profile(screen, request);
+        break;
+    case REQUEST_STEP:
+        player_step(screen, request->steps);
+        break;
+    case REQUEST_SEEK:
+        player_seek(screen, request->time_ns);
+        break;
+    }
+    screen_tend_profile(screen, false);
+}

@@ -1,0 +1,180 @@
+/* Frames from this machine: the sampler, the user's command, and names resolved on their behalf. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+#include "app/batch/batch.h"
+#include "app/choose.h"
+#include "app/sources/command_run.h"
+#include "app/subcommand.h"
+#include "countertop/base/clock.h"
+#include "countertop/base/file.h"
+#include "countertop/sampler/sampler.h"
+
+/* The screen's first interval: long enough for useful rates, too short to feel like waiting. */
+#define FIRST_SCREEN_DELAY_NS (100 * NS_PER_MS)
+
+struct live_source {
+    struct source source;
+    const struct options *options;
+    struct scope scope;
+    struct sampler *sampler;
+    struct command_run command;
+    bool finishing;
+};
+
+static struct live_source *live_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct live_source, source);
+}
+
+static bool finish(struct live_source *live, struct error *err)
+{
+    live->command.cancelled = true;
+    if (live->finishing)
+        return true;
+    /* An ended command stays readable, and would keep the caller spinning until the last frame. */
+    if (live->options->command)
+        epoll_ctl(live->source.fd, EPOLL_CTL_DEL, live->command.launch.exit_fd, NULL);
+    live->finishing =
+        sampler_submit(live->sampler, &(struct command){.kind = COMMAND_FINISH}, NULL, err);
+    return live->finishing;
+}
+
+static void live_next(struct source *source, struct update *out)
+{
+    struct live_source *live = live_of(source);
+
+    if (command_run_advance(&live->command, out))
+        return;
+    if (command_run_ended(&live->command) && !finish(live, &out->message)) {
+        out->kind = UPDATE_END;
+        out->failed = true;
+        return;
+    }
+    sampler_next(live->sampler, out);
+    if (out->kind == UPDATE_END && !out->failed)
+        command_run_describe_end(&live->command, &out->message);
+}
+
+static bool live_command(struct source *source, const struct command *command, struct error *err)
+{
+    struct live_source *live = live_of(source);
+    struct selection selection = {0};
+    bool taken;
+
+    if (command->kind == COMMAND_FINISH)
+        return finish(live, err);
+    if (live->finishing)
+        return error_fail(err, "counting has ended");
+    if (command->kind == COMMAND_ADD) {
+        taken = resolver_add(source->resolver, command->target, &selection, err);
+    } else if (command->kind == COMMAND_USE_SET) {
+        /* The sampler is reading the real scope, so a set must not widen it now. */
+        struct scope scope = live->scope;
+
+        taken =
+            choose_set(command->target, live->options, source->resolver, &scope, &selection, err);
+    } else {
+        return sampler_submit(live->sampler, command, NULL, err);
+    }
+    taken = taken && sampler_submit(live->sampler, command, &selection, err);
+    selection_free(&selection);
+    return taken;
+}
+
+static int live_close(struct source *source)
+{
+    struct live_source *live = live_of(source);
+
+    sampler_close(live->sampler);
+
+    const int status = command_run_close(&live->command);
+    resolver_close(source->resolver);
+    scope_free(&live->scope);
+    file_close(&source->fd);
+    free(live);
+    return status;
+}
+
+static const struct source_ops live_ops = {
+    .next = live_next,
+    .command = live_command,
+    .close = live_close,
+};
+
+bool scope_from_options(const struct options *options, struct scope *out, struct error *err)
+{
+    const struct scope_request request = {
+        .cpus = options->cpus,
+        .pids = options->pids,
+        .tids = options->tids,
+        .cgroup = options->cgroup,
+        .all = options->all,
+        .command = options->command,
+    };
+
+    return scope_resolve(&request, out, err);
+}
+
+static bool start_sampler(struct live_source *live, const struct selection *selection,
+                          bool for_screen, struct error *err)
+{
+    const struct options *options = live->options;
+    const uint64_t delay_ns =
+        options->delay_ns ? options->delay_ns : batch_default_delay_ns(options);
+    const struct sampler_setup setup = {
+        .scope = &live->scope,
+        .engine = (enum engine_kind)options->engine,
+        .delay_ns = delay_ns ? delay_ns : NS_PER_SECOND,
+        .first_delay_ns = for_screen ? FIRST_SCREEN_DELAY_NS : 0,
+        .frame_limit = options->frames,
+        .disabled = options->disabled,
+        .command_line = options->command_line,
+    };
+
+    if (live->scope.kind == SCOPE_COMMAND)
+        live->scope.ids[0] = live->command.launch.pid;
+    live->sampler = sampler_open(&setup, selection, err);
+    return live->sampler;
+}
+
+static bool watch(int epoll_fd, int fd)
+{
+    return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0;
+}
+
+static bool open_poll_fd(struct live_source *live, struct error *err)
+{
+    const int fd = live->source.fd = epoll_create1(EPOLL_CLOEXEC);
+
+    return (fd >= 0 && (!live->options->command || watch(fd, live->command.launch.exit_fd))) ||
+           error_system(err, errno, "cannot make a poll set");
+}
+
+struct source *live_source_open(const struct options *options, bool for_screen, struct error *err)
+{
+    struct live_source *live = calloc(1, sizeof *live);
+    struct selection selection = {0};
+
+    if (!live) {
+        error_no_memory(err);
+        return NULL;
+    }
+    live->source = (struct source){.ops = &live_ops, .fd = -1, .label = ""};
+    live->options = options;
+
+    const bool opened =
+        scope_from_options(options, &live->scope, err) &&
+        (live->source.resolver = resolver_open(options->event_list, err)) &&
+        choose_events(options, live->source.resolver, &live->scope, &selection, err) &&
+        command_run_prepare(&live->command, options, for_screen, err) && open_poll_fd(live, err) &&
+        start_sampler(live, &selection, for_screen, err) &&
+        (watch(live->source.fd, sampler_fd(live->sampler)) ||
+         error_system(err, errno, "cannot watch the sampler"));
+
+    selection_free(&selection);
+    if (!opened)
+        live_close(&live->source);
+    return opened ? &live->source : NULL;
+}

@@ -1,0 +1,90 @@
+/* countertop doctor: lays the findings out. */
+#include "app/subcommands/doctor.h"
+
+#include <string.h>
+
+#include "app/subcommand.h"
+#include "countertop/base/text.h"
+
+enum {
+    SUBJECT_WIDTH = 15,
+    VERDICT_WIDTH = 8,
+    MARGIN = SUBJECT_WIDTH + VERDICT_WIDTH,
+    LINE_WIDTH = 78,
+};
+
+/* The first line's margin is already written. A word is never broken. */
+static void put_wrapped(struct buffer *out, const struct buffer *text)
+{
+    struct buffer inert = {0};
+    size_t column = MARGIN;
+
+    text_escape(&inert, buffer_text(text), CHARSET_ASCII);
+    for (const char *word = buffer_text(&inert); *word; word += strspn(word, " ")) {
+        const size_t length = strcspn(word, " ");
+
+        if (column > MARGIN && column + 1 + length > LINE_WIDTH) {
+            buffer_putc(out, '\n');
+            buffer_fill(out, ' ', MARGIN);
+            column = MARGIN;
+        } else if (column > MARGIN) {
+            buffer_putc(out, ' ');
+            column++;
+        }
+        buffer_add(out, word, length);
+        column += length;
+        word += length;
+    }
+    buffer_putc(out, '\n');
+    out->failed |= text->failed || inert.failed;
+    buffer_free(&inert);
+}
+
+static void put_finding(struct buffer *out, const char *subject, const struct finding *finding)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_OK] = "ok",
+        [VERDICT_NOTE] = "note",
+        [VERDICT_LIMITED] = "limited",
+        [VERDICT_NO] = "no",
+    };
+
+    buffer_printf(out, "%-*s%-*s", SUBJECT_WIDTH, subject, VERDICT_WIDTH,
+                  verdicts[finding->verdict]);
+    put_wrapped(out, &finding->text);
+    if (finding->fix.length || finding->fix.failed) {
+        buffer_printf(out, "%-*s%-*s", SUBJECT_WIDTH, "", VERDICT_WIDTH, "fix:");
+        put_wrapped(out, &finding->fix);
+    }
+}
+
+void doctor_write(const struct examination *examination, struct buffer *out)
+{
+    for (size_t i = 0; i < doctor_check_count; i++) {
+        struct finding finding = {.verdict = VERDICT_OK};
+
+        doctor_checks[i].run(examination, &finding);
+        put_finding(out, doctor_checks[i].subject, &finding);
+        buffer_free(&finding.text);
+        buffer_free(&finding.fix);
+    }
+}
+
+void doctor_report(struct buffer *out)
+{
+    const struct examination examination = doctor_examine();
+
+    doctor_write(&examination, out);
+}
+
+int doctor_main(const struct options *options)
+{
+    struct buffer report = {0};
+
+    (void)options;
+    doctor_report(&report);
+
+    const int status = print_output(&report);
+    buffer_free(&report);
+    return status;
+}

@@ -1,0 +1,334 @@
+/* countertop record: samples into a file. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "app/choose.h"
+#include "app/progress.h"
+#include "app/subcommand.h"
+#include "app/subcommands/record_file.h"
+#include "countertop/base/clock.h"
+#include "countertop/base/file.h"
+#include "countertop/base/number.h"
+#include "countertop/kernel/hotplug.h"
+#include "countertop/kernel/launch.h"
+#include "countertop/profile/collector.h"
+#include "countertop/profile/describe.h"
+#include "countertop/profile/keeper.h"
+#include "countertop/profile/store.h"
+#include "countertop/profile/study.h"
+
+/* The longest that a sample waits for the file, and so the most that SIGKILL can take. */
+#define TICK_NS (250 * NS_PER_MS)
+
+struct recorder {
+    const struct options *options;
+    struct arena arena;
+    struct scope scope;
+    struct resolver *resolver;
+    struct study study; /* its name is NULL if the user chose the events */
+    struct plan plan;
+
+    struct launch launch;
+    bool launched;
+    int signal_fd;
+    struct hotplug *hotplug;
+    struct collector *collector;
+    struct keeper keeper;
+    uint64_t mappings_scanned;
+    struct buffer records;
+    struct record_file file;
+    struct progress progress;
+
+    uint64_t start_ns;
+    bool command_ended; /* by itself, rather than because the recording did */
+};
+
+static bool names_events(const struct options *options)
+{
+    return options->events.count || options->sets.count;
+}
+
+static bool check_options(const struct options *options, struct error *err)
+{
+    if (options->period && options->frequency)
+        return error_usage(err, "-c and -F exclude each other: give a period or a frequency");
+    if (options->study && names_events(options))
+        return error_usage(err, "--study and %s exclude each other: a study chooses its events",
+                           options->events.count ? "-e" : "--set");
+    if (options->ring_pages & (options->ring_pages - 1))
+        return error_usage(err, "--ring-pages must be a power of two, not %" PRIu64,
+                           options->ring_pages);
+    return true;
+}
+
+static bool make_plan(struct recorder *recorder, const struct selection *selection,
+                      struct error *err)
+{
+    const struct options *options = recorder->options;
+    const struct plan_request request = {
+        .period = options->period,
+        .frequency = options->frequency,
+        .call_chains =
+            !options->no_call_chains && (options->call_chains || recorder->study.call_chains),
+        .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
+    };
+
+    plan_free(&recorder->plan);
+    return plan_make(&recorder->plan, selection, &request, err);
+}
+
+static bool plan_events(struct recorder *recorder, struct error *err)
+{
+    struct selection selection = {0};
+    const bool fine =
+        choose_events(recorder->options, recorder->resolver, &recorder->scope, &selection, err) &&
+        make_plan(recorder, &selection, err);
+
+    /* If none is left, the first refusal is the error. */
+    for (size_t i = fine ? 0 : 1; i < recorder->plan.refusals.count; i++)
+        report_error(&recorder->plan.refusals.items[i]);
+    selection_free(&selection);
+    return fine;
+}
+
+/* A PMU that is there may still refuse to sample, so each way that fits is tried in turn. */
+static bool plan_study(struct recorder *recorder, struct error *err)
+{
+    const char *name = recorder->options->study ?: "default";
+    bool tried = false;
+
+    if (!study_find(name, &recorder->arena, &recorder->study, err))
+        return false;
+    for (size_t way = 0;; way++) {
+        struct selection selection = {0};
+        struct error unfit;
+        const bool fits =
+            study_select_way(&recorder->study, &way, recorder->resolver, &selection, &unfit);
+        const bool planned = fits && make_plan(recorder, &selection, err);
+
+        selection_free(&selection);
+        if (planned && !recorder->plan.refusals.count)
+            return true;
+        if (planned)
+            *err = recorder->plan.refusals.items[0];
+        if (!fits && !tried)
+            *err = unfit;
+        if (!fits)
+            return false;
+        tried = true;
+    }
+}
+
+static bool prepare_command(struct recorder *recorder, struct error *err)
+{
+    const char *output = recorder->options->output;
+    const struct launch_streams streams = {
+        .input = -1,
+        .output = output && strcmp(output, "-") == 0 ? STDERR_FILENO : -1,
+        .errors = -1,
+    };
+
+    if (!recorder->options->command)
+        return true;
+    recorder->launched =
+        launch_prepare(&recorder->launch, recorder->options->command, streams, err);
+    if (recorder->launched && recorder->scope.kind == SCOPE_COMMAND)
+        recorder->scope.ids[0] = recorder->launch.pid;
+    return recorder->launched;
+}
+
+static bool prepare(struct recorder *recorder, struct error *err)
+{
+    const struct options *options = recorder->options;
+    const struct collector_request request = {.ring_size = (size_t)options->ring_pages *
+                                                           (size_t)sysconf(_SC_PAGESIZE)};
+
+    if (!check_options(options, err) || !scope_from_options(options, &recorder->scope, err) ||
+        !(recorder->resolver = resolver_open(options->event_list, err)) ||
+        !prepare_command(recorder, err))
+        return false;
+    access_raise_descriptor_limit();
+    if (!(names_events(options) ? plan_events : plan_study)(recorder, err))
+        return false;
+
+    recorder->hotplug = hotplug_open();
+    recorder->collector = collector_open(&recorder->plan, &recorder->scope, request, err);
+    return recorder->collector != NULL;
+}
+
+static bool start(struct recorder *recorder, struct error *err)
+{
+    struct buffer *records = &recorder->records;
+
+    recorder->signal_fd = signals_open(NULL, err);
+    if (recorder->signal_fd < 0)
+        return false;
+    store_file_header(records);
+    describe_events(&recorder->plan, records);
+    describe_machine(&recorder->plan, &recorder->scope, recorder->options->command_line,
+                     recorder->study.name, records);
+    if (!describe_tracepoints(&recorder->plan, records, err))
+        return false;
+
+    const size_t tasks_at = records->length;
+    collector_start(recorder->collector, records);
+    recorder->start_ns = clock_monotonic_ns();
+    if (recorder->launched && !launch_release(&recorder->launch, err))
+        return false;
+
+    /* A busy host has hundreds of containers, which mostly outlive the recording. */
+    if (recorder->scope.kind != SCOPE_SYSTEM)
+        keeper_scan(&recorder->keeper, records, tasks_at);
+    return record_file_write(&recorder->file, records, err);
+}
+
+static bool write_round(struct recorder *recorder, struct error *err)
+{
+    if (!recorder->records.length && !recorder->records.failed)
+        return true;
+
+    const uint64_t mappings = collector_counts(recorder->collector).mappings;
+    if (mappings != recorder->mappings_scanned)
+        keeper_scan(&recorder->keeper, &recorder->records, 0);
+    recorder->mappings_scanned = mappings;
+    store_round_end(&recorder->records);
+    return record_file_write(&recorder->file, &recorder->records, err);
+}
+
+static void describe_progress(const struct recorder *recorder, struct buffer *out)
+{
+    const struct ring_counts counts = collector_counts(recorder->collector);
+
+    buffer_printf(out, "%.1f s, %sB, %" PRIu64 " samples, %" PRIu64 " lost",
+                  (double)(clock_monotonic_ns() - recorder->start_ns) / NS_PER_SECOND,
+                  number_shorten((double)recorder->file.size).text, counts.samples, counts.lost);
+    if (counts.throttled)
+        buffer_printf(out, ", throttled %" PRIu64 " times", counts.throttled);
+}
+
+static void show_progress(struct recorder *recorder)
+{
+    struct buffer line = {0};
+
+    buffer_puts(&line, "recording: ");
+    describe_progress(recorder, &line);
+    progress_show(&recorder->progress, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void follow_cpus(struct recorder *recorder)
+{
+    struct cpuset changed = {0};
+    struct error err;
+
+    hotplug_drain(recorder->hotplug, &changed);
+    if (!collector_follow_cpus(recorder->collector, &changed, &recorder->records, &err))
+        report_warning("a CPU that came online is not sampled: %s", err.cause);
+}
+
+static bool run(struct recorder *recorder, struct error *err)
+{
+    enum {
+        SAMPLES,
+        SIGNALS,
+        COMMAND,
+        HOTPLUG
+    };
+    struct pollfd watched[] = {
+        [SAMPLES] = {collector_fd(recorder->collector), POLLIN, 0},
+        [SIGNALS] = {recorder->signal_fd, POLLIN, 0},
+        [COMMAND] = {recorder->launched ? recorder->launch.exit_fd : -1, POLLIN, 0},
+        [HOTPLUG] = {hotplug_fd(recorder->hotplug), POLLIN, 0},
+    };
+    const uint64_t limit = recorder->options->time_ns;
+    const uint64_t end = limit ? recorder->start_ns + limit : UINT64_MAX;
+    uint64_t tick = recorder->start_ns + TICK_NS;
+
+    for (uint64_t now; (now = clock_monotonic_ns()) < end;) {
+        if (now >= tick || watched[HOTPLUG].revents) {
+            tick = now + TICK_NS;
+            follow_cpus(recorder);
+            show_progress(recorder);
+        }
+        if (poll(watched, COUNT_OF(watched), (int)((MIN(tick, end) - now) / NS_PER_MS) + 1) < 0 &&
+            errno != EINTR)
+            return error_system(err, errno, "cannot wait for samples");
+
+        recorder->command_ended = watched[COMMAND].revents && !watched[SIGNALS].revents;
+        if (watched[COMMAND].revents || watched[SIGNALS].revents)
+            break;
+        collector_drain(recorder->collector, &recorder->records);
+        if (!write_round(recorder, err))
+            return false;
+        if (!recorder->launched && collector_is_deserted(recorder->collector))
+            break;
+    }
+    return true;
+}
+
+static bool finish(struct recorder *recorder, struct error *err)
+{
+    const uint64_t duration = clock_monotonic_ns() - recorder->start_ns;
+    struct buffer summary = {0};
+
+    collector_stop(recorder->collector, &recorder->records);
+    if (!write_round(recorder, err))
+        return false;
+    store_end_mark(&recorder->records, duration);
+    if (!record_file_write(&recorder->file, &recorder->records, err))
+        return false;
+
+    describe_progress(recorder, &summary);
+    report_warning("recorded %s%s to %s: %s", recorder->plan.events.items[0].name,
+                   recorder->plan.events.count > 2 ? " and more" : "", recorder->file.outlet.name,
+                   buffer_text(&summary));
+    if (collector_counts(recorder->collector).lost)
+        report_warning("to lose fewer, sample less often or give more --ring-pages");
+    buffer_free(&summary);
+    return true;
+}
+
+static bool record(struct recorder *recorder, struct error *err)
+{
+    const struct options *options = recorder->options;
+    struct error later;
+
+    if (!record_file_open(&recorder->file, options->output ?: DEFAULT_RECORDING, options->force,
+                          err))
+        return false;
+
+    recorder->progress.aside = recorder->launched;
+
+    bool fine = start(recorder, err) && run(recorder, err);
+    progress_clear(&recorder->progress);
+    fine = fine && finish(recorder, err);
+    return record_file_close(&recorder->file, fine ? err : &later) && fine;
+}
+
+int record_main(const struct options *options)
+{
+    struct recorder recorder = {.options = options, .signal_fd = -1};
+    struct error err;
+    const bool fine = prepare(&recorder, &err) && record(&recorder, &err);
+    int status = fine ? EXIT_OK : report_error(&err);
+
+    collector_close(recorder.collector);
+    if (recorder.launched) {
+        const bool failed_to_run = !fine && recorder.launch.ended;
+        const int its_status = launch_close(&recorder.launch);
+
+        if (failed_to_run || (fine && recorder.command_ended))
+            status = its_status;
+    }
+    hotplug_close(recorder.hotplug);
+    file_close(&recorder.signal_fd);
+    keeper_free(&recorder.keeper);
+    buffer_free(&recorder.records);
+    plan_free(&recorder.plan);
+    resolver_close(recorder.resolver);
+    scope_free(&recorder.scope);
+    arena_free(&recorder.arena);
+    return status;
+}

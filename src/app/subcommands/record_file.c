@@ -1,0 +1,95 @@
+#include "app/subcommands/record_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "countertop/base/file.h"
+#include "countertop/base/rights.h"
+
+enum {
+    PRIVATE_MODE = S_IRUSR | S_IWUSR
+};
+
+static bool open_standard_output(struct record_file *file, struct error *err)
+{
+    if (isatty(STDOUT_FILENO)) {
+        error_usage(err, "a recording is not written to a terminal");
+        return error_remedy(err, "name a file with -o, or pipe it into countertop report -i -");
+    }
+    file->begun = true;
+
+    const int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return error_system(err, errno, "cannot write to standard output");
+    file->outlet = outlet_for(fd, "standard output");
+    return true;
+}
+
+bool record_file_open(struct record_file *file, const char *path, bool force, struct error *err)
+{
+    struct stat status;
+
+    *file = (struct record_file){.outlet = {.fd = -1, .name = path}};
+    if (strcmp(path, "-") == 0)
+        return open_standard_output(file, err);
+
+    file->outlet.fd = file_create(path, FILE_NEW, PRIVATE_MODE, err);
+    file->created = file->outlet.fd >= 0;
+    if (file->created || err->errnum != EEXIST)
+        return file->created;
+
+    /* Nothing is lost by writing to a pipe or to /dev/null. */
+    if (!force &&
+        (stat(path, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))) {
+        error_fail(err, "%s exists", path);
+        return error_remedy(err, "overwrite it with --force, or name another file with -o");
+    }
+    file->outlet = outlet_for(file_create(path, FILE_APPEND, PRIVATE_MODE, err), path);
+    return file->outlet.fd >= 0;
+}
+
+/* Samples show the addresses and commands of others, so an old file's owner and mode go. */
+static bool take_over(const struct record_file *file, struct error *err)
+{
+    const int fd = file->outlet.fd;
+
+    if (file->created || file->outlet.may_stall)
+        return true;
+
+    const struct saved_rights saved = rights_lower();
+    const bool fine = fchown(fd, geteuid(), (gid_t)-1) == 0 && fchmod(fd, PRIVATE_MODE) == 0 &&
+                      ftruncate(fd, 0) == 0;
+
+    rights_restore(saved);
+    return fine || error_system(err, errno, "cannot make %s private and empty", file->outlet.name);
+}
+
+bool record_file_write(struct record_file *file, struct buffer *records, struct error *err)
+{
+    if (records->failed)
+        return error_no_memory(err);
+    if (!file->begun && !take_over(file, err))
+        return false;
+    file->begun = true;
+    if (!outlet_write(&file->outlet, records, err))
+        return error_remedy(err, "what was written until then can still be reported");
+    file->size += records->length;
+    buffer_clear(records);
+    return true;
+}
+
+bool record_file_close(struct record_file *file, struct error *err)
+{
+    if (file->created && !file->begun) {
+        const struct saved_rights saved = rights_lower();
+
+        unlink(file->outlet.name);
+        rights_restore(saved);
+    }
+    /* A network file system may only now tell that it is full. */
+    return close(file->outlet.fd) == 0 ||
+           error_system(err, errno, "cannot write %s", file->outlet.name);
+}

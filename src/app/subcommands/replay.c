@@ -1,0 +1,230 @@
+/* countertop replay: a log, a snapshot or a pipe as the source of frames. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app/batch/batch.h"
+#include "app/subcommand.h"
+#include "countertop/base/file.h"
+#include "countertop/frame/ledger.h"
+#include "countertop/store/log_reader.h"
+#include "countertop/store/log_search.h"
+#include "countertop/view/moment.h"
+
+struct replay {
+    struct source source;
+    int fd;
+    const char *name;
+    struct buffer label;
+    struct log_reader *reader;
+    bool finished;
+    const struct frame *ahead[2]; /* read while looking for --at, and to be given first */
+};
+
+static struct replay *replay_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct replay, source);
+}
+
+static void replay_next(struct source *source, struct update *out)
+{
+    struct replay *replay = replay_of(source);
+
+    if (replay->finished) {
+        *out = (struct update){.kind = UPDATE_END};
+    } else if (replay->ahead[0]) {
+        *out = (struct update){.kind = UPDATE_FRAME, .frame = replay->ahead[0]};
+        replay->ahead[0] = replay->ahead[1];
+        replay->ahead[1] = NULL;
+    } else {
+        do
+            log_reader_next(replay->reader, out);
+        while (out->kind == UPDATE_NONE && source->ops->seek);
+    }
+}
+
+static bool replay_command(struct source *source, const struct command *command, struct error *err)
+{
+    if (command->kind != COMMAND_FINISH)
+        return error_fail(err, "a replay cannot change what was counted");
+    replay_of(source)->finished = true;
+    return true;
+}
+
+static bool replay_seek(struct source *source, uint64_t time_ns, struct error *err)
+{
+    struct replay *replay = replay_of(source);
+
+    replay->finished = false;
+    return log_reader_seek(replay->reader, time_ns, err);
+}
+
+static int replay_close(struct source *source)
+{
+    struct replay *replay = replay_of(source);
+
+    frame_unref(replay->ahead[0]);
+    frame_unref(replay->ahead[1]);
+    log_reader_free(replay->reader);
+    buffer_free(&replay->label);
+    file_close(&replay->fd);
+    free(replay);
+    return 0;
+}
+
+static const struct source_ops pipe_ops = {replay_next, replay_command, NULL, replay_close};
+static const struct source_ops file_ops = {replay_next, replay_command, replay_seek, replay_close};
+
+static bool open_input(struct replay *replay, const char *path, struct error *err)
+{
+    if (strcmp(path, "-") != 0) {
+        replay->name = path;
+        replay->fd = file_open(path, err);
+        return replay->fd >= 0;
+    }
+    if (isatty(STDIN_FILENO)) {
+        error_usage(err, "replay - reads frames from standard input, which is a terminal");
+        return error_remedy(err, "try: ssh HOST countertop -f json | countertop replay -");
+    }
+    /* A copy, so that the screen may take its keys from descriptor 0. */
+    replay->name = "standard input";
+    replay->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return replay->fd >= 0 || error_system(err, errno, "cannot read standard input");
+}
+
+/* Reads the first frame in full, so that a file that is no log is refused before a screen opens. */
+static bool measure_recording(struct replay *replay, struct error *err)
+{
+    struct source *source = &replay->source;
+    struct update update;
+
+    do
+        log_reader_next(replay->reader, &update);
+    while (update.kind != UPDATE_FRAME && update.kind != UPDATE_END);
+    if (update.kind == UPDATE_END) {
+        *err = update.message;
+        return false;
+    }
+    source->first_time_ns = update.frame->time_ns;
+    frame_unref(update.frame);
+    if (!log_last_time(replay->fd, replay->name, &source->last_time_ns, err))
+        return false;
+    source->last_time_ns = MAX(source->last_time_ns, source->first_time_ns);
+    return log_reader_seek(replay->reader, 0, err);
+}
+
+static bool is_recording(int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
+}
+
+static bool open_reader(struct replay *replay, struct error *err)
+{
+    const bool recording = is_recording(replay->fd);
+
+    replay->reader = log_reader_new(replay->fd, replay->name);
+    buffer_printf(&replay->label, "%s %s", recording ? "replay of" : "frames from", replay->name);
+    if (!replay->reader || replay->label.failed)
+        return error_no_memory(err);
+    replay->source.ops = recording ? &file_ops : &pipe_ops;
+    replay->source.fd = recording ? -1 : replay->fd;
+    replay->source.label = replay->label.data;
+    return !recording || measure_recording(replay, err);
+}
+
+/* NULL at the end, which the reader will give again. */
+static const struct frame *read_frame(struct replay *replay)
+{
+    struct update update;
+
+    for (log_reader_next(replay->reader, &update);
+         update.kind != UPDATE_FRAME && update.kind != UPDATE_END;
+         log_reader_next(replay->reader, &update))
+        if (update.kind == UPDATE_NOTICE)
+            report_warning("%s", update.message.cause);
+    return update.frame;
+}
+
+/* Reads on from a key frame to the last frame by that time, and makes that one a key frame too. */
+static bool skip_to(struct replay *replay, uint64_t time_ns, struct error *err)
+{
+    struct ledger *ledger = ledger_new();
+    const struct frame *last = NULL;
+    const struct frame *next = read_frame(replay);
+    bool whole = ledger;
+
+    while (whole && next && (!last || next->time_ns <= time_ns)) {
+        frame_unref(last);
+        last = next;
+        whole = ledger_follow(ledger, last);
+        next = read_frame(replay);
+    }
+    if (whole && last) {
+        replay->ahead[0] = ledger_complete(ledger, last);
+        whole = replay->ahead[0];
+    }
+    replay->ahead[1] = next;
+    frame_unref(last);
+    ledger_free(ledger);
+    return whole || error_no_memory(err);
+}
+
+/* The screen goes to --at by itself, since it can also go back from there. */
+static bool go_to_start(struct replay *replay, const struct options *options, struct error *err)
+{
+    const struct source *source = &replay->source;
+    uint64_t start_ns;
+
+    if (!options->at)
+        return true;
+    if (!source->ops->seek) {
+        error_usage(err, "--at needs a file, and %s is not one", replay->name);
+        return error_remedy(err, "save the frames first");
+    }
+    if (!moment_parse(options->at, source->first_time_ns, 0, source->last_time_ns, &start_ns, err))
+        return error_context(err, "--at");
+    return screen_wanted(options) ||
+           (log_reader_seek(replay->reader, start_ns, err) && skip_to(replay, start_ns, err));
+}
+
+static bool check_options(const struct options *options, const char *path, struct error *err)
+{
+    const char *input = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+
+    if (is_same_file(input, options->output) ||
+        (was_typed(options, "log") && is_same_file(input, options->log)) ||
+        is_same_file(input, "/dev/stdout")) {
+        error_usage(err, "the output would go into %s, which is being replayed", path);
+        return error_remedy(err, "write to another file");
+    }
+    return screen_wanted(options) || batch_check(options, err);
+}
+
+int replay_main(const struct options *options)
+{
+    const char *path = options->operands.items[0];
+    struct replay *replay = calloc(1, sizeof *replay);
+    struct error err;
+
+    if (!replay) {
+        error_no_memory(&err);
+        return report_error(&err);
+    }
+    replay->fd = -1;
+    if (!check_options(options, path, &err) || !open_input(replay, path, &err) ||
+        !open_reader(replay, &err) || !go_to_start(replay, options, &err)) {
+        replay_close(&replay->source);
+        return report_error(&err);
+    }
+
+    /* A log that the configuration names is for new frames. */
+    struct source *source = was_typed(options, "log")
+                                ? tee_open(&replay->source, options, NULL, &err)
+                                : &replay->source;
+    return source ? present(source, options) : report_error(&err);
+}

@@ -1,0 +1,157 @@
+/* countertop report: what a recording holds. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "app/progress.h"
+#include "app/subcommand.h"
+#include "app/subcommands/record_file.h"
+#include "countertop/base/clock.h"
+#include "countertop/base/file.h"
+#include "countertop/base/number.h"
+#include "countertop/profile/report.h"
+
+#define PROGRESS_STEP_NS (200 * NS_PER_MS)
+
+enum {
+    TERMINAL_ROWS = 20
+};
+
+struct paced_progress {
+    struct progress line;
+    uint64_t next_ns;
+};
+
+static void show_progress(uint64_t done, uint64_t size, void *context)
+{
+    struct paced_progress *progress = context;
+    const uint64_t now = clock_monotonic_ns();
+    struct buffer text = {0};
+
+    if (now < progress->next_ns)
+        return;
+    buffer_printf(&text, "reading: %sB", number_shorten((double)done).text);
+    /* A pipe has no size, and a file that is being recorded outgrows it. */
+    if (size && done <= size)
+        buffer_printf(&text, " of %sB, %" PRIu64 "%%", number_shorten((double)size).text,
+                      done * 100 / size);
+    progress_show(&progress->line, buffer_text(&text));
+    progress->next_ns = now + PROGRESS_STEP_NS;
+    buffer_free(&text);
+}
+
+static bool to_standard_output(const struct options *options)
+{
+    return !options->output || strcmp(options->output, "-") == 0;
+}
+
+static enum report_format choose_format(const struct options *options)
+{
+    static const char *const names[] = {[REPORT_TEXT] = "text",
+                                        [REPORT_JSON] = "json",
+                                        [REPORT_FOLDED] = "folded",
+                                        [REPORT_SVG] = "svg"};
+    const char *extension = options->output ? strrchr(options->output, '.') : NULL;
+    const char *wanted = options->format ?: extension ? extension + 1 : "";
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(wanted, names[i]) == 0)
+            return (enum report_format)i;
+    return REPORT_TEXT;
+}
+
+static bool make_request(const struct options *options, struct report_request *out,
+                         struct error *err)
+{
+    *out = (struct report_request){
+        .format = choose_format(options),
+        .by = options->by ? ranking_kind_find(options->by) : NULL,
+        .study = options->study,
+        .event = options->only_event,
+        .filter = options->filter,
+        .top = options->top,
+        .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
+    };
+    if (!out->top && out->format == REPORT_TEXT && to_standard_output(options) &&
+        isatty(STDOUT_FILENO))
+        out->top = TERMINAL_ROWS;
+
+    if (options->by && !out->by) {
+        error_usage(err, "cannot report by '%s'", options->by);
+        return error_remedy(err, "--by takes function, thread, cpu, event, page or line");
+    }
+    if (options->by && (out->format == REPORT_FOLDED || out->format == REPORT_SVG) &&
+        out->by != ranking_kind_find("function"))
+        return error_usage(err, "--by %s is for text and json: stacks are by function",
+                           options->by);
+    return true;
+}
+
+static int open_input(const char *path, struct error *err)
+{
+    if (strcmp(path, "-") == 0)
+        return STDIN_FILENO;
+
+    const int fd = file_open(path, err);
+    if (fd < 0 && err->errnum == ENOENT)
+        error_remedy(err, "make one with countertop record, or name another with -i");
+    return fd;
+}
+
+static bool check_output(int input_fd, const struct options *options, struct error *err)
+{
+    struct stat input;
+    struct stat output;
+
+    return to_standard_output(options) || fstat(input_fd, &input) != 0 ||
+           stat(options->output, &output) != 0 || input.st_dev != output.st_dev ||
+           input.st_ino != output.st_ino ||
+           error_usage(err, "%s is the recording: the report would overwrite it", options->output);
+}
+
+static bool read_input(const struct options *options, struct report *report, struct error *err)
+{
+    const char *path = options->input ?: DEFAULT_RECORDING;
+    struct paced_progress progress = {.next_ns = clock_monotonic_ns() + PROGRESS_STEP_NS};
+    int fd = open_input(path, err);
+
+    report->reading = (struct read_state){.progress = show_progress, .context = &progress};
+
+    const bool fine = fd >= 0 && check_output(fd, options, err) &&
+                      report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
+    progress_clear(&progress.line);
+    report->reading.context = NULL;
+    file_close(&fd);
+    return fine;
+}
+
+static int write_output(const struct options *options, const struct report *report)
+{
+    struct buffer text = {0};
+    struct error err;
+    int status = EXIT_OK;
+
+    report_write(report, &text);
+    if (to_standard_output(options) || text.failed)
+        status = print_output(&text);
+    else if (!file_replace(options->output, buffer_text(&text), text.length, 0666, &err))
+        status = report_error(&err);
+    buffer_free(&text);
+    VECTOR_FOR_EACH (warning, &report->warnings)
+        report_warning("%s", *warning);
+    return status;
+}
+
+int report_main(const struct options *options)
+{
+    struct report report = {0};
+    struct error err;
+    const int status =
+        make_request(options, &report.request, &err) && read_input(options, &report, &err)
+            ? write_output(options, &report)
+            : report_error(&err);
+
+    report_free(&report);
+    return status;
+}

@@ -1,0 +1,137 @@
+/* Checks an option's value and stores it in its field. */
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/clock.h"
+#include "countertop/base/number.h"
+#include "countertop/options/options.h"
+
+static int find_word(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcasecmp(words[i], word) == 0)
+            return i;
+    return -1;
+}
+
+static bool parse_flag(const char *value, bool *out, struct error *err)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
+    const int index = value ? find_word(words, value) : 1;
+
+    if (index < 0)
+        return error_usage(err, "'%s' is neither yes nor no", value);
+    *out = index % 2;
+    return true;
+}
+
+static bool parse_choice(const struct option_spec *option, const char *value, uint32_t *out,
+                         struct error *err)
+{
+    const int index = find_word(option->choices, value);
+    struct buffer list = {0};
+
+    if (index >= 0) {
+        *out = (uint32_t)index;
+        return true;
+    }
+    for (const char *const *choice = option->choices; *choice; choice++)
+        buffer_printf(&list, "%s%s", list.length ? ", " : "", *choice);
+    error_usage(err, "'%s' is not known", value);
+    error_remedy(err, "choose one of %s", buffer_text(&list));
+    buffer_free(&list);
+    return false;
+}
+
+static bool parse_number(const struct option_spec *option, const char *value, double *out,
+                         struct error *err)
+{
+    const bool whole = option->type == OPTION_INTEGER;
+    uint64_t integer;
+
+    if (number_parse(value, &integer))
+        *out = (double)integer;
+    else if (!number_parse_real(value, out) || (whole && *out != floor(*out)))
+        *out = NAN;
+
+    if (*out >= option->least && *out <= option->most)
+        return true;
+    if (isnan(*out))
+        error_usage(err, "'%s' is not a %snumber", value, whole ? "whole " : "");
+    else
+        error_usage(err, "%s is out of range", value);
+    return error_remedy(err, "give one from %.16g to %.16g%s", option->least, option->most,
+                        !whole && strchr(value, ',') ? ", with a point before the decimals" : "");
+}
+
+static bool store_number(const struct option_spec *option, const char *value, void *field,
+                         struct error *err)
+{
+    double number;
+
+    if (!parse_number(option, value, &number, err))
+        return false;
+    if (option->type == OPTION_SECONDS)
+        number *= (double)NS_PER_SECOND;
+    else if (option->type == OPTION_MILLISECONDS)
+        number *= (double)NS_PER_MS;
+
+    if (option->type == OPTION_REAL)
+        *(double *)field = number;
+    else
+        *(uint64_t *)field = (uint64_t)round(number);
+    return true;
+}
+
+static bool store_text(struct options *options, const struct option_spec *option, const char *value,
+                       void *field, struct error *err)
+{
+    uint32_t choice;
+
+    if (option->type == OPTION_PATH && !*value)
+        return error_usage(err, "the path is empty");
+    if (option->choices && !parse_choice(option, value, &choice, err))
+        return false;
+
+    const char *text =
+        option->choices ? option->choices[choice] : arena_strdup(&options->arena, value);
+    if (!text)
+        return error_no_memory(err);
+    if (option->type == OPTION_LIST)
+        return VECTOR_PUSH((text_list *)field, text) || error_no_memory(err);
+    *(const char **)field = text;
+    return true;
+}
+
+bool option_apply(struct options *options, const struct option_spec *option, const char *value,
+                  struct error *err)
+{
+    void *field = (char *)options + option->field;
+
+    switch (option->type) {
+    case OPTION_FLAG:
+        return parse_flag(value, field, err);
+    case OPTION_CHOICE:
+        return parse_choice(option, value, field, err);
+    case OPTION_TEXT:
+    case OPTION_PATH:
+    case OPTION_LIST:
+        return store_text(options, option, value, field, err);
+    case OPTION_INTEGER:
+    case OPTION_REAL:
+    case OPTION_SECONDS:
+    case OPTION_MILLISECONDS:
+        break;
+    }
+    return store_number(option, value, field, err);
+}
+
+bool option_was_given(const struct options *options, const struct option_spec *option)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (options->given[i] && option_table[i].field == option->field)
+            return true;
+    return false;
+}
