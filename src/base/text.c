@@ -125,6 +125,39 @@ void text_escape(struct buffer *out, const char *text, enum charset charset)
     }
 }
 
+static size_t column_of(const struct buffer *out)
+{
+    const char *text = buffer_text(out);
+    const char *newline = memrchr(text, '\n', out->length);
+
+    return newline ? out->length - (size_t)(newline + 1 - text) : out->length;
+}
+
+void text_wrap(struct buffer *out, size_t indent, size_t width, const char *text)
+{
+    size_t column = column_of(out);
+
+    if (column > 0 && column + 2 > indent && out->data[out->length - 1] != ' ') {
+        buffer_putc(out, '\n');
+        column = 0;
+    }
+    while (*text) {
+        const size_t length = strcspn(text, " ");
+
+        if (column > indent && column + 1 + length > width) {
+            buffer_putc(out, '\n');
+            column = 0;
+        }
+
+        const size_t gap = column <= indent ? indent - column : 1;
+        buffer_fill(out, ' ', gap);
+        buffer_add(out, text, length);
+        column += gap + length;
+        text += length + strspn(text + length, " ");
+    }
+    buffer_putc(out, '\n');
+}
+
 char *text_trim(char *text)
 {
     static const char space[] = " \t\r\n";

@@ -70,16 +70,16 @@ static bool gather_alias(struct resolver *resolver, struct pmu *pmu, const char 
 static bool gather_sysfs(struct resolver *resolver)
 {
     struct string_pool seen = {0};
-    bool good = true;
+    bool ok = true;
 
-    for (struct pmu *pmu = NULL; good && (pmu = pmu_next(&resolver->pmus, "*", pmu));) {
+    for (struct pmu *pmu = NULL; ok && (pmu = pmu_next(&resolver->pmus, "*", pmu));) {
         const struct name_list aliases = pmu_alias_names(&resolver->pmus, pmu);
 
-        for (size_t i = 0; good && i < aliases.count; i++)
-            good = gather_alias(resolver, pmu, aliases.names[i], &seen);
+        for (size_t i = 0; ok && i < aliases.count; i++)
+            ok = gather_alias(resolver, pmu, aliases.names[i], &seen);
     }
     string_pool_free(&seen);
-    return good && !pmu_table_failure(&resolver->pmus);
+    return ok && !pmu_table_failure(&resolver->pmus);
 }
 
 static bool gather_vendor(struct resolver *resolver)

@@ -11,7 +11,7 @@
 #include "countertop/kernel/pmu.h"
 #include "countertop/kernel/tracefs.h"
 #include "event/syntax.h"
-#include "event/vendor.h"
+#include "event/vendor/vendor.h"
 
 struct resolver {
     struct pmu_table pmus;

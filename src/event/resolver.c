@@ -280,10 +280,10 @@ static bool add_tracepoint(struct addition *addition, const struct written_event
         return error_no_memory(addition->err);
 
     /* Some of ftrace's own entries have no id, and so come back as a pattern. */
-    const bool good = lookup_event(addition->resolver, &event, &draft, addition->err) &&
-                      (draft.tracepoints || finish(addition, &event, &draft));
+    const bool ok = lookup_event(addition->resolver, &event, &draft, addition->err) &&
+                    (draft.tracepoints || finish(addition, &event, &draft));
     VECTOR_FREE(&draft.parts);
-    return good;
+    return ok;
 }
 
 static bool add_tracepoints(struct addition *addition, const struct written_event *event,
@@ -319,14 +319,14 @@ static bool add_tracepoints(struct addition *addition, const struct written_even
 static bool add_event(struct addition *addition, const struct written_event *event)
 {
     struct draft draft = {0};
-    const bool good = lookup_event(addition->resolver, event, &draft, addition->err) &&
-                      (draft.tracepoints ? add_tracepoints(addition, event, draft.tracepoints)
-                                         : finish(addition, event, &draft));
+    const bool ok = lookup_event(addition->resolver, event, &draft, addition->err) &&
+                    (draft.tracepoints ? add_tracepoints(addition, event, draft.tracepoints)
+                                       : finish(addition, event, &draft));
 
     VECTOR_FREE(&draft.parts);
-    if (!good)
+    if (!ok)
         addition->culprit = event;
-    return good;
+    return ok;
 }
 
 static bool add_list(struct addition *addition, const char *list)
@@ -351,7 +351,7 @@ bool resolver_add(struct resolver *resolver, const char *list, struct selection 
     struct addition addition = {resolver, selection, NULL, selection->last_group, err};
     const size_t events_before = selection->events.count;
     const size_t notes_before = selection->notes.count;
-    bool good = add_list(&addition, list);
+    bool ok = add_list(&addition, list);
 
     if (addition.culprit && err->errnum == ENOENT)
         catalog_unknown(resolver, addition.culprit->text, err);
@@ -359,17 +359,17 @@ bool resolver_add(struct resolver *resolver, const char *list, struct selection 
         error_context(err, "event '%.120s'", addition.culprit->text);
     arena_free(&resolver->scratch);
 
-    good = good && topdown_arrange(resolver, selection, events_before, err);
+    ok = ok && topdown_arrange(resolver, selection, events_before, err);
     if (pmu_table_failure(&resolver->pmus)) {
-        good = error_system(err, pmu_table_failure(&resolver->pmus), "cannot read the PMUs");
+        ok = error_system(err, pmu_table_failure(&resolver->pmus), "cannot read the PMUs");
         pmu_table_retry(&resolver->pmus);
     }
-    if (!good) {
+    if (!ok) {
         selection->events.count = events_before;
         selection->notes.count = notes_before;
         selection->last_group = addition.groups_before;
     }
-    return good;
+    return ok;
 }
 
 bool resolver_has(struct resolver *resolver, const char *list)

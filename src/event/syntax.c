@@ -282,13 +282,13 @@ bool syntax_parse_breakpoint(const char *text, struct perf_config *out, const ch
 {
     *out = (struct perf_config){.type = PERF_TYPE_BREAKPOINT};
 
-    bool good = scan_number(&text, &out->config1);
-    if (good && *text == '/') {
+    bool ok = scan_number(&text, &out->config1);
+    if (ok && *text == '/') {
         text++;
-        good = scan_number(&text, &out->config2) && out->config2 > 0;
+        ok = scan_number(&text, &out->config2) && out->config2 > 0;
     }
     out->bp_type = scan_access(&text);
-    if (!good || (*text && *text != ':')) {
+    if (!ok || (*text && *text != ':')) {
         error_usage(err, "malformed breakpoint");
         return error_remedy(err, "write mem:ADDRESS[/LENGTH][:rwx], as in mem:0x601040/8:w");
     }

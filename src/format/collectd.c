@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/field.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
-#include "format/field.h"
 #include "format/page.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* RFC 4180: one record for each row and event. */
 #include <string.h>
 
-#include "format/field.h"
+#include "countertop/base/field.h"
 #include "format/page.h"
 
 #define HEADER "time,interval,kind,id,name,event,state,delta,total,raw,enabled_ns,running_ns\r\n"

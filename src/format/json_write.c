@@ -1,8 +1,8 @@
 /* The order of the first keys matters to json_peek_frame(): all that it needs precedes "host". */
+#include "countertop/base/json_emit.h"
 #include "countertop/format/json.h"
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
-#include "format/json_emit.h"
 #include "format/page.h"
 
 const char *const quality_names[QUALITY_ESTIMATE + 1] = {

@@ -6,9 +6,9 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/field.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
-#include "format/field.h"
 #include "format/page.h"
 
 struct family {

@@ -2,45 +2,12 @@
 
 #include <string.h>
 
+#include "countertop/base/text.h"
+
 enum {
-    WIDTH = 79,
     OPTION_TEXT_COLUMN = 26,
     COMMAND_TEXT_COLUMN = 11,
 };
-
-static size_t column_of(const struct buffer *out)
-{
-    const char *text = buffer_text(out);
-    const char *newline = memrchr(text, '\n', out->length);
-
-    return newline ? out->length - (size_t)(newline + 1 - text) : out->length;
-}
-
-void help_wrap(struct buffer *out, size_t indent, const char *text)
-{
-    size_t column = column_of(out);
-
-    if (column > 0 && column + 2 > indent) {
-        buffer_putc(out, '\n');
-        column = 0;
-    }
-    while (*text) {
-        size_t length = strcspn(text, " ");
-
-        if (column > indent && column + 1 + length > WIDTH) {
-            buffer_putc(out, '\n');
-            column = 0;
-        }
-
-        size_t gap = column < indent ? indent - column : column > 0;
-
-        buffer_fill(out, ' ', gap);
-        buffer_add(out, text, length);
-        column += gap + length;
-        text += length + strspn(text + length, " ");
-    }
-    buffer_putc(out, '\n');
-}
 
 void help_describe_option(struct buffer *out, const struct option_spec *option)
 {
@@ -65,7 +32,7 @@ static void write_option(struct buffer *out, const struct option_spec *option)
         buffer_printf(out, " %s", option->argument);
 
     help_describe_option(&text, option);
-    help_wrap(out, OPTION_TEXT_COLUMN, buffer_text(&text));
+    text_wrap(out, OPTION_TEXT_COLUMN, HELP_WIDTH, buffer_text(&text));
     out->failed |= text.failed;
     buffer_free(&text);
 }
@@ -90,7 +57,7 @@ static void write_commands(struct buffer *out)
     buffer_puts(out, "\nSubcommands, each with its own --help:\n");
     for (size_t id = SUBCOMMAND_MONITOR + 1; id < SUBCOMMAND_COUNT; id++) {
         buffer_printf(out, "  %s", subcommands[id].name);
-        help_wrap(out, COMMAND_TEXT_COLUMN, subcommands[id].summary);
+        text_wrap(out, COMMAND_TEXT_COLUMN, HELP_WIDTH, subcommands[id].summary);
     }
 }
 
@@ -100,7 +67,7 @@ void help_write(struct buffer *out, enum subcommand_id subcommand)
 
     buffer_printf(out, "usage: countertop %s%s%s\n\n", about->name,
                   *about->name && *about->synopsis ? " " : "", about->synopsis);
-    help_wrap(out, 0, about->summary);
+    text_wrap(out, 0, HELP_WIDTH, about->summary);
     if (subcommand == SUBCOMMAND_MONITOR)
         write_commands(out);
     write_options(out, subcommand);

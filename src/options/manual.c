@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "countertop/base/text.h"
 #include "countertop/options/help.h"
 #include "countertop/view/keys.h"
 
@@ -41,7 +42,7 @@ static void write_sentence(struct buffer *out, const char *text)
 
     put_text(&escaped, text);
     buffer_putc(&escaped, '.');
-    help_wrap(out, 0, buffer_text(&escaped));
+    text_wrap(out, 0, HELP_WIDTH, buffer_text(&escaped));
     out->failed |= escaped.failed;
     buffer_free(&escaped);
 }

@@ -46,30 +46,30 @@ static bool parse(const struct embedded_file *file, struct arena *arena, struct 
 {
     const char *name = file->path + strlen(DIRECTORY);
     struct ini_file ini = {0};
-    const bool fine = ini_add_text(&ini, file->path, file->data, file->size, err);
+    const bool ok = ini_add_text(&ini, file->path, file->data, file->size, err);
 
     *out = (struct study){.name = arena_strndup(arena, name, strlen(name) - strlen(SUFFIX))};
     VECTOR_FOR_EACH (section, &ini.sections)
         take_section(section, arena, out);
     ini_free(&ini);
-    return fine && (!arena->failed || error_no_memory(err));
+    return ok && (!arena->failed || error_no_memory(err));
 }
 
 bool study_each(study_visitor *visit, void *context)
 {
     struct arena scratch = {0};
-    bool fine = true;
+    bool ok = true;
 
-    for (size_t i = 0; fine && i < embedded_file_count; i++) {
+    for (size_t i = 0; ok && i < embedded_file_count; i++) {
         struct study study;
         struct error ignored;
 
         if (text_after(embedded_files[i].path, DIRECTORY))
-            fine = parse(&embedded_files[i], &scratch, &study, &ignored) &&
-                   visit(&(struct study_entry){study.name, study.description}, context);
+            ok = parse(&embedded_files[i], &scratch, &study, &ignored) &&
+                 visit(&(struct study_entry){study.name, study.description}, context);
     }
     arena_free(&scratch);
-    return fine;
+    return ok;
 }
 
 static bool list_name(const struct study_entry *entry, void *context)
@@ -143,9 +143,9 @@ bool study_select(const char *name, struct resolver *resolver, struct selection 
     struct arena scratch = {0};
     struct study study = {0};
     size_t way = 0;
-    const bool fine = study_find(name, &scratch, &study, err) &&
-                      study_select_way(&study, &way, resolver, out, err);
+    const bool ok = study_find(name, &scratch, &study, err) &&
+                    study_select_way(&study, &way, resolver, out, err);
 
     arena_free(&scratch);
-    return fine;
+    return ok;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "countertop/kernel/cpu_identity.h"
-#include "event/mapfile.h"
+#include "event/vendor/mapfile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* Any text as a JIT's map and as kallsyms. */
-#include "countertop/profile/symtab.h"
+#include "profile/symbols/symtab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

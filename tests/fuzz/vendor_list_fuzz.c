@@ -1,7 +1,7 @@
 /* A vendor's JSON file. Whatever loads must be found again by its name. */
 #include <stdlib.h>
 
-#include "event/vendor.h"
+#include "event/vendor/vendor.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

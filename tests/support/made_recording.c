@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "countertop/profile/plan.h"
-#include "countertop/profile/store.h"
+#include "countertop/profile/append.h"
+#include "profile/record/sampling_plan.h"
 
 static void add_events(struct buffer *file, const struct made_event *events)
 {
@@ -19,8 +19,8 @@ static void add_events(struct buffer *file, const struct made_event *events)
                                       PERF_SAMPLE_DATA_SRC,
                        .sample_id_all = true}};
 
-        store_attr(file, &attr, plan_id_of_event(i));
-        store_event_name(file, plan_id_of_event(i), events[i].name);
+        append_attr(file, &attr, plan_id_of_event(i));
+        append_event_name(file, plan_id_of_event(i), events[i].name);
     }
 }
 
@@ -32,59 +32,59 @@ void made_begin(struct buffer *file, const struct made_machine *machine)
                                         .start = MADE_CODE,
                                         .end = MADE_CODE + 0x1000};
 
-    store_file_header(file);
+    append_file_header(file);
     add_events(file, machine->events);
 
-    size_t start = store_begin_extras(file);
+    size_t start = append_begin_extras(file);
     if (machine->study)
-        store_extra(file, EXTRA_STUDY, "%s", machine->study);
+        append_extra(file, EXTRA_STUDY, "%s", machine->study);
     for (unsigned i = 0; machine->functions[i]; i++)
-        store_extra(file, EXTRA_SYMBOLS, "c0ffee\n%x 100 %s", 0x100 * i, machine->functions[i]);
-    store_end(file, start);
+        append_extra(file, EXTRA_SYMBOLS, "c0ffee\n%x 100 %s", 0x100 * i, machine->functions[i]);
+    append_end(file, start);
 
-    start = store_begin_feature(file, FEATURE_PMUS);
-    store_u32(file, 2);
-    store_u32(file, MADE_IBS_FETCH);
-    store_string(file, "ibs_fetch");
-    store_u32(file, MADE_IBS_OP);
-    store_string(file, "ibs_op");
-    store_end(file, start);
+    start = append_begin_feature(file, FEATURE_PMUS);
+    append_u32(file, 2);
+    append_u32(file, MADE_IBS_FETCH);
+    append_string(file, "ibs_fetch");
+    append_u32(file, MADE_IBS_OP);
+    append_string(file, "ibs_op");
+    append_end(file, start);
 
-    store_text_feature(file, FEATURE_CPU_ID, machine->cpu_id ?: "");
-    store_thread_name(file, MADE_PID, MADE_PID, machine->thread ?: "program");
-    store_mapping(file, &program, 0, PROT_READ | PROT_EXEC);
+    append_text_feature(file, FEATURE_CPU_ID, machine->cpu_id ?: "");
+    append_thread_name(file, MADE_PID, MADE_PID, machine->thread ?: "program");
+    append_mapping(file, &program, 0, PROT_READ | PROT_EXEC);
 }
 
 void made_add(struct buffer *file, struct made_sample sample)
 {
-    const size_t start = store_begin(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+    const size_t start = append_begin(file, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
     size_t callers = 0;
 
     while (callers < COUNT_OF(sample.callers) && sample.callers[callers])
         callers++;
-    store_u64(file, plan_id_of_event(sample.event));
-    store_u64(file, sample.ip);
-    store_u32(file, MADE_PID);
-    store_u32(file, sample.tid ?: MADE_PID);
-    store_u64(file, sample.time ?: 1);
-    store_u64(file, sample.address);
-    store_u32(file, sample.cpu);
-    store_u32(file, 0);
-    store_u64(file, 2 + callers);
-    store_u64(file, PERF_CONTEXT_USER);
-    store_u64(file, sample.ip);
+    append_u64(file, plan_id_of_event(sample.event));
+    append_u64(file, sample.ip);
+    append_u32(file, MADE_PID);
+    append_u32(file, sample.tid ?: MADE_PID);
+    append_u64(file, sample.time ?: 1);
+    append_u64(file, sample.address);
+    append_u32(file, sample.cpu);
+    append_u32(file, 0);
+    append_u64(file, 2 + callers);
+    append_u64(file, PERF_CONTEXT_USER);
+    append_u64(file, sample.ip);
     buffer_add(file, sample.callers, callers * sizeof *sample.callers);
-    store_u32(file, sizeof sample.ibs_caps + sizeof sample.ibs);
-    store_u32(file, sample.ibs_caps);
+    append_u32(file, sizeof sample.ibs_caps + sizeof sample.ibs);
+    append_u32(file, sample.ibs_caps);
     buffer_add(file, sample.ibs, sizeof sample.ibs);
-    store_u64(file, sample.weight);
-    store_u64(file, sample.data_source);
-    store_end(file, start);
+    append_u64(file, sample.weight);
+    append_u64(file, sample.data_source);
+    append_end(file, start);
 }
 
 void made_rename(struct buffer *file, uint64_t time, const char *name)
 {
-    store_thread_name(file, MADE_PID, MADE_PID, name);
+    append_thread_name(file, MADE_PID, MADE_PID, name);
     memcpy(file->data + file->length - 3 * sizeof time, &time, sizeof time);
 }
 

@@ -27,6 +27,10 @@ void text_repair(struct buffer *out, const char *text);
  * bytes \xNN, and what reorders or breaks lines, or is not in `charset`, \uNNNN or \UNNNNNNNN. */
 void text_escape(struct buffer *out, const char *text, enum charset charset);
 
+/* Appends the words of `text` in lines from column `indent` to `width`, and ends the last. They
+ * follow a label on the current line, unless they would run into it. A word is never broken. */
+void text_wrap(struct buffer *out, size_t indent, size_t width, const char *text);
+
 /* Skips leading white space and cuts trailing white space, in place. */
 char *text_trim(char *text);
 

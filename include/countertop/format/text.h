@@ -1,7 +1,7 @@
 /* Pieces of the text format that other reports share. */
 #pragma once
 
-#include "countertop/format/table.h"
+#include "countertop/base/table.h"
 #include "countertop/frame/column.h"
 
 /* Counted, and none happened. */

@@ -9,8 +9,9 @@
 /* The text of `countertop [SUBCOMMAND] --help`, at most 80 columns wide. */
 void help_write(struct buffer *out, enum subcommand_id subcommand);
 
-/* Finishes the current line, and as many more as it takes, with `text` from column `indent`. */
-void help_wrap(struct buffer *out, size_t indent, const char *text);
+enum {
+    HELP_WIDTH = 79
+};
 
 /* An option's help with its choices, on one line. */
 void help_describe_option(struct buffer *out, const struct option_spec *option);

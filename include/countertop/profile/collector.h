@@ -7,8 +7,8 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/kernel/scope.h"
-#include "countertop/profile/plan.h"
-#include "countertop/profile/rings.h"
+#include "profile/record/rings.h"
+#include "profile/record/sampling_plan.h"
 
 struct collector;
 
@@ -18,7 +18,7 @@ struct collector_request {
 };
 
 /* Borrows `plan` and `scope`. Nothing is sampled yet. */
-struct collector *collector_open(const struct plan *plan, const struct scope *scope,
+struct collector *collector_open(const struct sampling_plan *plan, const struct scope *scope,
                                  struct collector_request request, struct error *err);
 /* Accepts NULL. */
 void collector_close(struct collector *collector);

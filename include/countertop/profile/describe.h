@@ -5,16 +5,17 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/kernel/scope.h"
-#include "countertop/profile/plan.h"
+#include "profile/record/sampling_plan.h"
 
-void describe_events(const struct plan *plan, struct buffer *out);
+void describe_events(const struct sampling_plan *plan, struct buffer *out);
 
 /* The formats of the plan's tracepoints, if it has any. perf refuses a file that lacks them. */
-bool describe_tracepoints(const struct plan *plan, struct buffer *out, struct error *err);
+bool describe_tracepoints(const struct sampling_plan *plan, struct buffer *out, struct error *err);
 
 /* The host, its kernel and its processor, and how the recording came about. `study` may be NULL. */
-void describe_machine(const struct plan *plan, const struct scope *scope, const char *command_line,
-                      const char *study, struct buffer *out);
+void describe_machine(const struct sampling_plan *plan, const struct scope *scope,
+                      const char *command_line, const char *study, struct buffer *out);
 
 /* The names and mappings of the tasks that are in the scope now. */
-void describe_tasks(const struct plan *plan, const struct scope *scope, struct buffer *out);
+void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
+                    struct buffer *out);

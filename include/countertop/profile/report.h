@@ -7,9 +7,9 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/error.h"
 #include "countertop/base/text.h"
-#include "countertop/profile/ranking.h"
-#include "countertop/profile/reader.h"
-#include "countertop/profile/stacks.h"
+#include "profile/perf_data/reader.h"
+#include "profile/report/ranking.h"
+#include "profile/report/stacks.h"
 
 enum report_format {
     REPORT_TEXT,

@@ -6,10 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "countertop/profile/recording.h"
-#include "countertop/profile/sample.h"
-#include "countertop/profile/symbols.h"
-#include "countertop/profile/tasks.h"
+#include "profile/perf_data/recording.h"
+#include "profile/perf_data/sample.h"
+#include "profile/symbols/symbols.h"
+#include "profile/symbols/tasks.h"
 
 struct session;
 

@@ -27,7 +27,7 @@ struct live_profile {
     pid_t pid;
     pid_t tid;
     struct scope scope;
-    struct plan plan;
+    struct sampling_plan plan;
     struct collector *collector;
     struct session *session;
     struct buffer records;
@@ -70,7 +70,7 @@ static bool pass_records_on(struct live_profile *profile)
     return fine;
 }
 
-static bool follows_threads(const struct plan *plan, const char *event, struct error *err)
+static bool follows_threads(const struct sampling_plan *plan, const char *event, struct error *err)
 {
     VECTOR_FOR_EACH (source, &plan->sources)
         if (source->shared)
@@ -81,16 +81,16 @@ static bool follows_threads(const struct plan *plan, const char *event, struct e
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
                        struct error *err)
 {
-    const struct plan_request request = {.frequency = FREQUENCY,
-                                         .or_slower = true,
-                                         .call_chains = true,
-                                         .code_only = true,
-                                         .per_task = true};
+    const struct sampling_request request = {.frequency = FREQUENCY,
+                                             .or_slower = true,
+                                             .call_chains = true,
+                                             .code_only = true,
+                                             .per_task = true};
     struct selection selection = {0};
 
-    plan_free(&profile->plan);
+    sampling_plan_free(&profile->plan);
     if (resolver_add(resolver, event, &selection, err) &&
-        plan_make(&profile->plan, &selection, &request, err) &&
+        sampling_plan_make(&profile->plan, &selection, &request, err) &&
         follows_threads(&profile->plan, event, err))
         profile->collector = collector_open(&profile->plan, &profile->scope,
                                             (struct collector_request){.one_ring = true}, err);
@@ -139,7 +139,7 @@ void live_profile_close(struct live_profile *profile)
         return;
     collector_close(profile->collector);
     session_close(profile->session);
-    plan_free(&profile->plan);
+    sampling_plan_free(&profile->plan);
     buffer_free(&profile->records);
     buffer_free(&profile->fallback_note);
     buffer_free(&profile->note);

@@ -1,8 +1,6 @@
 /* countertop doctor: lays the findings out. */
 #include "app/subcommands/doctor.h"
 
-#include <string.h>
-
 #include "app/subcommand.h"
 #include "countertop/base/text.h"
 
@@ -17,25 +15,9 @@ enum {
 static void put_wrapped(struct buffer *out, const struct buffer *text)
 {
     struct buffer inert = {0};
-    size_t column = MARGIN;
 
     text_escape(&inert, buffer_text(text), CHARSET_ASCII);
-    for (const char *word = buffer_text(&inert); *word; word += strspn(word, " ")) {
-        const size_t length = strcspn(word, " ");
-
-        if (column > MARGIN && column + 1 + length > LINE_WIDTH) {
-            buffer_putc(out, '\n');
-            buffer_fill(out, ' ', MARGIN);
-            column = MARGIN;
-        } else if (column > MARGIN) {
-            buffer_putc(out, ' ');
-            column++;
-        }
-        buffer_add(out, word, length);
-        column += length;
-        word += length;
-    }
-    buffer_putc(out, '\n');
+    text_wrap(out, MARGIN, LINE_WIDTH, buffer_text(&inert));
     out->failed |= text->failed || inert.failed;
     buffer_free(&inert);
 }

@@ -227,7 +227,7 @@ static void put_paragraph(struct buffer *out, const char *lead, const char *text
 
     buffer_puts(&escaped, lead);
     text_escape(&escaped, text, CHARSET_ASCII);
-    help_wrap(out, INDENT, buffer_text(&escaped));
+    text_wrap(out, INDENT, HELP_WIDTH, buffer_text(&escaped));
     out->failed |= escaped.failed;
     buffer_free(&escaped);
 }
@@ -258,7 +258,7 @@ static void put_item(struct buffer *out, const struct item *item, const struct w
         buffer_printf(out, "%.*s...", (int)(room - strlen("...")), about.data);
     end_line(out);
     if (about.length > room && !widths->one_line)
-        help_wrap(out, INDENT, about.data);
+        text_wrap(out, INDENT, HELP_WIDTH, about.data);
     out->failed |= about.failed;
     buffer_free(&about);
 }

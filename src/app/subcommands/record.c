@@ -13,11 +13,11 @@
 #include "countertop/base/number.h"
 #include "countertop/kernel/hotplug.h"
 #include "countertop/kernel/launch.h"
+#include "countertop/profile/append.h"
 #include "countertop/profile/collector.h"
 #include "countertop/profile/describe.h"
-#include "countertop/profile/keeper.h"
-#include "countertop/profile/store.h"
 #include "countertop/profile/study.h"
+#include "countertop/profile/symbol_saver.h"
 
 /* The longest that a sample waits for the file, and so the most that SIGKILL can take. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -28,14 +28,14 @@ struct recorder {
     struct scope scope;
     struct resolver *resolver;
     struct study study; /* its name is NULL if the user chose the events */
-    struct plan plan;
+    struct sampling_plan plan;
 
     struct launch launch;
     bool launched;
     int signal_fd;
     struct hotplug *hotplug;
     struct collector *collector;
-    struct keeper keeper;
+    struct symbol_saver saver;
     uint64_t mappings_scanned;
     struct buffer records;
     struct record_file file;
@@ -67,7 +67,7 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
                       struct error *err)
 {
     const struct options *options = recorder->options;
-    const struct plan_request request = {
+    const struct sampling_request request = {
         .period = options->period,
         .frequency = options->frequency,
         .call_chains =
@@ -75,8 +75,8 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
         .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
     };
 
-    plan_free(&recorder->plan);
-    return plan_make(&recorder->plan, selection, &request, err);
+    sampling_plan_free(&recorder->plan);
+    return sampling_plan_make(&recorder->plan, selection, &request, err);
 }
 
 static bool plan_events(struct recorder *recorder, struct error *err)
@@ -165,7 +165,7 @@ static bool start(struct recorder *recorder, struct error *err)
     recorder->signal_fd = signals_open(NULL, err);
     if (recorder->signal_fd < 0)
         return false;
-    store_file_header(records);
+    append_file_header(records);
     describe_events(&recorder->plan, records);
     describe_machine(&recorder->plan, &recorder->scope, recorder->options->command_line,
                      recorder->study.name, records);
@@ -180,7 +180,7 @@ static bool start(struct recorder *recorder, struct error *err)
 
     /* A busy host has hundreds of containers, which mostly outlive the recording. */
     if (recorder->scope.kind != SCOPE_SYSTEM)
-        keeper_scan(&recorder->keeper, records, tasks_at);
+        symbol_saver_scan(&recorder->saver, records, tasks_at);
     return record_file_write(&recorder->file, records, err);
 }
 
@@ -191,9 +191,9 @@ static bool write_round(struct recorder *recorder, struct error *err)
 
     const uint64_t mappings = collector_counts(recorder->collector).mappings;
     if (mappings != recorder->mappings_scanned)
-        keeper_scan(&recorder->keeper, &recorder->records, 0);
+        symbol_saver_scan(&recorder->saver, &recorder->records, 0);
     recorder->mappings_scanned = mappings;
-    store_round_end(&recorder->records);
+    append_round_end(&recorder->records);
     return record_file_write(&recorder->file, &recorder->records, err);
 }
 
@@ -276,7 +276,7 @@ static bool finish(struct recorder *recorder, struct error *err)
     collector_stop(recorder->collector, &recorder->records);
     if (!write_round(recorder, err))
         return false;
-    store_end_mark(&recorder->records, duration);
+    append_end_mark(&recorder->records, duration);
     if (!record_file_write(&recorder->file, &recorder->records, err))
         return false;
 
@@ -324,9 +324,9 @@ int record_main(const struct options *options)
     }
     hotplug_close(recorder.hotplug);
     file_close(&recorder.signal_fd);
-    keeper_free(&recorder.keeper);
+    symbol_saver_free(&recorder.saver);
     buffer_free(&recorder.records);
-    plan_free(&recorder.plan);
+    sampling_plan_free(&recorder.plan);
     resolver_close(recorder.resolver);
     scope_free(&recorder.scope);
     arena_free(&recorder.arena);

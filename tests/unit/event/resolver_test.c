@@ -364,10 +364,10 @@ static void lack_of_memory_never_changes_an_answer(void **state)
         struct error err;
 
         alloc_fail_after(n);
-        const bool good = resolver_add(resolver, list, &selection, &err);
+        const bool ok = resolver_add(resolver, list, &selection, &err);
         failed = alloc_failed();
         alloc_fail_after(-1);
-        if (good) {
+        if (ok) {
             assert_int_equal(selection.events.count, 7);
             assert_true(selection.events.items[3].label.scale == 0x1p-32);
             assert_non_null(selection.events.items[3].encodings[0].cpus);

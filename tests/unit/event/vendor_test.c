@@ -1,4 +1,4 @@
-#include "event/vendor.h"
+#include "event/vendor/vendor.h"
 
 #include <errno.h>
 #include <unistd.h>

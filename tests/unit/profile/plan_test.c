@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "countertop/event/resolver.h"
-#include "countertop/profile/plan.h"
+#include "profile/record/sampling_plan.h"
 
 enum {
     IBS_OP = 12
@@ -33,7 +33,8 @@ long syscall(long number, ...)
 }
 
 /* The period in the plan, or 0 if there is no plan. */
-static uint64_t planned_period(const char *event, struct plan_request request, struct error *err)
+static uint64_t planned_period(const char *event, struct sampling_request request,
+                               struct error *err)
 {
     static const struct tree_file files[] = {
         {"sys/devices/system/cpu/online", "0-1"},
@@ -41,17 +42,17 @@ static uint64_t planned_period(const char *event, struct plan_request request, s
         {"sys/bus/event_source/devices/ibs_op/format/cnt_ctl", "config:19"},
     };
     struct selection selection = {0};
-    struct plan plan;
+    struct sampling_plan plan;
 
     setenv("COUNTERTOP_ROOT", temp_tree(files, COUNT_OF(files)), 1);
 
     struct resolver *resolver = resolver_open(NULL, err);
     assert_true(resolver_add(resolver, event, &selection, err));
 
-    const uint64_t period = plan_make(&plan, &selection, &request, err)
+    const uint64_t period = sampling_plan_make(&plan, &selection, &request, err)
                                 ? plan.events.items[0].attr.fields.sample_period
                                 : 0;
-    plan_free(&plan);
+    sampling_plan_free(&plan);
     selection_free(&selection);
     resolver_close(resolver);
     return period;
@@ -59,7 +60,7 @@ static uint64_t planned_period(const char *event, struct plan_request request, s
 
 static void a_pmu_that_cannot_follow_a_thread_says_what_works(void **state)
 {
-    struct plan_request request = {.period = 65536};
+    struct sampling_request request = {.period = 65536};
     struct error err;
 
     (void)state;
@@ -74,10 +75,11 @@ static void a_timer_has_the_period_that_the_kernel_will_use(void **state)
     struct error err;
 
     (void)state;
-    assert_int_equal(planned_period("cpu-clock", (struct plan_request){.period = 1}, &err), 10000);
-    assert_int_equal(planned_period("task-clock", (struct plan_request){.period = 10001}, &err),
+    assert_int_equal(planned_period("cpu-clock", (struct sampling_request){.period = 1}, &err),
+                     10000);
+    assert_int_equal(planned_period("task-clock", (struct sampling_request){.period = 10001}, &err),
                      10001);
-    assert_int_equal(planned_period("faults", (struct plan_request){.period = 1}, &err), 1);
+    assert_int_equal(planned_period("faults", (struct sampling_request){.period = 1}, &err), 1);
 }
 
 int main(void)

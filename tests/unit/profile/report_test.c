@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "countertop/base/file.h"
-#include "countertop/profile/store.h"
+#include "countertop/profile/append.h"
 #include "support/failing_alloc.h"
 #include "support/made_recording.h"
 
@@ -67,9 +67,9 @@ static void a_cut_at_any_offset_keeps_every_whole_record(void **state)
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         made_add(file, in_work);
         ends[i] = file->length;
-        store_round_end(file);
+        append_round_end(file);
     }
-    store_end_mark(file, 1);
+    append_end_mark(file, 1);
 
     for (size_t size = 0, whole = 0; size <= file->length; size++) {
         struct report report = {0};
@@ -112,7 +112,7 @@ static void damage_ends_the_reading_and_is_reported(void **state)
 
     made_begin(file, &machine);
     made_add(file, in_work);
-    store_end(file, store_begin(file, PERF_RECORD_SAMPLE, 0));
+    append_end(file, append_begin(file, PERF_RECORD_SAMPLE, 0));
     made_add(file, in_work);
     buffer_fill(file, '\0', 64);
     made_add(file, in_work);
@@ -132,9 +132,9 @@ static void a_sample_meets_the_name_of_its_moment(void **state)
     made_begin(file, &machine);
     for (sample.time = 10; sample.time <= 50; sample.time += 10)
         made_add(file, sample);
-    store_round_end(file);
+    append_round_end(file);
     made_rename(file, 25, "renamed");
-    store_round_end(file);
+    append_round_end(file);
     assert_string_equal(made_report(file, as_folded), "program;main;work 2\nrenamed;main;work 3\n");
 }
 
@@ -189,14 +189,14 @@ static void the_closing_count_replaces_what_the_rings_told(void **state)
 
     made_begin(file, &machine);
 
-    const size_t start = store_begin(file, PERF_RECORD_LOST, 0);
-    store_u64(file, 1);
-    store_u64(file, 7);
+    const size_t start = append_begin(file, PERF_RECORD_LOST, 0);
+    append_u64(file, 1);
+    append_u64(file, 7);
     buffer_fill(file, '\0', 32);
-    store_end(file, start);
+    append_end(file, start);
     assert_contains(made_report(file, as_json), "\"lost\": 7,");
-    store_lost_samples(file, 1, 8);
-    store_lost_samples(file, 2, 3);
+    append_lost_samples(file, 1, 8);
+    append_lost_samples(file, 2, 3);
     assert_contains(made_report(file, as_json), "\"lost\": 11,");
 }
 

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "countertop/profile/ranking.h"
 #include "countertop/profile/study.h"
+#include "profile/report/ranking.h"
 #include "support/described_pmus.h"
 
 #define PMUS "sys/bus/event_source/devices/"

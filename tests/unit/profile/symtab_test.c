@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "countertop/profile/locate.h"
-#include "countertop/profile/symtab.h"
+#include "profile/symbols/locate.h"
+#include "profile/symbols/symtab.h"
 
 static const char *name_at(const struct symtab *table, uint64_t address)
 {

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "countertop/profile/tasks.h"
+#include "profile/symbols/tasks.h"
 
 enum {
     PROCESSES = 4,

@@ -1,0 +1,389 @@
+#include "countertop/profile/collector.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "countertop/base/file.h"
+#include "countertop/kernel/machine.h"
+#include "countertop/kernel/procfs.h"
+#include "countertop/profile/append.h"
+#include "countertop/profile/describe.h"
+
+enum {
+    ANY_CPU = -1,
+    TRACKER = 0,
+};
+
+struct descriptor {
+    int fd;
+    int cpu;
+    size_t source;
+    bool needs_enabling;
+};
+
+struct collector {
+    const struct sampling_plan *plan;
+    const struct scope *scope;
+    struct collector_request request;
+    int epoll_fd;
+    int cgroup_fd;
+    bool started;
+
+    struct rings rings;
+    VECTOR(struct descriptor) descriptors;
+    struct cpuset *covered; /* for each source, the CPUs where it is open */
+    struct cpuset online;
+    size_t watched; /* descriptors that wake us for their ring, and have not hung up */
+
+    uint64_t *lost; /* for each event, from descriptors that are closed */
+};
+
+static bool follows_tasks(const struct collector *collector)
+{
+    return collector->scope->kind != SCOPE_SYSTEM && collector->scope->kind != SCOPE_CGROUP;
+}
+
+/* Takes the descriptor over, also on failure. */
+static bool adopt(struct collector *collector, struct descriptor descriptor, struct error *err)
+{
+    struct epoll_event watch = {.events = EPOLLIN, .data.fd = descriptor.fd};
+
+    if (!VECTOR_PUSH(&collector->descriptors, descriptor)) {
+        close(descriptor.fd);
+        return error_no_memory(err);
+    }
+    if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu,
+                      collector->plan->sources.items[descriptor.source].event, err))
+        return false;
+    if (descriptor.source != TRACKER && descriptor.cpu != ANY_CPU)
+        return true;
+    if (epoll_ctl(collector->epoll_fd, EPOLL_CTL_ADD, descriptor.fd, &watch) != 0)
+        return error_system(err, errno, "cannot watch the ring of CPU %d", descriptor.cpu);
+    collector->watched++;
+    return true;
+}
+
+static bool belongs_on(const struct collector *collector, size_t index, int cpu)
+{
+    const struct sampling_source *source = &collector->plan->sources.items[index];
+
+    if (cpu == ANY_CPU)
+        return true;
+    if (cpuset_has(&collector->covered[index], cpu))
+        return false;
+    if (source->shared)
+        return !collector->started && (!source->cpus || cpuset_has(source->cpus, cpu));
+
+    /* Code that runs on the chosen CPUs may have been mapped on any other. */
+    if (index != TRACKER && !scope_has_cpu(collector->scope, cpu))
+        return false;
+    /* A PMU lists only its online CPUs. */
+    return !source->cpus || cpuset_has(source->cpus, cpu) ||
+           !cpuset_has(&collector->plan->online, cpu);
+}
+
+/* The group's first event among the descriptors from `first` on, or -1. */
+static int find_leader(const struct collector *collector, size_t first, uint32_t group)
+{
+    for (size_t i = first; group && i < collector->descriptors.count; i++) {
+        const struct descriptor *descriptor = &collector->descriptors.items[i];
+
+        if (collector->plan->sources.items[descriptor->source].group == group)
+            return descriptor->fd;
+    }
+    return -1;
+}
+
+static bool open_source(struct collector *collector, size_t index, struct perf_target target,
+                        struct error *err)
+{
+    const struct sampling_plan *plan = collector->plan;
+    const struct sampling_source *source = &plan->sources.items[index];
+    const enum scope_kind kind = source->shared ? SCOPE_SYSTEM : collector->scope->kind;
+    const bool leads = target.group_fd < 0;
+    union perf_attr attr = source->attr;
+
+    attr.fields.disabled = leads;
+    attr.fields.inherit = kind == SCOPE_PROCESSES || kind == SCOPE_COMMAND;
+    attr.fields.enable_on_exec = leads && kind == SCOPE_COMMAND && !collector->started;
+
+    const int fd = perf_open(&attr, target);
+    if (fd >= 0)
+        return adopt(
+            collector,
+            (struct descriptor){fd, target.cpu, index, leads && !attr.fields.enable_on_exec}, err);
+
+    /* A CPU that was offline may turn out to be of another type. */
+    if (fd == -ENOENT && target.cpu != ANY_CPU && !cpuset_has(&plan->online, target.cpu))
+        return true;
+    if (fd == -ENOENT && target.cgroup) {
+        error_fail(err, "the cgroup %s has no perf_event controller", collector->scope->cgroup);
+        return error_remedy(err, "enable any controller in the root's cgroup.subtree_control, and "
+                                 "keep perf_event off cgroup v1");
+    }
+    return access_explain(&plan->access, &source->config, target, -fd, err) == REFUSAL_GONE ||
+           (target.cpu != ANY_CPU && !cpuset_has(&collector->online, target.cpu)) ||
+           error_context(err, "cannot sample %s",
+                         plan->events.items[index ? source->event : 0].name);
+}
+
+/* Opens either the shared sources or the others. */
+static bool open_sources(struct collector *collector, struct perf_target target, bool shared,
+                         struct error *err)
+{
+    const size_t first = collector->descriptors.count;
+
+    for (size_t i = 0; i < collector->plan->sources.count; i++) {
+        const struct sampling_source *source = &collector->plan->sources.items[i];
+
+        if (source->shared != shared || !belongs_on(collector, i, target.cpu))
+            continue;
+        target.group_fd = find_leader(collector, first, source->group);
+        if (!open_source(collector, i, target, err))
+            return false;
+    }
+    return true;
+}
+
+static bool open_on_cpu(struct collector *collector, const task_list *tasks, int cpu,
+                        struct error *err)
+{
+    const size_t first = collector->descriptors.count;
+    const struct perf_target everything = {
+        .pid = collector->cgroup_fd, .cpu = cpu, .cgroup = collector->cgroup_fd >= 0};
+
+    if (!follows_tasks(collector) && !open_sources(collector, everything, false, err))
+        return false;
+    VECTOR_FOR_EACH (task, tasks)
+        if (!open_sources(collector, (struct perf_target){.pid = task->tid, .cpu = cpu}, false,
+                          err))
+            return false;
+    if (!open_sources(collector, (struct perf_target){.pid = -1, .cpu = cpu}, true, err))
+        return false;
+    for (size_t i = first; i < collector->descriptors.count; i++)
+        cpuset_add(&collector->covered[collector->descriptors.items[i].source], cpu);
+    return true;
+}
+
+static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus, struct error *err)
+{
+    task_list tasks = {0};
+    bool ok = !follows_tasks(collector) || procfs_list_tasks(collector->scope, &tasks, err);
+
+    if (collector->request.one_ring)
+        ok = ok && open_on_cpu(collector, &tasks, ANY_CPU, err);
+    else
+        CPUSET_FOR_EACH (cpu, cpus)
+            ok = ok && open_on_cpu(collector, &tasks, cpu, err);
+    VECTOR_FREE(&tasks);
+    return ok;
+}
+
+static bool open_all(struct collector *collector, struct error *err)
+{
+    struct cpuset cpus = collector->online;
+
+    /* A task's events can wait on a CPU that is offline, and so pass to its children in time. */
+    if (follows_tasks(collector) && !machine_present_cpus(&cpus, err))
+        return false;
+    collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (collector->epoll_fd < 0)
+        return error_system(err, errno, "cannot watch for samples");
+    if (collector->scope->kind == SCOPE_CGROUP) {
+        const char *directory = collector->scope->cgroup_directory;
+
+        collector->cgroup_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (collector->cgroup_fd < 0)
+            return error_system(err, errno, "cannot open %s", directory);
+    }
+    return open_on_cpus(collector, &cpus, err) &&
+           (collector->watched || error_fail(err, "what was to be sampled has ended"));
+}
+
+struct collector *collector_open(const struct sampling_plan *plan, const struct scope *scope,
+                                 struct collector_request request, struct error *err)
+{
+    struct collector *collector = malloc(sizeof *collector);
+
+    if (!collector) {
+        error_no_memory(err);
+        return NULL;
+    }
+    *collector = (struct collector){
+        .plan = plan,
+        .scope = scope,
+        .request = request,
+        .epoll_fd = -1,
+        .cgroup_fd = -1,
+        .covered = calloc(plan->sources.count, sizeof *collector->covered),
+        .online = plan->online,
+        .lost = calloc(plan->events.count, sizeof *collector->lost),
+    };
+    rings_init(&collector->rings, request.ring_size,
+               request.one_ring ? 0 : cpuset_count(&plan->online));
+    if (collector->covered && collector->lost ? open_all(collector, err) : error_no_memory(err))
+        return collector;
+    collector_close(collector);
+    return NULL;
+}
+
+void collector_close(struct collector *collector)
+{
+    if (!collector)
+        return;
+    VECTOR_FOR_EACH (descriptor, &collector->descriptors)
+        close(descriptor->fd);
+    rings_close(&collector->rings);
+    file_close(&collector->epoll_fd);
+    file_close(&collector->cgroup_fd);
+    VECTOR_FREE(&collector->descriptors);
+    free(collector->covered);
+    free(collector->lost);
+    free(collector);
+}
+
+static void enable(struct collector *collector, bool trackers_only)
+{
+    VECTOR_FOR_EACH (descriptor, &collector->descriptors) {
+        if (descriptor->needs_enabling && (!trackers_only || descriptor->source == TRACKER)) {
+            ioctl(descriptor->fd, PERF_EVENT_IOC_ENABLE, 0);
+            descriptor->needs_enabling = false;
+        }
+    }
+}
+
+void collector_start(struct collector *collector, struct buffer *out)
+{
+    enable(collector, true);
+    if (collector->scope->kind != SCOPE_COMMAND)
+        describe_tasks(collector->plan, collector->scope, out);
+    enable(collector, false);
+    collector->started = true;
+}
+
+int collector_fd(const struct collector *collector)
+{
+    return collector->epoll_fd;
+}
+
+/* A descriptor hangs up when its task, and all that inherited it, have ended. */
+static void notice_ended_tasks(struct collector *collector)
+{
+    struct epoll_event ready[64];
+    size_t before;
+
+    do {
+        const int count = epoll_wait(collector->epoll_fd, ready, COUNT_OF(ready), 0);
+
+        before = collector->watched;
+        for (int i = 0; i < count; i++)
+            if (ready[i].events & (EPOLLHUP | EPOLLERR) &&
+                epoll_ctl(collector->epoll_fd, EPOLL_CTL_DEL, ready[i].data.fd, NULL) == 0)
+                collector->watched--;
+    } while (collector->watched < before);
+}
+
+void collector_drain(struct collector *collector, struct buffer *out)
+{
+    notice_ended_tasks(collector);
+    rings_drain(&collector->rings, out);
+}
+
+bool collector_is_deserted(const struct collector *collector)
+{
+    return follows_tasks(collector) && !collector->watched;
+}
+
+/* A ring tells of a loss only once it has room again, so the true number is read at the end. */
+static void retire(struct collector *collector, const struct descriptor *descriptor)
+{
+    struct {
+        uint64_t value;
+        uint64_t lost;
+    } reading;
+
+    ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
+    if (read(descriptor->fd, &reading, sizeof reading) == sizeof reading)
+        collector->lost[collector->plan->sources.items[descriptor->source].event] += reading.lost;
+}
+
+/* A CPU's own events stop for good when it goes. The kernel moves shared ones to another. */
+static void close_on_cpus(struct collector *collector, const struct cpuset *cpus)
+{
+    size_t kept = 0;
+
+    VECTOR_FOR_EACH (descriptor, &collector->descriptors) {
+        if (!cpuset_has(cpus, descriptor->cpu) ||
+            collector->plan->sources.items[descriptor->source].shared) {
+            collector->descriptors.items[kept++] = *descriptor;
+            continue;
+        }
+        retire(collector, descriptor);
+        epoll_ctl(collector->epoll_fd, EPOLL_CTL_DEL, descriptor->fd, NULL);
+        close(descriptor->fd);
+        cpuset_remove(&collector->covered[descriptor->source], descriptor->cpu);
+    }
+    collector->descriptors.count = kept;
+}
+
+/* What started on a new CPU before we got there is unknown, so all is described again. The time
+ * places that after what is known already, and before the CPU's first sample. */
+static void take_up_new_cpus(struct collector *collector, struct buffer *out)
+{
+    enable(collector, true);
+    collector_drain(collector, out);
+    enable(collector, false);
+
+    const size_t start = out->length;
+    describe_tasks(collector->plan, collector->scope, out);
+    rings_date_records(&collector->rings, out, start);
+}
+
+bool collector_follow_cpus(struct collector *collector, const struct cpuset *changed,
+                           struct buffer *out, struct error *err)
+{
+    struct cpuset online;
+    struct cpuset arrived = {0};
+
+    if (!machine_online_cpus(&online, err))
+        return false;
+    CPUSET_FOR_EACH (cpu, &online)
+        if (cpuset_has(changed, cpu) || !cpuset_has(&collector->online, cpu))
+            cpuset_add(&arrived, cpu);
+    collector->online = online;
+    if (!cpuset_count(&arrived))
+        return true;
+    if (!follows_tasks(collector))
+        close_on_cpus(collector, &arrived);
+
+    const bool ok = open_on_cpus(collector, &arrived, err);
+    take_up_new_cpus(collector, out);
+    return ok;
+}
+
+void collector_stop(struct collector *collector, struct buffer *out)
+{
+    const struct sampling_plan *plan = collector->plan;
+
+    VECTOR_FOR_EACH (descriptor, &collector->descriptors)
+        retire(collector, descriptor);
+    collector_drain(collector, out);
+    if (!plan->sources.items[TRACKER].attr.fields.read_format)
+        return;
+
+    collector->rings.counts.lost = collector->rings.dropped;
+    for (size_t event = 0; event < plan->events.count; event++) {
+        if (collector->lost[event])
+            append_lost_samples(out, plan_id_of_event(event), collector->lost[event]);
+        if (event != plan->sources.items[TRACKER].event)
+            collector->rings.counts.lost += collector->lost[event];
+    }
+}
+
+struct ring_counts collector_counts(const struct collector *collector)
+{
+    return collector->rings.counts;
+}

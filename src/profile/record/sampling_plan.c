@@ -1,0 +1,367 @@
+#include "profile/record/sampling_plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "countertop/base/text.h"
+#include "countertop/kernel/machine.h"
+#include "countertop/kernel/procfs.h"
+#include "profile/perf_data/layout.h"
+
+enum {
+    DEFAULT_FREQUENCY = 4000,
+    HIGHEST_PRECISION = 3,
+    IBS_PERIOD_STEP = 16,
+    SHORTEST_TIMER_NS = 10000,
+};
+
+struct open_leader {
+    uint32_t group;
+    int cpu;
+    int fd;
+};
+
+struct planner {
+    struct sampling_plan *plan;
+    const struct sampling_request *request;
+    uint64_t highest_frequency;
+    uint64_t read_format;
+    VECTOR(struct open_leader) leaders; /* some events only open behind theirs */
+};
+
+static uint64_t read_highest_frequency(void)
+{
+    struct buffer text = {0};
+    const uint64_t rate = procfs_read(&text, "/proc/sys/kernel/perf_event_max_sample_rate")
+                              ? strtoull(buffer_text(&text), NULL, 10)
+                              : 0;
+
+    buffer_free(&text);
+    return rate ?: UINT64_MAX;
+}
+
+static struct perf_target trial_target(const struct planner *planner,
+                                       const struct sampling_source *source)
+{
+    struct cpuset cpus = planner->plan->online;
+
+    if (source->cpus)
+        cpuset_intersect(&cpus, source->cpus);
+
+    struct perf_target target = {
+        .pid = planner->request->per_task && !source->shared ? 0 : -1,
+        .cpu = cpuset_next(&cpus, -1),
+        .group_fd = -1,
+    };
+    VECTOR_FOR_EACH (leader, &planner->leaders)
+        if (leader->group == source->group && leader->cpu == target.cpu)
+            target.group_fd = leader->fd;
+    return target;
+}
+
+/* Gives up one thing that the kernel may have objected to. False if there is none left. */
+static bool ask_for_less(struct sampling_source *source, int errnum)
+{
+    struct perf_event_attr *attr = &source->attr.fields;
+    const bool denied = errnum == EACCES || errnum == EPERM;
+
+    if (denied && attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW) {
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+    } else if (denied && !attr->exclude_kernel && !attr->exclude_user && !source->shared &&
+               access_counts_in_user_mode(&source->config)) {
+        attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
+    } else if (!denied && source->config.precise_max && attr->precise_ip) {
+        attr->precise_ip--;
+    } else if (errnum == EINVAL && attr->task && attr->read_format) {
+        attr->read_format = 0; /* before Linux 6.0 */
+    } else if (errnum == EINVAL && attr->build_id) {
+        attr->build_id = false; /* before Linux 5.12 */
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* As IBS does before Linux 6.2. */
+static bool samples_only_whole_cpus(const struct sampling_source *source, struct perf_target target)
+{
+    const struct perf_target whole = {.pid = -1, .cpu = target.cpu, .group_fd = -1};
+    const int fd = target.pid == 0 && target.group_fd < 0 ? perf_open(&source->attr, whole) : -1;
+
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static bool explain(const struct planner *planner, const struct sampling_source *source,
+                    struct perf_target target, int errnum, struct error *err)
+{
+    union perf_attr counting = perf_attr_from(&source->config);
+
+    if (errnum == EINVAL && samples_only_whole_cpus(source, target)) {
+        error_fail(err, "its PMU samples whole CPUs here, and cannot follow a thread");
+        return error_remedy(err, "record it with -a or -C");
+    }
+    counting.fields.disabled = true;
+    counting.fields.exclude_kernel = source->attr.fields.exclude_kernel;
+    counting.fields.precise_ip = 0;
+
+    const int fd = errnum == EINVAL || errnum == EOPNOTSUPP ? perf_open(&counting, target) : -1;
+    if (fd < 0) {
+        access_explain(&planner->plan->access, &source->config, target, errnum, err);
+        return false;
+    }
+    close(fd);
+    if (!source->attr.fields.precise_ip)
+        return error_fail(err, "its PMU can count it, but cannot take samples");
+    error_fail(err, "its PMU cannot take precise samples of it here");
+    return error_remedy(err, "virtual machines seldom can; try it without the p modifier");
+}
+
+static bool try_source(struct planner *planner, struct sampling_source *source, struct error *err)
+{
+    const struct perf_target target = trial_target(planner, source);
+    const int first_result = perf_open(&source->attr, target);
+    int fd = first_result;
+
+    while (fd < 0 && ask_for_less(source, -fd))
+        fd = perf_open(&source->attr, target);
+
+    /* A PMU that cannot leave the kernel out refuses the second try for the wrong reason. */
+    if (fd < 0)
+        return explain(planner, source, target,
+                       first_result == -EACCES && fd == -EINVAL ? EACCES : -fd, err);
+    if (!source->group || target.group_fd >= 0 ||
+        !VECTOR_PUSH(&planner->leaders, (struct open_leader){source->group, target.cpu, fd}))
+        close(fd);
+    return true;
+}
+
+static bool is_page_fault(const struct perf_config *config)
+{
+    return config->type == PERF_TYPE_SOFTWARE && (config->config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                  config->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                                  config->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+static bool is_timer(const struct perf_config *config)
+{
+    return config->type == PERF_TYPE_SOFTWARE && (config->config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                  config->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* What an event can tell besides where it happened. */
+static uint64_t extra_fields(const struct encoding *encoding)
+{
+    const struct perf_config *config = &encoding->config;
+    const uint64_t access = PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+    const uint64_t code = config->config & 0xff;
+
+    if (strcmp(encoding->pmu, "ibs_op") == 0)
+        return PERF_SAMPLE_RAW | access;
+    if (strcmp(encoding->pmu, "ibs_fetch") == 0 || config->type == PERF_TYPE_TRACEPOINT)
+        return PERF_SAMPLE_RAW;
+    if (is_page_fault(config) || config->type == PERF_TYPE_BREAKPOINT)
+        return PERF_SAMPLE_ADDR;
+
+    /* Intel's events from 0xcd to 0xd3 are those of loads and stores. */
+    const bool precise = config->precise_ip || config->precise_max;
+    return precise && config->type >= PERF_TYPE_RAW && code >= 0xcd && code <= 0xd3 ? access : 0;
+}
+
+static bool set_rate(const struct planner *planner, const struct encoding *encoding,
+                     struct perf_event_attr *attr, struct error *err)
+{
+    const struct perf_config *config = &encoding->config;
+    const bool from_user = planner->request->period || planner->request->frequency;
+    const uint64_t frequency = from_user ? planner->request->frequency : config->frequency;
+    uint64_t period = from_user ? planner->request->period : config->period;
+
+    if (!period && !frequency &&
+        (config->type == PERF_TYPE_TRACEPOINT || config->type == PERF_TYPE_BREAKPOINT))
+        period = 1;
+    if (frequency > planner->highest_frequency && !planner->request->or_slower) {
+        error_fail(err, "%" PRIu64 " Hz is above the kernel's limit of %" PRIu64, frequency,
+                   planner->highest_frequency);
+        return error_remedy(err, "ask for less, or raise kernel.perf_event_max_sample_rate");
+    }
+    if (period && !frequency) {
+        /* The kernel would stretch a shorter one silently, and the file must tell the true one. */
+        attr->sample_period = is_timer(config) ? MAX(period, SHORTEST_TIMER_NS) : period;
+        return !text_after(encoding->pmu, "ibs_") || period % IBS_PERIOD_STEP == 0 ||
+               error_fail(err, "IBS needs a period that is a multiple of %d", IBS_PERIOD_STEP);
+    }
+
+    /* Only here: with a fixed period, this field makes software events sample every time. */
+    attr->sample_type |= PERF_SAMPLE_PERIOD;
+    attr->freq = true;
+    attr->sample_freq = MIN(frequency ?: DEFAULT_FREQUENCY, planner->highest_frequency);
+    return true;
+}
+
+static struct sampling_source new_source(const struct planner *planner,
+                                         const struct perf_config *config)
+{
+    struct sampling_source source = {
+        .event = planner->plan->events.count,
+        .config = *config,
+        .attr = perf_attr_from(config),
+    };
+
+    source.attr.fields.sample_type = PERF_SAMPLE_IP | TRAILER_FIELDS;
+    source.attr.fields.read_format = planner->read_format;
+    source.attr.fields.exclude_callchain_kernel = config->exclude_kernel;
+    source.attr.fields.sample_id_all = true;
+    source.attr.fields.disabled = true;
+    return source;
+}
+
+/* Of a shared PMU's CPUs, one for each domain, those whose socket the event asks for. */
+static void narrow_to_domains(struct arena *arena, struct cpuset *cpus, const struct cpuset *within)
+{
+    struct topology topology;
+    struct error ignored;
+    struct cpuset wanted = {0};
+
+    if (!machine_topology(arena, &topology, &ignored))
+        return;
+    CPUSET_FOR_EACH (cpu, cpus) {
+        const struct cpu_place *domain = topology_find(&topology, cpu);
+
+        for (size_t i = 0; domain && i < topology.count; i++)
+            if (topology.cpus[i].socket == domain->socket &&
+                cpuset_has(within, topology.cpus[i].cpu))
+                cpuset_add(&wanted, cpu);
+    }
+    *cpus = wanted;
+}
+
+static bool add_source(struct planner *planner, const struct event_spec *spec,
+                       const struct encoding *encoding, struct error *err)
+{
+    struct sampling_plan *plan = planner->plan;
+    struct sampling_source source = new_source(planner, &encoding->config);
+    struct perf_event_attr *attr = &source.attr.fields;
+    struct cpuset *cpus =
+        encoding->cpus ? arena_copy(&plan->arena, encoding->cpus, 1, sizeof *cpus) : NULL;
+
+    if (cpus && encoding->within)
+        narrow_to_domains(&plan->arena, cpus, encoding->within);
+    source.cpus = cpus;
+    source.group = spec->group;
+    source.shared = encoding->role == PMU_SHARED;
+    if (encoding->config.precise_max)
+        attr->precise_ip = HIGHEST_PRECISION;
+    if (planner->request->call_chains)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+    if (!planner->request->code_only)
+        attr->sample_type |= extra_fields(&spec->encodings[0]);
+
+    return set_rate(planner, encoding, attr, err) && try_source(planner, &source, err) &&
+           (VECTOR_PUSH(&plan->sources, source) || error_no_memory(err));
+}
+
+static bool add_sources(struct planner *planner, const struct event_spec *spec, struct error *err)
+{
+    if (spec->state != EVENT_ENABLED || !spec->encoding_count) {
+        error_fail(err, "%s", spec->reason ?: "this machine does not have it");
+        return error_remedy(err, "%s", spec->remedy ?: "");
+    }
+    for (size_t i = 0; i < spec->encoding_count; i++)
+        if (!add_source(planner, spec, &spec->encodings[i], err))
+            return false;
+    return true;
+}
+
+/* False when memory runs out. */
+static bool add_event(struct planner *planner, const struct event_spec *spec)
+{
+    struct sampling_plan *plan = planner->plan;
+    const size_t first = plan->sources.count;
+    struct error refusal;
+
+    if (!add_sources(planner, spec, &refusal)) {
+        plan->sources.count = first;
+        error_context(&refusal, "cannot sample %s", spec->label.name);
+        return VECTOR_PUSH(&plan->refusals, refusal);
+    }
+
+    const struct sampling_source *source = &plan->sources.items[first];
+    const bool forced = source->attr.fields.exclude_kernel && !source->config.exclude_kernel;
+    const struct sampling_event event = {
+        arena_printf(&plan->arena, "%s%s", spec->label.name, forced ? ":u" : ""), source->attr};
+
+    if (event.attr.fields.sample_type & PERF_SAMPLE_ADDR)
+        plan->sources.items[0].attr.fields.mmap_data = true;
+    return VECTOR_PUSH(&plan->events, event);
+}
+
+/* It also shows which of the newer features this kernel has. */
+static bool add_tracker(struct planner *planner, struct error *err)
+{
+    const struct perf_config dummy = {.type = PERF_TYPE_SOFTWARE,
+                                      .config = PERF_COUNT_SW_DUMMY,
+                                      .exclude_kernel = true,
+                                      .exclude_hv = true};
+    struct sampling_source tracker = new_source(planner, &dummy);
+    struct perf_event_attr *attr = &tracker.attr.fields;
+
+    attr->sample_period = 1;
+    attr->mmap = attr->mmap2 = attr->build_id = true;
+    attr->comm = attr->comm_exec = attr->task = true;
+    if (!try_source(planner, &tracker, err))
+        return error_context(err, "cannot sample");
+    planner->read_format = attr->read_format;
+    return VECTOR_PUSH(&planner->plan->sources, tracker) || error_no_memory(err);
+}
+
+static bool add_events(struct planner *planner, const struct selection *selection,
+                       struct error *err)
+{
+    struct sampling_plan *plan = planner->plan;
+
+    VECTOR_FOR_EACH (spec, &selection->events)
+        if (!add_event(planner, spec))
+            return error_no_memory(err);
+    if (!plan->events.count) {
+        if (!plan->refusals.count)
+            return error_usage(err, "there is no event to sample");
+        *err = plan->refusals.items[0];
+        return false;
+    }
+
+    struct sampling_source *tracker = &plan->sources.items[0];
+    tracker->event = plan->events.count;
+    return (VECTOR_PUSH(&plan->events, (struct sampling_event){"dummy:u", tracker->attr}) &&
+            !plan->arena.failed) ||
+           error_no_memory(err);
+}
+
+bool sampling_plan_make(struct sampling_plan *plan, const struct selection *selection,
+                        const struct sampling_request *request, struct error *err)
+{
+    struct planner planner = {
+        .plan = plan,
+        .request = request,
+        .highest_frequency = read_highest_frequency(),
+        .read_format = READ_FORMAT_LOST,
+    };
+
+    *plan = (struct sampling_plan){.access = access_read()};
+
+    const bool ok = machine_online_cpus(&plan->online, err) && add_tracker(&planner, err) &&
+                    add_events(&planner, selection, err);
+    VECTOR_FOR_EACH (leader, &planner.leaders)
+        close(leader->fd);
+    VECTOR_FREE(&planner.leaders);
+    return ok;
+}
+
+void sampling_plan_free(struct sampling_plan *plan)
+{
+    VECTOR_FREE(&plan->events);
+    VECTOR_FREE(&plan->sources);
+    VECTOR_FREE(&plan->refusals);
+    arena_free(&plan->arena);
+}

@@ -1,0 +1,231 @@
+#include "profile/symbols/locate.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "countertop/base/file.h"
+#include "countertop/base/number.h"
+#include "countertop/base/rights.h"
+#include "countertop/base/text.h"
+#include "countertop/kernel/procfs.h"
+
+bool locate_is_file(const char *name)
+{
+    static const char *const anonymous[] = {"//", "/memfd:", "/dev/zero", "/anon_hugepage",
+                                            "/SYSV"};
+
+    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
+        if (text_after(name, anonymous[i]))
+            return false;
+    return name[0] == '/';
+}
+
+/* Opening a device or a pipe could block or have effects, so it is looked at through O_PATH. */
+static int open_regular(const char *path, int flags)
+{
+    const struct saved_rights saved = rights_lower();
+    int handle = open(path, O_PATH | O_CLOEXEC | flags);
+    int fd = -1;
+    struct stat status;
+
+    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
+        char again[32];
+
+        snprintf(again, sizeof again, "/proc/self/fd/%d", handle);
+        fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    }
+    file_close(&handle);
+    rights_restore(saved);
+    return fd;
+}
+
+int locate_path(const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    return length < (int)sizeof path ? open_regular(path, 0) : -1;
+}
+
+/* Passes `fd` on if it has this build id, or none when none is wanted; else closes it. */
+static int if_built_as(int fd, const struct build_id *id)
+{
+    if (fd >= 0) {
+        const struct build_id found = build_id_of_file(fd);
+
+        if (!build_id_equal(&found, id))
+            file_close(&fd);
+    }
+    return fd;
+}
+
+static int if_same(int fd, const struct mapped_file *file)
+{
+    struct stat status;
+
+    if (file->id.size)
+        return if_built_as(fd, &file->id);
+    if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != file->inode))
+        file_close(&fd);
+    return fd;
+}
+
+int locate_in_place(const struct mapped_file *file)
+{
+    return if_same(locate_path("%s", file->path), file);
+}
+
+static int locate_under_root(const struct mapped_file *file, pid_t pid, struct file_root *root)
+{
+    snprintf(root->path, sizeof root->path, "/proc/%d/root", pid);
+    return if_same(locate_path("%s%s", root->path, file->path), file);
+}
+
+int locate_through_process(const struct mapped_file *file, struct file_root *root)
+{
+    int fd = locate_under_root(file, file->pid, root);
+
+    if (fd < 0)
+        fd = if_same(locate_path("/proc/%d/exe", file->pid), file);
+    if (fd < 0)
+        fd = if_same(locate_path("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, file->pid, file->start,
+                                 file->end),
+                     file);
+    return fd;
+}
+
+static ino_t mount_namespace(const char *process)
+{
+    char path[NAME_MAX + 16];
+    struct stat status;
+
+    snprintf(path, sizeof path, "/proc/%s/ns/mnt", process);
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+static void list_containers(struct containers *containers)
+{
+    const uint64_t ours = mount_namespace("self");
+    DIR *processes = opendir("/proc");
+
+    containers->pid_of_namespace = HASHMAP_OF(uint64_t, pid_t);
+    if (!processes)
+        return;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        uint64_t pid = 0;
+        const uint64_t theirs =
+            number_parse_decimal(entry->d_name, &pid) ? mount_namespace(entry->d_name) : 0;
+        pid_t *member = theirs && theirs != ours
+                            ? hashmap_put(&containers->pid_of_namespace, &theirs, NULL)
+                            : NULL;
+
+        if (member && !*member)
+            *member = (pid_t)pid;
+    }
+    closedir(processes);
+}
+
+int locate_copy(const struct mapped_file *file, struct containers *containers,
+                struct file_root *root)
+{
+    const struct hashmap *members = &containers->pid_of_namespace;
+    const struct build_id_text hex = build_id_format(&file->id);
+    const char *home = secure_getenv("HOME");
+    int fd = -1;
+
+    if (!file->id.size)
+        return -1;
+    *root = (struct file_root){""};
+    if (home)
+        fd = if_same(locate_path("%s/.debug/.build-id/%.2s/%s/elf", home, hex.text, hex.text + 2),
+                     file);
+    if (fd < 0 && !members->key_size)
+        list_containers(containers);
+    for (size_t i = 0; fd < 0 && i < members->count; i++)
+        fd = locate_under_root(file, *(const pid_t *)hashmap_value_at(members, i), root);
+    return fd;
+}
+
+static int locate_by_build_id(const char *root, const struct build_id *id)
+{
+    const struct build_id_text hex = build_id_format(id);
+
+    return if_built_as(
+        locate_path("%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, hex.text, hex.text + 2), id);
+}
+
+int locate_debug_file(const char *root, const char *path, const char *link,
+                      const struct build_id *id)
+{
+    static const struct {
+        const char *before, *after; /* the file's own directory */
+    } places[] = {{"", ""}, {"", "/.debug"}, {"/usr/lib/debug", ""}};
+    const char *slash = strrchr(path, '/');
+
+    /* Without a build id, nothing would show that a debug file is stale. */
+    if (!id->size)
+        return -1;
+
+    int fd = locate_by_build_id(root, id);
+    if (fd < 0 && *root)
+        fd = locate_by_build_id("", id);
+    for (size_t i = 0; fd < 0 && link && slash && i < COUNT_OF(places); i++)
+        fd = if_built_as(locate_path("%s%s%.*s%s/%s", root, places[i].before, (int)(slash - path),
+                                     path, places[i].after, link),
+                         id);
+    return fd;
+}
+
+/* The last number of the NSpid line. */
+static long innermost_pid(pid_t pid)
+{
+    struct buffer status = {0};
+    long innermost = pid;
+    char *at = procfs_read(&status, "/proc/%d/status", pid) && status.data
+                   ? strstr(status.data, "\nNSpid:")
+                   : NULL;
+
+    if (at)
+        for (at += strlen("\nNSpid:"); *at == '\t';)
+            innermost = strtol(at + 1, &at, 10);
+    buffer_free(&status);
+    return innermost;
+}
+
+int locate_jit_map(pid_t pid)
+{
+    char path[80];
+
+    /* Anyone can put a link in /tmp. */
+    snprintf(path, sizeof path, "/proc/%d/root/tmp/perf-%ld.map", pid, innermost_pid(pid));
+
+    const int fd = open_regular(path, O_NOFOLLOW);
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
+    return fd >= 0 ? fd : open_regular(path, O_NOFOLLOW);
+}
+
+int locate_vdso(void)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes its address as a number */
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+    int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    struct error ignored;
+
+    /* The section headers come last. */
+    if (fd >= 0 &&
+        !file_write(fd, "vdso", image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize,
+                    &ignored))
+        file_close(&fd);
+    return fd;
+}

@@ -1,0 +1,263 @@
+#include "countertop/profile/session.h"
+
+#include "countertop/base/text.h"
+#include "profile/perf_data/layout.h"
+
+/* Most samples fall on few addresses, so a small cache saves most of the searching. */
+enum {
+    CACHE_BITS = 13,
+    CACHE_SIZE = 1 << CACHE_BITS,
+};
+
+#define KERNEL_VERSION UINT64_MAX
+
+struct cached_place {
+    uint64_t address;
+    uint64_t version; /* of the address space */
+    pid_t pid;
+    struct place place;
+};
+
+struct session *session_open(sample_handler *handle, void *context)
+{
+    struct session *session = calloc(1, sizeof *session);
+
+    if (!session || !(session->cache = calloc(CACHE_SIZE, sizeof *session->cache))) {
+        free(session);
+        return NULL;
+    }
+    recording_init(&session->recording);
+    symbols_init(&session->symbols, &session->recording);
+    tasks_init(&session->tasks);
+    session->handle = handle;
+    session->context = context;
+    return session;
+}
+
+void session_close(struct session *session)
+{
+    if (!session)
+        return;
+    tasks_free(&session->tasks);
+    symbols_free(&session->symbols);
+    recording_free(&session->recording);
+    free(session->cache);
+    free(session);
+}
+
+/* Counts the record, if it tells of a loss. */
+static void losses_take(struct losses *losses, const struct recording *recording,
+                        const struct perf_record *record)
+{
+    struct cursor body = record->body;
+
+    if (record->type == PERF_RECORD_THROTTLE) {
+        losses->throttled++;
+    } else if (record->type == PERF_RECORD_LOST) {
+        cursor_u64(&body); /* id */
+        losses->overflowed += cursor_u64(&body);
+    } else if (record->type == PERF_RECORD_LOST_SAMPLES && record_time(recording, record)) {
+        losses->dropped += cursor_u64(&body);
+    } else if (record->type == PERF_RECORD_LOST_SAMPLES) {
+        /* One without a time is the recorder's closing count for an event. */
+        const struct recorded_event *event = record_event(recording, record);
+
+        losses->settled = true;
+        if (!event || recorded_event_is_sampled(event))
+            losses->samples += cursor_u64(&body);
+        else
+            losses->descriptions += cursor_u64(&body);
+    }
+}
+
+uint64_t losses_total(const struct losses *losses)
+{
+    return losses->dropped + (losses->settled ? losses->samples : losses->overflowed);
+}
+
+static bool leave_out(struct session *session)
+{
+    session->malformed++;
+    return true;
+}
+
+static bool take_name(struct session *session, const struct perf_record *record)
+{
+    struct cursor body = record->body;
+    const pid_t pid = (pid_t)cursor_u32(&body);
+    const pid_t tid = (pid_t)cursor_u32(&body);
+    const char *name = cursor_text(&body);
+
+    if (body.overrun)
+        return leave_out(session);
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        tasks_exec(&session->tasks, pid);
+    return tasks_rename(&session->tasks, tid, name);
+}
+
+static bool take_fork(struct session *session, const struct perf_record *record)
+{
+    struct cursor body = record->body;
+    struct task_id child;
+    struct task_id parent;
+
+    child.pid = (pid_t)cursor_u32(&body);
+    parent.pid = (pid_t)cursor_u32(&body);
+    child.tid = (pid_t)cursor_u32(&body);
+    parent.tid = (pid_t)cursor_u32(&body);
+    if (body.overrun)
+        return leave_out(session);
+
+    /* perf makes up forks for the processes that it finds running, and lists their mappings. */
+    if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
+        return true;
+    return tasks_fork(&session->tasks, parent, child);
+}
+
+/* The kernel leaves the flag set for every profiler once one of them has asked for build ids. */
+static bool may_hold_build_id(const struct recording *recording, const struct perf_record *record)
+{
+    const struct recorded_event *event = record_event(recording, record);
+
+    return recording->ours || !record_time(recording, record) || (event && event->has_build_ids);
+}
+
+static bool take_mapping(struct session *session, struct perf_record record)
+{
+    struct mapping_record decoded;
+    struct mapped_file *file = &decoded.file;
+
+    if (!may_hold_build_id(&session->recording, &record))
+        record.misc &= (uint16_t)~MISC_MMAP_BUILD_ID;
+    if (!mapping_decode(&record, &decoded))
+        return leave_out(session);
+
+    if (strcmp(file->path, KERNEL_MAP_NAME "_text") == 0) {
+        session->symbols.kernel_start = decoded.offset;
+        if (file->id.size)
+            session->recording.kernel_build_id = file->id;
+    }
+    if ((record.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+        return true;
+    if (!file->id.size)
+        file->id = recording_build_id(&session->recording, file->path);
+
+    struct object *object = symbols_object(&session->symbols, file->path, &file->id, file->inode);
+    return object && tasks_map(&session->tasks, file->pid,
+                               (struct mapping){file->start, file->end, decoded.offset, object});
+}
+
+static bool take_sample(struct session *session, const struct perf_record *record)
+{
+    struct sample sample;
+
+    if (!sample_decode(&session->recording, record, &sample))
+        return leave_out(session);
+    return session->handle(session, &sample, session->context) && !session->symbols.failed;
+}
+
+bool session_take(struct session *session, const struct perf_record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_SAMPLE:
+        return take_sample(session, record);
+    case PERF_RECORD_COMM:
+        return take_name(session, record);
+    case PERF_RECORD_FORK:
+        return take_fork(session, record);
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return take_mapping(session, *record);
+    default:
+        if (record->type < RECORD_ATTR)
+            losses_take(&session->losses, &session->recording, record);
+        else if (!recording_add_record(&session->recording, record->type, record->misc,
+                                       record->body))
+            leave_out(session);
+        return !session->recording.arena.failed;
+    }
+}
+
+/* `space` is NULL for the kernel. */
+static struct place look_up(struct session *session, const struct address_space *space, pid_t pid,
+                            uint64_t address)
+{
+    const uint64_t version = space ? space->version : KERNEL_VERSION;
+    const uint64_t hash = (address ^ version << 40) * UINT64_C(0x9e3779b97f4a7c15);
+    struct cached_place *cached = &session->cache[hash >> (64 - CACHE_BITS)];
+
+    if (cached->address == address && cached->version == version && cached->pid == pid)
+        return cached->place;
+
+    const struct mapping *mapping = address_space_find(space, address);
+    struct place place = {&unknown_function, address};
+    if (!space)
+        place = symbols_in_kernel(&session->symbols, address);
+    else if (mapping)
+        place = symbols_in_mapping(&session->symbols, pid, mapping, address);
+    *cached = (struct cached_place){address, version, pid, place};
+    return place;
+}
+
+static struct place place_in(struct session *session, const struct address_space *space, pid_t pid,
+                             enum cpu_mode mode, uint64_t address)
+{
+    if (mode == MODE_KERNEL)
+        return look_up(session, NULL, 0, address);
+    if (mode == MODE_USER && space)
+        return look_up(session, space, pid, address);
+    return (struct place){&unknown_function, address};
+}
+
+struct place session_place(struct session *session, pid_t pid, enum cpu_mode mode, uint64_t address)
+{
+    return place_in(session, tasks_space(&session->tasks, pid), pid, mode, address);
+}
+
+static enum cpu_mode mode_of_mark(uint64_t mark)
+{
+    if (mark == PERF_CONTEXT_KERNEL)
+        return MODE_KERNEL;
+    return mark == PERF_CONTEXT_USER ? MODE_USER : MODE_OTHER;
+}
+
+size_t session_stack(struct session *session, const struct sample *sample,
+                     const struct function **frames, size_t most)
+{
+    const struct address_space *space = tasks_space(&session->tasks, sample->pid);
+    struct cursor chain = sample->chain;
+    enum cpu_mode mode = sample->mode;
+    bool innermost = true; /* of its mode: where it was interrupted, not where it returns to */
+    size_t count = 0;
+
+    frames[count++] = place_in(session, space, sample->pid, mode, sample->ip).function;
+    while (chain.left && count < most) {
+        const uint64_t address = cursor_u64(&chain);
+
+        if (address >= PERF_CONTEXT_MAX) {
+            mode = mode_of_mark(address);
+            innermost = true;
+            continue;
+        }
+        /* A precise sample in user code can arrive after the thread has entered the kernel. */
+        const bool is_caller = mode == sample->mode ? !innermost : mode == MODE_USER;
+
+        /* A call may be its function's last instruction, so step back from the return address. */
+        const struct function *caller =
+            is_caller && address
+                ? place_in(session, space, sample->pid, mode, address - !innermost).function
+                : NULL;
+
+        /* Code without frame pointers leaves long runs of numbers that are no addresses. */
+        if (caller && (caller != &unknown_function || frames[count - 1] != caller))
+            frames[count++] = caller;
+        innermost = false;
+    }
+    return count;
+}
+
+void session_refresh(struct session *session, pid_t pid)
+{
+    symbols_refresh_jit(&session->symbols, pid);
+    memset(session->cache, 0, CACHE_SIZE * sizeof *session->cache);
+}

@@ -1,0 +1,284 @@
+#include "profile/symbols/symbols.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "countertop/base/file.h"
+#include "countertop/kernel/procfs.h"
+
+#define JIT_PATH "jit"
+
+enum {
+    MAX_JIT_MAP_BYTES = 1 << 30
+};
+
+const struct function unknown_function = {"[unknown]", "[unknown]"};
+
+struct object_key {
+    uint64_t path;
+    uint64_t inode; /* for a JIT map, the pid */
+    uint8_t id[24];
+};
+
+void symbols_init(struct symbols *symbols, const struct recording *recording)
+{
+    *symbols = (struct symbols){
+        .recording = recording,
+        .objects = HASHMAP_OF(struct object_key, struct object *),
+        .functions = HASHMAP_OF(struct function, struct function *),
+        .kernel = {.path = "[kernel]", .name = "[kernel]"},
+    };
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->objects.count; i++) {
+        struct object *object = *(struct object **)hashmap_value_at(&symbols->objects, i);
+
+        if (object)
+            symtab_free(&object->table);
+    }
+    symtab_free(&symbols->kernel.table);
+    hashmap_free(&symbols->containers.pid_of_namespace);
+    hashmap_free(&symbols->objects);
+    hashmap_free(&symbols->functions);
+    VECTOR_FREE(&symbols->notes);
+    string_pool_free(&symbols->names);
+    arena_free(&symbols->arena);
+}
+
+struct object *symbols_object(struct symbols *symbols, const char *path, const struct build_id *id,
+                              uint64_t inode)
+{
+    const char *pooled = string_pool_intern(&symbols->names, path);
+    struct object_key key = {.path = (uintptr_t)pooled, .inode = id->size ? 0 : inode};
+
+    memcpy(key.id, id->bytes, sizeof id->bytes);
+
+    struct object **slot = pooled ? hashmap_put(&symbols->objects, &key, NULL) : NULL;
+    if (slot && !*slot && (*slot = ARENA_NEW(&symbols->arena, struct object, 1))) {
+        const char *name = strcmp(pooled, "//anon") == 0 ? "[anon]" : basename(pooled);
+
+        **slot = (struct object){.path = pooled, .name = name, .id = *id, .inode = inode};
+    }
+    symbols->failed |= !slot || !*slot;
+    return slot ? *slot : NULL;
+}
+
+static void add_note(struct symbols *symbols, const struct object *object, const char *text)
+{
+    const char *note = arena_printf(&symbols->arena, "%s: %s", object->path, text);
+
+    symbols->failed |= !note || !VECTOR_PUSH(&symbols->notes, note);
+}
+
+static bool is_running_kernel(const struct recording *recording)
+{
+    const struct build_id running = build_id_of_kernel();
+    struct utsname host;
+
+    if (recording->kernel_build_id.size && running.size)
+        return build_id_equal(&recording->kernel_build_id, &running);
+    return !recording->release ||
+           (uname(&host) == 0 && strcmp(host.release, recording->release) == 0);
+}
+
+static void finish_loading(struct symbols *symbols, struct object *object)
+{
+    symtab_finish(&object->table);
+    symbols->failed |= object->table.arena.failed;
+    object->loaded = true;
+}
+
+static void load_kernel(struct symbols *symbols)
+{
+    struct object *kernel = &symbols->kernel;
+    struct buffer text = {0};
+
+    if (!is_running_kernel(symbols->recording)) {
+        add_note(symbols, kernel, "no names, since another kernel is running now");
+    } else if (!procfs_read(&text, "/proc/kallsyms")) {
+        /* With a part of it, addresses would go to the wrong functions. */
+        add_note(symbols, kernel, "no names, since /proc/kallsyms cannot be read");
+    } else {
+        const uint64_t start = symtab_add_kallsyms(&kernel->table, buffer_text(&text));
+        if (start && symbols->kernel_start)
+            symbols->kernel_shift = start - symbols->kernel_start;
+        if (!kernel->table.symbols.count)
+            add_note(symbols, kernel, "no names, since /proc/kallsyms hides addresses; try root");
+    }
+    symbols->failed |= text.failed;
+    buffer_free(&text);
+    finish_loading(symbols, kernel);
+}
+
+static bool load_kept(const struct recording *recording, struct object *object)
+{
+    VECTOR_FOR_EACH (kept, &recording->kept)
+        if (object->id.size && build_id_equal(&kept->id, &object->id))
+            symtab_add_map(&object->table, kept->lines);
+    return object->table.symbols.count != 0;
+}
+
+static void load_file(struct symbols *symbols, pid_t pid, const struct mapping *mapping)
+{
+    struct object *object = mapping->object;
+    const struct mapped_file file = {object->path, object->id,     object->inode,
+                                     pid,          mapping->start, mapping->end};
+    struct file_root root = {""};
+
+    if (load_kept(symbols->recording, object))
+        return;
+
+    int fd = locate_in_place(&file);
+    if (fd < 0)
+        fd = locate_through_process(&file, &root);
+    if (fd < 0)
+        fd = locate_copy(&file, &symbols->containers, &root);
+    if (fd < 0) {
+        root = (struct file_root){""};
+        fd = locate_path("%s", object->path);
+        if (fd < 0) {
+            add_note(symbols, object, "no names, since the file is gone or cannot be read");
+        } else if (object->id.size) {
+            add_note(symbols, object, "no names, since the file has changed since the recording");
+            file_close(&fd);
+        } else {
+            add_note(symbols, object, "names may be wrong: no build id shows that it is unchanged");
+        }
+    }
+    if (fd >= 0)
+        symtab_add_elf(&object->table, fd, root.path, object->path);
+}
+
+/* A 32-bit process has another vDSO than ours. */
+static void load_vdso(const struct symbols *symbols, const struct mapping *mapping)
+{
+    const bool like_ours = (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+    const int fd = like_ours && is_running_kernel(symbols->recording) ? locate_vdso() : -1;
+
+    if (fd >= 0)
+        symtab_add_elf(&mapping->object->table, fd, "", mapping->object->path);
+}
+
+static struct object *jit_object(struct symbols *symbols, pid_t pid)
+{
+    return symbols_object(symbols, JIT_PATH, &(struct build_id){0}, (uint64_t)pid);
+}
+
+static void load_jit(struct symbols *symbols, struct object *object, pid_t pid)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    struct stat status;
+    int fd = locate_jit_map(pid);
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size != object->bytes_read &&
+        file_read_fd(fd, JIT_PATH, MAX_JIT_MAP_BYTES, &text, &ignored)) {
+        symtab_free(&object->table);
+        symtab_add_map(&object->table, buffer_text(&text));
+        finish_loading(symbols, object);
+        object->bytes_read = status.st_size;
+    }
+    object->loaded = true;
+    file_close(&fd);
+    buffer_free(&text);
+}
+
+void symbols_refresh_jit(struct symbols *symbols, pid_t pid)
+{
+    struct object *object = jit_object(symbols, pid);
+
+    if (object)
+        object->loaded = false;
+}
+
+static const struct function *intern_function(struct symbols *symbols, const char *name,
+                                              const char *object)
+{
+    const struct function key = {string_pool_intern(&symbols->names, name),
+                                 string_pool_intern(&symbols->names, object)};
+    struct function **slot =
+        key.name && key.object ? hashmap_put(&symbols->functions, &key, NULL) : NULL;
+
+    if (slot && !*slot)
+        *slot = arena_copy(&symbols->arena, &key, 1, sizeof key);
+    if (slot && *slot)
+        return *slot;
+    symbols->failed = true;
+    return &unknown_function;
+}
+
+static struct place place_in_symbol(struct symbols *symbols, const struct object *object,
+                                    struct symbol *symbol, uint64_t offset)
+{
+    if (!symbol->function) {
+        char *plain = demangle(&symbols->demangler, symbol->name);
+
+        symbol->function =
+            intern_function(symbols, plain ?: symbol->name, symbol->module ?: object->name);
+        free(plain);
+    }
+    return (struct place){symbol->function, offset - symbol->start};
+}
+
+static struct place place_without_symbol(struct symbols *symbols, const struct object *object,
+                                         uint64_t offset)
+{
+    char name[256];
+
+    if (object->name[0] == '[')
+        return (struct place){intern_function(symbols, object->name, object->name), offset};
+    snprintf(name, sizeof name, "[%.250s]", object->name);
+    return (struct place){intern_function(symbols, name, object->name), offset};
+}
+
+static struct place place_in_jit(struct symbols *symbols, pid_t pid, const struct object *memory,
+                                 uint64_t address)
+{
+    struct object *jit = jit_object(symbols, pid);
+
+    if (jit && !jit->loaded)
+        load_jit(symbols, jit, pid);
+
+    struct symbol *symbol = jit ? symtab_find(&jit->table, address) : NULL;
+    return symbol ? place_in_symbol(symbols, jit, symbol, address)
+                  : place_without_symbol(symbols, memory, address);
+}
+
+struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
+                                uint64_t address)
+{
+    struct object *object = mapping->object;
+    const bool is_vdso = strcmp(object->path, "[vdso]") == 0;
+
+    if (!is_vdso && !locate_is_file(object->path))
+        return place_in_jit(symbols, pid, object, address);
+    if (!object->loaded) {
+        if (is_vdso)
+            load_vdso(symbols, mapping);
+        else
+            load_file(symbols, pid, mapping);
+        finish_loading(symbols, object);
+    }
+
+    const uint64_t offset = address - mapping->start + (is_vdso ? 0 : mapping->offset);
+    struct symbol *symbol = symtab_find(&object->table, offset);
+    return symbol ? place_in_symbol(symbols, object, symbol, offset)
+                  : place_without_symbol(symbols, object, offset);
+}
+
+struct place symbols_in_kernel(struct symbols *symbols, uint64_t address)
+{
+    if (!symbols->kernel.loaded)
+        load_kernel(symbols);
+
+    const uint64_t now = address + symbols->kernel_shift;
+    struct symbol *symbol = symtab_find(&symbols->kernel.table, now);
+
+    /* After a reboot, modules have moved on their own. */
+    if (!symbol || (symbol->module && symbols->kernel_shift))
+        return place_without_symbol(symbols, &symbols->kernel, address);
+    return place_in_symbol(symbols, &symbols->kernel, symbol, now);
+}

@@ -1,0 +1,77 @@
+/* Turns addresses into functions. A file is read when an address first falls into it.
+ * All that is returned lasts until symbols_free(). When memory runs out `failed` is set, and the
+ * answer is "[unknown]". */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "countertop/base/string_pool.h"
+#include "profile/perf_data/recording.h"
+#include "profile/symbols/demangle.h"
+#include "profile/symbols/locate.h"
+#include "profile/symbols/symtab.h"
+
+/* There is one for each name and object, so they can be compared by address. Code without a symbol
+ * is named after its object, as in "[libz.so.1]". */
+struct function {
+    const char *name;
+    const char *object;
+};
+
+extern const struct function unknown_function;
+
+struct place {
+    const struct function *function;
+    uint64_t offset; /* in the function; without a symbol, in the object */
+};
+
+/* Something that is mapped: a file, anonymous memory, the kernel. */
+struct object {
+    const char *path;
+    const char *name; /* without the directory */
+    struct build_id id;
+    uint64_t inode;
+    bool loaded;
+    struct symtab table;
+    off_t bytes_read; /* of a JIT map */
+};
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset; /* of `start` in the object */
+    struct object *object;
+};
+
+struct symbols {
+    const struct recording *recording;
+    struct arena arena;
+    struct string_pool names;
+    struct hashmap objects;
+    struct hashmap functions;
+    struct demangler demangler;
+    struct containers containers;
+    VECTOR(const char *) notes; /* for the user: why names are missing or in doubt */
+
+    struct object kernel;
+    uint64_t kernel_start; /* where `_text` was while recording; 0 if unknown */
+    uint64_t kernel_shift; /* how far it has moved since, with a reboot */
+    bool failed;
+};
+
+/* Borrows the recording. */
+void symbols_init(struct symbols *symbols, const struct recording *recording);
+void symbols_free(struct symbols *symbols);
+
+/* NULL when memory runs out. */
+struct object *symbols_object(struct symbols *symbols, const char *path, const struct build_id *id,
+                              uint64_t inode);
+
+struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
+                                uint64_t address);
+struct place symbols_in_kernel(struct symbols *symbols, uint64_t address);
+
+/* Has the JIT map of a running process read again if it has changed. */
+void symbols_refresh_jit(struct symbols *symbols, pid_t pid);

@@ -1,0 +1,42 @@
+/* The names of threads and the mappings of processes, as they are at one moment of a recording.
+ * Nothing is dropped at an exit, since samples still follow it. The functions that change
+ * something return false when memory runs out. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "countertop/base/hashmap.h"
+#include "countertop/base/string_pool.h"
+#include "countertop/kernel/procfs.h"
+#include "profile/symbols/symbols.h"
+
+struct address_space {
+    VECTOR(struct mapping) mappings; /* ascending, and none overlaps another */
+    uint64_t version;                /* no other space or state of one has the same; never 0 */
+    size_t users;                    /* a fork shares it, until either side changes it */
+};
+
+struct tasks {
+    struct string_pool names;
+    struct hashmap name_of_thread;
+    struct hashmap space_of_process;
+    uint64_t last_version;
+};
+
+void tasks_init(struct tasks *tasks);
+void tasks_free(struct tasks *tasks);
+
+bool tasks_rename(struct tasks *tasks, pid_t tid, const char *name);
+bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child);
+void tasks_exec(struct tasks *tasks, pid_t pid);
+/* The new mapping replaces whatever it overlaps. */
+bool tasks_map(struct tasks *tasks, pid_t pid, struct mapping mapping);
+
+/* Equal names have equal addresses. */
+const char *tasks_name(const struct tasks *tasks, pid_t tid);
+
+/* Both may return NULL, and the second accepts it. */
+const struct address_space *tasks_space(const struct tasks *tasks, pid_t pid);
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
