@@ -20,7 +20,7 @@ static const struct {
     [STYLE_FAINT] = {{244, OWN, 0}, {OWN, OWN, 0}, 0},
     [STYLE_STRONG] = {{OWN, OWN, A_BOLD}, {OWN, OWN, A_BOLD}, A_BOLD},
     [STYLE_ACCENT] = {{32, OWN, A_BOLD}, {COLOR_CYAN, OWN, A_BOLD}, A_BOLD},
-    [STYLE_GOOD] = {{29, OWN, 0}, {COLOR_GREEN, OWN, 0}, 0},
+    [STYLE_OK] = {{29, OWN, 0}, {COLOR_GREEN, OWN, 0}, 0},
     [STYLE_WARNING] = {{166, OWN, 0}, {COLOR_MAGENTA, OWN, 0}, 0},
     [STYLE_ERROR] = {{196, OWN, A_BOLD}, {COLOR_RED, OWN, A_BOLD}, A_BOLD},
     [STYLE_HEADING] = {{231, 24, 0}, {COLOR_BLACK, COLOR_GREEN, 0}, A_UNDERLINE},

@@ -18,9 +18,9 @@
 #include "term/spool.h"
 
 enum {
-    PARTING_MS = 500,       /* how long a stalled terminal is waited for */
-    MOST_EMPTY_READS = 100, /* input that is always ready and never gives a key has ended */
-    MOST_SIDE = 4096,
+    PARTING_MS = 500,      /* how long a stalled terminal is waited for */
+    MAX_EMPTY_READS = 100, /* input that is always ready and never gives a key has ended */
+    MAX_SIDE = 4096,
     ANSWER_MS = 500, /* how long the terminal may take to say where its cursor is */
     RIVAL_MS = 150,  /* and another reader to take that answer */
 };
@@ -200,7 +200,7 @@ void terminal_refresh(struct terminal *terminal)
     struct winsize size;
 
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
-        resize_term(MIN(size.ws_row, MOST_SIDE), MIN(size.ws_col, MOST_SIDE));
+        resize_term(MIN(size.ws_row, MAX_SIDE), MIN(size.ws_col, MAX_SIDE));
     clearok(curscr, TRUE);
     painter_forget(&terminal->painter);
 }
@@ -220,7 +220,7 @@ bool terminal_serve(struct terminal *terminal, const struct pollfd fds[TERMINAL_
         terminal->empty_reads++;
     }
     terminal->lost |= ((fds[0].revents | fds[1].revents) & (POLLHUP | POLLERR | POLLNVAL)) ||
-                      terminal->empty_reads > MOST_EMPTY_READS ||
+                      terminal->empty_reads > MAX_EMPTY_READS ||
                       (fds[1].revents && !spool_send(&terminal->spool));
     return !terminal->lost;
 }

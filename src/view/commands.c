@@ -48,10 +48,10 @@ static bool awaits_a_slot(const struct event_info *event)
 }
 
 /* By the newest frame, as the one on the screen may be old. */
-static bool is_counting(const struct view *view, const struct counter *counter)
+static bool is_counting(const struct view *view, const struct counter_item *counter)
 {
     const struct frame *frame = view_newest_frame(view);
-    struct counter now = *counter;
+    struct counter_item now = *counter;
 
     if (!now.family && !column_find(frame->schema, now.name, &now.column))
         return false;
@@ -61,7 +61,7 @@ static bool is_counting(const struct view *view, const struct counter *counter)
            counter_status(frame, &now, false).state == EVENT_ENABLED;
 }
 
-static struct request toggle(struct view *view, const struct counter *counter)
+static struct request toggle(struct view *view, const struct counter_item *counter)
 {
     return command(view, is_counting(view, counter) ? COMMAND_DISABLE : COMMAND_ENABLE,
                    counter->name);
@@ -77,7 +77,7 @@ struct request toggle_numbered(struct view *view, size_t index)
 
 struct request act_on_counter(struct view *view, enum action action)
 {
-    const struct counter counter = view_counter(view);
+    const struct counter_item counter = view_counter(view);
 
     if (!counter.name || counter.column.kind == COLUMN_BUSY) {
         view_message(view, "Select a counter with the arrow keys first; E, D and R act on all");

@@ -5,16 +5,16 @@
 #include <string.h>
 
 struct weighed {
-    struct counter counter;
+    struct counter_item counter;
     double weight;
     size_t given_at;
 };
 
-static struct counter counter_of_event(const struct schema *schema, uint32_t event)
+static struct counter_item counter_of_event(const struct schema *schema, uint32_t event)
 {
     const struct event_label *label = &schema->events[event].label;
 
-    return (struct counter){
+    return (struct counter_item){
         .name = *label->family ? label->family : label->name,
         .family = *label->family != '\0',
         .column = {COLUMN_EVENT, event},
@@ -22,7 +22,7 @@ static struct counter counter_of_event(const struct schema *schema, uint32_t eve
 }
 
 /* Families come in runs, so the last is the likeliest. */
-static bool has_family(const struct counters *counters, const char *family)
+static bool has_family(const struct counter_items *counters, const char *family)
 {
     for (size_t i = counters->count; i--;)
         if (counters->items[i].family && strcmp(counters->items[i].name, family) == 0)
@@ -30,12 +30,13 @@ static bool has_family(const struct counters *counters, const char *family)
     return false;
 }
 
-bool counters_numbered(const struct schema *schema, struct arena *arena, struct counters *out)
+bool counters_numbered(const struct schema *schema, struct arena *arena, struct counter_items *out)
 {
-    *out = (struct counters){.items = ARENA_NEW(arena, struct counter, schema->event_count)};
+    *out =
+        (struct counter_items){.items = ARENA_NEW(arena, struct counter_item, schema->event_count)};
     for (int hidden = 0; out->items && hidden < 2; hidden++) {
         for (uint32_t event = 0; event < schema->event_count; event++) {
-            const struct counter counter = counter_of_event(schema, event);
+            const struct counter_item counter = counter_of_event(schema, event);
 
             if (schema->events[event].label.hidden == hidden &&
                 !(counter.family && has_family(out, counter.name)))
@@ -62,7 +63,7 @@ static bool is_listed(const struct frame *frame, const struct counter_query *que
 }
 
 static double weigh(const struct frame *frame, const struct counter_query *query,
-                    const struct counter *counter)
+                    const struct counter_item *counter)
 {
     const struct basis basis = {query->order == COUNTERS_BY_TOTAL, query->raw};
     const struct value value = column_value(frame, &frame->all, counter->column, basis);
@@ -85,7 +86,7 @@ static int compare_weighed(const void *left, const void *right)
 }
 
 static bool sort_counters(const struct frame *frame, const struct counter_query *query,
-                          struct arena *arena, struct counters *counters)
+                          struct arena *arena, struct counter_items *counters)
 {
     struct weighed *weighed = ARENA_NEW(arena, struct weighed, counters->count);
 
@@ -101,13 +102,13 @@ static bool sort_counters(const struct frame *frame, const struct counter_query 
 }
 
 bool counters_listed(const struct frame *frame, const struct counter_query *query,
-                     struct arena *arena, struct counters *out)
+                     struct arena *arena, struct counter_items *out)
 {
     const struct schema *schema = frame->schema;
-    const size_t most_columns = 1 + schema->event_count + schema->metric_count;
-    struct column *columns = ARENA_NEW(arena, struct column, most_columns);
+    const size_t max_columns = 1 + schema->event_count + schema->metric_count;
+    struct column *columns = ARENA_NEW(arena, struct column, max_columns);
 
-    *out = (struct counters){.items = ARENA_NEW(arena, struct counter, 2 * most_columns)};
+    *out = (struct counter_items){.items = ARENA_NEW(arena, struct counter_item, 2 * max_columns)};
     if (!columns || !out->items)
         return false;
 
@@ -116,19 +117,19 @@ bool counters_listed(const struct frame *frame, const struct counter_query *quer
         const bool listed = is_listed(frame, query, *column);
 
         if (column->kind == COLUMN_EVENT && (listed || !query->filter)) {
-            const struct counter whole = counter_of_event(schema, column->index);
+            const struct counter_item whole = counter_of_event(schema, column->index);
 
             if (whole.family && !has_family(out, whole.name))
                 out->items[out->count++] = whole;
         }
         if (listed)
             out->items[out->count++] =
-                (struct counter){column_name(schema, *column), false, *column};
+                (struct counter_item){column_name(schema, *column), false, *column};
     }
     return query->order == COUNTERS_AS_GIVEN || sort_counters(frame, query, arena, out);
 }
 
-struct counter_status counter_status(const struct frame *frame, const struct counter *counter,
+struct counter_status counter_status(const struct frame *frame, const struct counter_item *counter,
                                      bool totals)
 {
     const struct schema *schema = frame->schema;

@@ -6,20 +6,20 @@
 #include "countertop/view/readout.h"
 
 /* A column, or a family. */
-struct counter {
+struct counter_item {
     const char *name;
     bool family;
     struct column column; /* of a family, its first event */
 };
 
-struct counters {
-    struct counter *items;
+struct counter_items {
+    struct counter_item *items;
     size_t count;
 };
 
 /* What the number keys reach: families and other events, the hidden ones last.
  * False when memory runs out. */
-bool counters_numbered(const struct schema *schema, struct arena *arena, struct counters *out);
+bool counters_numbered(const struct schema *schema, struct arena *arena, struct counter_items *out);
 
 enum counter_order {
     COUNTERS_AS_GIVEN,
@@ -39,7 +39,7 @@ struct counter_query {
 
 /* One row for each family and column. False when memory runs out. */
 bool counters_listed(const struct frame *frame, const struct counter_query *query,
-                     struct arena *arena, struct counters *out);
+                     struct arena *arena, struct counter_items *out);
 
 /* Of an event or a family. */
 struct counter_status {
@@ -50,7 +50,7 @@ struct counter_status {
     bool user_only;
 };
 
-struct counter_status counter_status(const struct frame *frame, const struct counter *counter,
+struct counter_status counter_status(const struct frame *frame, const struct counter_item *counter,
                                      bool totals);
 
 /* The coverage if it is counting, else the state. */

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum {
-    MOST_GRAPH_LINES = 4
+    MAX_GRAPH_LINES = 4
 };
 
 /* Without memory for a zone, a click there does nothing. */
@@ -48,7 +48,7 @@ static struct layout_wishes wishes_of(struct view *view, struct grid *grid)
     lines[PART_LEGEND] = legend_height(view, grid);
     lines[PART_NOTES] = notes_height(view, grid);
     lines[PART_LOWER_HEADING] = lines[PART_DETAIL] = 1;
-    lines[PART_GRAPH] = MOST_GRAPH_LINES;
+    lines[PART_GRAPH] = MAX_GRAPH_LINES;
     if (page == PAGE_COUNTERS)
         return wishes;
 

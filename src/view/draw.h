@@ -1,8 +1,8 @@
 /* The parts of the screen. Each function takes a prepared view, and stays inside its band. */
 #pragma once
 
-#include "view/layout.h"
 #include "view/state.h"
+#include "view/widgets/layout.h"
 
 /* Lets the mouse hit the rest of a pen's span, or whole lines. */
 void add_zone(struct view *view, enum target target, size_t index, struct pen span);
@@ -26,7 +26,7 @@ void draw_notes(struct view *view, struct grid *grid, struct band band);
 void draw_footer(struct view *view, struct grid *grid, struct band band);
 
 enum {
-    MOST_COLUMNS_IN_SIGHT = 128
+    MAX_COLUMNS_IN_SIGHT = 128
 };
 
 /* Where the columns of the two tables lie. */
@@ -34,7 +34,7 @@ struct table_plan {
     int id, name, place;       /* widths; 0 for what is left out. `place` is a CPU or a count */
     int process, user, cgroup; /* likewise; these follow the values */
     size_t first, end;         /* the columns of values that are in sight */
-    int widths[MOST_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
+    int widths[MAX_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
 };
 
 struct table_plan plan_table(struct view *view, const struct grid *grid);

@@ -7,7 +7,7 @@
 #include "countertop/frame/ledger.h"
 
 enum {
-    MOST_FRAMES = 20 * HISTORY_FRAMES
+    MAX_FRAMES = 20 * HISTORY_FRAMES
 };
 
 struct kept {
@@ -18,7 +18,7 @@ struct kept {
 struct history {
     VECTOR(struct kept) frames;
     uint64_t first;
-    size_t bytes, most_bytes;
+    size_t bytes, max_bytes;
     struct ledger *departed; /* the frames of the oldest run that have left; NULL for none */
     bool oldest_in_departed; /* it has followed the oldest frame too, which someone looked at */
     VECTOR(int32_t) exits;   /* the threads that exited in the last frame to leave */
@@ -26,12 +26,12 @@ struct history {
     uint64_t read_to; /* the position after the last that `reader` followed; 0 for none */
 };
 
-struct history *history_new(size_t most_bytes)
+struct history *history_new(size_t max_bytes)
 {
     struct history *history = calloc(1, sizeof *history);
 
     if (history)
-        history->most_bytes = most_bytes;
+        history->max_bytes = max_bytes;
     return history;
 }
 
@@ -175,7 +175,7 @@ static bool trim(struct history *history)
         forget_departed(history);
     }
     while (history->frames.count > 2 &&
-           (history->bytes > history->most_bytes || history->frames.count > MOST_FRAMES))
+           (history->bytes > history->max_bytes || history->frames.count > MAX_FRAMES))
         if (!drop_one(history))
             return false;
     return true;

@@ -84,7 +84,7 @@ static struct level *push_level(struct view *view, enum page page,
 
 static struct request zoom_into_counter(struct view *view)
 {
-    const struct counter counter = view_counter(view);
+    const struct counter_item counter = view_counter(view);
 
     if (!counter.name || counter.family) {
         view_message(view, "Select one counter to see it by CPU and thread");

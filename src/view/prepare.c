@@ -28,14 +28,14 @@ struct pane *view_focused_pane(struct view *view)
     return level->cpus_focused || !view_has_threads(view) ? &view->cpus : &level->threads;
 }
 
-struct counter view_counter(struct view *view)
+struct counter_item view_counter(struct view *view)
 {
-    const struct counters *listed = &view->derived.listed;
+    const struct counter_items *listed = &view->derived.listed;
     const struct column column = view_column(view);
 
     if (view_level(view)->page != PAGE_COUNTERS)
-        return (struct counter){column_name(view->frame->schema, column), false, column};
-    return listed->count ? listed->items[view->counter_rows.cursor] : (struct counter){0};
+        return (struct counter_item){column_name(view->frame->schema, column), false, column};
+    return listed->count ? listed->items[view->counter_rows.cursor] : (struct counter_item){0};
 }
 
 static bool prepare_columns(struct view *view)
@@ -62,7 +62,7 @@ static const char *filter_of(const struct view *view)
 
 static bool prepare_counters(struct view *view)
 {
-    struct counters *listed = &view->derived.listed;
+    struct counter_items *listed = &view->derived.listed;
     size_t *cursor = &view->counter_rows.cursor;
     const struct counter_query query = {
         .order = view->counter_order,

@@ -41,7 +41,7 @@ static struct value value_at_rest(const struct frame *frame, struct column colum
 
 static struct value work_out(struct view *view, const struct frame *frame)
 {
-    const struct counter counter = view_counter(view);
+    const struct counter_item counter = view_counter(view);
     const struct basis basis = {.raw = view->settings.basis.raw};
     struct column column = counter.column;
     struct value value = {0};

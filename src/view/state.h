@@ -5,7 +5,7 @@
 #include "countertop/view/view.h"
 #include "view/counters.h"
 #include "view/pager.h"
-#include "view/pane.h"
+#include "view/widgets/pane.h"
 
 enum {
     MAX_LEVELS = 8,
@@ -69,8 +69,8 @@ struct derived {
     struct column *columns;
     size_t column_count;
     size_t selected_column;
-    struct counters numbered;
-    struct counters listed; /* on the page of counters */
+    struct counter_items numbered;
+    struct counter_items listed; /* on the page of counters */
     struct thread_query query;
     struct listing_key within[MAX_LEVELS];
     struct cpuset cpus;
@@ -141,7 +141,7 @@ const struct frame *view_newest_frame(const struct view *view);
 bool view_has_threads(const struct view *view);
 struct pane *view_focused_pane(struct view *view);
 /* The selected row on the page of counters, else the selected column. No name if there is none. */
-struct counter view_counter(struct view *view);
+struct counter_item view_counter(struct view *view);
 void view_select(struct view *view, const char *name);
 /* Leaves all zooms, and shows the page of counters or the tables. */
 void view_start_over(struct view *view, enum page page);

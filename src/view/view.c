@@ -2,7 +2,7 @@
 #include "view/state.h"
 
 enum {
-    MOST_COLUMNS = 32 /* with more, the view starts with a row for each */
+    MAX_COLUMNS = 32 /* with more, the view starts with a row for each */
 };
 
 struct view *view_new(const struct view_settings *settings)
@@ -67,7 +67,7 @@ static bool suits_rows(const struct schema *schema)
             return true;
         columns += !label->hidden;
     }
-    return columns > MOST_COLUMNS;
+    return columns > MAX_COLUMNS;
 }
 
 void view_start_over(struct view *view, enum page page)

@@ -2,7 +2,7 @@
 #include "support/scene.h"
 
 enum {
-    MOST_STEPS = 200,
+    MAX_STEPS = 200,
     FIRST_FRAME = 0xa0,
     FIRST_RESIZE = 0xd0,
     FIRST_REPLY = 0xfc,
@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct stage stage = stage_open((struct view_settings){.local = true, .history_bytes = 100000});
 
     show_frame(&stage, 1, 17);
-    for (size_t i = 0; i < MIN(size, MOST_STEPS); i++) {
+    for (size_t i = 0; i < MIN(size, MAX_STEPS); i++) {
         if (data[i] >= FIRST_REPLY)
             view_take_reply(stage.view, NULL);
         else if (data[i] >= FIRST_RESIZE)

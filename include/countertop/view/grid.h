@@ -15,7 +15,7 @@ enum __attribute__((packed)) style {
     STYLE_FAINT,
     STYLE_STRONG,
     STYLE_ACCENT,
-    STYLE_GOOD,
+    STYLE_OK,
     STYLE_WARNING,
     STYLE_ERROR,
     STYLE_HEADING,

@@ -15,7 +15,7 @@ enum {
 struct history;
 
 /* The two newest frames are kept whatever their size. NULL when memory runs out. */
-struct history *history_new(size_t most_bytes);
+struct history *history_new(size_t max_bytes);
 /* Accepts NULL. */
 void history_free(struct history *history);
 

@@ -43,14 +43,14 @@ static void check_totals(struct history *history, uint64_t position)
 static void totals_are_right_at_any_position_under_any_cap(void **state)
 {
     static const struct {
-        size_t most_bytes;
+        size_t max_bytes;
         uint64_t least_kept, most_kept;
     } cases[] = {{SIZE_MAX, 300, 360}, {400 << 10, 3, 299}, {1, 2, 2}};
     struct prng prng = prng_seeded(1);
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct history *history = history_new(cases[i].most_bytes);
+        struct history *history = history_new(cases[i].max_bytes);
         size_t bytes = 0;
 
         add_frames(history, 500);
@@ -63,7 +63,7 @@ static void totals_are_right_at_any_position_under_any_cap(void **state)
             check_totals(history, position);
             bytes += history_at(history, position)->arena.bytes;
         }
-        assert_true(bytes <= cases[i].most_bytes || first == 498);
+        assert_true(bytes <= cases[i].max_bytes || first == 498);
         for (int round = 0; round < 50; round++)
             check_totals(history, first + prng_below(&prng, 500 - first));
         history_free(history);

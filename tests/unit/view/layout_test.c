@@ -1,5 +1,5 @@
 /* Every size of terminal shows something true. */
-#include "view/layout.h"
+#include "view/widgets/layout.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -4,7 +4,7 @@
 
 #include "countertop/view/readout.h"
 #include "view/pager.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum {
     SHARE_WIDTH = 7,

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "view/draw.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 void write_key_name(struct buffer *out, const struct listing_key *key)
 {

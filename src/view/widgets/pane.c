@@ -1,4 +1,4 @@
-#include "view/pane.h"
+#include "view/widgets/pane.h"
 
 void held_key_set(struct held_key *held, const struct listing_key *key)
 {

@@ -1,6 +1,6 @@
 /* The last line: a prompt, a message, or the keys that matter most just now. */
 #include "view/draw.h"
-#include "view/phrases.h"
+#include "view/widgets/phrases.h"
 
 struct hint {
     const char *label;

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "view/pager.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum fit {
     FIT_EXACT,

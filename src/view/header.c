@@ -1,13 +1,13 @@
 /* Above the page: the header, the numbered counters and the notes. */
 #include "view/draw.h"
-#include "view/phrases.h"
+#include "view/widgets/phrases.h"
 
 enum {
     NUMBER_KEYS = 9,
     NAME_WIDTH = 24,
     MORE_WIDTH = 9, /* "+999 more" */
     GAP = 2,
-    MOST_NOTE_LINES = 6,
+    MAX_NOTE_LINES = 6,
 };
 
 static struct readout time_status(const struct view *view)
@@ -21,7 +21,7 @@ static struct readout time_status(const struct view *view)
             settings->last_time_ns - MIN(settings->first_time_ns, settings->last_time_ns);
         const uint64_t played = now - MIN(settings->first_time_ns, now);
 
-        return readout_printf(view->paused ? STYLE_ALERT : STYLE_GOOD, "%s %gx %.0f%%",
+        return readout_printf(view->paused ? STYLE_ALERT : STYLE_OK, "%s %gx %.0f%%",
                               view->paused ? "PAUSED" : "playing", settings->speed,
                               played >= length ? 100
                                                : MIN(100 * (double)played / (double)length, 99));
@@ -109,7 +109,7 @@ struct legend_item {
 
 static struct legend_item legend_item(struct view *view, const struct glyphs *glyphs, size_t index)
 {
-    const struct counter *counter = &view->derived.numbered.items[index];
+    const struct counter_item *counter = &view->derived.numbered.items[index];
     const struct counter_status status =
         counter_status(view->frame, counter, view->settings.basis.totals);
     struct legend_item item = {
@@ -187,8 +187,8 @@ int notes_height(const struct view *view, const struct grid *grid)
 {
     int lines = 0;
 
-    for (size_t i = 0; note_at(view, i) && lines < MOST_NOTE_LINES; i++)
-        lines += paragraph_height(grid, note_at(view, i), MOST_NOTE_LINES - lines);
+    for (size_t i = 0; note_at(view, i) && lines < MAX_NOTE_LINES; i++)
+        lines += paragraph_height(grid, note_at(view, i), MAX_NOTE_LINES - lines);
     return lines;
 }
 

@@ -113,8 +113,10 @@ struct readout readout_number(const struct schema *schema, struct column column,
 struct readout readout_state(enum event_state state)
 {
     static const struct readout states[EVENT_STATE_COUNT] = {
-        [EVENT_ENABLED] = {"on", STYLE_GOOD},           [EVENT_DISABLED] = {"off", STYLE_FAINT},
-        [EVENT_UNSUPPORTED] = {"n/a", STYLE_FAINT},     [EVENT_DENIED] = {"denied", STYLE_ERROR},
+        [EVENT_ENABLED] = {"on", STYLE_OK},
+        [EVENT_DISABLED] = {"off", STYLE_FAINT},
+        [EVENT_UNSUPPORTED] = {"n/a", STYLE_FAINT},
+        [EVENT_DENIED] = {"denied", STYLE_ERROR},
         [EVENT_UNAUTHORIZED] = {"unauth", STYLE_ERROR},
     };
 
@@ -233,7 +235,7 @@ struct readout readout_coverage(double share)
     if (isnan(share))
         return (struct readout){"-", STYLE_FAINT};
     if (share >= 1)
-        return (struct readout){"100%", STYLE_GOOD};
+        return (struct readout){"100%", STYLE_OK};
     if (share > 0 && share < 0.005)
         return (struct readout){"<1%", STYLE_WARNING};
     return readout_printf(STYLE_WARNING, "%.0f%%", MIN(100 * share, 99));

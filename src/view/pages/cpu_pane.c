@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "view/draw.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum {
 
-    MOST_LABEL = 24,
+    MAX_LABEL = 24,
 };
 
 /* The same for all rows of one drawing. */
@@ -123,7 +123,7 @@ static void draw_rows(struct view *view, const struct table_plan *table, struct 
         const struct listing_entry entry = pane_entry(&view->cpus, place);
         const int width = text_cells(grid->glyphs, label_of(&entry).text);
 
-        plan.label_width = MAX(plan.label_width, width ? MIN(width, MOST_LABEL) + 1 : 0);
+        plan.label_width = MAX(plan.label_width, width ? MIN(width, MAX_LABEL) + 1 : 0);
     }
     add_rows_zone(view, TARGET_CPUS, first, (struct band){band.y, (int)(end - first)});
     for (size_t place = first; place < end; place++) {

@@ -1,4 +1,4 @@
-#include "view/phrases.h"
+#include "view/widgets/phrases.h"
 
 enum {
     GAP = 2

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "view/draw.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum {
     MARGIN = 9,    /* holds the number of a line's first CPU */

@@ -2,16 +2,16 @@
 #include <math.h>
 
 #include "view/draw.h"
-#include "view/phrases.h"
-#include "view/pictures.h"
 #include "view/series.h"
+#include "view/widgets/phrases.h"
+#include "view/widgets/pictures.h"
 
 enum {
     AXIS_WIDTH = 9, /* the top of the scale, and a space */
 };
 
 /* Says why, if the counter cannot count. */
-static bool draw_obstacle(struct view *view, const struct counter *counter, struct grid *grid,
+static bool draw_obstacle(struct view *view, const struct counter_item *counter, struct grid *grid,
                           struct band band)
 {
     if (counter->column.kind != COLUMN_EVENT)
@@ -73,8 +73,8 @@ static void add_row_facts(struct view *view, struct column column, struct phrase
     arena_free(&arena);
 }
 
-static void draw_words(struct view *view, const struct counter *counter, const uint64_t *peak_at,
-                       struct pen pen)
+static void draw_words(struct view *view, const struct counter_item *counter,
+                       const uint64_t *peak_at, struct pen pen)
 {
     const struct schema *schema = view->frame->schema;
     const struct column column = counter->column;
@@ -147,7 +147,7 @@ static void draw_graph(struct view *view, struct column column, struct stretch s
 
 void draw_detail(struct view *view, struct grid *grid, struct band line, struct band graph)
 {
-    const struct counter counter = view_counter(view);
+    const struct counter_item counter = view_counter(view);
     uint64_t peak_at;
 
     view->graph_points = grid->width - AXIS_WIDTH;

@@ -1,29 +1,29 @@
 /* What the CPU and thread tables share: their columns, headings and values. */
 #include "view/draw.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum {
     ID_WIDTH = 8,    /* with the selection mark; seven digits hold any thread id */
     UID_WIDTH = 11,  /* likewise */
     PLACE_WIDTH = 5, /* this and the rest include the space before them */
     COUNT_WIDTH = 7,
-    LEAST_NAME = 9,
+    MIN_NAME = 9,
     USUAL_NAME = 16,
     ROOMY_NAME = 28,
     WIDE_NAME = 36,
     WIDEST_NAME = 64,
     PROCESS_WIDTH = 17,
     USER_WIDTH = 12,
-    LEAST_CGROUP = 24,
-    MOST_TITLE = 24,
-    MOST_PADDING = 3,
+    MIN_CGROUP = 24,
+    MAX_TITLE = 24,
+    MAX_PADDING = 3,
 };
 
 static int title_width(struct view *view, const struct grid *grid, struct column column)
 {
     const char *title = readout_title(view->frame->schema, column, view->settings.basis);
     const int most =
-        view_level(view)->one_counter ? grid->width / 2 : MIN(grid->width / 5, MOST_TITLE);
+        view_level(view)->one_counter ? grid->width / 2 : MIN(grid->width / 5, MAX_TITLE);
 
     return MIN(text_cells(grid->glyphs, title), MAX(most, 6));
 }
@@ -82,9 +82,9 @@ static void spend_the_rest(struct table_plan *plan, enum thread_grouping groupin
         plan->process = afford(&spare, PROCESS_WIDTH);
     if (grouping <= GROUP_BY_PROCESS) {
         plan->user = afford(&spare, USER_WIDTH);
-        plan->cgroup = afford(&spare, LEAST_CGROUP);
+        plan->cgroup = afford(&spare, MIN_CGROUP);
     }
-    while (padding < MOST_PADDING && afford(&spare, columns))
+    while (padding < MAX_PADDING && afford(&spare, columns))
         padding++;
     widen(&plan->name, &spare, plan->cgroup ? WIDE_NAME : WIDEST_NAME);
     plan->cgroup += plan->cgroup ? spare : 0;
@@ -97,10 +97,10 @@ struct table_plan plan_table(struct view *view, const struct grid *grid)
     const enum thread_grouping grouping = view_level(view)->grouping;
     const size_t selected = view->derived.selected_column;
     struct table_plan plan = {.first = selected, .end = selected + 1};
-    int spare = MIN(grid->width, MOST_COLUMNS_IN_SIGHT * 8) - value_width(view, grid, selected);
+    int spare = MIN(grid->width, MAX_COLUMNS_IN_SIGHT * 8) - value_width(view, grid, selected);
 
     spare = MAX(spare, 0);
-    widen(&plan.name, &spare, LEAST_NAME);
+    widen(&plan.name, &spare, MIN_NAME);
     plan.id = afford(&spare, grouping == GROUP_BY_USER ? UID_WIDTH : ID_WIDTH);
     widen(&plan.name, &spare, grouping == GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
     if (grid->width >= 60)

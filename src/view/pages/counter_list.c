@@ -1,6 +1,6 @@
 /* The page with one row for each counter. */
 #include "view/draw.h"
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 enum field {
     FIELD_STATE,
@@ -22,7 +22,7 @@ static const struct {
 };
 
 enum {
-    LEAST_NAME = 16,
+    MIN_NAME = 16,
     WIDEST_NAME = 64,
 };
 
@@ -47,7 +47,7 @@ static struct page_plan plan_page(const struct view *view, int width)
     for (size_t i = 0; i < COUNT_OF(by_need); i++) {
         const int wanted = fields[by_need[i]].width;
 
-        if (!i || width - wanted >= LEAST_NAME)
+        if (!i || width - wanted >= MIN_NAME)
             plan.widths[by_need[i]] = MIN(wanted, width);
         width -= plan.widths[by_need[i]];
     }
@@ -77,7 +77,7 @@ static void draw_heading(struct view *view, const struct page_plan *plan, struct
     }
 }
 
-static void fill_state(struct view *view, const struct counter *counter,
+static void fill_state(struct view *view, const struct counter_item *counter,
                        struct readout cells[FIELD_COUNT])
 {
     const struct counter_status status =
@@ -104,7 +104,7 @@ static void fill_values(struct view *view, struct column column, struct readout 
     cells[FIELD_TOTAL] = readout_total(frame, &frame->all, column, basis.raw);
 }
 
-static void draw_name(struct view *view, const struct counter *counter, struct pen pen)
+static void draw_name(struct view *view, const struct counter_item *counter, struct pen pen)
 {
     const struct schema *schema = view->frame->schema;
     const struct column column = counter->column;
@@ -130,7 +130,7 @@ static void draw_name(struct view *view, const struct counter *counter, struct p
 
 static void draw_row(struct view *view, const struct page_plan *plan, struct pen line, size_t place)
 {
-    const struct counter *counter = &view->derived.listed.items[place];
+    const struct counter_item *counter = &view->derived.listed.items[place];
     const bool selected = place == view->counter_rows.cursor;
     struct readout cells[FIELD_COUNT] = {0};
     struct pen pen = line;

@@ -1,4 +1,4 @@
-#include "view/pictures.h"
+#include "view/widgets/pictures.h"
 
 #include <math.h>
 
