@@ -1,12 +1,9 @@
-/* inih tells headings, settings, comments and mistakes apart. Its limits are fixed when it is
- * built, though: it cuts lines at 200 bytes and headings at 49, takes an indented line for more of
- * the last value, and reports neither line numbers nor empty sections. So it is shown the start of
- * one line at a time, and a value is then taken from the whole line. */
+/* Read here and not by inih, whose limits are fixed when it is built: it cuts lines at 200 bytes,
+ * and takes an indented line for more of the last value. */
 #include "countertop/event/ini.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 
 #include "countertop/base/file.h"
 #include "countertop/base/limits.h"
@@ -15,16 +12,10 @@
 #define BLANKS          " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum {
-    SHOWN_BYTES = 160
-};
-
 struct reader {
     struct ini_file *file;
     const char *path;
     unsigned line;
-    char *text;      /* the line, trimmed */
-    bool is_setting; /* as inih found */
 };
 
 static bool starts_comment(const char *at)
@@ -73,61 +64,39 @@ static bool add_section(struct reader *reader, const char *kind, const char *nam
     return VECTOR_PUSH(&reader->file->sections, section) || error_no_memory(err);
 }
 
-static bool add_heading(struct reader *reader, struct error *err)
+static bool add_heading(struct reader *reader, char *text, char *bracket, struct error *err)
 {
-    char *end = strchr(reader->text, ']');
-
-    *end = '\0';
-    if (*strip_comment(end + 1))
+    *bracket = '\0';
+    if (*strip_comment(bracket + 1))
         return error_usage(err, "unexpected text after the heading");
 
-    char *kind = text_trim(reader->text + 1);
+    char *kind = text_trim(text + 1);
     return add_section(reader, kind, cut_word(kind), err);
 }
 
-static bool add_setting(struct reader *reader, struct error *err)
+static bool add_setting(struct reader *reader, char *text, char *separator, struct error *err)
 {
     struct ini_section *section = &reader->file->sections.items[reader->file->sections.count - 1];
-    char *separator = reader->text + strcspn(reader->text, "=:");
 
     *separator = '\0';
 
-    const struct ini_entry entry = {reader->text, cut_word(reader->text), read_value(separator + 1),
-                                    reader->line};
+    const struct ini_entry entry = {text, cut_word(text), read_value(separator + 1), reader->line};
     return VECTOR_PUSH(&section->entries, entry) || error_no_memory(err);
 }
 
-static int note_setting(void *context, const char *section, const char *key, const char *value)
+static bool read_line(struct reader *reader, char *text, struct error *err)
 {
-    struct reader *reader = context;
+    text += strspn(text, BLANKS "\f\v");
+    if (!*text || *text == ';' || *text == '#')
+        return true;
 
-    (void)section;
-    reader->is_setting = true;
-    return *key && value;
-}
-
-/* Runs of blanks are shortened, so that padding cannot push the = out of sight. */
-static void show_start(const char *line, char shown[SHOWN_BYTES])
-{
-    size_t length = 0;
-
-    for (; *line && length < SHOWN_BYTES - 1; line++)
-        if (!isblank((unsigned char)line[0]) || !isblank((unsigned char)line[1]))
-            shown[length++] = *line;
-    shown[length] = '\0';
-}
-
-static bool read_line(struct reader *reader, struct error *err)
-{
-    char shown[SHOWN_BYTES];
-
-    show_start(reader->text, shown);
-    reader->is_setting = false;
-    if (ini_parse_string(shown, note_setting, reader) != 0)
-        return error_usage(err, "expected KEY = VALUE or [SECTION], not '%s'", shown);
-    if (reader->is_setting)
-        return add_setting(reader, err);
-    return *reader->text != '[' || add_heading(reader, err);
+    char *mark = text;
+    while (*mark && !strchr(*text == '[' ? "]" : "=:", *mark) &&
+           !(isblank((unsigned char)mark[0]) && mark[1] == ';'))
+        mark++;
+    if (mark == text || !*mark || isblank((unsigned char)*mark))
+        return error_usage(err, "expected KEY = VALUE or [SECTION], not '%.159s'", text);
+    return (*text == '[' ? add_heading : add_setting)(reader, text, mark, err);
 }
 
 /* Cuts off the first line, at LF, CR LF or CR, and advances `*rest` to the next. */
@@ -160,9 +129,8 @@ bool ini_add_text(struct ini_file *file, const char *path, const char *text, siz
     if (!add_section(&reader, "", "", err))
         return false;
     while (*rest) {
-        reader.text = take_line(&rest);
         reader.line++;
-        if (!read_line(&reader, err))
+        if (!read_line(&reader, take_line(&rest), err))
             return error_context(err, "%s:%u", path, reader.line);
     }
     return true;

@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
 
     buffer_add(&text, data, size);
-    vendor_decode(&text);
+    vendor_decode(&text, &err);
     for (int standard = 1; standard >= 0; standard--)
         vendor_parse(&list,
                      &(struct vendor_file){.name = "f", .core_pmu = "cpu", .standard = standard},

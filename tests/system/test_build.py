@@ -29,12 +29,12 @@ class Configure(harness.TestCase):
                            cwd=self.dir, env=PLAIN, **options)
 
     def test_each_missing_library_is_named_with_its_package(self):
-        done = self.configure("--with-libpfm", without=["jansson.h", "ini.h", "perfmon/pfmlib.h"],
+        done = self.configure("--with-libpfm", without=["jansson.h", "zstd.h", "perfmon/pfmlib.h"],
                               status=1)
         self.assertEqual(re.findall(r"(\S+) is missing: install (\S+) with apt, (\S+) with dnf",
                                     done.stderr),
                          [("jansson", "libjansson-dev", "jansson-devel"),
-                          ("inih", "libinih-dev", "inih-devel"),
+                          ("libzstd", "libzstd-dev", "libzstd-devel"),
                           ("libpfm", "libpfm4-dev", "libpfm-devel")])
         self.assertIn("not installed", (self.dir / "config.log").read_text())
         self.assertEqual(os.listdir(self.dir), ["config.log"])

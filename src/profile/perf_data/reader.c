@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "countertop/base/limits.h"
 #include "profile/perf_data/layout.h"
 #include "profile/perf_data/reorder.h"
-#include "profile/perf_data/unpack.h"
 
 enum {
     CHUNK_SIZE = 256 << 10,
@@ -34,7 +34,7 @@ struct reader {
     uint64_t data_end; /* UINT64_MAX if the records go on to the end of the file */
     uint64_t to_skip;  /* of a payload that follows its record */
     struct reorder_queue queue;
-    struct unpacker *unpacker;
+    ZSTD_DStream *unpacker; /* for the files of `perf record -z` */
     struct buffer unpacked;
 };
 
@@ -217,29 +217,34 @@ static bool take_record(struct reader *reader, struct perf_record *record)
 /* The records inside need not end where the packed one does. */
 static bool take_packed(struct reader *reader, struct perf_record *packed)
 {
-    enum unpack_result result = UNPACK_MORE;
+    struct buffer *unpacked = &reader->unpacked;
 
-    if (!reader->unpacker && !(reader->unpacker = unpacker_open(reader->err)))
-        return false;
+    if (!reader->unpacker && !(reader->unpacker = ZSTD_createDStream()))
+        return error_no_memory(reader->err);
     if (packed->type == RECORD_COMPRESSED2)
         packed->body = cursor_split(&packed->body, cursor_u64(&packed->body), 1);
 
-    while (result == UNPACK_MORE) {
+    ZSTD_inBuffer input = {packed->body.at, packed->body.left, 0};
+    while (buffer_reserve(unpacked, CHUNK_SIZE)) {
+        ZSTD_outBuffer output = {unpacked->data + unpacked->length, CHUNK_SIZE, 0};
+        const size_t result = ZSTD_decompressStream(reader->unpacker, &output, &input);
         struct perf_record record;
 
-        result = unpacker_step(reader->unpacker, &packed->body, &reader->unpacked);
+        buffer_set_length(unpacked, unpacked->length + output.pos);
 
-        struct cursor bytes = cursor_over(reader, &reader->unpacked);
+        struct cursor bytes = cursor_over(reader, unpacked);
         while (record_next(&bytes, &record))
             if (record.type < RECORD_ATTR && !take_record(reader, &record))
                 return false;
-        buffer_consume(&reader->unpacked, reader->unpacked.length - bytes.left);
-        if (!record.body.overrun)
-            result = UNPACK_FAILED;
+        buffer_consume(unpacked, unpacked->length - bytes.left);
+        if (ZSTD_isError(result) || !record.body.overrun) {
+            reader->reading->ending = ENDING_DAMAGED;
+            return true;
+        }
+        if (input.pos == input.size && output.pos < output.size)
+            return true;
     }
-    if (result == UNPACK_FAILED)
-        reader->reading->ending = ENDING_DAMAGED;
-    return !reader->unpacked.failed || error_no_memory(reader->err);
+    return error_no_memory(reader->err);
 }
 
 /* Takes the whole records out of the window. */
@@ -316,7 +321,7 @@ bool reader_run(int fd, const char *name, struct session *session, struct read_s
     if (ok && !session->recording.events.count)
         ok = error_fail(err, "%s is cut short or damaged before it names any event", name);
     reorder_free(&reader.queue);
-    unpacker_close(reader.unpacker);
+    ZSTD_freeDStream(reader.unpacker);
     buffer_free(&reader.unpacked);
     buffer_free(&reader.window);
     return ok;

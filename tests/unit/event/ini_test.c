@@ -39,6 +39,8 @@ static void files_read_as_people_write_them(void **state)
         {"a = 1\nwords", "f:2: expected KEY = VALUE or [SECTION], not 'words'"},
         {"[open", "f:1: expected KEY = VALUE or [SECTION], not '[open'"},
         {"= 1", "f:1: expected KEY = VALUE or [SECTION], not '= 1'"},
+        {"a ; b = 1", "f:1: expected KEY = VALUE or [SECTION], not 'a ; b = 1'"},
+        {"\f\n[s]\n\f; page two\na = 1", "[s|]4:a|=1."},
         {"[s] a = 1", "f:1: unexpected text after the heading"},
     };
     struct buffer got = {0};
