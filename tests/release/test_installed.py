@@ -59,7 +59,7 @@ class Installed(harness.TestCase):
 
     def test_a_clone(self):
         if not (harness.SOURCE / ".git").exists():
-            self.skipTest("the source is no git checkout")
+            harness.lacks("the source has no git history")
         self.check_built_from('git clone -q "$1" countertop', harness.SOURCE.as_uri())
 
     def test_the_package(self):

@@ -53,11 +53,9 @@ const char *build_path(const char *name);
 /* `name` under ../shared/data beside the source, or under $SHARED_DATA. Skips if it is absent. */
 const char *shared_data_path(const char *name);
 
-/* Ends the test as skipped. */
+/* Ends the test as skipped. In CI, tests/run fails it instead. */
 _Noreturn void skip_because(const char *reason);
 
-/* The same for a missing privilege, except that it fails when $CI is set. */
-_Noreturn void skip_unprivileged(const char *reason);
-
-/* Skips like that unless run as root. */
+/* Each skips if its need is not met. */
+void needs_no_emulator(void);
 void needs_root(void);

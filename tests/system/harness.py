@@ -126,62 +126,45 @@ def sanitized():
     return bool(re.search(r"^SANITIZE := -f", (BUILD / "Makefile").read_text(), re.M))
 
 
-# ---- Skips. Each needs_* decorates a test or a class.
+# ---- Skips. Each needs_* decorates a test or a class. In CI, tests/run fails what skips.
 
 def lacks(reason):
-    """Skips the running test for a user. CI has everything, so there it fails."""
-    if os.environ.get("CI"):
-        raise AssertionError(f"CI must not skip this test: {reason}")
+    """Skips the running test."""
     raise unittest.SkipTest(reason)
 
 
-def _needs(condition, reason, in_ci_too=False):
-    def refuse(*_):
-        lacks(reason)
+needs = unittest.skipUnless
+PARANOID = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 
-    def decorate(test):
-        if condition:
-            return test
-        if in_ci_too or not os.environ.get("CI"):
-            return unittest.skip(reason)(test)
-        if isinstance(test, type):
-            test.setUpClass = classmethod(refuse)
-            return test
-        return functools.wraps(test)(refuse)
-
-    return decorate
-
-
-def needs_root(test):
-    return _needs(os.geteuid() == 0, "needs root: try sudo make check")(test)
-
-
-def needs_perf(test):
-    """The right to count one's own processes, which Debian and Ubuntu keep from ordinary users."""
-    paranoid = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    return _needs(os.geteuid() == 0 or paranoid <= 2,
-                  f"perf_event_paranoid is {paranoid}: try sudo make check")(test)
+needs_root = needs(os.geteuid() == 0, "needs root: try sudo make check")
+# The right to count one's own processes, which Debian and Ubuntu keep from ordinary users.
+needs_perf = needs(os.geteuid() == 0 or PARANOID <= 2,
+                   f"perf_event_paranoid is {PARANOID}: try sudo make check")
+needs_paranoid_2 = needs(PARANOID == 2, "needs perf_event_paranoid at 2")
 
 
 def needs_bpf(test):
     """Root, and a build with the BPF program."""
-    return needs_root(_needs(configured("HAVE_BPF"), "built without BPF", in_ci_too=True)(test))
+    return needs_root(needs(configured("HAVE_BPF"), "built without BPF")(test))
 
 
 def needs_libpfm(test):
-    return _needs(configured("HAVE_LIBPFM"), "built without libpfm4", in_ci_too=True)(test)
+    return needs(configured("HAVE_LIBPFM"), "built without libpfm4")(test)
+
+
+def needs_no_sanitizer(test):
+    return needs(not sanitized(), "a sanitizer cannot run this")(test)
 
 
 def needs_program(name):
-    return _needs(program(name), f"needs {name}")
+    return needs(program(name), f"needs {name}")
 
 
 def needs_shared_data(name=""):
-    """SHARED_DATA / name must exist. It is optional, so this skips in CI too."""
+    """SHARED_DATA / name must exist."""
     if callable(name):
         return needs_shared_data()(name)
-    return _needs((SHARED_DATA / name).exists(), "the optional data in ../shared/data is absent",
-                  in_ci_too=True)
+    return needs((SHARED_DATA / name).exists(), "the optional data in ../shared/data is absent")
 
 
 # ---- Processes

@@ -153,9 +153,17 @@ class Runner(harness.TestCase):
                 def test_needs(self): pass
                 @harness.needs_shared_data("no-such-data")
                 def test_optional(self): pass
+                def test_in_its_own_way(self): self.skipTest("any reason")
+                def test_after_an_excuse(self):
+                    for reason in "built without BPF", "any reason":
+                        with self.subTest(): harness.lacks(reason)
             @harness.needs_program("no-such-program")
             class B(harness.TestCase):
                 def test_needs(self): pass
         """}) / "test_x.py"
-        self.assertEqual(self.summary(test, 0), "1 passed, 0 failed, 3 skipped")
-        self.assertEqual(self.summary(test, 1, CI=1), "1 passed, 2 failed, 1 skipped")
+        self.assertEqual(self.summary(test, 0), "1 passed, 0 failed, 5 skipped")
+        self.assertEqual(self.summary(test, 1, CI=1), "1 passed, 4 failed, 1 skipped")
+
+        compiled = script(None, "x_test", "echo '[ RUN      ] a'; echo '[  SKIPPED ] a'")
+        self.assertEqual(self.summary(compiled, 0), "0 passed, 0 failed, 1 skipped")
+        self.assertEqual(self.summary(compiled, 1, CI=1), "0 passed, 1 failed, 0 skipped")

@@ -6,15 +6,12 @@ import re
 import signal
 import subprocess
 import sys
-import unittest
 
 import counting
 import harness
 
 SYSCALLS = [f"syscalls:sys_enter_{name}" for name in ("getsid", "getppid", "getpgid")]
-PARANOID = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-at_paranoid_2 = unittest.skipUnless(PARANOID == 2, "needs perf_event_paranoid 2; the guest tests "
-                                                   "cover every level")
+PMUS = pathlib.Path("/sys/bus/event_source/devices")
 
 
 class CountingCase(harness.TestCase):
@@ -125,7 +122,7 @@ class Bpf(CountingCase):
         self.ask(shell, "threads 3 400")
         self.assertEqual(len(counting.of_name(self.finish(monitor), "faults", "toucher")), 3)
 
-    @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
+    @harness.needs(len(os.sched_getaffinity(0)) >= 2, "needs two CPUs")
     def test_cpus_combine_with_a_process(self):
         here, there = sorted(os.sched_getaffinity(0))[:2]
         maker = self.maker()
@@ -155,7 +152,7 @@ class Bpf(CountingCase):
         done = harness.run("--bounding-set=-bpf,-sys_admin", "--inh-caps=-all", harness.BINARY,
                            "-f", "json", "-n", "1", "-d", "0.05", program="setpriv", status=None)
         (frame,) = harness.frames(done.stdout)
-        self.assertIn(frame["engine"], ("tasks", "proc") if PARANOID > 2 else ("tasks",))
+        self.assertIn(frame["engine"], ("tasks", "proc") if harness.PARANOID > 2 else ("tasks",))
         self.assertRegex(" ".join(frame["notes"]), "CAP_BPF|CAP_SYS_ADMIN")
 
     def test_nothing_stays_in_the_kernel_after_sigkill(self):
@@ -313,7 +310,7 @@ class EveryEngine(CountingCase):
 
 
 @harness.needs_root
-@at_paranoid_2
+@harness.needs_paranoid_2
 class Unprivileged(CountingCase):
     def test_own_faults_count_by_thread_and_switches_are_denied(self):
         maker = self.maker(nobody=True)
@@ -388,8 +385,7 @@ class Unprivileged(CountingCase):
         self.assertAlmostEqual(counting.by_thread(frames, "page-faults")[tid, "stayer0"], 700, delta=2)
 
 
-@unittest.skipIf(any(pathlib.Path("/sys/bus/event_source/devices").glob("*/cpus"))
-                 or pathlib.Path("/sys/bus/event_source/devices/cpu").exists(), "this machine has a PMU")
+@harness.needs(not (any(PMUS.glob("*/cpus")) or (PMUS / "cpu").exists()), "this machine has a PMU")
 @harness.needs_root
 class WithoutPmu(CountingCase):
     def test_the_default_is_useful_and_says_that_root_will_not_help(self):
@@ -464,7 +460,7 @@ class Files(harness.TestCase):
         self.assertIn("CPU", harness.run(*self.QUICK, "-o", "/dev/stdout").stdout)
 
     @harness.needs_program("setcap")
-    @unittest.skipIf(harness.sanitized(), "the sanitizers cannot read /proc/self with file capabilities")
+    @harness.needs_no_sanitizer
     def test_file_capabilities_do_not_reach_other_files(self):
         program = harness.temp_dir() / "countertop"
         program.write_bytes(harness.BINARY.read_bytes())

@@ -4,7 +4,6 @@ import json
 import platform
 import re
 import subprocess
-import unittest
 
 import harness
 
@@ -53,7 +52,7 @@ class Encode(harness.TestCase):
     @harness.needs_program("perf")
     def test_it_agrees_with_perf(self):
         if len(ours("cycles")) > 1:
-            self.skipTest("perf's releases differ over machines with two core types")
+            harness.lacks("perf's releases differ over machines with two core types")
         singles = HARDWARE + SOFTWARE + CACHE + OTHERS
         if harness.run("encode", "-e", "msr/tsc/", status=None).returncode == 0:
             singles += ["msr/tsc/", "msr/event=0x0/", "tsc"]
@@ -87,7 +86,7 @@ class Encode(harness.TestCase):
         self.assertNotRegex(log.read_text(), "perf_event_open|/format|/events|tracing|cpuinfo")
 
     @harness.needs_libpfm
-    @unittest.skipUnless(platform.machine() == "x86_64", "libpfm4 has its own architecture's events")
+    @harness.needs(platform.machine() == "x86_64", "libpfm4 has its own architecture's events")
     def test_libpfm_keeps_its_own_words_and_perf_the_rest(self):
         for events, expected in (
             ("l2_lines_in:S", {"config": "0x2f1"}),
@@ -156,11 +155,8 @@ class List(harness.TestCase):
             self.assertEqual(rows[event["name"]][1].replace("yes", "enabled"), event["state"])
 
     @harness.needs_root
+    @harness.needs_paranoid_2
     def test_without_privilege_nothing_passes_for_working(self):
-        with open("/proc/sys/kernel/perf_event_paranoid") as file:
-            paranoid = int(file.read())
-        if paranoid != 2:
-            self.skipTest("needs perf_event_paranoid 2")
         rows = self.rows("software", nobody=True)
         self.assertEqual(rows["context-switches"][1], "denied")
         self.assertEqual(rows["page-faults"][1], "partly")

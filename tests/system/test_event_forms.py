@@ -2,7 +2,6 @@
 
 import csv
 import pathlib
-import unittest
 
 import harness
 
@@ -21,10 +20,10 @@ class Forms(harness.TestCase):
         program = harness.workload("watched_word")
         event = f"mem:{harness.run(program=program).stdout.strip()}/8:w:u"
         if "unsupported" in harness.run("-b", "-e", f"{event},cs", "--", "true").stderr:
-            self.skipTest("this machine has no hardware breakpoints")
+            harness.lacks("this machine has no hardware breakpoints")
         self.assertEqual(totals(last_frame(event, "--", program, 1234)), {event: 1234})
 
-    @unittest.skipUnless(pathlib.Path("/sys/bus/event_source/devices/msr").exists(), "needs x86")
+    @harness.needs(pathlib.Path("/sys/bus/event_source/devices/msr").exists(), "needs x86")
     def test_a_sysfs_event_counts_at_the_rate_of_its_clock(self):
         counts = totals(last_frame("msr/tsc/,cpu-clock", "-n", 1, "-d", 0.2))
         self.assertTrue(0.4 < counts["msr/tsc/"] / counts["cpu-clock"] < 8, counts)  # GHz

@@ -1,7 +1,6 @@
 """The real program, again and again, with each of its system calls failing in turn."""
 
 import re
-import unittest
 
 import counting
 import harness
@@ -22,7 +21,7 @@ def call_count(*args):
 
 
 @harness.needs_root
-@unittest.skipIf(harness.sanitized(), "a sanitizer stops when its own calls fail")
+@harness.needs_no_sanitizer
 class FailingCalls(harness.TestCase):
     def sweep(self, engine):
         """Each run gives the right total, or one that is marked, or an error that has a cause."""

@@ -79,6 +79,7 @@ class ExactCounts(Case):
         caller.send(line + "\n")
         caller.wait_until(lambda: caller.stdout().count("done") > before)
 
+    @harness.needs_program("perf")
     def test_each_event_gets_its_own_samples_as_the_ring_wraps(self):
         pages = max(32768 // PAGE_SIZE, 1)
         caller, path, recorder = self.record_calls("--ring-pages", pages)
@@ -93,9 +94,7 @@ class ExactCounts(Case):
                          dict(zip(CALLS.values(), (110 * rounds, 70 * rounds, 33 * rounds))))
         self.assertEqual((report(path)["lost"], report(path)["truncated"]), (0, False))
         self.assertGreater(path.stat().st_size, 10 * 32768)
-        if shutil.which("perf"):
-            self.assertEqual(perf("script", "-i", path).count("sys_enter_getsid: pid: 0x0"),
-                             110 * rounds)
+        self.assertEqual(perf("script", "-i", path).count("sys_enter_getsid: pid: 0x0"), 110 * rounds)
 
     def test_samples_and_losses_add_up_in_a_tiny_ring(self):
         caller, path, recorder = self.record_calls("--ring-pages", 1)
@@ -392,6 +391,7 @@ class Files(Case):
                 self.assertIn(words, done.stderr)
                 self.assertFalse(path.exists())
 
+    @harness.needs_program("perf")
     def test_sigkill_leaves_what_was_sampled(self):
         path, recorder = self.start_recording("-p", self.start_ready("three_to_one").pid)
         recorder.wait_until(lambda: "heavy" in samples_by(path, "function"))
@@ -399,8 +399,7 @@ class Files(Case):
         done = harness.run("report", "-i", path, "-f", "json")
         self.assertTrue(json.loads(done.stdout)["truncated"])
         self.assertIn("cut short", done.stderr)
-        if shutil.which("perf"):
-            self.assertEqual(perf_samples(path)["heavy"], samples_by(path, "function")["heavy"])
+        self.assertEqual(perf_samples(path)["heavy"], samples_by(path, "function")["heavy"])
 
     def test_a_full_disk_is_reported_and_the_rest_is_readable(self):
         small, copy = harness.temp_dir(), new_path()
@@ -466,11 +465,8 @@ class Files(Case):
 
 
 @harness.needs_root
+@harness.needs_paranoid_2
 class WithoutPrivilege(Case):
-    def setUp(self):
-        if pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip() != "2":
-            self.skipTest("needs perf_event_paranoid at 2")
-
     def test_ones_own_command_is_sampled_in_user_mode(self):
         directory = harness.temp_dir(nobody=True)
         harness.run("record", "--", THREE_TO_ONE, 0.24, nobody=True, cwd=directory)

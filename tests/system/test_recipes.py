@@ -36,7 +36,7 @@ class Recipes(screens.TestCase):
 
     def test_who_ran_on_cpu_1(self):
         if not {0, 1} <= os.sched_getaffinity(0):
-            self.skipTest("needs CPUs 0 and 1")
+            harness.lacks("needs CPUs 0 and 1")
         casts = [self.start("-c", cpu, harness.workload("screen_cast"), f"naps=on-{cpu}",
                             program="taskset") for cpu in (0, 1)]
         for cast in casts:
@@ -52,7 +52,7 @@ class Recipes(screens.TestCase):
         roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1],
                                                                                      os.W_OK)]
         if not roots:
-            self.skipTest("needs a writable cgroup2 mount")
+            harness.lacks("needs a writable cgroup2 mount")
         cgroup = pathlib.Path(roots[0], f"recipe-{os.getpid()}")
         cgroup.mkdir()
         self.addCleanup(cgroup.rmdir)

@@ -126,7 +126,7 @@ class Picker(screens.TestCase):
 
     def test_the_time_stamp_counter_is_added(self):
         if not os.path.exists("/sys/bus/event_source/devices/msr/events/tsc"):
-            self.skipTest("this machine has no msr PMU")
+            harness.lacks("this machine has no msr PMU")
         terminal = self.monitor("-e", "cs")
         self.add(terminal, "msr/ts", "msr/tsc/")
         terminal.wait_for(matches(r"^ +all .* [\d.]+[MG]$"))
@@ -169,10 +169,8 @@ class Functions(screens.TestCase):
 
 class Unprivileged(screens.TestCase):
     @harness.needs_root
+    @harness.needs_paranoid_2
     def test_what_may_not_be_counted_never_reads_zero(self):
-        with open("/proc/sys/kernel/perf_event_paranoid", encoding="ascii") as setting:
-            if int(setting.read()) != 2:
-                self.skipTest("needs perf_event_paranoid at 2")
         self.cast("faults=storm", nobody=True)
         terminal = self.monitor("-e", "faults,cs", "--filter", "storm", nobody=True)
         screen = terminal.wait_for(lambda s: number(cell(s, "storm", "faults", "Threads")))

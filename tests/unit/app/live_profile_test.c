@@ -28,8 +28,7 @@ static void watch(struct subject *subject, const char *event)
     int ready[2];
     char line[8];
 
-    if (getenv("EMULATOR"))
-        skip_because("there are no perf events here");
+    needs_no_emulator();
     if (access(argv[0], X_OK) != 0)
         skip_because("needs make workloads");
     needs_root();
