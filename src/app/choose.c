@@ -124,3 +124,17 @@ bool choose_set(const char *name, const struct options *options, struct resolver
     builder_free(&builder);
     return chosen;
 }
+
+bool scope_from_options(const struct options *options, struct scope *out, struct error *err)
+{
+    const struct scope_request request = {
+        .cpus = options->cpus,
+        .pids = options->pids,
+        .tids = options->tids,
+        .cgroup = options->cgroup,
+        .all = options->all,
+        .command = options->command,
+    };
+
+    return scope_resolve(&request, out, err);
+}

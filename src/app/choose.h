@@ -1,4 +1,4 @@
-/* From the options' events, sets and metrics to a selection. */
+/* From the options to a scope, and to a selection of events and metrics. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,9 @@
 #include "countertop/event/selection.h"
 #include "countertop/kernel/scope.h"
 #include "countertop/options/options.h"
+
+/* Call scope_free() whatever the result. */
+bool scope_from_options(const struct options *options, struct scope *out, struct error *err);
 
 /* Appends -e, --set and -m; the default set if there is no -e or --set. A set that counts by socket
  * may widen the scope's CPUs to whole sockets. */

@@ -3,7 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/subcommands/subcommands.h"
 #include "config.h"
 #include "countertop/options/config.h"
 #include "countertop/options/help.h"
@@ -36,10 +37,7 @@ static int print_help_or_version(const struct options *options)
         help_write(&text, options->subcommand);
     else
         buffer_puts(&text, "countertop " COUNTERTOP_VERSION "\n");
-
-    const int status = print_output(&text);
-    buffer_free(&text);
-    return status;
+    return print_and_free(&text);
 }
 
 static int run(struct options *options)

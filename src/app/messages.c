@@ -1,10 +1,10 @@
-/* What the program says outside the screen and the frame formats. */
+#include "app/messages.h"
+
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "app/subcommand.h"
+#include "app/exit_status.h"
 #include "countertop/base/file.h"
 #include "countertop/base/text.h"
 
@@ -22,7 +22,7 @@ int report_error(const struct error *err)
     say("countertop: ", err->cause);
     if (err->remedy[0])
         say("  fix: ", err->remedy);
-    return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    return exit_status_of_error(err);
 }
 
 void report_warning(const char *format, ...)
@@ -37,14 +37,13 @@ void report_warning(const char *format, ...)
     buffer_free(&text);
 }
 
-int print_output(const struct buffer *text)
+int print_and_free(struct buffer *text)
 {
     struct error err;
+    const bool ok =
+        text->failed ? error_no_memory(&err)
+                     : file_write(STDOUT_FILENO, "standard output", text->data, text->length, &err);
 
-    if (text->failed)
-        error_no_memory(&err);
-    else if (file_write(STDOUT_FILENO, "standard output", text->data, text->length, &err) ||
-             err.errnum == EPIPE)
-        return EXIT_OK;
-    return report_error(&err);
+    buffer_free(text);
+    return ok || err.errnum == EPIPE ? EXIT_OK : report_error(&err);
 }

@@ -99,7 +99,7 @@ bool connection_greeted(const struct connection *connection)
 
 /* If the server has closed its end, reading will tell why. A Unix socket takes a line this short
  * whole or not at all. */
-bool connection_send(struct connection *connection, const struct request *request,
+bool connection_send(struct connection *connection, const struct client_request *request,
                      struct error *err)
 {
     struct buffer line = {0};

@@ -1,5 +1,6 @@
 #include "countertop/control/protocol.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -17,7 +18,7 @@ const struct request_spec request_specs[REQUEST_KIND_COUNT] = {
     [REQUEST_HISTORY] = {.word = "history"},
 };
 
-bool request_parse(char *line, size_t length, struct request *out, struct error *err)
+bool request_parse(char *line, size_t length, struct client_request *out, struct error *err)
 {
     if (strlen(line) != length || !utf8_valid(line))
         return error_usage(err, "a request must be text in UTF-8");
@@ -28,10 +29,10 @@ bool request_parse(char *line, size_t length, struct request *out, struct error 
         *target = '\0';
         target = text_trim(target + 1);
     }
-    for (enum request_kind kind = 0; kind < REQUEST_KIND_COUNT; kind++) {
+    for (enum client_request_kind kind = 0; kind < REQUEST_KIND_COUNT; kind++) {
         if (strcmp(word, request_specs[kind].word) != 0)
             continue;
-        *out = (struct request){kind, *target ? target : NULL};
+        *out = (struct client_request){kind, *target ? target : NULL};
         return !*target || request_specs[kind].takes_target ||
                error_usage(err, "%s takes no event", word);
     }
@@ -44,7 +45,7 @@ static bool can_carry(const char *target)
     return target[strspn(target, " \t")] && !strpbrk(target, "\r\n") && utf8_valid(target);
 }
 
-bool request_write(struct buffer *out, const struct request *request, struct error *err)
+bool request_write(struct buffer *out, const struct client_request *request, struct error *err)
 {
     const struct request_spec *spec = &request_specs[request->kind];
     const size_t start = out->length;
@@ -140,16 +141,12 @@ bool socket_address(const char *path, struct sockaddr_un *out, struct error *err
     return true;
 }
 
-void socket_default_path(struct buffer *out, bool to_serve)
+const char *socket_path(const char *given, bool to_serve, char room[static PATH_MAX])
 {
     const char *directory = secure_getenv("XDG_RUNTIME_DIR");
-    const size_t start = out->length;
 
-    if (geteuid() != 0 && directory && *directory == '/') {
-        buffer_printf(out, "%s/countertop.socket", directory);
-        if (to_serve || access(buffer_text(out) + start, F_OK) == 0)
-            return;
-        buffer_set_length(out, start);
-    }
-    buffer_puts(out, SYSTEM_SOCKET);
+    if (given || geteuid() == 0 || !directory || *directory != '/')
+        return given ?: SYSTEM_SOCKET;
+    snprintf(room, PATH_MAX, "%s/countertop.socket", directory);
+    return to_serve || access(room, F_OK) == 0 ? room : SYSTEM_SOCKET;
 }

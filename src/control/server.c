@@ -112,7 +112,8 @@ static void start_watching(struct server *server, struct client *client, bool wi
     client->history_end = client->output.sent + client->output.bytes;
 }
 
-static void submit(struct server *server, struct client *client, const struct request *request)
+static void submit(struct server *server, struct client *client,
+                   const struct client_request *request)
 {
     const struct command command = {
         .kind = request_specs[request->kind].command,
@@ -142,7 +143,7 @@ static void read_input(struct client *client)
 static bool take_request(struct server *server, struct client *client)
 {
     char *end = memchr(client->input, '\n', client->input_length);
-    struct request request;
+    struct client_request request;
     struct error err;
 
     if (!end && client->input_length < sizeof client->input)

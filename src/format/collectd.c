@@ -7,7 +7,7 @@
 #include "countertop/base/field.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 enum {
     MAX_NAME = 100, /* of the 127 bytes in a part of an identifier, leaving room for suffixes */
@@ -16,13 +16,13 @@ enum {
 
 /* collectd takes a counter that falls for one that wrapped, so when counting starts again, as after
  * a server's restart, the new counts go on top of the old. */
-struct history {
+struct carry {
     uint64_t last;
     uint64_t carried;
 };
 
-struct report {
-    const struct page *page;
+struct putvals {
+    const struct printout *printout;
     struct buffer *out;
     const char *host;
     const char *plugin;
@@ -72,165 +72,167 @@ static const char *safe_name(struct arena *arena, const char *name, bool distinc
 }
 
 /* The plain form where it is free, since people will type it. */
-static const char *column_safe_name(struct report *report, const char *name)
+static const char *column_safe_name(struct putvals *putvals, const char *name)
 {
-    const char *safe = safe_name(report->page->scratch, name, false);
+    const char *safe = safe_name(putvals->printout->scratch, name, false);
     const uint64_t key = hash_bytes(safe, strlen(safe));
-    const struct schema *schema = report->page->frame->schema;
+    const struct schema *schema = putvals->printout->frame->schema;
     bool added = false;
 
     if (strcmp(safe, name) == 0)
         return safe;
-    report->out->failed |= !hashmap_put(&report->taken, &key, &added);
+    putvals->out->failed |= !hashmap_put(&putvals->taken, &key, &added);
     if (added && schema_find_event(schema, safe) < 0 && schema_find_metric(schema, safe) < 0)
         return safe;
-    return safe_name(report->page->scratch, name, true);
+    return safe_name(putvals->printout->scratch, name, true);
 }
 
 /* Returns the hash of the identifier. */
-static uint64_t begin_line(struct report *report, const char *type, const char *name,
+static uint64_t begin_line(struct putvals *putvals, const char *type, const char *name,
                            const char *suffix)
 {
-    struct buffer *out = report->out;
+    struct buffer *out = putvals->out;
     const size_t start = out->length;
 
-    buffer_printf(out, "PUTVAL %s/%s-%s/%s-%s%s", report->host, report->plugin, report->instance,
+    buffer_printf(out, "PUTVAL %s/%s-%s/%s-%s%s", putvals->host, putvals->plugin, putvals->instance,
                   type, name, suffix);
 
     const uint64_t key = hash_bytes(buffer_text(out) + start, out->length - start);
-    buffer_puts(out, buffer_text(&report->stamp));
+    buffer_puts(out, buffer_text(&putvals->stamp));
     return key;
 }
 
-static void put_counter(struct report *report, size_t event, const char *suffix, uint64_t value)
+static void put_counter(struct putvals *putvals, size_t event, const char *suffix, uint64_t value)
 {
-    const uint64_t key = begin_line(report, "counter", report->event_names[event], suffix);
-    struct history *history = hashmap_put(report->page->memory, &key, NULL);
+    const uint64_t key = begin_line(putvals, "counter", putvals->event_names[event], suffix);
+    struct carry *carry = hashmap_put(putvals->printout->memory, &key, NULL);
 
-    if (!history) {
-        report->out->failed = true;
+    if (!carry) {
+        putvals->out->failed = true;
         return;
     }
-    if (value < history->last)
-        history->carried += history->last;
-    history->last = value;
-    buffer_printf(report->out, "%" PRIu64 "\n", history->carried + value);
+    if (value < carry->last)
+        carry->carried += carry->last;
+    carry->last = value;
+    buffer_printf(putvals->out, "%" PRIu64 "\n", carry->carried + value);
 }
 
-static void put_gauge(struct report *report, const char *name, struct value value)
+static void put_gauge(struct putvals *putvals, const char *name, struct value value)
 {
     if (!quality_has_value(value.quality) || !isfinite(value.number))
         return;
-    begin_line(report, "gauge", name, "");
-    field_real(report->out, value.number);
-    buffer_putc(report->out, '\n');
+    begin_line(putvals, "gauge", name, "");
+    field_real(putvals->out, value.number);
+    buffer_putc(putvals->out, '\n');
 }
 
-static void put_lifetime(struct report *report, size_t event, const struct lifetime *lifetime)
+static void put_lifetime(struct putvals *putvals, size_t event, const struct lifetime *lifetime)
 {
     if (!lifetime)
         return;
-    put_counter(report, event, "", lifetime->count);
-    if (!report->page->settings->collectd_raw)
+    put_counter(putvals, event, "", lifetime->count);
+    if (!putvals->printout->settings->collectd_raw)
         return;
-    put_counter(report, event, ".raw", lifetime->raw);
-    put_counter(report, event, ".enabled_ns", lifetime->enabled_ns);
-    put_counter(report, event, ".running_ns", lifetime->running_ns);
+    put_counter(putvals, event, ".raw", lifetime->raw);
+    put_counter(putvals, event, ".enabled_ns", lifetime->enabled_ns);
+    put_counter(putvals, event, ".running_ns", lifetime->running_ns);
 }
 
-static void put_row(struct report *report, const char *instance, const struct row *row)
+static void put_row(struct putvals *putvals, const char *instance, const struct row *row)
 {
-    const struct frame *frame = report->page->frame;
+    const struct frame *frame = putvals->printout->frame;
     const struct schema *schema = frame->schema;
 
-    report->instance = instance ? instance : "";
+    putvals->instance = instance ? instance : "";
     for (uint32_t i = 0; i < schema->event_count; i++) {
         if (schema->events[i].label.level)
             put_gauge(
-                report, report->event_names[i],
+                putvals, putvals->event_names[i],
                 column_value(frame, row, (struct column){COLUMN_EVENT, i}, (struct basis){0}));
         else
-            put_lifetime(report, i, row_lifetime(frame, row, i));
+            put_lifetime(putvals, i, row_lifetime(frame, row, i));
     }
     for (size_t i = 0; i < schema->metric_count; i++)
-        put_gauge(report, report->metric_names[i], metric_value(frame, row, i, false));
+        put_gauge(putvals, putvals->metric_names[i], metric_value(frame, row, i, false));
 }
 
 /* These are of the type `derive`, which may start again from 0, as a series that returns does. */
-static void put_series(struct report *report, enum series_kind kind)
+static void put_series(struct putvals *putvals, enum series_kind kind)
 {
-    const struct series_set *set = report->page->series[kind];
-    const struct schema *schema = report->page->frame->schema;
-    struct arena *scratch = report->page->scratch;
+    const struct series_set *set = putvals->printout->series[kind];
+    const struct schema *schema = putvals->printout->frame->schema;
+    struct arena *scratch = putvals->printout->scratch;
 
     for (size_t i = 0; set && i < series_count(set); i++) {
-        report->instance = arena_printf(scratch, "%s-%s", series_kind_names[kind],
-                                        safe_name(scratch, series_name(set, i), true));
-        for (size_t event = 0; report->instance && event < schema->event_count; event++) {
+        putvals->instance = arena_printf(scratch, "%s-%s", series_kind_names[kind],
+                                         safe_name(scratch, series_name(set, i), true));
+        for (size_t event = 0; putvals->instance && event < schema->event_count; event++) {
             uint64_t total;
 
             if (!series_total(set, i, schema->events[event].label.name, &total))
                 continue;
-            begin_line(report, "derive", report->event_names[event], "");
-            buffer_printf(report->out, "%" PRIu64 "\n", total & INT64_MAX);
+            begin_line(putvals, "derive", putvals->event_names[event], "");
+            buffer_printf(putvals->out, "%" PRIu64 "\n", total & INT64_MAX);
         }
     }
 }
 
-static bool prepare(struct report *report)
+static bool prepare(struct putvals *putvals)
 {
-    const struct format_settings *settings = report->page->settings;
-    const struct frame *frame = report->page->frame;
+    const struct format_settings *settings = putvals->printout->settings;
+    const struct frame *frame = putvals->printout->frame;
     const struct schema *schema = frame->schema;
-    struct arena *scratch = report->page->scratch;
+    struct arena *scratch = putvals->printout->scratch;
     const char *host = settings->collectd_host ? settings->collectd_host : schema->host;
     const char *plugin = settings->collectd_plugin ? settings->collectd_plugin : "countertop";
     const uint64_t delay_ns = schema->delay_ns ? schema->delay_ns : frame->interval_ns;
 
-    if (!report->page->memory->key_size)
-        *report->page->memory = HASHMAP_OF(uint64_t, struct history);
-    report->host = safe_name(scratch, *host ? host : "localhost", false);
-    report->plugin = safe_name(scratch, plugin, false);
-    report->event_names = ARENA_NEW(scratch, const char *, schema->event_count);
-    report->metric_names = ARENA_NEW(scratch, const char *, schema->metric_count);
-    if (!report->event_names || !report->metric_names)
+    if (!putvals->printout->memory->key_size)
+        *putvals->printout->memory = HASHMAP_OF(uint64_t, struct carry);
+    putvals->host = safe_name(scratch, *host ? host : "localhost", false);
+    putvals->plugin = safe_name(scratch, plugin, false);
+    putvals->event_names = ARENA_NEW(scratch, const char *, schema->event_count);
+    putvals->metric_names = ARENA_NEW(scratch, const char *, schema->metric_count);
+    if (!putvals->event_names || !putvals->metric_names)
         return false;
     for (size_t i = 0; i < schema->event_count; i++)
-        report->event_names[i] = column_safe_name(report, schema->events[i].label.name);
+        putvals->event_names[i] = column_safe_name(putvals, schema->events[i].label.name);
     for (size_t i = 0; i < schema->metric_count; i++)
-        report->metric_names[i] = column_safe_name(report, schema->metrics[i].label.name);
+        putvals->metric_names[i] = column_safe_name(putvals, schema->metrics[i].label.name);
 
-    buffer_puts(&report->stamp, " interval=");
-    field_seconds(&report->stamp, MAX(settings->collectd_interval_ns, delay_ns));
-    buffer_putc(&report->stamp, ' ');
-    field_seconds(&report->stamp, frame->time_ns - frame->time_ns % NS_PER_US);
-    buffer_putc(&report->stamp, ':');
-    return !report->stamp.failed;
+    buffer_puts(&putvals->stamp, " interval=");
+    field_seconds(&putvals->stamp, MAX(settings->collectd_interval_ns, delay_ns));
+    buffer_putc(&putvals->stamp, ' ');
+    field_seconds(&putvals->stamp, frame->time_ns - frame->time_ns % NS_PER_US);
+    buffer_putc(&putvals->stamp, ':');
+    return !putvals->stamp.failed;
 }
 
-static void put_rows(struct report *report)
+static void put_rows(struct putvals *putvals)
 {
-    const struct frame *frame = report->page->frame;
-    struct arena *scratch = report->page->scratch;
+    const struct frame *frame = putvals->printout->frame;
+    struct arena *scratch = putvals->printout->scratch;
 
-    put_row(report, "all", &frame->all);
+    put_row(putvals, "all", &frame->all);
     for (size_t i = 0; i < frame->cpu_count; i++)
-        put_row(report, arena_printf(scratch, "%" PRId32, frame->cpus[i].cpu), &frame->cpus[i].row);
+        put_row(putvals, arena_printf(scratch, "%" PRId32, frame->cpus[i].cpu),
+                &frame->cpus[i].row);
     for (size_t i = 0; i < frame->socket_count; i++)
-        put_row(report, arena_printf(scratch, "socket%" PRId32, frame->sockets[i].socket),
+        put_row(putvals, arena_printf(scratch, "socket%" PRId32, frame->sockets[i].socket),
                 &frame->sockets[i]);
     for (enum series_kind kind = 0; kind < SERIES_KIND_COUNT; kind++)
-        put_series(report, kind);
+        put_series(putvals, kind);
 }
 
-bool collectd_write_page(const struct page *page, struct buffer *out)
+bool collectd_write_printout(const struct printout *printout, struct buffer *out)
 {
-    struct report report = {.page = page, .out = out, .taken = HASHMAP_OF(uint64_t, bool)};
-    const bool prepared = prepare(&report);
+    struct putvals putvals = {
+        .printout = printout, .out = out, .taken = HASHMAP_OF(uint64_t, bool)};
+    const bool prepared = prepare(&putvals);
 
     if (prepared)
-        put_rows(&report);
-    buffer_free(&report.stamp);
-    hashmap_free(&report.taken);
+        put_rows(&putvals);
+    buffer_free(&putvals.stamp);
+    hashmap_free(&putvals.taken);
     return prepared;
 }

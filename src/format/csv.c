@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "countertop/base/field.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 #define HEADER "time,interval,kind,id,name,event,state,delta,total,raw,enabled_ns,running_ns\r\n"
 
@@ -91,18 +91,19 @@ static void put_listing(struct sheet *sheet, const char *kind, const struct list
     }
 }
 
-bool csv_write_page(const struct page *page, struct buffer *out)
+bool csv_write_printout(const struct printout *printout, struct buffer *out)
 {
-    const struct frame *frame = page->frame;
+    const struct frame *frame = printout->frame;
     struct sheet sheet = {.frame = frame, .out = out};
 
-    if (page->first)
+    if (printout->first)
         buffer_puts(out, HEADER);
     put_row(&sheet, "all", NO_ID, "", &frame->all, false);
-    put_listing(&sheet, cpu_row_kinds[page->settings->cpus_by], &page->cpus);
-    for (size_t i = 0; page->settings->cpus_by != GROUP_BY_SOCKET && i < frame->socket_count; i++)
+    put_listing(&sheet, cpu_row_kinds[printout->settings->cpus_by], &printout->cpus);
+    for (size_t i = 0; printout->settings->cpus_by != GROUP_BY_SOCKET && i < frame->socket_count;
+         i++)
         put_row(&sheet, "socket", frame->sockets[i].socket, "", &frame->sockets[i], true);
-    put_listing(&sheet, thread_row_kinds[page->settings->group_by], &page->threads);
+    put_listing(&sheet, thread_row_kinds[printout->settings->group_by], &printout->threads);
     put_row(&sheet, "idle", NO_ID, "", &frame->idle, false);
     put_row(&sheet, "unattributed", NO_ID, "", &frame->unattributed, false);
     buffer_free(&sheet.lead);

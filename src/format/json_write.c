@@ -3,7 +3,7 @@
 #include "countertop/format/json.h"
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 const char *const quality_names[QUALITY_ESTIMATE + 1] = {
     [QUALITY_ABSENT] = "absent",
@@ -349,35 +349,35 @@ static void put_groups(struct buffer *out, const char *key, const char *kind,
     buffer_putc(out, ']');
 }
 
-static void put_chosen_threads(struct buffer *out, const struct page *page)
+static void put_chosen_threads(struct buffer *out, const struct printout *printout)
 {
-    const struct format_settings *settings = page->settings;
-    const struct frame *frame = page->frame;
+    const struct format_settings *settings = printout->settings;
+    const struct frame *frame = printout->frame;
 
-    emit_u64(out, "matched", page->threads.matched);
+    emit_u64(out, "matched", printout->threads.matched);
     emit_open(out, "threads", '[');
-    for (size_t i = 0; i < page->threads.count; i++)
-        put_thread(out, frame, page->threads.entries[i].thread);
+    for (size_t i = 0; i < printout->threads.count; i++)
+        put_thread(out, frame, printout->threads.entries[i].thread);
     buffer_putc(out, ']');
     if (frame->key && !settings->filter && !settings->top && !settings->basis.totals)
         put_threads(out, "resting", frame, frame->resting, frame->resting_count);
 }
 
-bool json_write_page(const struct page *page, struct buffer *out)
+bool json_write_printout(const struct printout *printout, struct buffer *out)
 {
-    const struct format_settings *settings = page->settings;
-    const struct frame *frame = page->frame;
+    const struct format_settings *settings = printout->settings;
+    const struct frame *frame = printout->frame;
 
     put_heading(out, frame);
     put_machine_rows(out, frame);
     if (settings->cpus_by != GROUP_BY_CPU)
-        put_groups(out, "cpu_groups", cpu_row_kinds[settings->cpus_by], frame, &page->cpus);
+        put_groups(out, "cpu_groups", cpu_row_kinds[settings->cpus_by], frame, &printout->cpus);
     if (settings->group_by != GROUP_BY_THREAD) {
-        emit_u64(out, "matched", page->threads.matched);
-        put_groups(out, "groups", thread_row_kinds[settings->group_by], frame, &page->threads);
+        emit_u64(out, "matched", printout->threads.matched);
+        put_groups(out, "groups", thread_row_kinds[settings->group_by], frame, &printout->threads);
         put_every_thread(out, frame);
     } else if (settings->sort || settings->invert || settings->filter || settings->top) {
-        put_chosen_threads(out, page);
+        put_chosen_threads(out, printout);
     } else {
         put_every_thread(out, frame);
     }

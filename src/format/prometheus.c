@@ -9,7 +9,7 @@
 #include "countertop/base/field.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 struct family {
     const char *name;
@@ -27,14 +27,14 @@ struct exposition {
 };
 
 /* A row, and the labels that name it. */
-struct place {
+struct sample_place {
     const struct row *row;
     int32_t cpu;
     bool is_socket;
 };
 
 /* Writes the sample for an event or a metric in one place, and says whether there was one. */
-typedef bool sample_writer(struct exposition *to, struct place place, size_t index);
+typedef bool sample_writer(struct exposition *to, struct sample_place place, size_t index);
 
 static void begin_family(struct exposition *to, const char *name, const char *type,
                          const char *help)
@@ -72,7 +72,7 @@ static void put_label(struct exposition *to, const char *label, const char *valu
     to->labelled = true;
 }
 
-static void put_place(struct exposition *to, struct place place)
+static void put_place(struct exposition *to, struct sample_place place)
 {
     buffer_putc(to->out, to->labelled ? ',' : '{');
     if (place.cpu == NO_ID)
@@ -102,7 +102,8 @@ static void begin_event_sample(struct exposition *to, size_t event)
     put_label(to, "event", to->frame->schema->events[event].label.name);
 }
 
-static bool put_event_gauge(struct exposition *to, struct place place, size_t event, double number)
+static bool put_event_gauge(struct exposition *to, struct sample_place place, size_t event,
+                            double number)
 {
     if (!isfinite(number))
         return false;
@@ -112,7 +113,7 @@ static bool put_event_gauge(struct exposition *to, struct place place, size_t ev
     return true;
 }
 
-static bool put_total(struct exposition *to, struct place place, size_t event)
+static bool put_total(struct exposition *to, struct sample_place place, size_t event)
 {
     const struct lifetime *lifetime = row_lifetime(to->frame, place.row, event);
 
@@ -124,7 +125,7 @@ static bool put_total(struct exposition *to, struct place place, size_t event)
     return true;
 }
 
-static bool put_level(struct exposition *to, struct place place, size_t event)
+static bool put_level(struct exposition *to, struct sample_place place, size_t event)
 {
     const struct event_label *label = &to->frame->schema->events[event].label;
     const struct count *count = row_count(to->frame->schema, place.row, event);
@@ -133,13 +134,13 @@ static bool put_level(struct exposition *to, struct place place, size_t event)
            put_event_gauge(to, place, event, (double)count->delta * label->scale);
 }
 
-static bool put_coverage(struct exposition *to, struct place place, size_t event)
+static bool put_coverage(struct exposition *to, struct sample_place place, size_t event)
 {
     return put_event_gauge(to, place, event,
                            count_coverage(row_count(to->frame->schema, place.row, event)));
 }
 
-static bool put_metric(struct exposition *to, struct place place, size_t metric)
+static bool put_metric(struct exposition *to, struct sample_place place, size_t metric)
 {
     const struct value value = metric_value(to->frame, place.row, metric, false);
 
@@ -152,7 +153,7 @@ static bool put_metric(struct exposition *to, struct place place, size_t metric)
     return true;
 }
 
-static bool put_busy(struct exposition *to, struct place place, size_t unused)
+static bool put_busy(struct exposition *to, struct sample_place place, size_t unused)
 {
     (void)unused;
     if (!quality_has_value(place.row->busy.quality) || !to->frame->interval_ns)
@@ -169,17 +170,18 @@ static bool put_parts(struct exposition *to, sample_writer *put, size_t index)
     bool any = false;
 
     for (size_t i = 0; i < frame->cpu_count; i++)
-        any |= put(to, (struct place){&frame->cpus[i].row, frame->cpus[i].cpu, false}, index);
+        any |=
+            put(to, (struct sample_place){&frame->cpus[i].row, frame->cpus[i].cpu, false}, index);
     if (any)
         return true;
     for (size_t i = 0; i < frame->socket_count; i++)
-        any |= put(to, (struct place){&frame->sockets[i], NO_ID, true}, index);
+        any |= put(to, (struct sample_place){&frame->sockets[i], NO_ID, true}, index);
     return any;
 }
 
-static struct place whole_machine(const struct exposition *to)
+static struct sample_place whole_machine(const struct exposition *to)
 {
-    return (struct place){&to->frame->all, NO_ID, false};
+    return (struct sample_place){&to->frame->all, NO_ID, false};
 }
 
 static void put_samples(struct exposition *to, sample_writer *put, size_t count)
@@ -206,7 +208,7 @@ static void put_series(struct exposition *to, const struct series_set *set, cons
     }
 }
 
-static void put_counts(struct exposition *to, const struct page *page)
+static void put_counts(struct exposition *to, const struct printout *printout)
 {
     const struct schema *schema = to->frame->schema;
 
@@ -214,9 +216,9 @@ static void put_counts(struct exposition *to, const struct page *page)
                  "Events since counting began, scaled for multiplexing. A reset leaves it alone.");
     put_samples(to, put_total, schema->event_count);
     begin_family(to, "cgroup_events_total", "counter", "Events caused by a cgroup's own threads.");
-    put_series(to, page->series[SERIES_BY_CGROUP], series_kind_names[SERIES_BY_CGROUP]);
+    put_series(to, printout->series[SERIES_BY_CGROUP], series_kind_names[SERIES_BY_CGROUP]);
     begin_family(to, "process_events_total", "counter", "Events caused by processes of one name.");
-    put_series(to, page->series[SERIES_BY_PROCESS], series_kind_names[SERIES_BY_PROCESS]);
+    put_series(to, printout->series[SERIES_BY_PROCESS], series_kind_names[SERIES_BY_PROCESS]);
 
     begin_family(to, "event_level", "gauge", "An event that is a momentary value, in its unit.");
     put_samples(to, put_level, schema->event_count);
@@ -261,11 +263,11 @@ static void put_descriptions(struct exposition *to)
     end_with_count(to, to->frame->time_ns / NS_PER_SECOND);
 }
 
-bool prometheus_write_page(const struct page *page, struct buffer *out)
+bool prometheus_write_printout(const struct printout *printout, struct buffer *out)
 {
-    struct exposition to = {.frame = page->frame, .out = out};
+    struct exposition to = {.frame = printout->frame, .out = out};
 
-    put_counts(&to, page);
+    put_counts(&to, printout);
     put_descriptions(&to);
     buffer_free(&to.text);
     return true;

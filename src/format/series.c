@@ -5,6 +5,7 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/base/hashmap.h"
+#include "countertop/base/text.h"
 #include "countertop/base/vector.h"
 
 #define SILENCE_NS   (3600 * NS_PER_SECOND)

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "countertop/base/clock.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 /* A row of a table, or with --by-counter a column. */
 struct subject {
@@ -91,9 +91,10 @@ void text_add_value(struct table *table, const struct frame *frame, const struct
     }
 }
 
-static void add_column_name(struct table *table, const struct page *page, struct column column)
+static void add_column_name(struct table *table, const struct printout *printout,
+                            struct column column)
 {
-    const struct schema *schema = page->frame->schema;
+    const struct schema *schema = printout->frame->schema;
     const char *name = column_name(schema, column);
     const char *mark = "";
     const char *unit = "";
@@ -104,7 +105,7 @@ static void add_column_name(struct table *table, const struct page *page, struct
     } else if (column.kind == COLUMN_METRIC) {
         mark = schema->metrics[column.index].label.model ? "(model)" : "";
         unit = schema->metrics[column.index].label.unit;
-    } else if (page->settings->basis.totals) {
+    } else if (printout->settings->basis.totals) {
         name = "CPU-time";
         unit = "s";
     }
@@ -133,12 +134,12 @@ static void add_place(struct table *table, const struct listing_entry *entry)
         add_id(table, single ? entry->thread->cpu : NO_ID);
 }
 
-static void put_by_row(const struct page *page, const struct subjects *subjects,
+static void put_by_row(const struct printout *printout, const struct subjects *subjects,
                        const struct columns *columns, struct buffer *out)
 {
     struct table table = {
         .columns = columns->count + (subjects->places ? 4 : 2),
-        .charset = page->settings->charset,
+        .charset = printout->settings->charset,
     };
 
     table_printf(&table, "%7s", subjects->id_heading);
@@ -147,7 +148,7 @@ static void put_by_row(const struct page *page, const struct subjects *subjects,
         table_add(&table, "CPU");
     }
     for (size_t i = 0; i < columns->count; i++)
-        add_column_name(&table, page, columns->items[i]);
+        add_column_name(&table, printout, columns->items[i]);
     table_add(&table, subjects->name_heading);
 
     for (size_t row = 0; row < subjects->count; row++) {
@@ -157,20 +158,20 @@ static void put_by_row(const struct page *page, const struct subjects *subjects,
         if (subjects->places)
             add_place(&table, subject->entry);
         for (size_t i = 0; i < columns->count; i++)
-            text_add_value(&table, page->frame, subject->row, columns->items[i],
-                           page->settings->basis);
+            text_add_value(&table, printout->frame, subject->row, columns->items[i],
+                           printout->settings->basis);
         table_add(&table, subject->name);
     }
     table_finish(&table, out);
 }
 
-static void put_by_counter(const struct page *page, const struct subjects *subjects,
+static void put_by_counter(const struct printout *printout, const struct subjects *subjects,
                            const struct columns *columns, struct buffer *out)
 {
     struct table table = {
         .columns = subjects->count + 2,
         .left_aligned = 1,
-        .charset = page->settings->charset,
+        .charset = printout->settings->charset,
     };
 
     table_add(&table, subjects->id_heading);
@@ -184,10 +185,10 @@ static void put_by_counter(const struct page *page, const struct subjects *subje
         table_add(&table, "");
     }
     for (size_t row = 0; row < columns->count; row++) {
-        add_column_name(&table, page, columns->items[row]);
+        add_column_name(&table, printout, columns->items[row]);
         for (size_t i = 0; i < subjects->count; i++)
-            text_add_value(&table, page->frame, subjects->items[i].row, columns->items[row],
-                           page->settings->basis);
+            text_add_value(&table, printout->frame, subjects->items[i].row, columns->items[row],
+                           printout->settings->basis);
         table_add(&table, "");
     }
     table_finish(&table, out);
@@ -200,22 +201,22 @@ static void add_subject(struct subjects *subjects, const struct row *row, const 
         (struct subject){row, id ? id : "", name ? name : "", entry};
 }
 
-static struct subjects list_cpus(const struct page *page)
+static struct subjects list_cpus(const struct printout *printout)
 {
-    const struct frame *frame = page->frame;
-    const enum cpu_grouping grouping = page->settings->cpus_by;
-    struct arena *arena = page->scratch;
+    const struct frame *frame = printout->frame;
+    const enum cpu_grouping grouping = printout->settings->cpus_by;
+    struct arena *arena = printout->scratch;
     struct subjects subjects = {
         .id_heading = cpu_id_headings[grouping],
         .name_heading = "",
-        .items = ARENA_NEW(arena, struct subject, 1 + page->cpus.count + frame->socket_count),
+        .items = ARENA_NEW(arena, struct subject, 1 + printout->cpus.count + frame->socket_count),
     };
 
     if (!subjects.items)
         return subjects;
     add_subject(&subjects, &frame->all, "all", "", NULL);
-    for (size_t i = 0; i < page->cpus.count; i++) {
-        const struct listing_entry *entry = &page->cpus.entries[i];
+    for (size_t i = 0; i < printout->cpus.count; i++) {
+        const struct listing_entry *entry = &printout->cpus.entries[i];
         const char *id = *entry->name ? entry->name : "-";
 
         if (entry->id != NO_ID)
@@ -228,22 +229,22 @@ static struct subjects list_cpus(const struct page *page)
     return subjects;
 }
 
-static void add_thread(const struct page *page, struct subjects *subjects,
+static void add_thread(const struct printout *printout, struct subjects *subjects,
                        const struct listing_entry *entry)
 {
-    const enum thread_grouping grouping = page->settings->group_by;
+    const enum thread_grouping grouping = printout->settings->group_by;
     const char *name = *entry->name ? entry->name : "-";
     const char *id = "-";
 
     if (grouping == GROUP_BY_NAME || grouping == GROUP_BY_CGROUP)
-        id = arena_printf(page->scratch, "%" PRIu32, entry->members);
+        id = arena_printf(printout->scratch, "%" PRIu32, entry->members);
     else if (entry->id != NO_ID)
-        id = arena_printf(page->scratch, "%" PRId64, entry->id);
+        id = arena_printf(printout->scratch, "%" PRId64, entry->id);
     if (entry->members > 1 &&
         (entry->kind == ENTRY_EXITED_THREADS || entry->kind == ENTRY_EXITED_PROCESSES))
-        name = arena_printf(page->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
+        name = arena_printf(printout->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
     else if (entry->exited)
-        name = arena_printf(page->scratch, "%s (exited)", name);
+        name = arena_printf(printout->scratch, "%s (exited)", name);
     add_subject(subjects, entry->row, id, name, entry);
 }
 
@@ -252,66 +253,66 @@ bool text_is_zero(struct value value)
     return quality_has_value(value.quality) ? value.number == 0 : value.no_activity;
 }
 
-static bool has_events(const struct page *page, const struct row *row)
+static bool has_events(const struct printout *printout, const struct row *row)
 {
-    for (uint32_t i = 0; i < page->frame->schema->event_count; i++) {
+    for (uint32_t i = 0; i < printout->frame->schema->event_count; i++) {
         const struct column column = {COLUMN_EVENT, i};
 
-        if (column_value(page->frame, row, column, page->settings->basis).number != 0)
+        if (column_value(printout->frame, row, column, printout->settings->basis).number != 0)
             return true;
     }
     return false;
 }
 
-static struct subjects list_threads(const struct page *page)
+static struct subjects list_threads(const struct printout *printout)
 {
-    const struct format_settings *settings = page->settings;
+    const struct format_settings *settings = printout->settings;
     struct subjects subjects = {
         .id_heading = thread_id_headings[settings->group_by],
         .name_heading = thread_name_headings[settings->group_by],
         .places = settings->group_by == GROUP_BY_THREAD,
-        .items = ARENA_NEW(page->scratch, struct subject, page->threads.count + 2),
+        .items = ARENA_NEW(printout->scratch, struct subject, printout->threads.count + 2),
     };
 
     if (!subjects.items)
         return subjects;
-    for (size_t i = 0; i < page->threads.count; i++)
-        add_thread(page, &subjects, &page->threads.entries[i]);
+    for (size_t i = 0; i < printout->threads.count; i++)
+        add_thread(printout, &subjects, &printout->threads.entries[i]);
     if (settings->filter || settings->top)
         return subjects;
-    if (has_events(page, &page->frame->idle))
-        add_subject(&subjects, &page->frame->idle, "-", "(idle)", NULL);
-    if (has_events(page, &page->frame->unattributed))
-        add_subject(&subjects, &page->frame->unattributed, "-", "(unattributed)", NULL);
+    if (has_events(printout, &printout->frame->idle))
+        add_subject(&subjects, &printout->frame->idle, "-", "(idle)", NULL);
+    if (has_events(printout, &printout->frame->unattributed))
+        add_subject(&subjects, &printout->frame->unattributed, "-", "(unattributed)", NULL);
     return subjects;
 }
 
-static struct columns choose_columns(const struct page *page)
+static struct columns choose_columns(const struct printout *printout)
 {
-    const struct schema *schema = page->frame->schema;
+    const struct schema *schema = printout->frame->schema;
     struct columns columns = {
-        .items =
-            ARENA_NEW(page->scratch, struct column, 1 + schema->event_count + schema->metric_count),
+        .items = ARENA_NEW(printout->scratch, struct column,
+                           1 + schema->event_count + schema->metric_count),
     };
     const size_t count = columns.items ? schema_columns(schema, columns.items) : 0;
 
     for (size_t i = 0; i < count; i++) {
         const struct column column = columns.items[i];
 
-        if (!page->settings->hide_zero || column.kind == COLUMN_BUSY ||
-            !text_is_zero(
-                column_value(page->frame, &page->frame->all, column, page->settings->basis)))
+        if (!printout->settings->hide_zero || column.kind == COLUMN_BUSY ||
+            !text_is_zero(column_value(printout->frame, &printout->frame->all, column,
+                                       printout->settings->basis)))
             columns.items[columns.count++] = column;
     }
     return columns;
 }
 
-static void put_title(const struct page *page, struct buffer *out)
+static void put_title(const struct printout *printout, struct buffer *out)
 {
-    const struct frame *frame = page->frame;
-    const struct basis basis = page->settings->basis;
+    const struct frame *frame = printout->frame;
+    const struct basis basis = printout->settings->basis;
     const time_t seconds = (time_t)(frame->time_ns / NS_PER_SECOND);
-    struct table line = {.columns = 1, .charset = page->settings->charset};
+    struct table line = {.columns = 1, .charset = printout->settings->charset};
     struct tm local;
     char when[40] = "";
 
@@ -325,30 +326,30 @@ static void put_title(const struct page *page, struct buffer *out)
     table_finish(&line, out);
 }
 
-static double coverage_of(const struct page *page, size_t event)
+static double coverage_of(const struct printout *printout, size_t event)
 {
-    const struct tally *tally = &page->frame->tallies[event];
+    const struct tally *tally = &printout->frame->tallies[event];
 
-    if (!page->settings->basis.totals)
-        return count_coverage(row_count(page->frame->schema, &page->frame->all, event));
+    if (!printout->settings->basis.totals)
+        return count_coverage(row_count(printout->frame->schema, &printout->frame->all, event));
     return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
 }
 
 /* What the numbers do not tell: how much of an estimate was counted, and which totals stand still.
  */
-static void put_states(const struct page *page, struct buffer *out)
+static void put_states(const struct printout *printout, struct buffer *out)
 {
-    const struct schema *schema = page->frame->schema;
+    const struct schema *schema = printout->frame->schema;
     const size_t start = out->length;
 
     for (size_t i = 0; i < schema->event_count; i++) {
-        const double coverage = coverage_of(page, i);
+        const double coverage = coverage_of(printout, i);
         const bool disabled = schema->events[i].state == EVENT_DISABLED;
 
         if (!disabled && !(coverage < 1))
             continue;
         buffer_puts(out, out->length > start ? ", " : "");
-        text_escape(out, schema->events[i].label.name, page->settings->charset);
+        text_escape(out, schema->events[i].label.name, printout->settings->charset);
         if (coverage < 1)
             buffer_printf(out, " counted %.0f%%", floor(100 * coverage));
         buffer_puts(out, disabled ? " disabled" : "");
@@ -356,21 +357,22 @@ static void put_states(const struct page *page, struct buffer *out)
     buffer_puts(out, out->length > start ? "\n" : "");
 }
 
-bool text_write_page(const struct page *page, struct buffer *out)
+bool text_write_printout(const struct printout *printout, struct buffer *out)
 {
-    const struct columns columns = choose_columns(page);
-    const struct subjects tables[] = {list_cpus(page), list_threads(page)};
+    const struct columns columns = choose_columns(printout);
+    const struct subjects tables[] = {list_cpus(printout), list_threads(printout)};
 
-    buffer_puts(out, page->first ? "" : "\n");
-    put_title(page, out);
-    put_states(page, out);
+    buffer_puts(out, printout->first ? "" : "\n");
+    put_title(printout, out);
+    put_states(printout, out);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         if (!tables[i].count)
             continue;
         buffer_putc(out, '\n');
-        (page->settings->by_counter ? put_by_counter : put_by_row)(page, &tables[i], &columns, out);
+        (printout->settings->by_counter ? put_by_counter : put_by_row)(printout, &tables[i],
+                                                                       &columns, out);
     }
-    if (page->threads.matched > page->threads.count)
-        buffer_printf(out, "(and %zu more)\n", page->threads.matched - page->threads.count);
+    if (printout->threads.matched > printout->threads.count)
+        buffer_printf(out, "(and %zu more)\n", printout->threads.matched - printout->threads.count);
     return true;
 }

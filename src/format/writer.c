@@ -4,27 +4,19 @@
 #include <string.h>
 #include <strings.h>
 
-#include "countertop/base/limits.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/ledger.h"
-#include "format/page.h"
+#include "format/printout.h"
 
 static const struct format formats[] = {
-    {.name = "text", .write = text_write_page, .folds_exited = true},
-    {.name = "json", .write = json_write_page},
-    {.name = "csv", .write = csv_write_page},
-    {.name = "prometheus", .write = prometheus_write_page, .exports = true, .replaces_file = true},
-    {.name = "collectd", .write = collectd_write_page, .exports = true},
-};
-
-const char *const thread_row_kinds[THREAD_GROUPING_COUNT] = {
-    [GROUP_BY_THREAD] = "thread", [GROUP_BY_PROCESS] = "process", [GROUP_BY_NAME] = "name",
-    [GROUP_BY_USER] = "user",     [GROUP_BY_CGROUP] = "cgroup",
-};
-
-const char *const cpu_row_kinds[CPU_GROUPING_COUNT] = {
-    [GROUP_BY_CPU] = "cpu",   [GROUP_BY_CORE] = "core",      [GROUP_BY_SOCKET] = "socket",
-    [GROUP_BY_NODE] = "node", [GROUP_BY_CORE_TYPE] = "type",
+    {.name = "text", .write = text_write_printout, .folds_exited = true},
+    {.name = "json", .write = json_write_printout},
+    {.name = "csv", .write = csv_write_printout},
+    {.name = "prometheus",
+     .write = prometheus_write_printout,
+     .exports = true,
+     .replaces_file = true},
+    {.name = "collectd", .write = collectd_write_printout, .exports = true},
 };
 
 struct writer {
@@ -45,34 +37,6 @@ const struct format *format_find(const char *name)
         if (strcasecmp(formats[i].name, name) == 0)
             return &formats[i];
     return NULL;
-}
-
-const struct lifetime *row_lifetime(const struct frame *frame, const struct row *row, size_t event)
-{
-    if (!row->lifetimes)
-        return NULL;
-
-    /* Where a narrow scope has not run yet, no time has passed and the count is a true 0. */
-    const bool counted = row->lifetimes[event].running_ns ||
-                         quality_has_value(row_count(frame->schema, row, event)->total_quality);
-    return counted ? &row->lifetimes[event] : NULL;
-}
-
-bool row_lists_event(const struct frame *frame, const struct row *row, size_t event, bool is_socket)
-{
-    const struct schema *schema = frame->schema;
-    const struct event_info *info = &schema->events[event];
-
-    if (!row->counts)
-        return false;
-    if (row == &frame->all || row_count(schema, row, event)->total_quality != QUALITY_ABSENT ||
-        row_count(schema, row, event)->quality != QUALITY_ABSENT)
-        return true;
-    if (info->label.shared != is_socket)
-        return false;
-    /* Hundreds of events that no thread can have would outweigh the ones that it has. */
-    return !row->narrow || info->thread_slot != NOT_SPLIT ||
-           schema->event_count <= MAX_SPLIT_EVENTS;
 }
 
 struct writer *writer_new(const struct format *format, const struct format_settings *settings)
@@ -148,10 +112,10 @@ static bool find_order(const struct format_settings *settings, const struct sche
     return order->by_id;
 }
 
-static bool list_rows(const struct writer *writer, struct page *page, const struct frame *listed,
-                      struct ordering order)
+static bool list_rows(const struct writer *writer, struct printout *printout,
+                      const struct frame *listed, struct ordering order)
 {
-    const struct format_settings *settings = page->settings;
+    const struct format_settings *settings = printout->settings;
     const struct thread_query query = {
         .order = order,
         .grouping = settings->group_by,
@@ -163,12 +127,12 @@ static bool list_rows(const struct writer *writer, struct page *page, const stru
     if (!settings->sort)
         order = (struct ordering){.by_id = true, .basis = order.basis};
     order.limit = 0;
-    return listing_of_threads(listed, &query, page->scratch, &page->threads) &&
-           listing_of_cpus(listed, settings->cpus_by, &order, page->scratch, &page->cpus);
+    return listing_of_threads(listed, &query, printout->scratch, &printout->threads) &&
+           listing_of_cpus(listed, settings->cpus_by, &order, printout->scratch, &printout->cpus);
 }
 
-static bool write_page(struct writer *writer, const struct frame *frame, struct buffer *out,
-                       struct error *err)
+static bool write_printout(struct writer *writer, const struct frame *frame, struct buffer *out,
+                           struct error *err)
 {
     struct ordering order;
 
@@ -177,7 +141,7 @@ static bool write_page(struct writer *writer, const struct frame *frame, struct 
         return refuse_sort(frame->schema, writer->settings.sort, err);
 
     struct arena scratch = {0};
-    struct page page = {
+    struct printout printout = {
         .frame = frame,
         .settings = &writer->settings,
         .first = !writer->started,
@@ -188,10 +152,10 @@ static bool write_page(struct writer *writer, const struct frame *frame, struct 
                                      ? ledger_complete(writer->ledger, frame)
                                      : frame_ref(frame);
 
-    memcpy((void *)page.series, (const void *)writer->series, sizeof page.series);
+    memcpy((void *)printout.series, (const void *)writer->series, sizeof printout.series);
     const bool written = listed &&
-                         (writer->format->exports || list_rows(writer, &page, listed, order)) &&
-                         writer->format->write(&page, out) && !out->failed && !scratch.failed;
+                         (writer->format->exports || list_rows(writer, &printout, listed, order)) &&
+                         writer->format->write(&printout, out) && !out->failed && !scratch.failed;
 
     arena_free(&scratch);
     frame_unref(listed);
@@ -229,7 +193,7 @@ bool writer_add(struct writer *writer, const struct frame *frame, struct buffer 
     frame_unref(writer->last);
     writer->last = frame_ref(frame);
     writer->last_held = is_too_soon(writer, frame) || is_stump(writer, frame);
-    return writer->last_held || write_page(writer, frame, out, err);
+    return writer->last_held || write_printout(writer, frame, out, err);
 }
 
 bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
@@ -239,5 +203,5 @@ bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
     if (!writer->last || !(writer->last_held || closing_totals))
         return true;
     writer->settings.basis.totals |= closing_totals;
-    return write_page(writer, writer->last, out, err);
+    return write_printout(writer, writer->last, out, err);
 }

@@ -13,7 +13,7 @@ enum {
     EVERY_SUBCOMMAND = (1U << SUBCOMMAND_COUNT) - 1
 };
 
-struct loader {
+struct config_loader {
     struct options *options;
     struct options unused; /* takes what does not apply to this run, so that it is still checked */
     const struct ini_file *file;
@@ -100,8 +100,8 @@ static const char *expand_home(struct arena *arena, const char *path)
     return arena_printf(arena, "%s%s", home, path + 1);
 }
 
-static bool apply_entry(struct loader *loader, const struct ini_entry *entry, unsigned audience,
-                        const struct settled *settled, struct error *err)
+static bool apply_entry(struct config_loader *loader, const struct ini_entry *entry,
+                        unsigned audience, const struct settled *settled, struct error *err)
 {
     const struct option_spec *option = *entry->name ? NULL : find_option(key_of(entry), true);
     const enum subcommand_id subcommand = loader->options->subcommand;
@@ -127,8 +127,8 @@ static bool apply_entry(struct loader *loader, const struct ini_entry *entry, un
            error_context(err, "%s", option->name);
 }
 
-static bool apply_sections(struct loader *loader, bool general, const struct settled *settled,
-                           struct error *err)
+static bool apply_sections(struct config_loader *loader, bool general,
+                           const struct settled *settled, struct error *err)
 {
     VECTOR_FOR_EACH (section, &loader->file->sections) {
         const unsigned audience = audience_of(section);
@@ -147,7 +147,7 @@ static bool apply_sections(struct loader *loader, bool general, const struct set
     return true;
 }
 
-static void settle_own_section(const struct loader *loader, struct settled *settled)
+static void settle_own_section(const struct config_loader *loader, struct settled *settled)
 {
     VECTOR_FOR_EACH (section, &loader->file->sections) {
         if (audience_of(section) != 1U << loader->options->subcommand)
@@ -163,7 +163,7 @@ static void settle_own_section(const struct loader *loader, struct settled *sett
 
 static bool apply_file(struct options *options, const struct ini_file *file, struct error *err)
 {
-    struct loader loader = {.options = options, .file = file};
+    struct config_loader loader = {.options = options, .file = file};
     struct settled by_arguments = {0};
     text_list own_defines = options->defines;
 

@@ -135,3 +135,11 @@ bool option_was_given(const struct options *options, const struct option_spec *o
             return true;
     return false;
 }
+
+bool option_was_typed(const struct options *options, const char *name)
+{
+    for (size_t i = 0; i < option_count; i++)
+        if (strcmp(option_table[i].name, name) == 0)
+            return option_was_given(options, &option_table[i]);
+    return false;
+}

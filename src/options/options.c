@@ -17,11 +17,6 @@ struct getopt_tables {
     struct option names[MAX_OPTIONS + 1];
 };
 
-static bool applies(const struct option_spec *option, enum subcommand_id subcommand)
-{
-    return option->subcommands & 1U << subcommand;
-}
-
 static void fill_tables(struct getopt_tables *tables, enum subcommand_id subcommand)
 {
     /* Operands stay in order, and errors are ours to report. */
@@ -33,7 +28,7 @@ static void fill_tables(struct getopt_tables *tables, enum subcommand_id subcomm
     for (size_t row = 0; row < option_count; row++) {
         const struct option_spec *option = &option_table[row];
 
-        if (!applies(option, subcommand))
+        if (!option_taken_by(option, subcommand))
             continue;
         *name++ = (struct option){option->name, option->argument ? required_argument : no_argument,
                                   NULL, FIRST_ROW + (int)row};
@@ -49,7 +44,7 @@ static const struct option_spec *find_option(int code, enum subcommand_id subcom
     if (code >= FIRST_ROW)
         return &option_table[code - FIRST_ROW];
     for (size_t row = 0; code && row < option_count; row++)
-        if (option_table[row].letter == code && applies(&option_table[row], subcommand))
+        if (option_table[row].letter == code && option_taken_by(&option_table[row], subcommand))
             return &option_table[row];
     return NULL;
 }
@@ -100,8 +95,8 @@ static bool check_operands(const struct options *options, struct error *err)
     const struct subcommand *subcommand = &subcommands[options->subcommand];
     const text_list *operands = &options->operands;
 
-    if (operands->count > subcommand->most_operands) {
-        const char *extra = operands->items[subcommand->most_operands];
+    if (operands->count > subcommand->max_operands) {
+        const char *extra = operands->items[subcommand->max_operands];
 
         error_usage(err, "'%s' was not expected", extra);
         if (options->subcommand == SUBCOMMAND_MONITOR &&
@@ -111,7 +106,7 @@ static bool check_operands(const struct options *options, struct error *err)
             return error_remedy(err, "to run it as a command, write -- %s; or see --help", extra);
         return point_to_help(options, err);
     }
-    if (operands->count < subcommand->least_operands) {
+    if (operands->count < subcommand->min_operands) {
         error_usage(err, "%s needs %s", subcommand->name, subcommand->needs);
         return error_remedy(err, "countertop %s %s", subcommand->name, subcommand->synopsis);
     }

@@ -8,7 +8,7 @@
 
 #include "countertop/format/json.h"
 #include "countertop/format/splitter.h"
-#include "countertop/store/log_search.h"
+#include "store/log_search.h"
 
 enum {
     MAX_NOTICES = 10,

@@ -1,4 +1,4 @@
-#include "countertop/store/log_search.h"
+#include "store/log_search.h"
 
 #include <errno.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #include "countertop/format/json.h"
 #include "countertop/format/writer.h"
 #include "countertop/store/log_reader.h"
-#include "countertop/store/log_search.h"
+#include "store/log_search.h"
 
 static const char *const formats[] = {"text", "json", "csv", "prometheus", "collectd"};
 

@@ -6,10 +6,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void pass_on_request(const struct request *request)
+static void pass_on_request(const struct client_request *request)
 {
     struct buffer line = {0};
-    struct request copy;
+    struct client_request copy;
     struct error err;
 
     if (request_write(&line, request, &err)) {
@@ -38,7 +38,7 @@ static void pass_on_error(const struct error *err)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct buffer line = {0};
-    struct request request;
+    struct client_request request;
     struct answer answer;
     struct error err;
 

@@ -7,8 +7,8 @@
 #include "countertop/base/macros.h"
 
 enum error_kind {
-    ERROR_FAILURE, /* the run failed: exit status 1 */
-    ERROR_USAGE,   /* a bad option, name, formula or configuration: exit status 2 */
+    ERROR_FAILURE, /* the run failed */
+    ERROR_USAGE,   /* a bad option, name, formula or configuration */
 };
 
 struct error {

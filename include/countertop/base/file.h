@@ -34,5 +34,13 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 /* Writes everything, waiting if it must. `name` is for messages; `err->errnum` tells EPIPE. */
 bool file_write(int fd, const char *name, const void *bytes, size_t length, struct error *err);
 
+void file_remove(const char *path);
+
+/* Whether two paths, either of which may be NULL, name one regular file. */
+bool file_is_same(const char *path, const char *other);
+
+/* Makes an epoll set readable whenever `fd` is. Failure sets errno. */
+bool file_watch(int epoll, int fd);
+
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void file_close(int *fd);

@@ -19,7 +19,7 @@ int connection_fd(const struct connection *connection);
 bool connection_greeted(const struct connection *connection);
 
 /* Each request gets an UPDATE_REPLY, in order and without a ticket, unless the end comes first. */
-bool connection_send(struct connection *connection, const struct request *request,
+bool connection_send(struct connection *connection, const struct client_request *request,
                      struct error *err);
 
 /* An UPDATE_END is always a failure, with EPROTONOSUPPORT if the server is too new for us. */

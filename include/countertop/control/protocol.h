@@ -2,6 +2,7 @@
  * Later releases must keep understanding all of it. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/un.h>
@@ -19,7 +20,7 @@ enum {
 };
 
 /* All that a client can ask for. */
-enum request_kind {
+enum client_request_kind {
     REQUEST_ENABLE,
     REQUEST_DISABLE,
     REQUEST_RESET,
@@ -38,15 +39,15 @@ struct request_spec {
 
 extern const struct request_spec request_specs[REQUEST_KIND_COUNT];
 
-struct request {
-    enum request_kind kind;
+struct client_request {
+    enum client_request_kind kind;
     const char *target; /* NULL for all */
 };
 
 /* `line` has `length` bytes and then a NUL, and no newline. The target points into it. */
-bool request_parse(char *line, size_t length, struct request *out, struct error *err);
+bool request_parse(char *line, size_t length, struct client_request *out, struct error *err);
 /* Fails for a target that the protocol cannot carry. */
-bool request_write(struct buffer *out, const struct request *request, struct error *err);
+bool request_write(struct buffer *out, const struct client_request *request, struct error *err);
 
 enum answer_kind {
     ANSWER_OTHER, /* from a later release, and to be ignored */
@@ -71,6 +72,7 @@ void answer_write(struct buffer *out, enum answer_kind kind, const struct error 
 /* Fails for a path that is empty or too long. */
 bool socket_address(const char *path, struct sockaddr_un *out, struct error *err);
 
-/* Appends the path that is used when none is given. Root serves on the system's socket, and others
- * in their runtime directory; a client prefers the user's own server, if there is one. */
-void socket_default_path(struct buffer *out, bool to_serve);
+/* `given`, or if that is NULL the usual path, which may lie in `room`. Root serves on the system's
+ * socket, and others in their runtime directory; a client prefers the user's own, if it is there.
+ */
+const char *socket_path(const char *given, bool to_serve, char room[static PATH_MAX]);

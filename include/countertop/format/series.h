@@ -8,10 +8,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "countertop/format/writer.h"
+#include "countertop/frame/frame.h"
 
 enum {
     DEFAULT_SERIES_LIMIT = 100
+};
+
+enum series_kind {
+    SERIES_BY_CGROUP,
+    SERIES_BY_PROCESS,
+    SERIES_KIND_COUNT,
 };
 
 extern const char *const series_kind_names[SERIES_KIND_COUNT];

@@ -15,8 +15,3 @@ enum {
 
 /* An option's help with its choices, on one line. */
 void help_describe_option(struct buffer *out, const struct option_spec *option);
-
-static inline bool option_taken_by(const struct option_spec *option, enum subcommand_id subcommand)
-{
-    return option->subcommands & 1u << subcommand;
-}

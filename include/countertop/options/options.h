@@ -28,7 +28,7 @@ struct subcommand {
     const char *name; /* "" for the monitor itself */
     const char *synopsis;
     const char *summary;
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     const char *needs; /* what its first operand is */
     bool takes_command;
 };
@@ -146,6 +146,11 @@ struct option_spec {
 extern const struct option_spec option_table[];
 extern const size_t option_count;
 
+static inline bool option_taken_by(const struct option_spec *option, enum subcommand_id subcommand)
+{
+    return option->subcommands & 1u << subcommand;
+}
+
 /* Call options_free() whatever the result. Borrows `argv`. */
 bool options_parse(int argc, char *argv[], struct options *out, struct error *err);
 void options_free(struct options *options);
@@ -157,3 +162,5 @@ bool option_apply(struct options *options, const struct option_spec *option, con
 
 /* Whether the command line set this option's field, under this name or another. */
 bool option_was_given(const struct options *options, const struct option_spec *option);
+/* The same, by name. */
+bool option_was_typed(const struct options *options, const char *name);

@@ -6,9 +6,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "app/outlet.h"
-#include "app/subcommand.h"
+#include "app/exit_status.h"
+#include "app/messages.h"
 #include "countertop/base/file.h"
+#include "countertop/base/output.h"
+#include "countertop/base/signals.h"
 
 struct batch {
     struct source *source;
@@ -17,7 +19,7 @@ struct batch {
     struct warnings warnings;
     struct buffer text;
     int signals;
-    struct outlet output; /* its fd is -1 when each frame replaces the file */
+    struct output output; /* its fd is -1 when each frame replaces the file */
     uint64_t frames;
     bool finishing;
     int status;
@@ -65,7 +67,7 @@ static bool flush(struct batch *batch, struct error *err)
         return true;
     if (batch->output.fd < 0)
         return file_replace(batch->output.name, text->data, text->length, 0666, err);
-    return outlet_write(&batch->output, text, err);
+    return output_write(&batch->output, text, err);
 }
 
 /* NULL stands for the end of the frames. */
@@ -147,11 +149,11 @@ static bool open_output(struct batch *batch, struct error *err)
     if (!batch_settings(batch->options, &settings, err))
         return false;
     if (!path || (path[0] == '-' && !path[1])) {
-        batch->output = outlet_for(STDOUT_FILENO, "standard output");
+        batch->output = output_for(STDOUT_FILENO, "standard output");
     } else if (format->replaces_file) {
         batch->output.name = path;
     } else {
-        batch->output = outlet_for(file_create(path, FILE_TRUNCATE, 0666, err), path);
+        batch->output = output_for(file_create(path, FILE_TRUNCATE, 0666, err), path);
         if (batch->output.fd < 0)
             return false;
     }

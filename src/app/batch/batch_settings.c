@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "app/batch/batch.h"
 #include "countertop/base/clock.h"
+#include "countertop/base/file.h"
 #include "countertop/base/limits.h"
 #include "countertop/base/number.h"
 #include "countertop/format/series.h"
@@ -17,14 +17,6 @@ const struct format *batch_format(const struct options *options)
 enum charset batch_charset(const struct options *options)
 {
     return options->ascii ? CHARSET_ASCII : charset_of_locale();
-}
-
-bool was_typed(const struct options *options, const char *name)
-{
-    for (size_t i = 0; i < option_count; i++)
-        if (strcmp(option_table[i].name, name) == 0)
-            return option_was_given(options, &option_table[i]);
-    return false;
 }
 
 static bool is_collectd(const struct options *options)
@@ -50,15 +42,6 @@ uint64_t batch_default_delay_ns(const struct options *options)
     if (!interval_ns)
         return 0;
     return MIN(MAX(interval_ns, MIN_DELAY_MS * NS_PER_MS), MAX_DELAY_MS * NS_PER_MS);
-}
-
-bool is_same_file(const char *path, const char *other)
-{
-    struct stat a;
-    struct stat b;
-
-    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool choose_series(const char *name, struct format_settings *settings, struct error *err)
@@ -88,18 +71,12 @@ static void take_collectd_environment(const struct options *options,
 
 static bool check_format(const struct options *options, struct error *err)
 {
-    const struct format *format = batch_format(options);
-
-    if (!format) {
-        error_usage(err, "there is no batch format '%s'", options->format);
-        return error_remedy(err, "choose text, json, csv, prometheus or collectd");
-    }
-    if (was_typed(options, "series") && !format->exports) {
+    if (option_was_typed(options, "series") && !batch_format(options)->exports) {
         error_usage(err, "--series is for Prometheus and collectd output");
         return error_remedy(err, "add -f prometheus or -f collectd, or use --group-by");
     }
     if (options->output && options->log &&
-        (is_same_file(options->output, options->log) ||
+        (file_is_same(options->output, options->log) ||
          (strcmp(options->output, options->log) == 0 && !text_after(options->log, "/dev/")))) {
         error_usage(err, "-o would overwrite the log %s", options->log);
         return error_remedy(err, "give -o and --log different files");
@@ -110,16 +87,16 @@ static bool check_format(const struct options *options, struct error *err)
 /* What someone configured for their own eyes must not take rows away from a script. */
 static void forget_configured_rows(const struct options *options, struct format_settings *settings)
 {
-    if (!was_typed(options, "group-by"))
+    if (!option_was_typed(options, "group-by"))
         settings->group_by = GROUP_BY_THREAD;
-    if (!was_typed(options, "cpus-by"))
+    if (!option_was_typed(options, "cpus-by"))
         settings->cpus_by = GROUP_BY_CPU;
-    if (!was_typed(options, "sort"))
+    if (!option_was_typed(options, "sort"))
         settings->sort = NULL;
-    if (!was_typed(options, "top"))
+    if (!option_was_typed(options, "top"))
         settings->top = 0;
-    settings->invert &= was_typed(options, "invert");
-    settings->basis.totals &= was_typed(options, "totals");
+    settings->invert &= option_was_typed(options, "invert");
+    settings->basis.totals &= option_was_typed(options, "totals");
 }
 
 bool batch_settings(const struct options *options, struct format_settings *out, struct error *err)
@@ -128,7 +105,7 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
         .group_by = (enum thread_grouping)options->group_by,
         .cpus_by = (enum cpu_grouping)options->cpus_by,
         .sort = options->sort,
-        .sort_may_be_missing = !was_typed(options, "sort"),
+        .sort_may_be_missing = !option_was_typed(options, "sort"),
         .filter = options->filter,
         .top = (size_t)MIN(options->top, SIZE_MAX),
         .invert = options->invert,
@@ -152,11 +129,4 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
         if (!choose_series(options->series.items[i], out, err))
             return false;
     return true;
-}
-
-bool batch_check(const struct options *options, struct error *err)
-{
-    struct format_settings settings;
-
-    return batch_settings(options, &settings, err);
 }

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "app/batch/batch.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
 
 enum {
     MAX_WARNINGS = 4096, /* remembered, and so given */

@@ -5,9 +5,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "app/batch/batch.h"
+#include "app/exit_status.h"
+#include "app/messages.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
+#include "countertop/base/signals.h"
 
 enum {
     DEFAULT_HISTORY_MIB = 128,
@@ -24,15 +26,7 @@ enum {
     WATCH_COUNT = WATCH_TERMINAL + TERMINAL_POLL_COUNT,
 };
 
-/* TERM and NO_COLOR name no file, so they are trusted with any privilege. */
-bool screen_wanted(const struct options *options)
-{
-    const char *type = getenv("TERM");
-
-    return !options->batch && !options->format && !options->output && isatty(STDOUT_FILENO) &&
-           type && *type && strcmp(type, "dumb") != 0;
-}
-
+/* NO_COLOR names no file, so it is trusted with any privilege. */
 static bool open_terminal(struct screen *screen)
 {
     const char *no_color = getenv("NO_COLOR");
@@ -309,7 +303,7 @@ static struct view *open_view(const struct source *source, const struct options 
         .cpu_grouping = options->cpus_by,
         .basis = {options->totals, options->raw},
         .sort = options->sort,
-        .sort_may_be_missing = !was_typed(options, "sort"),
+        .sort_may_be_missing = !option_was_typed(options, "sort"),
         .filter = options->filter,
         .inverted = options->invert,
         .by_counter = options->by_counter,

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "app/screen/live_profile.h"
-#include "app/subcommand.h"
+#include "app/sources/source.h"
+#include "countertop/options/options.h"
 #include "countertop/term/terminal.h"
 #include "countertop/view/view.h"
 
@@ -38,6 +39,10 @@ struct screen {
     struct live_profile *profile;
     uint64_t profile_due_at;
 };
+
+/* Shows a source until it ends or the user quits, reports its own errors and returns the exit
+ * status. It leaves the source open, but has read it to its end. */
+int screen_run(struct source *source, const struct options *options);
 
 /* Ends the loop, with this error to report. */
 void screen_fail(struct screen *screen, const struct error *err);

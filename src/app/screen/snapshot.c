@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "countertop/base/file.h"
-#include "countertop/base/rights.h"
 #include "countertop/format/json.h"
 #include "countertop/view/readout.h"
 
@@ -53,14 +52,6 @@ static int create_unique(struct buffer *path, const char *extension, struct erro
     return fd;
 }
 
-static void remove_partial(const char *path)
-{
-    const struct saved_rights rights = rights_lower();
-
-    unlink(path);
-    rights_restore(rights);
-}
-
 static bool save(const struct buffer *content, const char *extension, struct buffer *path,
                  struct error *err)
 {
@@ -73,7 +64,7 @@ static bool save(const struct buffer *content, const char *extension, struct buf
     if (fd >= 0 && close(fd) != 0 && ok)
         ok = error_system(err, errno, "cannot write %s", path->data);
     if (fd >= 0 && !ok)
-        remove_partial(path->data);
+        file_remove(path->data);
     if (!ok && !*err->remedy)
         error_remedy(err, "--snapshot-dir names another place");
     return ok;

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "app/subcommand.h"
+#include "app/messages.h"
 #include "countertop/base/file.h"
 
 static int create_output_in(const char *directory, struct command_run *run, struct error *err)

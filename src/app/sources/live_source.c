@@ -1,4 +1,5 @@
-/* Frames from this machine: the sampler, the user's command, and names resolved on their behalf. */
+#include "app/sources/live_source.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -6,7 +7,6 @@
 #include "app/batch/batch.h"
 #include "app/choose.h"
 #include "app/sources/command_run.h"
-#include "app/subcommand.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/sampler/sampler.h"
@@ -103,20 +103,6 @@ static const struct source_ops live_ops = {
     .close = live_close,
 };
 
-bool scope_from_options(const struct options *options, struct scope *out, struct error *err)
-{
-    const struct scope_request request = {
-        .cpus = options->cpus,
-        .pids = options->pids,
-        .tids = options->tids,
-        .cgroup = options->cgroup,
-        .all = options->all,
-        .command = options->command,
-    };
-
-    return scope_resolve(&request, out, err);
-}
-
 static bool start_sampler(struct live_source *live, const struct selection *selection,
                           bool for_screen, struct error *err)
 {
@@ -139,16 +125,11 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
     return live->sampler;
 }
 
-static bool watch(int epoll_fd, int fd)
-{
-    return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0;
-}
-
 static bool open_poll_fd(struct live_source *live, struct error *err)
 {
     const int fd = live->source.fd = epoll_create1(EPOLL_CLOEXEC);
 
-    return (fd >= 0 && (!live->options->command || watch(fd, live->command.launch.exit_fd))) ||
+    return (fd >= 0 && (!live->options->command || file_watch(fd, live->command.launch.exit_fd))) ||
            error_system(err, errno, "cannot make a poll set");
 }
 
@@ -170,7 +151,7 @@ struct source *live_source_open(const struct options *options, bool for_screen, 
         choose_events(options, live->source.resolver, &live->scope, &selection, err) &&
         command_run_prepare(&live->command, options, for_screen, err) && open_poll_fd(live, err) &&
         start_sampler(live, &selection, for_screen, err) &&
-        (watch(live->source.fd, sampler_fd(live->sampler)) ||
+        (file_watch(live->source.fd, sampler_fd(live->sampler)) ||
          error_system(err, errno, "cannot watch the sampler"));
 
     selection_free(&selection);

@@ -1,11 +1,12 @@
-/* A source that passes another's updates on, and gives its frames to a log and a socket. */
+#include "app/sources/tee.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#include "app/outlet.h"
-#include "app/subcommand.h"
+#include "app/present.h"
 #include "countertop/base/file.h"
+#include "countertop/base/output.h"
 #include "countertop/control/server.h"
 #include "countertop/format/json.h"
 #include "countertop/store/log_writer.h"
@@ -15,7 +16,7 @@ struct tee {
     struct source *inner;
     struct server *server;
     int epoll; /* of the inner source and the server */
-    struct outlet log;
+    struct output log;
     struct buffer line;
     uint64_t logged_ns; /* the time of the last frame, so that a seek logs none twice */
     bool rewound;
@@ -52,7 +53,7 @@ static void log_frame(struct tee *tee, const struct frame *frame)
     buffer_clear(&tee->line);
     json_write_frame(&tee->line, frame);
     if (tee->line.failed ? !error_no_memory(&tee->log_error)
-                         : !outlet_write(&tee->log, &tee->line, &tee->log_error))
+                         : !output_write(&tee->log, &tee->line, &tee->log_error))
         give_up_log(tee);
 }
 
@@ -134,14 +135,13 @@ static bool open_server(struct tee *tee, const struct options *options, const ch
         .submit = submit,
         .context = &tee->source,
     };
-    struct epoll_event readable = {.events = EPOLLIN};
 
     tee->server = server_open(&setup, err);
     if (!tee->server)
         return false;
     tee->source.fd = tee->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (tee->epoll < 0 || epoll_ctl(tee->epoll, EPOLL_CTL_ADD, tee->inner->fd, &readable) != 0 ||
-        epoll_ctl(tee->epoll, EPOLL_CTL_ADD, server_fd(tee->server), &readable) != 0)
+    if (tee->epoll < 0 || !file_watch(tee->epoll, tee->inner->fd) ||
+        !file_watch(tee->epoll, server_fd(tee->server)))
         return error_system(err, errno, "cannot serve on %s", path);
     return true;
 }
@@ -149,7 +149,7 @@ static bool open_server(struct tee *tee, const struct options *options, const ch
 static bool open_log(struct tee *tee, const struct options *options, struct error *err)
 {
     tee->log_is_vital = options->subcommand != SUBCOMMAND_SERVE && !screen_wanted(options);
-    tee->log = outlet_for(log_open_for_append(options->log, err), options->log);
+    tee->log = output_for(log_open_for_append(options->log, err), options->log);
     return tee->log.fd >= 0;
 }
 

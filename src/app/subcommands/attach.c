@@ -6,7 +6,10 @@
 #include <unistd.h>
 
 #include "app/batch/batch.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/present.h"
+#include "app/sources/tee.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/control/connection.h"
@@ -17,9 +20,10 @@ enum {
 
 struct attachment {
     struct source source; /* its descriptor is an epoll set of the connection and the timer */
-    struct buffer path;
+    const char *path;
+    char path_room[PATH_MAX];
     struct buffer label;
-    enum request_kind watch;
+    enum client_request_kind watch;
     struct connection *connection; /* NULL while the server is away */
     int timer;
     VECTOR(uint64_t) tickets; /* of the commands not yet answered, oldest first */
@@ -39,8 +43,7 @@ static struct attachment *attachment_of(struct source *source)
 
 static bool wake_on(const struct attachment *attachment, int fd, struct error *err)
 {
-    return epoll_ctl(attachment->source.fd, EPOLL_CTL_ADD, fd,
-                     &(struct epoll_event){.events = EPOLLIN}) == 0 ||
+    return file_watch(attachment->source.fd, fd) ||
            error_system(err, errno, "cannot wait for the server");
 }
 
@@ -55,12 +58,12 @@ static void disconnect(struct attachment *attachment)
 
 static bool connect_and_watch(struct attachment *attachment, struct error *err)
 {
-    struct connection *connection = connection_open(buffer_text(&attachment->path), err);
+    struct connection *connection = connection_open(attachment->path, err);
 
     attachment->connection = connection;
     attachment->watch_unanswered = attachment->catching_up = true;
     if (connection && wake_on(attachment, connection_fd(connection), err) &&
-        connection_send(connection, &(struct request){.kind = attachment->watch}, err))
+        connection_send(connection, &(struct client_request){.kind = attachment->watch}, err))
         return true;
     disconnect(attachment);
     return false;
@@ -102,7 +105,7 @@ static void take_reply(struct attachment *attachment, struct update *update)
         attachment->finished = true;
     } else if (attachment->away) {
         update->kind = UPDATE_NOTICE;
-        error_fail(&update->message, "attached to %s again", attachment->path.data);
+        error_fail(&update->message, "attached to %s again", attachment->path);
         attachment->away = false;
     } else {
         update->kind = UPDATE_NONE;
@@ -160,11 +163,11 @@ static void attachment_next(struct source *source, struct update *out)
         continue;
 }
 
-static bool forward(struct attachment *attachment, const struct request *request, uint64_t ticket,
-                    struct error *err)
+static bool forward(struct attachment *attachment, const struct client_request *request,
+                    uint64_t ticket, struct error *err)
 {
     if (!attachment->connection)
-        return error_fail(err, "the server on %s is away", attachment->path.data);
+        return error_fail(err, "the server on %s is away", attachment->path);
     if (!VECTOR_RESERVE(&attachment->tickets, attachment->tickets.count + 1))
         return error_no_memory(err);
     return connection_send(attachment->connection, request, err) &&
@@ -182,10 +185,10 @@ static bool attachment_command(struct source *source, const struct command *comm
         attachment->finished = true;
         return true;
     }
-    for (enum request_kind kind = 0; kind < REQUEST_KIND_COUNT; kind++)
+    for (enum client_request_kind kind = 0; kind < REQUEST_KIND_COUNT; kind++)
         if (request_specs[kind].is_command && request_specs[kind].command == command->kind)
-            return forward(attachment, &(struct request){kind, command->target}, command->ticket,
-                           err);
+            return forward(attachment, &(struct client_request){kind, command->target},
+                           command->ticket, err);
     error_fail(err, "a server's clients can only enable, disable and reset");
     return error_remedy(err, "its events and delay are set where it is started");
 }
@@ -198,7 +201,6 @@ static int attachment_close(struct source *source)
     file_close(&attachment->timer);
     file_close(&source->fd);
     VECTOR_FREE(&attachment->tickets);
-    buffer_free(&attachment->path);
     buffer_free(&attachment->label);
     free(attachment);
     return 0;
@@ -223,17 +225,14 @@ static bool prepare(struct attachment *attachment, const struct options *options
     attachment->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (attachment->source.fd < 0 || attachment->timer < 0)
         return error_system(err, errno, "cannot wait for the server");
-    if (!screen_wanted(options) && !batch_check(options, err))
+    if (!present_check(options, err))
         return false;
 
-    if (options->socket)
-        buffer_puts(&attachment->path, options->socket);
-    else
-        socket_default_path(&attachment->path, false);
-    buffer_printf(&attachment->label, "attached to %s", buffer_text(&attachment->path));
+    attachment->path = socket_path(options->socket, false, attachment->path_room);
+    buffer_printf(&attachment->label, "attached to %s", attachment->path);
     attachment->source.label = buffer_text(&attachment->label);
     attachment->watch = wants_history(options) ? REQUEST_HISTORY : REQUEST_WATCH;
-    if (attachment->path.failed || attachment->label.failed)
+    if (attachment->label.failed)
         return error_no_memory(err);
     return wake_on(attachment, attachment->timer, err) && connect_and_watch(attachment, err);
 }

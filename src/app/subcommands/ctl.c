@@ -5,7 +5,8 @@
 #include <strings.h>
 
 #include "app/batch/batch.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/clock.h"
 #include "countertop/control/connection.h"
 #include "countertop/format/json.h"
@@ -15,7 +16,8 @@ enum {
     PATIENCE_SECONDS = 60
 };
 
-static bool choose_request(const struct options *options, struct request *out, struct error *err)
+static bool choose_request(const struct options *options, struct client_request *out,
+                           struct error *err)
 {
     const char *word = options->operands.items[0];
 
@@ -28,7 +30,7 @@ static bool choose_request(const struct options *options, struct request *out, s
 }
 
 /* Leaves the frame that came with the answer, if one did, in `*frame`. */
-static bool ask(struct connection *connection, const struct request *request,
+static bool ask(struct connection *connection, const struct client_request *request,
                 const struct frame **frame, struct error *err)
 {
     struct pollfd wait = {.fd = connection_fd(connection), .events = POLLIN};
@@ -162,14 +164,14 @@ static bool converse(const char *path, const struct options *options, struct buf
                      struct error *err)
 {
     const struct frame *frame = NULL;
-    struct request request;
+    struct client_request request;
     struct connection *connection =
         choose_request(options, &request, err) ? connection_open(path, err) : NULL;
     bool done = connection && ask(connection, &request, &frame, err);
     const bool prints = done && (request.kind == REQUEST_READ || options->format);
 
     if (prints && request.kind != REQUEST_READ)
-        done = ask(connection, &(struct request){.kind = REQUEST_READ}, &frame, err);
+        done = ask(connection, &(struct client_request){.kind = REQUEST_READ}, &frame, err);
     if (prints && done)
         done = frame ? check_target(frame->schema, request.target, err)
                      : error_fail(err, "the server sent no reading");
@@ -186,17 +188,11 @@ static bool converse(const char *path, const struct options *options, struct buf
 
 int ctl_main(const struct options *options)
 {
-    struct buffer path = {0};
+    char room[PATH_MAX];
     struct buffer text = {0};
     struct error err;
 
-    socket_default_path(&path, false);
-
-    const bool done =
-        converse(options->socket ? options->socket : buffer_text(&path), options, &text, &err);
-    const int status = done ? print_output(&text) : report_error(&err);
-
-    buffer_free(&path);
-    buffer_free(&text);
-    return status;
+    return converse(socket_path(options->socket, false, room), options, &text, &err)
+               ? print_and_free(&text)
+               : report_error(&err);
 }

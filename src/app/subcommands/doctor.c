@@ -1,7 +1,8 @@
 /* countertop doctor: lays the findings out. */
 #include "app/subcommands/doctor.h"
 
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/text.h"
 
 enum {
@@ -65,8 +66,5 @@ int doctor_main(const struct options *options)
 
     (void)options;
     doctor_report(&report);
-
-    const int status = print_output(&report);
-    buffer_free(&report);
-    return status;
+    return print_and_free(&report);
 }

@@ -9,7 +9,7 @@
 /* Appends the report as lines of plain text. */
 void doctor_report(struct buffer *out);
 
-enum verdict {
+enum finding_verdict {
     VERDICT_OK,
     VERDICT_NOTE,    /* worth knowing, and needs no fix */
     VERDICT_LIMITED, /* works in part */
@@ -17,7 +17,7 @@ enum verdict {
 };
 
 struct finding {
-    enum verdict verdict;
+    enum finding_verdict verdict;
     struct buffer text;
     struct buffer fix; /* may stay empty */
 };

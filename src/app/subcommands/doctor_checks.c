@@ -22,7 +22,7 @@ enum {
     USUAL_RING_KIB = 516,
 };
 
-static PRINTF_LIKE(3, 4) void find(struct finding *finding, enum verdict verdict,
+static PRINTF_LIKE(3, 4) void find(struct finding *finding, enum finding_verdict verdict,
                                    const char *format, ...)
 {
     va_list arguments;
@@ -33,7 +33,8 @@ static PRINTF_LIKE(3, 4) void find(struct finding *finding, enum verdict verdict
     va_end(arguments);
 }
 
-static void find_error(struct finding *finding, enum verdict verdict, const struct error *err)
+static void find_error(struct finding *finding, enum finding_verdict verdict,
+                       const struct error *err)
 {
     find(finding, verdict, "%s", err->cause);
     buffer_puts(&finding->fix, err->remedy);

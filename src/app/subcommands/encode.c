@@ -3,7 +3,8 @@
 #include <jansson.h>
 
 #include "app/choose.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/profile/study.h"
 
@@ -131,14 +132,10 @@ static int print_selection(const struct selection *selection, const struct place
             write_encoding(&out, event, &event->encodings[i], places);
     }
 
-    if (out.failed)
-        error_no_memory(&err);
-    else
-        error_fail(&err, "none of these events has an encoding on this machine");
-
-    const int status = out.failed || out.length == 0 ? report_error(&err) : print_output(&out);
-    buffer_free(&out);
-    return status;
+    if (out.length || out.failed)
+        return print_and_free(&out);
+    error_fail(&err, "none of these events has an encoding on this machine");
+    return report_error(&err);
 }
 
 static bool select_events(const struct options *options, struct resolver *resolver,
@@ -157,7 +154,7 @@ int encode_main(const struct options *options)
     struct selection selection = {0};
     struct places places = {0};
     struct resolver *resolver = resolver_open(options->event_list, &err);
-    const bool good =
+    const bool ok =
         resolver && scope_from_options(options, &scope, &err) &&
         select_events(options, resolver, &scope, &selection, &err) &&
         machine_online_cpus(&places.chosen, &err) &&
@@ -166,7 +163,7 @@ int encode_main(const struct options *options)
     if (scope.some_cpus)
         cpuset_intersect(&places.chosen, &scope.cpus);
 
-    const int status = good ? print_selection(&selection, &places) : report_error(&err);
+    const int status = ok ? print_selection(&selection, &places) : report_error(&err);
     selection_free(&selection);
     scope_free(&scope);
     resolver_close(resolver);

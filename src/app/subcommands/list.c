@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include "app/choose.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
 #include "app/subcommands/list_trial.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/text.h"
 #include "countertop/event/set.h"
 #include "countertop/options/help.h"
@@ -357,10 +358,10 @@ int list_main(const struct options *options)
     struct buffer out = {0};
     struct list list = {.options = options, .resolver = resolver_open(options->event_list, &err)};
     const char *pattern = options->operands.count > 0 ? options->operands.items[0] : "";
-    const int status = list.resolver && write_list(&list, pattern, &out, &err) ? print_output(&out)
-                                                                               : report_error(&err);
+    const int status = list.resolver && write_list(&list, pattern, &out, &err)
+                           ? print_and_free(&out)
+                           : report_error(&err);
 
-    buffer_free(&out);
     VECTOR_FREE(&list.items);
     VECTOR_FREE(&list.notes);
     arena_free(&list.arena);

@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "app/choose.h"
+#include "app/exit_status.h"
+#include "app/messages.h"
 #include "app/progress.h"
-#include "app/subcommand.h"
 #include "app/subcommands/record_file.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/number.h"
+#include "countertop/base/signals.h"
 #include "countertop/kernel/hotplug.h"
 #include "countertop/kernel/launch.h"
 #include "countertop/profile/append.h"
@@ -82,15 +85,15 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
 static bool plan_events(struct recorder *recorder, struct error *err)
 {
     struct selection selection = {0};
-    const bool fine =
+    const bool ok =
         choose_events(recorder->options, recorder->resolver, &recorder->scope, &selection, err) &&
         make_plan(recorder, &selection, err);
 
     /* If none is left, the first refusal is the error. */
-    for (size_t i = fine ? 0 : 1; i < recorder->plan.refusals.count; i++)
+    for (size_t i = ok ? 0 : 1; i < recorder->plan.refusals.count; i++)
         report_error(&recorder->plan.refusals.items[i]);
     selection_free(&selection);
-    return fine;
+    return ok;
 }
 
 /* A PMU that is there may still refuse to sample, so each way that fits is tried in turn. */
@@ -282,7 +285,7 @@ static bool finish(struct recorder *recorder, struct error *err)
 
     describe_progress(recorder, &summary);
     report_warning("recorded %s%s to %s: %s", recorder->plan.events.items[0].name,
-                   recorder->plan.events.count > 2 ? " and more" : "", recorder->file.outlet.name,
+                   recorder->plan.events.count > 2 ? " and more" : "", recorder->file.output.name,
                    buffer_text(&summary));
     if (collector_counts(recorder->collector).lost)
         report_warning("to lose fewer, sample less often or give more --ring-pages");
@@ -301,26 +304,26 @@ static bool record(struct recorder *recorder, struct error *err)
 
     recorder->progress.aside = recorder->launched;
 
-    bool fine = start(recorder, err) && run(recorder, err);
+    bool ok = start(recorder, err) && run(recorder, err);
     progress_clear(&recorder->progress);
-    fine = fine && finish(recorder, err);
-    return record_file_close(&recorder->file, fine ? err : &later) && fine;
+    ok = ok && finish(recorder, err);
+    return record_file_close(&recorder->file, ok ? err : &later) && ok;
 }
 
 int record_main(const struct options *options)
 {
     struct recorder recorder = {.options = options, .signal_fd = -1};
     struct error err;
-    const bool fine = prepare(&recorder, &err) && record(&recorder, &err);
-    int status = fine ? EXIT_OK : report_error(&err);
+    const bool ok = prepare(&recorder, &err) && record(&recorder, &err);
+    int status = ok ? EXIT_OK : report_error(&err);
 
     collector_close(recorder.collector);
     if (recorder.launched) {
-        const bool failed_to_run = !fine && recorder.launch.ended;
+        /* The status of a command that we stop is only our doing. */
+        const bool ended_by_itself = recorder.command_ended || recorder.launch.ended;
         const int its_status = launch_close(&recorder.launch);
 
-        if (failed_to_run || (fine && recorder.command_ended))
-            status = its_status;
+        status = exit_status_with_command(status, ended_by_itself ? its_status : EXIT_OK);
     }
     hotplug_close(recorder.hotplug);
     file_close(&recorder.signal_fd);

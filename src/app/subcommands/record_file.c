@@ -24,7 +24,7 @@ static bool open_standard_output(struct record_file *file, struct error *err)
     const int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
         return error_system(err, errno, "cannot write to standard output");
-    file->outlet = outlet_for(fd, "standard output");
+    file->output = output_for(fd, "standard output");
     return true;
 }
 
@@ -32,12 +32,12 @@ bool record_file_open(struct record_file *file, const char *path, bool force, st
 {
     struct stat status;
 
-    *file = (struct record_file){.outlet = {.fd = -1, .name = path}};
+    *file = (struct record_file){.output = {.fd = -1, .name = path}};
     if (strcmp(path, "-") == 0)
         return open_standard_output(file, err);
 
-    file->outlet.fd = file_create(path, FILE_NEW, PRIVATE_MODE, err);
-    file->created = file->outlet.fd >= 0;
+    file->output.fd = file_create(path, FILE_NEW, PRIVATE_MODE, err);
+    file->created = file->output.fd >= 0;
     if (file->created || err->errnum != EEXIST)
         return file->created;
 
@@ -47,24 +47,24 @@ bool record_file_open(struct record_file *file, const char *path, bool force, st
         error_fail(err, "%s exists", path);
         return error_remedy(err, "overwrite it with --force, or name another file with -o");
     }
-    file->outlet = outlet_for(file_create(path, FILE_APPEND, PRIVATE_MODE, err), path);
-    return file->outlet.fd >= 0;
+    file->output = output_for(file_create(path, FILE_APPEND, PRIVATE_MODE, err), path);
+    return file->output.fd >= 0;
 }
 
 /* Samples show the addresses and commands of others, so an old file's owner and mode go. */
 static bool take_over(const struct record_file *file, struct error *err)
 {
-    const int fd = file->outlet.fd;
+    const int fd = file->output.fd;
 
-    if (file->created || file->outlet.may_stall)
+    if (file->created || file->output.may_stall)
         return true;
 
     const struct saved_rights saved = rights_lower();
-    const bool fine = fchown(fd, geteuid(), (gid_t)-1) == 0 && fchmod(fd, PRIVATE_MODE) == 0 &&
-                      ftruncate(fd, 0) == 0;
+    const bool ok = fchown(fd, geteuid(), (gid_t)-1) == 0 && fchmod(fd, PRIVATE_MODE) == 0 &&
+                    ftruncate(fd, 0) == 0;
 
     rights_restore(saved);
-    return fine || error_system(err, errno, "cannot make %s private and empty", file->outlet.name);
+    return ok || error_system(err, errno, "cannot make %s private and empty", file->output.name);
 }
 
 bool record_file_write(struct record_file *file, struct buffer *records, struct error *err)
@@ -74,7 +74,7 @@ bool record_file_write(struct record_file *file, struct buffer *records, struct 
     if (!file->begun && !take_over(file, err))
         return false;
     file->begun = true;
-    if (!outlet_write(&file->outlet, records, err))
+    if (!output_write(&file->output, records, err))
         return error_remedy(err, "what was written until then can still be reported");
     file->size += records->length;
     buffer_clear(records);
@@ -83,13 +83,9 @@ bool record_file_write(struct record_file *file, struct buffer *records, struct 
 
 bool record_file_close(struct record_file *file, struct error *err)
 {
-    if (file->created && !file->begun) {
-        const struct saved_rights saved = rights_lower();
-
-        unlink(file->outlet.name);
-        rights_restore(saved);
-    }
+    if (file->created && !file->begun)
+        file_remove(file->output.name);
     /* A network file system may only now tell that it is full. */
-    return close(file->outlet.fd) == 0 ||
-           error_system(err, errno, "cannot write %s", file->outlet.name);
+    return close(file->output.fd) == 0 ||
+           error_system(err, errno, "cannot write %s", file->output.name);
 }

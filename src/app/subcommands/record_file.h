@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "app/outlet.h"
+#include "countertop/base/output.h"
 
 #define DEFAULT_RECORDING "countertop.data"
 
 struct record_file {
-    struct outlet outlet;
+    struct output output;
     bool created; /* it was not there before */
     bool begun;
     uint64_t size;

@@ -6,13 +6,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/batch/batch.h"
-#include "app/subcommand.h"
+#include "app/messages.h"
+#include "app/present.h"
+#include "app/sources/tee.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/file.h"
 #include "countertop/frame/ledger.h"
 #include "countertop/store/log_reader.h"
-#include "countertop/store/log_search.h"
 #include "countertop/view/moment.h"
+#include "store/log_search.h"
 
 struct replay {
     struct source source;
@@ -196,13 +198,13 @@ static bool check_options(const struct options *options, const char *path, struc
 {
     const char *input = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
 
-    if (is_same_file(input, options->output) ||
-        (was_typed(options, "log") && is_same_file(input, options->log)) ||
-        is_same_file(input, "/dev/stdout")) {
+    if (file_is_same(input, options->output) ||
+        (option_was_typed(options, "log") && file_is_same(input, options->log)) ||
+        file_is_same(input, "/dev/stdout")) {
         error_usage(err, "the output would go into %s, which is being replayed", path);
         return error_remedy(err, "write to another file");
     }
-    return screen_wanted(options) || batch_check(options, err);
+    return present_check(options, err);
 }
 
 int replay_main(const struct options *options)
@@ -223,7 +225,7 @@ int replay_main(const struct options *options)
     }
 
     /* A log that the configuration names is for new frames. */
-    struct source *source = was_typed(options, "log")
+    struct source *source = option_was_typed(options, "log")
                                 ? tee_open(&replay->source, options, NULL, &err)
                                 : &replay->source;
     return source ? present(source, options) : report_error(&err);

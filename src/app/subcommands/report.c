@@ -1,12 +1,13 @@
 /* countertop report: what a recording holds. */
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/exit_status.h"
+#include "app/messages.h"
 #include "app/progress.h"
-#include "app/subcommand.h"
 #include "app/subcommands/record_file.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/number.h"
@@ -99,14 +100,10 @@ static int open_input(const char *path, struct error *err)
     return fd;
 }
 
-static bool check_output(int input_fd, const struct options *options, struct error *err)
+static bool check_output(const char *input, const struct options *options, struct error *err)
 {
-    struct stat input;
-    struct stat output;
-
-    return to_standard_output(options) || fstat(input_fd, &input) != 0 ||
-           stat(options->output, &output) != 0 || input.st_dev != output.st_dev ||
-           input.st_ino != output.st_ino ||
+    return to_standard_output(options) ||
+           !file_is_same(strcmp(input, "-") ? input : "/dev/stdin", options->output) ||
            error_usage(err, "%s is the recording: the report would overwrite it", options->output);
 }
 
@@ -118,12 +115,12 @@ static bool read_input(const struct options *options, struct report *report, str
 
     report->reading = (struct read_state){.progress = show_progress, .context = &progress};
 
-    const bool fine = fd >= 0 && check_output(fd, options, err) &&
-                      report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
+    const bool ok = fd >= 0 && check_output(path, options, err) &&
+                    report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
     progress_clear(&progress.line);
     report->reading.context = NULL;
     file_close(&fd);
-    return fine;
+    return ok;
 }
 
 static int write_output(const struct options *options, const struct report *report)
@@ -134,7 +131,7 @@ static int write_output(const struct options *options, const struct report *repo
 
     report_write(report, &text);
     if (to_standard_output(options) || text.failed)
-        status = print_output(&text);
+        status = print_and_free(&text);
     else if (!file_replace(options->output, buffer_text(&text), text.length, 0666, &err))
         status = report_error(&err);
     buffer_free(&text);

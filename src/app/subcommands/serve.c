@@ -6,8 +6,13 @@
 #include <unistd.h>
 
 #include "app/batch/batch.h"
-#include "app/subcommand.h"
+#include "app/exit_status.h"
+#include "app/messages.h"
+#include "app/sources/live_source.h"
+#include "app/sources/tee.h"
+#include "app/subcommands/subcommands.h"
 #include "countertop/base/file.h"
+#include "countertop/base/signals.h"
 #include "countertop/control/protocol.h"
 
 /* All that we need of sd_notify(3): units that come after ours can then count on the socket. */
@@ -31,8 +36,10 @@ static void tell_service_manager(void)
     close(fd);
 }
 
-static int serve(const struct options *options, const char *path)
+int serve_main(const struct options *options)
 {
+    char room[PATH_MAX];
+    const char *path = socket_path(options->socket, true, room);
     struct error err;
     struct source *source = live_source_open(options, false, &err);
 
@@ -48,17 +55,5 @@ static int serve(const struct options *options, const char *path)
     tell_service_manager();
 
     const int status = batch_run_quietly(source, options);
-    const int command_status = source->ops->close(source);
-    return command_status ? command_status : status;
-}
-
-int serve_main(const struct options *options)
-{
-    struct buffer path = {0};
-
-    socket_default_path(&path, true);
-
-    const int status = serve(options, options->socket ? options->socket : buffer_text(&path));
-    buffer_free(&path);
-    return status;
+    return exit_status_with_command(status, source->ops->close(source));
 }

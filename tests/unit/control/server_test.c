@@ -205,17 +205,17 @@ static uint64_t follow(struct bench *bench, struct connection *connection, uint6
     return first;
 }
 
-static struct connection *watch(struct bench *bench, enum request_kind kind)
+static struct connection *watch(struct bench *bench, enum client_request_kind kind)
 {
     struct error err;
     struct connection *connection = connection_open(bench->path, &err);
 
     assert_non_null(connection);
-    assert_true(connection_send(connection, &(struct request){.kind = kind}, &err));
+    assert_true(connection_send(connection, &(struct client_request){.kind = kind}, &err));
     return connection;
 }
 
-static uint64_t first_frame_of(struct bench *bench, enum request_kind kind)
+static uint64_t first_frame_of(struct bench *bench, enum client_request_kind kind)
 {
     struct connection *connection = watch(bench, kind);
     uint64_t last = 0;
@@ -244,7 +244,7 @@ static void a_client_that_never_reads_is_dropped_and_others_go_on(void **state)
 {
     struct bench *bench = *state;
     const int deaf = say(bench, "watch\n");
-    struct connection *good = watch(bench, REQUEST_WATCH);
+    struct connection *ok = watch(bench, REQUEST_WATCH);
     uint64_t last = 0;
 
     settle(bench);

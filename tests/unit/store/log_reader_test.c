@@ -5,7 +5,7 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
 #include "countertop/store/log_reader.h"
-#include "countertop/store/log_search.h"
+#include "store/log_search.h"
 #include "support/unit.h"
 
 #define FRAME(seq) "{\"version\":1,\"seq\":" #seq ",\"time\":" #seq ",\"interval\":1,\"events\":[]}"

@@ -6,27 +6,26 @@
 #include <stddef.h>
 
 #include "countertop/base/arena.h"
+#include "countertop/base/buffer.h"
 #include "countertop/base/hashmap.h"
-#include "countertop/format/writer.h"
+#include "countertop/format/settings.h"
 
-struct series_set;
-
-struct page {
+struct printout {
     const struct frame *frame;
     const struct format_settings *settings;
     bool first;
     struct listing cpus; /* these two are empty in a format that exports */
     struct listing threads;
     struct series_set *series[SERIES_KIND_COUNT]; /* NULL unless asked for */
-    struct arena *scratch;                        /* emptied after each page */
-    struct hashmap *memory; /* the format's own, from page to page: zeroed at first */
+    struct arena *scratch;                        /* emptied after each printout */
+    struct hashmap *memory; /* the format's own, from printout to printout: zeroed at first */
 };
 
-bool text_write_page(const struct page *page, struct buffer *out);
-bool json_write_page(const struct page *page, struct buffer *out);
-bool csv_write_page(const struct page *page, struct buffer *out);
-bool prometheus_write_page(const struct page *page, struct buffer *out);
-bool collectd_write_page(const struct page *page, struct buffer *out);
+bool text_write_printout(const struct printout *printout, struct buffer *out);
+bool json_write_printout(const struct printout *printout, struct buffer *out);
+bool csv_write_printout(const struct printout *printout, struct buffer *out);
+bool prometheus_write_printout(const struct printout *printout, struct buffer *out);
+bool collectd_write_printout(const struct printout *printout, struct buffer *out);
 
 /* What a row of a listing is: "thread", "process", "cpu", "node"... */
 extern const char *const thread_row_kinds[THREAD_GROUPING_COUNT];

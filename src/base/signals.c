@@ -1,8 +1,8 @@
+#include "countertop/base/signals.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/signalfd.h>
-
-#include "app/subcommand.h"
 
 static bool is_ignored(int number)
 {
