@@ -31,6 +31,8 @@ static bool await_room(const struct output *output)
 
 bool output_write(const struct output *output, const struct buffer *bytes, struct error *err)
 {
+    if (bytes->failed)
+        return error_no_memory(err);
     if (!output->may_stall)
         return file_write(output->fd, output->name, bytes->data, bytes->length, err);
     for (size_t at = 0; at < bytes->length; at += PIPE_BUF) {

@@ -213,3 +213,23 @@ bool log_reader_seek(struct log_reader *reader, uint64_t time_ns, struct error *
         end_with(reader, err);
     return found;
 }
+
+bool log_reader_span(struct log_reader *reader, uint64_t *first_ns, uint64_t *last_ns,
+                     struct error *err)
+{
+    struct update update;
+
+    do
+        log_reader_next(reader, &update);
+    while (update.kind != UPDATE_FRAME && update.kind != UPDATE_END);
+    if (update.kind == UPDATE_END) {
+        *err = update.message;
+        return false;
+    }
+    *first_ns = update.frame->time_ns;
+    frame_unref(update.frame);
+    if (!log_last_time(reader->fd, reader->name, last_ns, err))
+        return false;
+    *last_ns = MAX(*last_ns, *first_ns);
+    return log_reader_seek(reader, 0, err);
+}

@@ -90,6 +90,14 @@ class Counters(screens.TestCase):
         terminal.keys("q")
         self.assertEqual(terminal.wait(), 7)
 
+    def test_a_silent_command_leaves_no_file(self):
+        terminal = self.monitor("-e", "faults", "--", "true")
+        terminal.wait_for("ENDED")
+        self.assertEqual(len(list(terminal.cwd.glob("*.out"))), 1)
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 0)
+        self.assertEqual(list(terminal.cwd.iterdir()), [])
+
     def test_an_unknown_column_to_sort_by_is_refused(self):
         process = screens.Pty(self, "-e", "cs", "--sort", "nosuch").process
         self.assertEqual(process.wait(), 2)

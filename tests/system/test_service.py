@@ -167,6 +167,18 @@ class Control(harness.TestCase):
             harness.run("attach", "--socket", server.socket, "-f", "prometheus", "-n", 1).stdout)
         self.assertGreaterEqual(sum(exports.select(samples, "events_total", "cpu").values()), PAGES)
 
+    def test_what_the_server_has_done_is_never_called_a_mistake(self):
+        server = serve(self, "-d", 3600)
+        for form in "text", "json":
+            ctl(server, "reset", "%CPU", "-f", form)
+        ctl(server, "disable", "ctx-sw", "-f", "text")
+        self.assertEqual([event["state"] for event in reading(server)["events"]].count("disabled"), 1)
+
+    def test_a_failure_of_our_own_comes_before_the_commands_status(self):
+        for args in ["-b"], ["serve", "--socket", "socket"]:
+            for more, status in [([], 3), (["--log", "/dev/full"], 1)]:
+                harness.run(*args, "-e", "faults", *more, "--", "sh", "-c", "exit 3", status=status)
+
     def test_mistakes_are_named(self):
         server = serve(self, "-e", "faults")
         for args, cause in [(["reset", "nosuch"], "nosuch"), (["read", "nosuch"], "nosuch"),
@@ -317,6 +329,47 @@ class Attach(harness.TestCase):
         latest = self.attach(server, "-n", 1)
         self.assertEqual(latest.wait(), 0)
         self.assertEqual([(frame["seq"], frame["key"]) for frame in latest.frames()], [(6, True)])
+
+    def test_a_configured_log_is_left_to_the_server(self):
+        log = harness.temp_dir() / "log"
+        config = "--config", harness.tree({"config.ini": f"log = {log}\n"}) / "config.ini"
+        server = serve(self, "-e", "faults", "-d", 3600, *config)
+        reading(server)
+        self.assertEqual(self.attach(server, "-n", 1, *config).wait(), 0)
+        self.assertEqual(len(harness.frames(log)), 1)
+        self.assertEqual(self.attach(server, "-n", 1, "--log", log).wait(), 1)
+
+    def log_more(self, server, log, count):
+        """Has the server make three frames, and logs from it until it has given `count`."""
+        for _ in range(3):
+            reading(server)
+        client = self.attach(server, "--log", log)
+        client.wait_for_frames(count)
+        self.assertEqual(client.stop(), 0)
+
+    def test_a_log_takes_the_history_once(self):
+        log, whole = harness.temp_dir() / "log", harness.temp_dir() / "whole"
+        server = serve(self, "-e", "faults", "-d", 3600, "--log", whole)
+        for count in 3, 6:
+            self.log_more(server, log, count)
+        self.assertEqual(log.read_text(), whole.read_text())
+
+    def test_a_log_goes_on_from_another_runs_frames_with_a_key_frame(self):
+        log = harness.temp_dir() / "log"
+        server = serve(self, "-e", "faults", "-d", 3600)
+        reading(server)
+        harness.run("-e", "minor-faults", "-d", 0.01, "-n", 1, "--log", log)
+        self.log_more(server, log, 4)
+        self.assertEqual([(frame["seq"], "key" in frame, *frame["all"]["counts"])
+                          for frame in harness.frames(log)],
+                         [(1, True, "minor-faults"), (2, True, "faults"), (3, False, "faults"),
+                          (4, False, "faults")])
+
+    def test_a_log_from_the_future_still_takes_the_present(self):
+        log = harness.tree({"log": '{"version":1,"seq":9,"time":9e9,"interval":1,"events":[]}\n'})
+        server = serve(self, "-e", "faults", "-d", 0.02)
+        client = self.attach(server, "--log", log / "log")
+        client.wait_until(lambda: len(harness.frames(log / "log")) > 1)
 
     def test_it_says_when_the_server_goes_and_reconnects(self):
         server = serve(self, "-e", "faults", "-d", 0.05)

@@ -20,3 +20,8 @@ void log_reader_next(struct log_reader *reader, struct update *out);
 
 /* For a regular file. The next frame is the last key frame at or before that time, or the first. */
 bool log_reader_seek(struct log_reader *reader, uint64_t time_ns, struct error *err);
+
+/* For a regular file that has not been read yet: the times of its first and last frames. Refuses a
+ * file that is no log. */
+bool log_reader_span(struct log_reader *reader, uint64_t *first_ns, uint64_t *last_ns,
+                     struct error *err);

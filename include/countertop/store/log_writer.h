@@ -1,8 +1,23 @@
-/* The start of writing a log: frames in JSON, appended one line at a time. */
+/* Appends frames to a log, each as a line of JSON. One thread uses a writer. */
 #pragma once
 
 #include "countertop/base/error.h"
+#include "countertop/frame/frame.h"
 
-/* A descriptor, or -1. Refuses a log that another run is writing. If an earlier run was cut off in
- * the middle of a line, that line is ended, so that only it is lost. */
-int log_open_for_append(const char *path, struct error *err);
+struct log_writer;
+
+/* Borrows `path`. Refuses, with EWOULDBLOCK, a log that another run is writing. If an earlier run
+ * was cut off in the middle of a line, that line is ended, so that only it is lost. */
+struct log_writer *log_writer_open(const char *path, struct error *err);
+/* Accepts NULL. */
+void log_writer_close(struct log_writer *writer);
+
+bool log_writer_add(struct log_writer *writer, const struct frame *frame, struct error *err);
+
+/* The frames go back to a key frame: leave out those that this run has logged. */
+void log_writer_skip_own(struct log_writer *writer);
+/* The frames begin in the past: leave out those up to the last that an earlier run logged. */
+void log_writer_skip_earlier(struct log_writer *writer);
+
+/* The run is ending: from now on, wait only briefly for a reader that takes nothing. */
+void log_writer_hurry(struct log_writer *writer);

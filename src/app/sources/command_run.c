@@ -102,8 +102,8 @@ int command_run_close(struct command_run *run)
     if (run->output_path[0] && lstat(run->output_path, &output) == 0) {
         if (output.st_size)
             report_warning("the output of %s is in %s", run->launch.name, run->output_path);
-        else if (run->stage != COMMAND_RUN_STARTED)
-            unlink(run->output_path);
+        else
+            file_remove(run->output_path);
     }
     return was_released ? status : 0;
 }

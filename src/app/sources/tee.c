@@ -4,22 +4,18 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
+#include "app/messages.h"
 #include "app/present.h"
 #include "countertop/base/file.h"
-#include "countertop/base/output.h"
 #include "countertop/control/server.h"
-#include "countertop/format/json.h"
 #include "countertop/store/log_writer.h"
 
 struct tee {
     struct source source;
     struct source *inner;
     struct server *server;
-    int epoll; /* of the inner source and the server */
-    struct output log;
-    struct buffer line;
-    uint64_t logged_ns; /* the time of the last frame, so that a seek logs none twice */
-    bool rewound;
+    int epoll;              /* of the inner source and the server */
+    struct log_writer *log; /* NULL if there is none, or it has failed */
     bool log_is_vital; /* its failure ends the run; on a screen or a server, counting goes on */
     bool log_failed;
     bool notice_due;
@@ -35,26 +31,14 @@ static void give_up_log(struct tee *tee)
 {
     struct error err;
 
-    file_close(&tee->log.fd);
+    log_writer_close(tee->log);
+    tee->log = NULL;
     tee->log_failed = true;
     tee->log_error.errnum = 0;
     if (tee->log_is_vital)
         tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH}, &err);
     else
         tee->notice_due = true;
-}
-
-static void log_frame(struct tee *tee, const struct frame *frame)
-{
-    if (tee->rewound && frame->time_ns <= tee->logged_ns)
-        return;
-    tee->rewound = false;
-    tee->logged_ns = frame->time_ns;
-    buffer_clear(&tee->line);
-    json_write_frame(&tee->line, frame);
-    if (tee->line.failed ? !error_no_memory(&tee->log_error)
-                         : !output_write(&tee->log, &tee->line, &tee->log_error))
-        give_up_log(tee);
 }
 
 static bool is_for_a_client(const struct tee *tee, const struct update *update)
@@ -75,8 +59,9 @@ static void tee_next(struct source *source, struct update *out)
     for (tee->inner->ops->next(tee->inner, out); is_for_a_client(tee, out);
          tee->inner->ops->next(tee->inner, out))
         server_reply(tee->server, out);
-    if (out->kind == UPDATE_FRAME && tee->log.fd >= 0)
-        log_frame(tee, out->frame);
+    if (out->kind == UPDATE_FRAME && tee->log &&
+        !log_writer_add(tee->log, out->frame, &tee->log_error))
+        give_up_log(tee);
     if (out->kind == UPDATE_FRAME && tee->server)
         server_publish(tee->server, out->frame);
     /* After frames too, so that a run of them does not starve the clients. */
@@ -90,7 +75,8 @@ static bool tee_command(struct source *source, const struct command *command, st
 {
     struct tee *tee = tee_of(source);
 
-    tee->log.parting |= command->kind == COMMAND_FINISH;
+    if (tee->log && command->kind == COMMAND_FINISH)
+        log_writer_hurry(tee->log);
     return tee->inner->ops->command(tee->inner, command, err);
 }
 
@@ -98,7 +84,8 @@ static bool tee_seek(struct source *source, uint64_t time_ns, struct error *err)
 {
     struct tee *tee = tee_of(source);
 
-    tee->rewound = true;
+    if (tee->log)
+        log_writer_skip_own(tee->log);
     return tee->inner->ops->seek(tee->inner, time_ns, err);
 }
 
@@ -108,8 +95,7 @@ static int tee_close(struct source *source)
 
     server_close(tee->server);
     file_close(&tee->epoll);
-    file_close(&tee->log.fd);
-    buffer_free(&tee->line);
+    log_writer_close(tee->log);
 
     const int status = tee->inner->ops->close(tee->inner);
     free(tee);
@@ -148,9 +134,17 @@ static bool open_server(struct tee *tee, const struct options *options, const ch
 
 static bool open_log(struct tee *tee, const struct options *options, struct error *err)
 {
+    const bool attached = options->subcommand == SUBCOMMAND_ATTACH;
+
     tee->log_is_vital = options->subcommand != SUBCOMMAND_SERVE && !screen_wanted(options);
-    tee->log = output_for(log_open_for_append(options->log, err), options->log);
-    return tee->log.fd >= 0;
+    tee->log = log_writer_open(options->log, err);
+    if (tee->log && attached)
+        log_writer_skip_earlier(tee->log);
+    if (tee->log || !attached || err->errnum != EWOULDBLOCK || option_was_typed(options, "log"))
+        return tee->log;
+    /* The server reads the configuration too, and will have taken the log that it names. */
+    report_warning("%s, so this one does not", err->cause);
+    return true;
 }
 
 struct source *tee_open(struct source *inner, const struct options *options, const char *socket,
@@ -165,7 +159,7 @@ struct source *tee_open(struct source *inner, const struct options *options, con
         error_no_memory(err);
         return NULL;
     }
-    *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1, .log.fd = -1};
+    *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1};
     tee->source.ops = inner->ops->seek ? &recording_ops : &live_ops;
     if ((!socket || open_server(tee, options, socket, err)) &&
         (!options->log || open_log(tee, options, err)))

@@ -172,9 +172,11 @@ static bool converse(const char *path, const struct options *options, struct buf
 
     if (prints && request.kind != REQUEST_READ)
         done = ask(connection, &(struct client_request){.kind = REQUEST_READ}, &frame, err);
-    if (prints && done)
-        done = frame ? check_target(frame->schema, request.target, err)
-                     : error_fail(err, "the server sent no reading");
+    if (prints && done && !frame)
+        done = error_fail(err, "the server sent no reading");
+    /* Any other request has taken effect by now, and the server has accepted its target. */
+    if (done && frame && request.kind == REQUEST_READ)
+        done = check_target(frame->schema, request.target, err);
     if (prints && done && frame) {
         if (batch_format(options) == format_find("json"))
             json_write_frame(out, frame);

@@ -14,7 +14,6 @@
 #include "countertop/frame/ledger.h"
 #include "countertop/store/log_reader.h"
 #include "countertop/view/moment.h"
-#include "store/log_search.h"
 
 struct replay {
     struct source source;
@@ -97,27 +96,6 @@ static bool open_input(struct replay *replay, const char *path, struct error *er
     return replay->fd >= 0 || error_system(err, errno, "cannot read standard input");
 }
 
-/* Reads the first frame in full, so that a file that is no log is refused before a screen opens. */
-static bool measure_recording(struct replay *replay, struct error *err)
-{
-    struct source *source = &replay->source;
-    struct update update;
-
-    do
-        log_reader_next(replay->reader, &update);
-    while (update.kind != UPDATE_FRAME && update.kind != UPDATE_END);
-    if (update.kind == UPDATE_END) {
-        *err = update.message;
-        return false;
-    }
-    source->first_time_ns = update.frame->time_ns;
-    frame_unref(update.frame);
-    if (!log_last_time(replay->fd, replay->name, &source->last_time_ns, err))
-        return false;
-    source->last_time_ns = MAX(source->last_time_ns, source->first_time_ns);
-    return log_reader_seek(replay->reader, 0, err);
-}
-
 static bool is_recording(int fd)
 {
     struct stat status;
@@ -136,7 +114,8 @@ static bool open_reader(struct replay *replay, struct error *err)
     replay->source.ops = recording ? &file_ops : &pipe_ops;
     replay->source.fd = recording ? -1 : replay->fd;
     replay->source.label = replay->label.data;
-    return !recording || measure_recording(replay, err);
+    return !recording || log_reader_span(replay->reader, &replay->source.first_time_ns,
+                                         &replay->source.last_time_ns, err);
 }
 
 /* NULL at the end, which the reader will give again. */

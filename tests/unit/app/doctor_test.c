@@ -10,7 +10,7 @@ static void each_obstacle_gets_its_fix(void **state)
     static const struct {
         const char *subject;
         struct examination examination;
-        enum verdict verdict;
+        enum finding_verdict verdict;
         const char *text, *fix;
     } cases[] = {
         {"machine", {.access.has_perf = false}, VERDICT_NO, "without perf", "CONFIG_PERF_EVENTS"},

@@ -244,18 +244,18 @@ static void a_client_that_never_reads_is_dropped_and_others_go_on(void **state)
 {
     struct bench *bench = *state;
     const int deaf = say(bench, "watch\n");
-    struct connection *ok = watch(bench, REQUEST_WATCH);
+    struct connection *reader = watch(bench, REQUEST_WATCH);
     uint64_t last = 0;
 
     settle(bench);
     while (bench->seq < 100) {
         publish(bench, 100000);
-        follow(bench, good, &last);
+        follow(bench, reader, &last);
     }
     assert_int_equal(last, 100);
     assert_contains(hear(bench, deaf), "$");
     assert_in_range(bench->heard.length, 1, 1 << 20);
-    connection_close(good);
+    connection_close(reader);
     close(deaf);
 }
 
