@@ -88,7 +88,8 @@ class Keys(screens.TestCase):
         self.replay(
             ("s", r"Saved countertop-example-20260301-140015\.txt"),
             ("S", r"Saved countertop-example-20260301-140015\.json"),
-            *(step for key in ("?", "h", "F1") for step in ((key, "Reset all totals"), ("Escape", "stayer1"))))
+            *(step for key in ("?", "h", "F1")
+              for step in ((key, "Reset all totals"), ("Escape", "stayer1"))))
 
     def test_redrawing_and_leaving(self):
         for key in "q", "F10", "C-c":

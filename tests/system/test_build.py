@@ -78,11 +78,11 @@ class InstallPackages(harness.TestCase):
 
     def test_apt_installs_only_what_is_missing(self):
         calls, _ = self.install(0, "apt-get", "sudo", present="clang-*")
-        self.assertRegex(calls[-1], "^apt-get .* install -y --no-install-recommends shellcheck$")
+        self.assertRegex(calls[-1], "^apt-get .* install -y --no-install-recommends flake8 shellcheck$")
 
     def test_dnf_runs_through_sudo_for_a_user(self):
         calls, _ = self.install(1000, "dnf", "sudo", present="ShellCheck")
-        self.assertEqual(calls, ["sudo dnf install -y clang-tools-extra"])
+        self.assertEqual(calls, ["sudo dnf install -y clang-tools-extra python3-flake8"])
 
     def test_nothing_is_asked_when_all_is_there(self):
         self.assertEqual(self.install(1000, "apt-get", "sudo", present="*"), ([], ""))

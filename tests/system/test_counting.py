@@ -361,7 +361,8 @@ class Unprivileged(CountingCase):
 
     def test_a_slow_exit_is_not_taken_for_that(self):
         """The kernel takes the counters off before it frees the memory."""
-        program = ("import mmap, os, time; pages = mmap.mmap(-1, 1 << 30, mmap.MAP_SHARED | mmap.MAP_POPULATE);"
+        program = ("import mmap, os, time;"
+                   "pages = mmap.mmap(-1, 1 << 30, mmap.MAP_SHARED | mmap.MAP_POPULATE);"
                    "time.sleep(0.2); os._exit(0)")
         done = harness.run("--engine", "tasks", "-f", "json", "-e", "faults", "-d", 0.1, "--",
                            sys.executable, "-c", program)

@@ -18,7 +18,7 @@ def made_up_log(frames):
             "enabled_ns": 10**9, "running_ns": 10**9}}}
         return json.dumps({
             "version": 1, "seq": seq, "time": START + seq, "interval": 1.0, "key": seq % 60 == 1,
-            "host": "db7", "engine": "bpf", "scope": "system", 
+            "host": "db7", "engine": "bpf", "scope": "system",
             "events": [{"name": "faults", "state": "enabled", "unit": ""}],
             "all": row, "cpus": [{"cpu": 0, "online": True} | row],
             "threads": [{"tid": 7, "pid": 7, "start": 1, "comm": "tick", "cpu": 0} | row]}) + "\n"

@@ -126,6 +126,7 @@ static void refuse_to_share_rings(void)
 
 static void it_works_where_events_cannot_share_a_ring(void **state)
 {
+    needs_no_emulator();
     refuse_to_share_rings();
     functions_come_with_their_shares_and_callers(state);
     it_says_when_it_falls_back_and_when_the_thread_ends(state);
