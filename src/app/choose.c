@@ -27,13 +27,7 @@ static bool define_all(struct builder *builder, const struct options *options, s
 static bool add_set(struct builder *builder, const struct options *options, const char *name,
                     struct error *err)
 {
-    const bool will_count = options->subcommand != SUBCOMMAND_ENCODE;
-    struct ini_file set = {0};
-    const bool added =
-        set_load(name, &set, err) && builder_add_set(builder, name, &set, will_count, err);
-
-    ini_free(&set);
-    return added;
+    return builder_add_set(builder, name, options->subcommand != SUBCOMMAND_ENCODE, err);
 }
 
 static bool is_repeat(const text_list *list, const char *const *item)
@@ -44,11 +38,18 @@ static bool is_repeat(const text_list *list, const char *const *item)
     return false;
 }
 
-static bool add_all(struct builder *builder, const struct options *options, struct error *err)
+static bool add_events(const struct options *options, struct resolver *resolver,
+                       struct selection *out, struct error *err)
 {
     VECTOR_FOR_EACH (list, &options->events)
-        if (!resolver_add(builder->resolver, *list, builder->selection, err))
+        if (!resolver_add(resolver, *list, out, err))
             return blame(options, "events", *list, err);
+    return true;
+}
+
+static bool add_sets_and_metrics(struct builder *builder, const struct options *options,
+                                 struct error *err)
+{
     VECTOR_FOR_EACH (name, &options->sets)
         if (!is_repeat(&options->sets, name) && !add_set(builder, options, *name, err))
             return blame(options, "set", *name, err);
@@ -65,15 +66,10 @@ static bool add_all(struct builder *builder, const struct options *options, stru
  * file, though, may well define some for other sets. */
 static bool note_unused(struct builder *builder, const struct options *options, struct error *err)
 {
-    for (size_t i = 0; i < builder->defines.count; i++) {
-        const struct binding *binding = &builder->defines.items[i];
-
-        if (!binding->used && binding == binding_find(&builder->defines, binding->name) &&
-            !config_line_of(options, "define", options->defines.items[i]) &&
-            !builder_note(builder, err, "no formula here uses the definition of '%s'",
-                          binding->name))
+    for (size_t i = 0; i < options->defines.count; i++)
+        if (!config_line_of(options, "define", options->defines.items[i]) &&
+            !builder_note_if_unused(builder, i, err))
             return false;
-    }
     return true;
 }
 
@@ -101,13 +97,14 @@ static void favour_sorted(struct selection *selection, const char *column)
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err)
 {
-    struct builder builder = builder_new(resolver, out, scope);
-    const bool chosen = define_all(&builder, options, err) && add_all(&builder, options, err) &&
-                        note_unused(&builder, options, err);
+    struct builder *builder = builder_open(resolver, out, scope, err);
+    const bool chosen =
+        builder && define_all(builder, options, err) && add_events(options, resolver, out, err) &&
+        add_sets_and_metrics(builder, options, err) && note_unused(builder, options, err);
 
     if (chosen && options->sort)
         favour_sorted(out, options->sort);
-    builder_free(&builder);
+    builder_close(builder);
     return chosen;
 }
 
@@ -118,10 +115,11 @@ bool choose_set(const char *name, const struct options *options, struct resolver
     if (set_is_path(name))
         return error_usage(err, "a set's path can be given only at the start, with --set");
 
-    struct builder builder = builder_new(resolver, out, scope);
-    const bool chosen = define_all(&builder, options, err) && add_set(&builder, options, name, err);
+    struct builder *builder = builder_open(resolver, out, scope, err);
+    const bool chosen =
+        builder && define_all(builder, options, err) && add_set(builder, options, name, err);
 
-    builder_free(&builder);
+    builder_close(builder);
     return chosen;
 }
 

@@ -6,8 +6,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/event/resolver.h"
-#include "countertop/kernel/cpu_identity.h"
+#include "countertop/event/selection.h"
 #include "countertop/kernel/pmu.h"
 #include "countertop/kernel/tracefs.h"
 #include "event/syntax.h"
@@ -18,9 +17,6 @@ struct resolver {
     struct pmu software, tracepoint, breakpoint; /* every kernel's, so known without sysfs */
     struct pmu absent_core;                      /* stands in where there is no core PMU */
     struct vendor_list vendor;
-
-    bool identified;
-    struct cpu_identity identity;
 
     bool tracefs_tried, tracefs_reached;
     struct tracefs tracefs;
@@ -85,8 +81,3 @@ bool raw_code_parse(const char *text, uint64_t *out);
 
 /* catalog.c: the error for an unknown name, with the nearest real ones. */
 bool catalog_unknown(struct resolver *resolver, const char *name, struct error *err);
-
-/* topdown.c: puts `slots` at the head of each group that needs it, among the events from `first`.
- */
-bool topdown_arrange(struct resolver *resolver, struct selection *selection, size_t first,
-                     struct error *err);

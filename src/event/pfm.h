@@ -6,7 +6,7 @@
 
 #include "countertop/base/arena.h"
 #include "countertop/base/error.h"
-#include "countertop/event/resolver.h"
+#include "countertop/event/listed.h"
 #include "countertop/kernel/perf.h"
 
 /* Fails with errnum ENOENT for an event or unit mask that the library does not know, and

@@ -9,7 +9,9 @@
 
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
+#include "countertop/kernel/cpu_identity.h"
 #include "event/lookup.h"
+#include "event/topdown.h"
 
 /* One call of resolver_add(). */
 struct addition {
@@ -55,27 +57,9 @@ const struct vendor_metric *resolver_metrics(struct resolver *resolver, size_t *
     return resolver->vendor.metrics.items;
 }
 
-const struct cpu_identity *resolver_cpu(struct resolver *resolver)
-{
-    if (!resolver->identified)
-        resolver->identity = cpu_identity_read(-1);
-    resolver->identified = true;
-    return &resolver->identity;
-}
-
-const char *resolver_cpu_id(struct resolver *resolver)
-{
-    return resolver_cpu(resolver)->id;
-}
-
 const struct error *resolver_tracefs_error(struct resolver *resolver)
 {
     return lookup_tracefs(resolver) ? NULL : &resolver->tracefs_error;
-}
-
-struct pmu_table *resolver_pmus(struct resolver *resolver)
-{
-    return &resolver->pmus;
 }
 
 static enum pmu_role role_of(const struct pmu *pmu)
@@ -345,6 +329,22 @@ static bool add_list(struct addition *addition, const char *list)
     return !event;
 }
 
+static bool arrange_topdown(struct resolver *resolver, struct selection *selection, size_t first,
+                            struct error *err)
+{
+    char leader[MAX_EVENT_TEXT];
+
+    topdown_mark_leaders(&resolver->pmus, selection, first);
+    for (size_t i = first; i < selection->events.count; i++) {
+        if (topdown_join(&resolver->pmus, selection, i, leader))
+            continue;
+        if (!resolver_add(resolver, leader, selection, err))
+            return false;
+        topdown_lead(selection, i);
+    }
+    return true;
+}
+
 bool resolver_add(struct resolver *resolver, const char *list, struct selection *selection,
                   struct error *err)
 {
@@ -359,7 +359,7 @@ bool resolver_add(struct resolver *resolver, const char *list, struct selection 
         error_context(err, "event '%.120s'", addition.culprit->text);
     arena_free(&resolver->scratch);
 
-    ok = ok && topdown_arrange(resolver, selection, events_before, err);
+    ok = ok && arrange_topdown(resolver, selection, events_before, err);
     if (pmu_table_failure(&resolver->pmus)) {
         ok = error_system(err, pmu_table_failure(&resolver->pmus), "cannot read the PMUs");
         pmu_table_retry(&resolver->pmus);

@@ -1,9 +1,7 @@
-/* Intel's topdown events are fractions of the `slots` counter. The kernel opens them only in a
- * group that slots leads, and each only once in it. */
+#include "event/topdown.h"
+
 #include <stdio.h>
 #include <string.h>
-
-#include "event/lookup.h"
 
 enum {
     SLOTS = 0x0400,
@@ -22,7 +20,7 @@ static bool is_slots(uint64_t code)
 }
 
 /* The event's encoding of that kind on a PMU that has slots; or NULL. */
-static struct encoding *find_encoding(struct resolver *resolver, const struct event_spec *event,
+static struct encoding *find_encoding(struct pmu_table *pmus, const struct event_spec *event,
                                       bool (*wanted)(uint64_t))
 {
     for (size_t i = 0; i < event->encoding_count; i++) {
@@ -31,20 +29,19 @@ static struct encoding *find_encoding(struct resolver *resolver, const struct ev
         if (encoding->role != PMU_CORE || !wanted(encoding->config.config))
             continue;
 
-        struct pmu *pmu = pmu_next(&resolver->pmus, encoding->pmu, NULL);
-        if (pmu && pmu->type == encoding->config.type &&
-            pmu_has_alias(&resolver->pmus, pmu, "slots"))
+        struct pmu *pmu = pmu_next(pmus, encoding->pmu, NULL);
+        if (pmu && pmu->type == encoding->config.type && pmu_has_alias(pmus, pmu, "slots"))
             return encoding;
     }
     return NULL;
 }
 
-static bool group_has(struct resolver *resolver, const struct selection *selection, uint32_t group,
+static bool group_has(struct pmu_table *pmus, const struct selection *selection, uint32_t group,
                       const struct encoding *fraction)
 {
     VECTOR_FOR_EACH (event, &selection->events) {
         const struct encoding *its =
-            event->group == group ? find_encoding(resolver, event, is_fraction) : NULL;
+            event->group == group ? find_encoding(pmus, event, is_fraction) : NULL;
 
         if (its && its->config.config == fraction->config.config)
             return true;
@@ -53,14 +50,14 @@ static bool group_has(struct resolver *resolver, const struct selection *selecti
 }
 
 /* The fractions are of what the leader counts, so it must count the same privilege levels. */
-static bool may_join(struct resolver *resolver, const struct selection *selection,
+static bool may_join(struct pmu_table *pmus, const struct selection *selection,
                      const struct event_spec *slots, const struct encoding *fraction)
 {
-    const struct encoding *leader = find_encoding(resolver, slots, is_slots);
+    const struct encoding *leader = find_encoding(pmus, slots, is_slots);
 
     return leader && leader->config.exclude_user == fraction->config.exclude_user &&
            leader->config.exclude_kernel == fraction->config.exclude_kernel &&
-           !group_has(resolver, selection, slots->group, fraction);
+           !group_has(pmus, selection, slots->group, fraction);
 }
 
 /* Moves the leader at `index` ahead of the members of its group; the kernel pins by the leader. */
@@ -87,61 +84,50 @@ static void move_to_front(struct selection *selection, size_t index)
     events[front] = leader;
 }
 
-static bool add_leader(struct resolver *resolver, struct selection *selection, size_t member,
-                       const struct encoding *fraction, struct error *err)
+void topdown_lead(struct selection *selection, size_t member)
 {
-    const char *levels = fraction->config.exclude_kernel ? ":u"
-                         : fraction->config.exclude_user ? ":k"
-                                                         : "";
-    char text[MAX_EVENT_TEXT];
-
-    snprintf(text, sizeof text, "%s/config=%d,name=slots%s/%s", fraction->pmu, SLOTS, levels,
-             levels);
-    if (!resolver_add(resolver, text, selection, err))
-        return false;
-
     struct event_spec *leader = &selection->events.items[selection->events.count - 1];
+
     if (!selection->events.items[member].group)
         selection->events.items[member].group = leader->group;
     leader->group = selection->events.items[member].group;
     move_to_front(selection, selection->events.count - 1);
-    return true;
 }
 
-static bool find_leader(struct resolver *resolver, struct selection *selection, size_t member,
-                        const struct encoding *fraction, struct error *err)
+bool topdown_join(struct pmu_table *pmus, struct selection *selection, size_t member,
+                  char leader[MAX_EVENT_TEXT])
 {
     struct event_spec *event = &selection->events.items[member];
+    const struct encoding *fraction = find_encoding(pmus, event, is_fraction);
 
+    if (!fraction)
+        return true;
     for (size_t i = 0; i < selection->events.count; i++) {
         const struct event_spec *slots = &selection->events.items[i];
 
         if (slots->must_lead && (event->group ? event->group == slots->group
-                                              : may_join(resolver, selection, slots, fraction))) {
+                                              : may_join(pmus, selection, slots, fraction))) {
             event->group = slots->group;
             move_to_front(selection, i);
             return true;
         }
     }
-    return add_leader(resolver, selection, member, fraction, err);
+
+    const char *levels = fraction->config.exclude_kernel ? ":u"
+                         : fraction->config.exclude_user ? ":k"
+                                                         : "";
+    snprintf(leader, MAX_EVENT_TEXT, "%s/config=%d,name=slots%s/%s", fraction->pmu, SLOTS, levels,
+             levels);
+    return false;
 }
 
-bool topdown_arrange(struct resolver *resolver, struct selection *selection, size_t first,
-                     struct error *err)
+void topdown_mark_leaders(struct pmu_table *pmus, struct selection *selection, size_t first)
 {
     for (size_t i = first; i < selection->events.count; i++) {
         struct event_spec *event = &selection->events.items[i];
 
-        event->must_lead = find_encoding(resolver, event, is_slots) != NULL;
+        event->must_lead = find_encoding(pmus, event, is_slots) != NULL;
         if (event->must_lead && !event->group)
             event->group = ++selection->last_group;
     }
-    for (size_t i = first; i < selection->events.count; i++) {
-        const struct encoding *fraction =
-            find_encoding(resolver, &selection->events.items[i], is_fraction);
-
-        if (fraction && !find_leader(resolver, selection, i, fraction, err))
-            return false;
-    }
-    return true;
 }

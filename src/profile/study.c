@@ -1,78 +1,59 @@
 #include "countertop/profile/study.h"
 
-#include <regex.h>
 #include <stdio.h>
 
 #include "countertop/base/embedded.h"
 #include "countertop/base/text.h"
-#include "countertop/event/ini.h"
-#include "countertop/kernel/pmu.h"
-#include "countertop/kernel/sysfs.h"
+#include "countertop/event/set_builder.h"
 
 #define DIRECTORY "studies/"
 #define SUFFIX    ".ini"
 
-/* NULL if the key is not there. Several lines of one key make a list. */
-static const char *value_of(const struct ini_section *section, const char *key, struct arena *arena)
-{
-    const char *value = NULL;
+struct study {
+    const char *name;
+    struct ini_file file; /* its first section describes it, and the others are the variants */
+    size_t variant;       /* the last one that was looked at */
+};
 
-    VECTOR_FOR_EACH (entry, &section->entries)
-        if (ini_is(entry->key, key))
-            value = arena_printf(arena, "%s%s%s", value ?: "", value ? "," : "", entry->value);
-    return value;
+static const char *property(const struct study *study, const char *key)
+{
+    return ini_value(&study->file.sections.items[0], key);
 }
 
-static void take_section(const struct ini_section *section, struct arena *arena, struct study *out)
-{
-    if (!*section->kind) {
-        out->description = value_of(section, "description", arena);
-        out->needs = value_of(section, "needs", arena);
-        out->table = value_of(section, "table", arena);
-        out->call_chains = ini_is(ini_value(section, "call-chains"), "yes");
-    } else if (out->way_count < MAX_STUDY_WAYS) {
-        out->ways[out->way_count++] = (struct study_way){
-            .events = value_of(section, "events", arena),
-            .pmu = value_of(section, "pmu", arena),
-            .has = value_of(section, "has", arena),
-            .cpu = value_of(section, "cpu", arena),
-            .precise = value_of(section, "precise", arena),
-        };
-    }
-}
-
-static bool parse(const struct embedded_file *file, struct arena *arena, struct study *out,
-                  struct error *err)
+static struct study *open_file(const struct embedded_file *file, struct error *err)
 {
     const char *name = file->path + strlen(DIRECTORY);
-    struct ini_file ini = {0};
-    const bool ok = ini_add_text(&ini, file->path, file->data, file->size, err);
+    struct study *study = calloc(1, sizeof *study);
 
-    *out = (struct study){.name = arena_strndup(arena, name, strlen(name) - strlen(SUFFIX))};
-    VECTOR_FOR_EACH (section, &ini.sections)
-        take_section(section, arena, out);
-    ini_free(&ini);
-    return ok && (!arena->failed || error_no_memory(err));
+    if (study)
+        study->name = arena_strndup(&study->file.arena, name, strlen(name) - strlen(SUFFIX));
+    if (!study || !study->name)
+        error_no_memory(err);
+    else if (ini_add_text(&study->file, file->path, file->data, file->size, err))
+        return study;
+    study_close(study);
+    return NULL;
 }
 
-bool study_each(study_visitor *visit, void *context)
+bool study_each(set_visitor *visit, void *context)
 {
-    struct arena scratch = {0};
     bool ok = true;
 
     for (size_t i = 0; ok && i < embedded_file_count; i++) {
-        struct study study;
-        struct error ignored;
+        if (!text_after(embedded_files[i].path, DIRECTORY))
+            continue;
 
-        if (text_after(embedded_files[i].path, DIRECTORY))
-            ok = parse(&embedded_files[i], &scratch, &study, &ignored) &&
-                 visit(&(struct study_entry){study.name, study.description}, context);
+        struct error ignored;
+        struct study *study = open_file(&embedded_files[i], &ignored);
+
+        ok = study &&
+             visit(&(struct set_entry){study->name, property(study, "description")}, context);
+        study_close(study);
     }
-    arena_free(&scratch);
     return ok;
 }
 
-static bool list_name(const struct study_entry *entry, void *context)
+static bool list_name(const struct set_entry *entry, void *context)
 {
     struct buffer *names = context;
 
@@ -80,7 +61,7 @@ static bool list_name(const struct study_entry *entry, void *context)
     return true;
 }
 
-bool study_find(const char *name, struct arena *arena, struct study *out, struct error *err)
+struct study *study_open(const char *name, struct error *err)
 {
     struct buffer names = {0};
     char path[64];
@@ -89,50 +70,58 @@ bool study_find(const char *name, struct arena *arena, struct study *out, struct
 
     const struct embedded_file *file = embedded_find(path);
     if (file)
-        return parse(file, arena, out, err);
+        return open_file(file, err);
     study_each(list_name, &names);
     error_usage(err, "there is no study named '%s'", name);
     error_remedy(err, "choose one of %s", buffer_text(&names));
     buffer_free(&names);
-    return false;
+    return NULL;
 }
 
-static bool starts_like(const char *text, const char *pattern)
+void study_close(struct study *study)
 {
-    regex_t compiled;
-    regmatch_t match;
-
-    if (regcomp(&compiled, pattern, REG_EXTENDED) != 0)
-        return false;
-
-    const bool found = regexec(&compiled, text, 1, &match, 0) == 0 && match.rm_so == 0;
-    regfree(&compiled);
-    return found;
+    if (study)
+        ini_free(&study->file);
+    free(study);
 }
 
-static bool fits(const struct study_way *way, struct resolver *resolver)
+const char *study_table(const struct study *study)
 {
-    int64_t precision;
-
-    if (way->pmu && !pmu_next(resolver_pmus(resolver), way->pmu, NULL))
-        return false;
-    if (way->has && !sysfs_exists(SYSFS_PMUS "/%s", way->has))
-        return false;
-    if (way->precise &&
-        sysfs_read_number(&precision, SYSFS_PMUS "/%s/caps/max_precise", way->precise) &&
-        !precision)
-        return false;
-    return (!way->cpu || starts_like(resolver_cpu_id(resolver), way->cpu)) &&
-           resolver_has(resolver, way->events);
+    return property(study, "table");
 }
 
-bool study_select_way(const struct study *study, size_t *way, struct resolver *resolver,
-                      struct selection *out, struct error *err)
+bool study_wants_call_chains(const struct study *study)
 {
-    for (; *way < study->way_count; ++*way)
-        if (fits(&study->ways[*way], resolver))
-            return resolver_add(resolver, study->ways[*way].events, out, err);
-    error_fail(err, "the study '%s' needs %s", study->name, study->needs);
+    return ini_is(property(study, "call-chains"), "yes");
+}
+
+/* Several lines make one list. NULL when memory runs out. */
+static const char *events_of(const struct ini_section *variant, struct arena *arena)
+{
+    const char *list = "";
+
+    VECTOR_FOR_EACH (entry, &variant->entries)
+        if (list && ini_is(entry->key, "events"))
+            list = arena_printf(arena, "%s%s%s", list, *list ? "," : "", entry->value);
+    return list;
+}
+
+bool study_next(struct study *study, struct resolver *resolver, struct selection *out,
+                struct error *err)
+{
+    while (++study->variant < study->file.sections.count) {
+        const struct ini_section *variant = &study->file.sections.items[study->variant];
+        const char *events = events_of(variant, &study->file.arena);
+        struct builder *builder = builder_open(resolver, out, NULL, err);
+        bool holds = false;
+        const bool ok = builder && (events || error_no_memory(err)) &&
+                        builder_test(builder, variant, "when", true, &holds, err);
+
+        builder_close(builder);
+        if (!ok || (holds && resolver_has(resolver, events)))
+            return ok && resolver_add(resolver, events, out, err);
+    }
+    error_fail(err, "the study '%s' needs %s", study->name, property(study, "needs"));
     return error_remedy(err, "virtual machines seldom have that; the studies default, flamegraph "
                              "and faults work anywhere");
 }
@@ -140,12 +129,9 @@ bool study_select_way(const struct study *study, size_t *way, struct resolver *r
 bool study_select(const char *name, struct resolver *resolver, struct selection *out,
                   struct error *err)
 {
-    struct arena scratch = {0};
-    struct study study = {0};
-    size_t way = 0;
-    const bool ok = study_find(name, &scratch, &study, err) &&
-                    study_select_way(&study, &way, resolver, out, err);
+    struct study *study = study_open(name, err);
+    const bool ok = study && study_next(study, resolver, out, err);
 
-    arena_free(&scratch);
+    study_close(study);
     return ok;
 }

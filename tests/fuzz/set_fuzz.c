@@ -1,6 +1,6 @@
 /* A set file, from its text to a selection whose formulas must all parse. */
-#include "countertop/event/set.h"
-#include "countertop/event/set_builder.h"
+#include "event/sets/builder.h"
+#include "event/sets/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -8,18 +8,18 @@ static void apply(const struct ini_file *set, struct resolver *resolver)
 {
     struct selection selection = {0};
     struct scope scope = {.some_cpus = true, .cpus.words = {1}};
-    struct builder builder = builder_new(resolver, &selection, &scope);
     struct error err;
+    struct builder *builder = builder_open(resolver, &selection, &scope, &err);
 
-    builder_add_set(&builder, "fuzz", set, false, &err);
+    builder_apply_set(builder, "fuzz", set, false, &err);
     VECTOR_FOR_EACH (metric, &selection.metrics) {
         step_list steps = {0};
 
-        if (!formula_parse(metric->label.formula, NULL, &builder.arena, &steps, &err))
+        if (!formula_parse(metric->label.formula, NULL, &builder->arena, &steps, &err))
             abort();
         VECTOR_FREE(&steps);
     }
-    builder_free(&builder);
+    builder_close(builder);
     selection_free(&selection);
 }
 

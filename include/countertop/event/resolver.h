@@ -5,9 +5,8 @@
 #include <stdbool.h>
 
 #include "countertop/base/error.h"
+#include "countertop/event/listed.h"
 #include "countertop/event/selection.h"
-#include "countertop/kernel/cpu_identity.h"
-#include "countertop/kernel/pmu.h"
 
 struct resolver;
 
@@ -25,36 +24,12 @@ bool resolver_add(struct resolver *resolver, const char *list, struct selection 
 /* Whether resolver_add() would take the list, and refuse none of its events. Opens nothing. */
 bool resolver_has(struct resolver *resolver, const char *list);
 
-struct event_entry {
-    const char *name; /* as resolver_add() takes it */
-    const char *source;
-    const char *description; /* may be empty */
-    const char *alias;       /* another name for it; may be empty */
-};
-
 /* Visits every event that has a name. The texts last until the resolver is closed. Returns false
  * if `visit` did, or memory ran out. */
-typedef bool event_visitor(const struct event_entry *entry, void *context);
 bool resolver_each(struct resolver *resolver, event_visitor *visit, void *context);
-
-/* A metric of the vendor's list, in perf's expression language. */
-struct vendor_metric {
-    const char *name;
-    const char *formula;
-    const char *scale_unit; /* "100%"; may be empty */
-    const char *description;
-    const char *pmu; /* the core type that it is for; may be empty */
-};
 
 /* They last until the resolver is closed. */
 const struct vendor_metric *resolver_metrics(struct resolver *resolver, size_t *count);
 
-/* The CPU as mapfiles name it, such as "GenuineIntel-6-55-4"; "" if unknown. */
-const char *resolver_cpu_id(struct resolver *resolver);
-const struct cpu_identity *resolver_cpu(struct resolver *resolver);
-
 /* Why no tracepoint can be named here; NULL if they can. */
 const struct error *resolver_tracefs_error(struct resolver *resolver);
-
-/* The resolver's own table, for questions about PMUs. */
-struct pmu_table *resolver_pmus(struct resolver *resolver);

@@ -5,105 +5,29 @@
  * wherever it is replayed. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-
-#include "countertop/base/string_pool.h"
 #include "countertop/event/ini.h"
 #include "countertop/event/resolver.h"
-#include "countertop/frame/formula.h"
 #include "countertop/kernel/scope.h"
 
-struct binding {
-    const char *name;
-    const char *text;
-    bool used;
-};
+struct builder;
 
-typedef VECTOR(struct binding) binding_list;
-
-struct builder {
-    struct resolver *resolver;
-    struct selection *selection;
-    struct scope *scope;
-    struct arena arena;
-    binding_list defines; /* the user's, which win over a set's */
-
-    /* Of the set that is being added. */
-    binding_list set_defines;
-    binding_list aliases; /* its events, each with its name in the selection */
-    size_t mapped_boxes;  /* how many boxes there are, if a box map is in use; else 0 */
-
-    struct string_pool probed;
-    struct hashmap probes;
-    size_t failed_probes;
-    size_t expanded_bytes;
-};
-
-/* Borrows all three until builder_free(). */
-struct builder builder_new(struct resolver *resolver, struct selection *selection,
-                           struct scope *scope);
-void builder_free(struct builder *builder);
+/* Borrows all three until builder_close(), which accepts NULL. `scope` may be NULL. */
+struct builder *builder_open(struct resolver *resolver, struct selection *selection,
+                             struct scope *scope, struct error *err);
+void builder_close(struct builder *builder);
 
 /* Borrows NAME=FORMULA. A later definition replaces an earlier one. */
 bool builder_define(struct builder *builder, const char *definition, struct error *err);
+/* Adds a note to the selection if the Nth definition is in force and no formula has used it. */
+bool builder_note_if_unused(struct builder *builder, size_t index, struct error *err);
 
-/* `set` is from set_load(). With `strict`, a set of which nothing can be counted here is an error;
- * else only one that has nothing to encode. After a failure nothing has been added. */
-bool builder_add_set(struct builder *builder, const char *name, const struct ini_file *set,
-                     bool strict, struct error *err);
+/* With `strict`, a set of which nothing can be counted here is an error; else only one that has
+ * nothing to encode. After a failure nothing has been added. */
+bool builder_add_set(struct builder *builder, const char *name, bool strict, struct error *err);
 
 /* NAME=FORMULA, or the NAME of a metric in the vendor's list. */
 bool builder_add_metric(struct builder *builder, const char *request, struct error *err);
 
-/* The rest is shared by the builder's own files. */
-
-/* What an event is like on this machine. */
-struct probe {
-    bool known;
-    size_t sources;
-    double scale;
-};
-
-/* Of the selection's event of that name, or else of what the name would resolve to. */
-struct probe builder_probe(struct builder *builder, const char *name);
-
-/* Resolves a list into `out->events`, which the caller frees, with the selection's arena and group
- * numbers. Nothing is selected yet. */
-bool builder_resolve(struct builder *builder, const char *list, struct selection *out,
-                     struct error *err);
-
-/* Selects an event under a name of its own, unless the selection has it already. Returns the
- * selection's event, or NULL. */
-struct event_spec *builder_place(struct builder *builder, const struct event_spec *event,
-                                 struct error *err);
-
-/* The selected event that counts the same as `event`, under whatever name; or NULL. */
-struct event_spec *builder_find_counter(const struct builder *builder,
-                                        const struct event_spec *event);
-struct event_spec *builder_find_event(const struct builder *builder, const char *name);
-struct metric_spec *builder_find_metric(const struct builder *builder, const char *name);
-struct binding *binding_find(const binding_list *list, const char *name);
-
-bool builder_note(struct builder *builder, struct error *err, const char *format, ...)
-    PRINTF_LIKE(3, 4);
-
-/* Fills an empty list, which the caller frees, with steps that ask nothing about the machine.
- * `pmu` is the core type that the formula is for, or "". If it asks about something that this
- * machine lacks, `err->errnum` is ENOENT. */
-bool builder_expand(struct builder *builder, const char *formula, const char *pmu, step_list *out,
-                    struct error *err);
-
 /* The value of a key that holds yes, no or a formula about the machine. */
 bool builder_test(struct builder *builder, const struct ini_section *section, const char *key,
                   bool if_absent, bool *out, struct error *err);
-
-/* Selects a metric, and the inputs that it lacks as hidden events. */
-bool builder_place_metric(struct builder *builder, const struct metric_label *label,
-                          const char *pmu, bool optional, struct error *err);
-
-/* What strcmp_cpuid_str() answers. */
-bool cpu_is(const struct cpu_identity *cpu, const char *pattern);
-
-/* Makes `step` the number that #name stands for here. False if that cannot be told. */
-bool literal_value(const char *name, struct step *step, struct error *err);

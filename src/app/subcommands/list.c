@@ -70,7 +70,7 @@ static bool add_set(const struct set_entry *entry, void *context)
     return add_item(context, KIND_SET, entry->name, entry->description);
 }
 
-static bool add_study(const struct study_entry *entry, void *context)
+static bool add_study(const struct set_entry *entry, void *context)
 {
     return add_item(context, KIND_STUDY, entry->name, entry->description);
 }
@@ -166,21 +166,21 @@ static struct verdict try_counting(struct list *list, struct trials *trials,
     return verdict;
 }
 
-/* Like `record`, goes on to the study's next way where the machine does not support one. */
+/* Like `record`, goes on to the study's next variant where the machine does not support one. */
 static struct verdict try_study(struct list *list, struct trials *trials, const char *name)
 {
     struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
-    struct study study;
-    bool has_way = study_find(name, &list->arena, &study, &verdict.why);
+    struct study *study = study_open(name, &verdict.why);
 
-    for (size_t way = 0; has_way && verdict.outcome == OUTCOME_UNSUPPORTED; way++) {
+    for (bool fits = study; fits && verdict.outcome == OUTCOME_UNSUPPORTED;) {
         struct selection selection = {0};
 
-        has_way = study_select_way(&study, &way, list->resolver, &selection, &verdict.why);
-        if (has_way)
+        fits = study_next(study, list->resolver, &selection, &verdict.why);
+        if (fits)
             verdict = trials_run(trials, &selection, true);
         selection_free(&selection);
     }
+    study_close(study);
     return verdict;
 }
 

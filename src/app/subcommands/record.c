@@ -27,10 +27,9 @@
 
 struct recorder {
     const struct options *options;
-    struct arena arena;
     struct scope scope;
     struct resolver *resolver;
-    struct study study; /* its name is NULL if the user chose the events */
+    struct study *study; /* NULL if the user chose the events */
     struct sampling_plan plan;
 
     struct launch launch;
@@ -51,6 +50,11 @@ struct recorder {
 static bool names_events(const struct options *options)
 {
     return options->events.count || options->sets.count;
+}
+
+static const char *study_name(const struct options *options)
+{
+    return names_events(options) ? NULL : options->study ?: "default";
 }
 
 static bool check_options(const struct options *options, struct error *err)
@@ -74,7 +78,8 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
         .period = options->period,
         .frequency = options->frequency,
         .call_chains =
-            !options->no_call_chains && (options->call_chains || recorder->study.call_chains),
+            !options->no_call_chains &&
+            (options->call_chains || (recorder->study && study_wants_call_chains(recorder->study))),
         .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
     };
 
@@ -96,19 +101,16 @@ static bool plan_events(struct recorder *recorder, struct error *err)
     return ok;
 }
 
-/* A PMU that is there may still refuse to sample, so each way that fits is tried in turn. */
+/* A PMU that is there may still refuse to sample, so each variant that fits is tried in turn. */
 static bool plan_study(struct recorder *recorder, struct error *err)
 {
-    const char *name = recorder->options->study ?: "default";
-    bool tried = false;
-
-    if (!study_find(name, &recorder->arena, &recorder->study, err))
+    recorder->study = study_open(study_name(recorder->options), err);
+    if (!recorder->study)
         return false;
-    for (size_t way = 0;; way++) {
+    for (bool tried = false;; tried = true) {
         struct selection selection = {0};
         struct error unfit;
-        const bool fits =
-            study_select_way(&recorder->study, &way, recorder->resolver, &selection, &unfit);
+        const bool fits = study_next(recorder->study, recorder->resolver, &selection, &unfit);
         const bool planned = fits && make_plan(recorder, &selection, err);
 
         selection_free(&selection);
@@ -120,7 +122,6 @@ static bool plan_study(struct recorder *recorder, struct error *err)
             *err = unfit;
         if (!fits)
             return false;
-        tried = true;
     }
 }
 
@@ -171,7 +172,7 @@ static bool start(struct recorder *recorder, struct error *err)
     append_file_header(records);
     describe_events(&recorder->plan, records);
     describe_machine(&recorder->plan, &recorder->scope, recorder->options->command_line,
-                     recorder->study.name, records);
+                     study_name(recorder->options), records);
     if (!describe_tracepoints(&recorder->plan, records, err))
         return false;
 
@@ -332,6 +333,6 @@ int record_main(const struct options *options)
     sampling_plan_free(&recorder.plan);
     resolver_close(recorder.resolver);
     scope_free(&recorder.scope);
-    arena_free(&recorder.arena);
+    study_close(recorder.study);
     return status;
 }

@@ -4,35 +4,7 @@
 #include <errno.h>
 
 #include "countertop/base/number.h"
-#include "countertop/event/set.h"
-
-/* The resolver encodes generic events even then, and leaves it to the kernel to refuse them. */
-static bool lacks_its_pmu(const struct builder *builder, const struct event_spec *event)
-{
-    return event->encoding_count && strcmp(event->encodings[0].pmu, "cpu") == 0 &&
-           !pmu_next(resolver_pmus(builder->resolver), "cpu", NULL);
-}
-
-void set_take_stock(struct application *application, const struct event_spec *event)
-{
-    struct error *obstacle = &application->obstacle;
-    const bool no_pmu = lacks_its_pmu(application->builder, event);
-
-    application->has_encodings |= event->encoding_count > 0;
-    if (event->state != EVENT_UNSUPPORTED && !no_pmu) {
-        application->has_counters = true;
-    } else if (!*obstacle->cause) {
-        error_fail(obstacle, "%s", no_pmu ? "no hardware PMU" : event->reason);
-        error_remedy(obstacle, "%s", event->remedy);
-    }
-}
-
-void set_drop(struct application *application, const char *name, const struct error *why)
-{
-    buffer_printf(&application->dropped, "%s%s", application->dropped.length ? ", " : "", name);
-    if (!*application->obstacle.cause)
-        application->obstacle = *why;
-}
+#include "event/sets/file.h"
 
 static bool add_metric(struct application *application, const struct ini_section *section,
                        struct error *err)
@@ -73,7 +45,8 @@ static bool read_defines(struct builder *builder, const struct ini_section *sect
                          struct error *err)
 {
     VECTOR_FOR_EACH (entry, &section->entries)
-        if (!VECTOR_PUSH(&builder->set_defines, (struct binding){entry->key, entry->value, false}))
+        if (!VECTOR_PUSH(&builder->set_defines,
+                         (struct named_text){entry->key, entry->value, false}))
             return error_no_memory(err);
     return true;
 }
@@ -163,8 +136,8 @@ static bool apply(struct application *application, bool strict, struct error *er
     return note_dropped(application, err) && widen_scope(application, err);
 }
 
-bool builder_add_set(struct builder *builder, const char *name, const struct ini_file *set,
-                     bool strict, struct error *err)
+bool builder_apply_set(struct builder *builder, const char *name, const struct ini_file *set,
+                       bool strict, struct error *err)
 {
     struct application application = {.builder = builder, .set = set, .name = name};
     struct selection *selection = builder->selection;
@@ -180,5 +153,15 @@ bool builder_add_set(struct builder *builder, const char *name, const struct ini
     VECTOR_FREE(&application.groups);
     VECTOR_FREE(&application.boxes);
     buffer_free(&application.dropped);
+    return added;
+}
+
+bool builder_add_set(struct builder *builder, const char *name, bool strict, struct error *err)
+{
+    struct ini_file set = {0};
+    const bool added =
+        set_load(name, &set, err) && builder_apply_set(builder, name, &set, strict, err);
+
+    ini_free(&set);
     return added;
 }

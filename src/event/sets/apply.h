@@ -1,7 +1,7 @@
 /* One set on its way into a selection. Only the builder's own files use this. */
 #pragma once
 
-#include "countertop/event/set_builder.h"
+#include "event/sets/builder.h"
 
 /* The box that a CPU's traffic is counted on, and the bits that pick that traffic out. */
 struct mapped_box {

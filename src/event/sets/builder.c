@@ -1,4 +1,4 @@
-#include "countertop/event/set_builder.h"
+#include "event/sets/builder.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -11,28 +11,33 @@ enum {
     PATIENT_PROBES = 256
 };
 
-struct builder builder_new(struct resolver *resolver, struct selection *selection,
-                           struct scope *scope)
+struct builder *builder_open(struct resolver *resolver, struct selection *selection,
+                             struct scope *scope, struct error *err)
 {
-    return (struct builder){
-        .resolver = resolver,
-        .selection = selection,
-        .scope = scope,
-        .probes = HASHMAP_OF(const char *, struct probe),
-    };
+    struct builder *builder = malloc(sizeof *builder);
+
+    if (!builder)
+        error_no_memory(err);
+    else
+        *builder = (struct builder){resolver, selection, scope,
+                                    .probes = HASHMAP_OF(const char *, struct probe)};
+    return builder;
 }
 
-void builder_free(struct builder *builder)
+void builder_close(struct builder *builder)
 {
+    if (!builder)
+        return;
     VECTOR_FREE(&builder->defines);
     VECTOR_FREE(&builder->set_defines);
     VECTOR_FREE(&builder->aliases);
     hashmap_free(&builder->probes);
     string_pool_free(&builder->probed);
     arena_free(&builder->arena);
+    free(builder);
 }
 
-struct binding *binding_find(const binding_list *list, const char *name)
+struct named_text *named_text_find(const named_texts *list, const char *name)
 {
     for (size_t i = list->count; i--;)
         if (strcasecmp(list->items[i].name, name) == 0)
@@ -49,23 +54,23 @@ static bool check_formula(struct builder *builder, const char *text, struct erro
     return parsed;
 }
 
-bool builder_define(struct builder *builder, const char *definition, struct error *err)
+bool builder_define(struct builder *builder, const char *text, struct error *err)
 {
-    const size_t length = strcspn(definition, "=");
-    char *name = arena_strndup(&builder->arena, definition, length);
+    const size_t length = strcspn(text, "=");
+    char *name = arena_strndup(&builder->arena, text, length);
 
     if (!name)
         return error_no_memory(err);
     name = text_trim(name + (*name == '#'));
-    if (!*name || !definition[length])
-        return error_usage(err, "expected NAME=VALUE to define, not '%s'", definition);
+    if (!*name || !text[length])
+        return error_usage(err, "expected NAME=VALUE to define, not '%s'", text);
     if (builder->defines.count == MAX_EVENTS)
         return error_usage(err, "at most %d names may be defined", MAX_EVENTS);
 
-    const struct binding binding = {.name = name, .text = definition + length + 1};
-    if (!check_formula(builder, binding.text, err))
+    const struct named_text definition = {.name = name, .text = text + length + 1};
+    if (!check_formula(builder, definition.text, err))
         return error_context(err, "the definition of '%s'", name);
-    return VECTOR_PUSH(&builder->defines, binding) || error_no_memory(err);
+    return VECTOR_PUSH(&builder->defines, definition) || error_no_memory(err);
 }
 
 bool builder_note(struct builder *builder, struct error *err, const char *format, ...)
@@ -80,6 +85,15 @@ bool builder_note(struct builder *builder, struct error *err, const char *format
     const char *note = text.failed ? NULL : arena_strdup(&builder->selection->arena, text.data);
     buffer_free(&text);
     return (note && VECTOR_PUSH(&builder->selection->notes, note)) || error_no_memory(err);
+}
+
+bool builder_note_if_unused(struct builder *builder, size_t index, struct error *err)
+{
+    const struct named_text *definition = &builder->defines.items[index];
+
+    return definition->used || definition != named_text_find(&builder->defines, definition->name) ||
+           builder_note(builder, err, "no formula here uses the definition of '%s'",
+                        definition->name);
 }
 
 struct event_spec *builder_find_event(const struct builder *builder, const char *name)

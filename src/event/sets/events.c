@@ -29,6 +29,34 @@ struct block {
     bool authorized;
 };
 
+/* The resolver encodes generic events even then, and leaves it to the kernel to refuse them. */
+static bool lacks_its_pmu(const struct builder *builder, const struct event_spec *event)
+{
+    return event->encoding_count && strcmp(event->encodings[0].pmu, "cpu") == 0 &&
+           !pmu_next(&builder->resolver->pmus, "cpu", NULL);
+}
+
+void set_take_stock(struct application *application, const struct event_spec *event)
+{
+    struct error *obstacle = &application->obstacle;
+    const bool no_pmu = lacks_its_pmu(application->builder, event);
+
+    application->has_encodings |= event->encoding_count > 0;
+    if (event->state != EVENT_UNSUPPORTED && !no_pmu) {
+        application->has_counters = true;
+    } else if (!*obstacle->cause) {
+        error_fail(obstacle, "%s", no_pmu ? "no hardware PMU" : event->reason);
+        error_remedy(obstacle, "%s", event->remedy);
+    }
+}
+
+void set_drop(struct application *application, const char *name, const struct error *why)
+{
+    buffer_printf(&application->dropped, "%s%s", application->dropped.length ? ", " : "", name);
+    if (!*application->obstacle.cause)
+        application->obstacle = *why;
+}
+
 static uint64_t integer_of(const struct ini_section *section, const char *key)
 {
     uint64_t number;
@@ -100,7 +128,7 @@ static bool add_event(const struct block *block, struct event_spec event, struct
     if (!placed)
         return false;
 
-    const struct binding alias = {.name = event.label.name, .text = placed->label.name};
+    const struct named_text alias = {.name = event.label.name, .text = placed->label.name};
     return VECTOR_PUSH(&builder->aliases, alias) || error_no_memory(err);
 }
 

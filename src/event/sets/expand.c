@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "countertop/event/set_builder.h"
 #include "countertop/kernel/cpu_identity.h"
+#include "event/sets/builder.h"
 
 enum {
     /* Definitions that each name the next one twice would otherwise take for ever. */
@@ -43,14 +43,14 @@ static const struct vendor_metric *find_vendor_metric(const struct expansion *ru
 
 static struct source find_definition(const struct builder *builder, const char *name)
 {
-    struct binding *binding = binding_find(&builder->defines, name);
+    struct named_text *definition = named_text_find(&builder->defines, name);
 
-    if (!binding)
-        binding = binding_find(&builder->set_defines, name);
-    if (!binding)
+    if (!definition)
+        definition = named_text_find(&builder->set_defines, name);
+    if (!definition)
         return (struct source){0};
-    binding->used = true;
-    return (struct source){.name = name, .text = binding->text};
+    definition->used = true;
+    return (struct source){.name = name, .text = definition->text};
 }
 
 /* Its text is NULL if the name is an event's, or nothing's. */
@@ -59,7 +59,7 @@ static struct source find_source(const struct expansion *run, const char *name)
     const struct builder *builder = run->builder;
     const struct source definition = find_definition(builder, name);
 
-    if (definition.text || binding_find(&builder->aliases, name) ||
+    if (definition.text || named_text_find(&builder->aliases, name) ||
         builder_find_event(builder, name))
         return definition;
 
@@ -75,7 +75,7 @@ static struct source find_source(const struct expansion *run, const char *name)
 static const char *event_name(const struct expansion *run, const char *name)
 {
     struct builder *builder = run->builder;
-    const struct binding *alias = binding_find(&builder->aliases, name);
+    const struct named_text *alias = named_text_find(&builder->aliases, name);
 
     if (alias)
         return alias->text;
@@ -124,7 +124,7 @@ static struct step answer(const struct expansion *run, struct step step)
     if (step.op == OP_LITERAL)
         return answer_literal(run, step);
     if (step.op == OP_CPU_MATCHES)
-        return number(cpu_is(resolver_cpu(run->builder->resolver), step.name));
+        return number(cpu_is(&run->builder->cpu, step.name));
     step.name = event_name(run, step.name);
     if (step.op == OP_NAME || step.op == OP_TIME_ENABLED)
         return step;

@@ -7,9 +7,9 @@
 #endif
 
 #include "countertop/base/number.h"
-#include "countertop/event/set_builder.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/sysfs.h"
+#include "event/sets/builder.h"
 
 /* Each of these gives NAN if it cannot tell. */
 typedef double fact_reader(void);
@@ -103,6 +103,26 @@ static double slots(void)
     return count > 0 ? (double)count : NAN;
 }
 
+static double core_types(void)
+{
+    struct pmu_table pmus = {0};
+    const double count = (double)pmu_count(&pmus, "cpu");
+    const bool failed = pmu_table_failure(&pmus);
+
+    pmu_table_free(&pmus);
+    return failed ? NAN : count;
+}
+
+/* A guest's PMU may describe precise events, and yet say that it has none. */
+static double precise_events(void)
+{
+    int64_t precision = 1;
+
+    if (!sysfs_read_number(&precision, SYSFS_PMUS "/cpu/caps/max_precise"))
+        sysfs_read_number(&precision, SYSFS_PMUS "/cpu_core/caps/max_precise");
+    return precision != 0;
+}
+
 static double tsc_from_cpuid(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
@@ -141,6 +161,7 @@ static const struct literal {
     fact_reader *read;
     bool machine_wide;
 } literals[] = {
+    {"core_types", core_types, false},
     {"core_wide", core_wide, false},
     {"has_pmem", has_pmem, false},
     {"num_cores", cores, true},
@@ -148,6 +169,7 @@ static const struct literal {
     {"num_cpus_online", online_cpus, true},
     {"num_dies", dies, true},
     {"num_packages", packages, true},
+    {"precise_events", precise_events, false},
     {"slots", slots, false},
     {"smt_on", smt_on, false},
     {"system_tsc_freq", tsc_frequency, false},
@@ -174,12 +196,14 @@ bool literal_value(const char *name, struct step *step, struct error *err)
 }
 
 /* Arm's formulas ask for a part, in a given version or a later one. */
-bool cpu_is(const struct cpu_identity *cpu, const char *pattern)
+bool cpu_is(struct cpu_identity *cpu, const char *pattern)
 {
     const uint64_t version_bits = 0x00f0000f; /* the MIDR's variant and revision */
     uint64_t wanted;
     int64_t midr;
 
+    if (!*cpu->id)
+        *cpu = cpu_identity_read(-1);
     if (!number_parse(pattern, &wanted) ||
         !sysfs_read_number(&midr, SYSFS_CPUS "/cpu0/regs/identification/midr_el1"))
         return cpu_identity_matches(cpu->id, pattern);

@@ -3,10 +3,10 @@
 #include <strings.h>
 
 #include "countertop/base/text.h"
-#include "countertop/event/set_builder.h"
 #include "countertop/frame/column.h"
+#include "event/sets/builder.h"
 
-struct draft {
+struct metric_draft {
     struct builder *builder;
     bool optional;
     step_list steps;
@@ -15,7 +15,7 @@ struct draft {
     bool reads_own;
 };
 
-static struct event_spec *select_counter(struct draft *draft, struct event_spec event,
+static struct event_spec *select_counter(struct metric_draft *draft, struct event_spec event,
                                          struct error *err)
 {
     struct event_spec *selected = builder_find_counter(draft->builder, &event);
@@ -26,8 +26,9 @@ static struct event_spec *select_counter(struct draft *draft, struct event_spec 
 }
 
 /* A topdown event comes with the one that must lead it, and all of them share one such leader. */
-static struct event_spec *select_resolved(struct draft *draft, const struct selection *resolved,
-                                          const char *name, struct error *err)
+static struct event_spec *select_resolved(struct metric_draft *draft,
+                                          const struct selection *resolved, const char *name,
+                                          struct error *err)
 {
     struct event_spec *events = resolved->events.items;
     const size_t count = resolved->events.count;
@@ -45,7 +46,8 @@ static struct event_spec *select_resolved(struct draft *draft, const struct sele
     return select_counter(draft, events[count - 1], err);
 }
 
-static struct event_spec *select_input(struct draft *draft, const char *name, struct error *err)
+static struct event_spec *select_input(struct metric_draft *draft, const char *name,
+                                       struct error *err)
 {
     struct event_spec *input = builder_find_event(draft->builder, name);
     struct selection resolved;
@@ -54,13 +56,13 @@ static struct event_spec *select_input(struct draft *draft, const char *name, st
         return input;
     if (builder_resolve(draft->builder, name, &resolved, err))
         input = select_resolved(draft, &resolved, name, err);
-    else if (pmu_next(resolver_pmus(draft->builder->resolver), name, NULL))
+    else if (pmu_next(&draft->builder->resolver->pmus, name, NULL))
         error_remedy(err, "in a formula, write %s/EVENT/ as %s@EVENT@", name, name);
     selection_free(&resolved);
     return input;
 }
 
-static bool add_input(struct draft *draft, struct step *step, struct error *err)
+static bool add_input(struct metric_draft *draft, struct step *step, struct error *err)
 {
     struct event_spec *input = select_input(draft, step->name, err);
 
@@ -79,7 +81,7 @@ static bool reads_event(const struct step *step)
     return step->op == OP_NAME || step->op == OP_TIME_ENABLED;
 }
 
-static bool check_places(struct draft *draft, struct error *err)
+static bool check_places(struct metric_draft *draft, struct error *err)
 {
     size_t socket_from = SIZE_MAX;
 
@@ -105,7 +107,7 @@ static bool check_places(struct draft *draft, struct error *err)
 
 /* A vendor's formula over shared events is written for the whole machine, and may divide by
  * #num_packages. Counting per socket, times the sockets in the row, makes it right for any row. */
-static bool finish_steps(const struct draft *draft, step_list *out, struct error *err)
+static bool finish_steps(const struct metric_draft *draft, step_list *out, struct error *err)
 {
     struct step packages = {0};
 
@@ -126,7 +128,7 @@ static bool finish_steps(const struct draft *draft, step_list *out, struct error
 }
 
 /* What was written out may nest deeper than its parts, so it is parsed once more. */
-static const char *store_formula(struct draft *draft, struct error *err)
+static const char *store_formula(struct metric_draft *draft, struct error *err)
 {
     struct builder *builder = draft->builder;
     struct buffer text = {0};
@@ -180,7 +182,7 @@ static bool push_metric(struct builder *builder, struct metric_spec metric, stru
     return true;
 }
 
-static bool warn_of_scope(const struct draft *draft, const char *name, struct error *err)
+static bool warn_of_scope(const struct metric_draft *draft, const char *name, struct error *err)
 {
     const struct scope *scope = draft->builder->scope;
 
@@ -191,7 +193,8 @@ static bool warn_of_scope(const struct draft *draft, const char *name, struct er
                         "%s mixes this scope's counts with those of whole sockets", name);
 }
 
-static bool place_draft(struct draft *draft, const struct metric_label *label, struct error *err)
+static bool place_draft(struct metric_draft *draft, const struct metric_label *label,
+                        struct error *err)
 {
     struct selection *selection = draft->builder->selection;
     struct metric_spec metric = {
@@ -218,7 +221,7 @@ static bool place_draft(struct draft *draft, const struct metric_label *label, s
 bool builder_place_metric(struct builder *builder, const struct metric_label *label,
                           const char *pmu, bool optional, struct error *err)
 {
-    struct draft draft = {.builder = builder, .optional = optional};
+    struct metric_draft draft = {.builder = builder, .optional = optional};
     const size_t event_count = builder->selection->events.count;
     const bool placed = builder_expand(builder, label->formula, pmu, &draft.steps, err) &&
                         place_draft(&draft, label, err);

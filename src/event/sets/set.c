@@ -8,6 +8,7 @@
 #include "countertop/base/embedded.h"
 #include "countertop/base/rights.h"
 #include "countertop/base/text.h"
+#include "event/sets/file.h"
 
 #define SETS      "sets/"
 #define EXTENSION ".ini"

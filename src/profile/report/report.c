@@ -28,16 +28,16 @@ static bool is_wanted(const struct report *report, const struct recorded_event *
 static void choose_tables(struct report *report)
 {
     const struct report_request *request = &report->request;
-    const char *study = request->study ?: report->session->recording.study;
-    struct study found = {0};
-    struct error err;
+    const char *name = request->study ?: report->session->recording.study;
+    struct error err = {0};
+    /* A later release may have recorded a study that this one does not know. */
+    struct study *study = name && !request->by ? study_open(name, &err) : NULL;
 
     ranking_init(&report->table, request->by ?: ranking_kind_find("function"));
-    /* A later release may have recorded a study that this one does not know. */
-    if (study && !request->by && !study_find(study, &report->arena, &found, &err))
-        report->arena.failed |= err.errnum == ENOMEM;
-    else if (found.table)
-        ranking_init(&report->study_table, ranking_kind_find(found.table));
+    if (study && *study_table(study))
+        ranking_init(&report->study_table, ranking_kind_find(study_table(study)));
+    report->arena.failed |= err.errnum == ENOMEM;
+    study_close(study);
     report->started = true;
 }
 
@@ -170,10 +170,11 @@ static bool finish_tables(struct report *report, const char *name, struct error 
 
 bool report_read(struct report *report, int fd, const char *name, struct error *err)
 {
-    struct study study;
+    struct study *study = report->request.study ? study_open(report->request.study, err) : NULL;
 
-    if (report->request.study && !study_find(report->request.study, &report->arena, &study, err))
+    if (report->request.study && !study)
         return false;
+    study_close(study);
     report->session = session_open(take_sample, report);
     if (!report->session)
         return error_no_memory(err);

@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/event/set_builder.h"
 #include "countertop/frame/metric.h"
 #include "countertop/kernel/sysfs.h"
+#include "event/sets/builder.h"
 #include "support/failing_alloc.h"
 #include "support/unit.h"
 
@@ -53,7 +53,7 @@ static const struct tree_file server[] = {
 struct bench {
     struct resolver *resolver;
     struct selection selection;
-    struct builder builder;
+    struct builder *builder;
     struct error err;
 };
 
@@ -68,30 +68,25 @@ static void bench_open(struct bench *bench, const char *event_list)
 {
     *bench = (struct bench){.resolver = resolver_open(event_list, &bench->err)};
     assert_non_null(bench->resolver);
-    bench->builder = builder_new(bench->resolver, &bench->selection, NULL);
+    bench->builder = builder_open(bench->resolver, &bench->selection, NULL, &bench->err);
 }
 
 static void bench_close(struct bench *bench)
 {
-    builder_free(&bench->builder);
+    builder_close(bench->builder);
     selection_free(&bench->selection);
     resolver_close(bench->resolver);
 }
 
 static bool add_set(struct bench *bench, const char *name)
 {
-    struct ini_file set = {0};
-    const bool added = set_load(name, &set, &bench->err) &&
-                       builder_add_set(&bench->builder, name, &set, true, &bench->err);
-
-    ini_free(&set);
-    return added;
+    return builder_add_set(bench->builder, name, true, &bench->err);
 }
 
 /* Words of a request are separated by semicolons: "e LIST", "s SET", "d DEFINITION", "m METRIC". */
 static bool request(struct bench *bench, const char *words)
 {
-    char *rest = arena_strdup(&bench->builder.arena, words);
+    char *rest = arena_strdup(&bench->builder->arena, words);
     bool done = rest || error_no_memory(&bench->err);
 
     for (const char *word; done && (word = strsep(&rest, ";"));)
@@ -100,9 +95,9 @@ static bool request(struct bench *bench, const char *words)
         else if (*word == 's')
             done = add_set(bench, word + 2);
         else if (*word == 'd')
-            done = builder_define(&bench->builder, word + 2, &bench->err);
+            done = builder_define(bench->builder, word + 2, &bench->err);
         else
-            done = builder_add_metric(&bench->builder, word + 2, &bench->err);
+            done = builder_add_metric(bench->builder, word + 2, &bench->err);
     return done;
 }
 
@@ -390,9 +385,9 @@ static void memory_tiers_scale_then_sum_then_divide(void **state)
     assert_true(value_of(frame, frame->sockets, "remote-mlp").no_activity);
     assert_true(value_of(frame, frame->sockets, "remote-latency").no_activity);
     assert_int_equal(value_of(frame, &frame->all, "remote-stalls").quality, QUALITY_EXACT);
-    assert_true(builder_find_metric(&bench.builder, "local-stalls")->label.model);
-    assert_false(builder_find_metric(&bench.builder, "local-bandwidth")->label.model);
-    assert_int_equal(builder_find_event(&bench.builder, "local-busy")->least_running_ns, NS_PER_MS);
+    assert_true(builder_find_metric(bench.builder, "local-stalls")->label.model);
+    assert_false(builder_find_metric(bench.builder, "local-bandwidth")->label.model);
+    assert_int_equal(builder_find_event(bench.builder, "local-busy")->least_running_ns, NS_PER_MS);
     frame_unref(frame);
     bench_close(&bench);
 }

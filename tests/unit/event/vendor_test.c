@@ -219,6 +219,10 @@ static void files_read_as_people_save_them(void **state)
         for (const char *at = ascii; *at; at++)
             buffer_add(&text, (char[]){big_endian ? 0 : *at, big_endian ? *at : 0}, 2);
         check(temp_write_bytes(dir, "f", text.data, text.length), "E", "E cpu:4:7");
+
+        /* Half a character, and half a code unit, as a shell's >> adds. */
+        buffer_add(&text, big_endian ? "\xd8\0\0 \n" : "\0\xd8 \0\n", 5);
+        check(temp_write_bytes(dir, "f", text.data, text.length), "E", "E cpu:4:7");
     }
 
     buffer_clear(&text);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "countertop/base/text.h"
 #include "countertop/profile/study.h"
 #include "profile/report/ranking.h"
 #include "support/described_pmus.h"
@@ -97,6 +98,12 @@ static const char *with_auxiliary_event(void)
     return temp_write(skylake(), PMUS "cpu/events/mem-loads-aux", "event=0x03,umask=0x82");
 }
 
+static const char *skylake_without_pmu(void)
+{
+    return describe(NULL, 0,
+                    "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 85\nstepping : 4\n");
+}
+
 static const char *guest_without_pebs(void)
 {
     return temp_write(skylake(), PMUS "cpu/caps/max_precise", "0");
@@ -142,6 +149,8 @@ static void each_machine_gets_its_own_events(void **state)
         {skylake, "c2c", "4:1cd:1ep 4:82d0:0p"},
         {skylake, "tiers", "4:2d3:0p"},
         {with_auxiliary_event, "memory", "4:8203:0g 4:1cd:3pg"},
+        {alder_lake, "branches", NULL},
+        {skylake_without_pmu, "frontend", NULL},
         {guest_without_pebs, "memory", NULL},
     };
 
@@ -165,18 +174,24 @@ static void each_machine_gets_its_own_events(void **state)
     }
 }
 
-static bool check_study(const struct study_entry *entry, void *count)
+static bool check_study(const struct set_entry *entry, void *count)
 {
-    struct arena arena = {0};
-    struct study study;
+    struct selection selection = {0};
     struct error err;
+    struct resolver *resolver = resolver_open(NULL, &err);
+    struct study *study = study_open(entry->name, &err);
 
-    assert_true(study_find(entry->name, &arena, &study, &err));
-    assert_true(study.description && study.needs && study.way_count);
-    assert_true(!study.table || ranking_kind_find(study.table));
-    for (size_t i = 0; i < study.way_count; i++)
-        assert_non_null(study.ways[i].events);
-    arena_free(&arena);
+    assert_true(*entry->description);
+    assert_true(!*study_table(study) || ranking_kind_find(study_table(study)));
+
+    /* It gets past the last variant only if every formula is sound. */
+    while (study_next(study, resolver, &selection, &err))
+        continue;
+    assert_contains(err.cause, "' needs ");
+    assert_false(text_ends_with(err.cause, "needs "));
+    selection_free(&selection);
+    study_close(study);
+    resolver_close(resolver);
     return ++*(int *)count;
 }
 

@@ -1,0 +1,88 @@
+/* What the files of the builder share. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "countertop/base/string_pool.h"
+#include "countertop/event/set_builder.h"
+#include "countertop/frame/formula.h"
+#include "countertop/kernel/cpu_identity.h"
+#include "event/lookup.h"
+
+struct named_text {
+    const char *name;
+    const char *text;
+    bool used;
+};
+
+typedef VECTOR(struct named_text) named_texts;
+
+struct builder {
+    struct resolver *resolver;
+    struct selection *selection;
+    struct scope *scope;
+    struct arena arena;
+    named_texts defines; /* the user's, which win over a set's */
+
+    /* Of the set that is being added. */
+    named_texts set_defines;
+    named_texts aliases; /* its events, each with its name in the selection */
+    size_t mapped_boxes; /* how many boxes there are, if a box map is in use; else 0 */
+
+    struct cpu_identity cpu;
+    struct string_pool probed;
+    struct hashmap probes;
+    size_t failed_probes;
+    size_t expanded_bytes;
+};
+
+/* What an event is like on this machine. */
+struct probe {
+    bool known;
+    size_t sources;
+    double scale;
+};
+
+/* Of the selection's event of that name, or else of what the name would resolve to. */
+struct probe builder_probe(struct builder *builder, const char *name);
+
+/* Resolves a list into `out->events`, which the caller frees, with the selection's arena and group
+ * numbers. Nothing is selected yet. */
+bool builder_resolve(struct builder *builder, const char *list, struct selection *out,
+                     struct error *err);
+
+/* Selects an event under a name of its own, unless the selection has it already. Returns the
+ * selection's event, or NULL. */
+struct event_spec *builder_place(struct builder *builder, const struct event_spec *event,
+                                 struct error *err);
+
+/* The selected event that counts the same as `event`, under whatever name; or NULL. */
+struct event_spec *builder_find_counter(const struct builder *builder,
+                                        const struct event_spec *event);
+struct event_spec *builder_find_event(const struct builder *builder, const char *name);
+struct metric_spec *builder_find_metric(const struct builder *builder, const char *name);
+struct named_text *named_text_find(const named_texts *list, const char *name);
+
+bool builder_note(struct builder *builder, struct error *err, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Fills an empty list, which the caller frees, with steps that ask nothing about the machine.
+ * `pmu` is the core type that the formula is for, or "". If it asks about something that this
+ * machine lacks, `err->errnum` is ENOENT. */
+bool builder_expand(struct builder *builder, const char *formula, const char *pmu, step_list *out,
+                    struct error *err);
+
+/* builder_add_set(), for a set that is loaded. */
+bool builder_apply_set(struct builder *builder, const char *name, const struct ini_file *set,
+                       bool strict, struct error *err);
+
+/* Selects a metric, and the inputs that it lacks as hidden events. */
+bool builder_place_metric(struct builder *builder, const struct metric_label *label,
+                          const char *pmu, bool optional, struct error *err);
+
+/* What strcmp_cpuid_str() answers. A zeroed `cpu` is filled in first. */
+bool cpu_is(struct cpu_identity *cpu, const char *pattern);
+
+/* Makes `step` the number that #name stands for here. False if that cannot be told. */
+bool literal_value(const char *name, struct step *step, struct error *err);
