@@ -24,9 +24,13 @@ class Forms(harness.TestCase):
         self.assertEqual(totals(last_frame(event, "--", program, 1234)), {event: 1234})
 
     @harness.needs(pathlib.Path("/sys/bus/event_source/devices/msr").exists(), "needs x86")
-    def test_a_sysfs_event_counts_at_the_rate_of_its_clock(self):
-        counts = totals(last_frame("msr/tsc/,cpu-clock", "-n", 1, "-d", 0.2))
-        self.assertTrue(0.4 < counts["msr/tsc/"] / counts["cpu-clock"] < 8, counts)  # GHz
+    @harness.needs_program("perf")
+    def test_a_sysfs_event_counts_at_the_rate_that_perf_finds(self):
+        ours = last_frame("msr/tsc/", "-n", 1, "-d", 0.5)["all"]["counts"]["msr/tsc/"]
+        line = harness.run("stat", "-a", "-x,", "-e", "msr/tsc/", "sleep", 0.5, program="perf").stderr
+        ticks, _, _, running_ns, *_ = line.split(",")
+        self.assertAlmostEqual(ours["raw"] / ours["running_ns"] / (int(ticks) / int(running_ns)), 1,
+                               delta=0.01)
 
     def test_a_group_counts_whatever_it_can(self):
         frame = last_frame("{cycles,cs}", "--", "sleep", 0.01)

@@ -1,5 +1,6 @@
 """The real program, again and again, with each of its system calls failing in turn."""
 
+import mmap
 import re
 
 import counting
@@ -10,10 +11,15 @@ MARK = re.compile(r"^failing_call: (.*)\n", re.M)
 
 def run(doomed, *args):
     """In a PID namespace, so that /proc is short and the same each time, and nothing is left."""
-    done = harness.run("--pid", "--fork", "--kill-child", "--mount-proc",
+    done = harness.run("--pid", "--fork", "--kill-child", "--mount-proc", "setarch", "--addr-no-randomize",
                        harness.workload("failing_call"), doomed, harness.BINARY, *args,
                        program="unshare", status=None)
     return done, MARK.search(done.stderr)[1]
+
+
+def counted_job(engine):
+    return ("--engine", engine, "-f", "json", "-e", "faults", "--log", "log", "--socket", "socket",
+            "--", harness.workload("fixed_faults"))
 
 
 def call_count(*args):
@@ -24,10 +30,12 @@ def call_count(*args):
 @harness.needs_no_sanitizer
 class FailingCalls(harness.TestCase):
     def sweep(self, engine):
-        """Each run gives the right total, or one that is marked, or an error that has a cause."""
-        args = ("--engine", engine, "-f", "json", "-e", "faults", "--log", "log", "--socket", "socket",
-                "--", harness.workload("touch_pages"))
-        truth = counting.total(harness.frames(run(-1, *args)[0].stdout), "faults")
+        """Each run gives the exact total, or one that is marked, or an error that has a cause."""
+        args = counted_job(engine)
+        # /proc also has the faults from before the exec, so its totals are always marked.
+        undisturbed, _ = run(-1, *counted_job("tasks" if engine == "proc" else engine))
+        truth = counting.total(harness.frames(undisturbed.stdout), "faults")
+        self.assertIn(truth - (1 << 20) // mmap.PAGESIZE, range(8), "its code, and the exec's own")
         outcomes = set()
 
         # Up to the last two calls of --version, it is the dynamic loader that runs.
@@ -42,10 +50,11 @@ class FailingCalls(harness.TestCase):
                 continue
             faults = counting.count(harness.frames(done.stdout)[-1]["all"], "faults")
             self.assertNotEqual(faults["total"], 0, where)
-            if faults["total"] is not None and "total_quality" not in faults:
-                self.assertAlmostEqual(faults["total"], truth, delta=truth / 10, msg=where)
-            outcomes.add("missing" if faults["total"] is None else "number")
-        self.assertLessEqual({"error", "number"}, outcomes)
+            if faults["total"] is not None:
+                outcomes.add(quality := faults.get("total_quality", "exact"))
+                if quality == "exact":
+                    self.assertEqual(faults["total"], truth, where)
+        self.assertLessEqual({"error", "estimate" if engine == "proc" else "exact"}, outcomes)
 
     @harness.needs_bpf
     def test_bpf(self):

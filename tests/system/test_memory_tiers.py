@@ -1,6 +1,7 @@
 """--set memory-tiers on described servers."""
 
 import os
+import time
 
 import harness
 import set_machines as machines
@@ -94,19 +95,31 @@ class Encodings(harness.TestCase):
 
 @harness.needs_root
 class Counting(harness.TestCase):
-    def test_the_set_runs_on_boxes_that_count_nanoseconds(self):
-        done = harness.run(*SET, "--define", "k=10", "-f", "json", "-d", "0.2", "-n", "2",
-                           root=machines.software_xeon())
-        frame = harness.frames(done.stdout)[-1]
-        metrics = frame["sockets"][0]["metrics"]
-        self.assertAlmostEqual(metrics["local-mlp"], 1, delta=0.2)
-        self.assertAlmostEqual(metrics["remote-latency"], 1, delta=0.3)
+    def count(self, *args, boxes):
+        """One frame, in which so many boxes have each counted the nanoseconds of a sleep."""
+        sleep_ns, root = 300_000_000, machines.software_xeon()
+        started_ns = time.monotonic_ns()
+        done = harness.run(*args, "-f", "json", "-d", 3600, "-a", "--", "sleep", sleep_ns / 1e9, root=root)
+        run_ns = time.monotonic_ns() - started_ns
+        (frame,) = harness.frames(done.stdout)
+        for name, count in frame["sockets"][0]["counts"].items():
+            self.assertTrue(sleep_ns <= count["raw"] / boxes <= run_ns, f"{name}: {count} in {run_ns} ns")
+        return frame
 
-        inserts = frame["sockets"][0]["counts"]["local-inserts"]["delta"]
-        self.assertAlmostEqual(metrics["local-bandwidth"] * frame["interval"] / inserts, 64, 1)
+    def test_the_set_runs_on_boxes_that_count_nanoseconds(self):
+        frame = self.count(*SET, "--define", "k=10", boxes=len(machines.BOXES))
+        metrics, counts = frame["sockets"][0]["metrics"], frame["sockets"][0]["counts"]
+        for tier in "local", "remote":
+            occupancy, busy, inserts, clocks = (counts[f"{tier}-{name}"]["delta"]
+                                                for name in ("occupancy", "busy", "inserts", "clocks"))
+            tick_ns = counts[f"{tier}-clocks"]["enabled_ns"] / clocks
+            self.assertAlmostEqual(metrics[f"{tier}-mlp"], occupancy / busy, 9)
+            self.assertAlmostEqual(metrics[f"{tier}-latency"], occupancy / inserts * tick_ns, 9)
+            self.assertAlmostEqual(metrics[f"{tier}-bandwidth"] * frame["interval"] / inserts, 64, 6)
+
         for cpu in frame["cpus"]:
             stalls = 10 * cpu["counts"]["local-misses"]["delta"] / metrics["local-mlp"]
-            self.assertAlmostEqual(cpu["metrics"]["local-stalls"] * frame["interval"] / stalls, 1, 2)
+            self.assertAlmostEqual(cpu["metrics"]["local-stalls"] * frame["interval"] / stalls, 1, 6)
             self.assertIsNone(cpu["metrics"]["local-mlp"])
 
     def test_a_window_that_ran_too_briefly_has_no_value(self):
@@ -125,11 +138,8 @@ class Counting(harness.TestCase):
         cpu = min(os.sched_getaffinity(0))
         mapped = own_set(f"[set]\ninclude = memory-tiers\n"
                          f"[box-map]\ncpu {cpu} = uncore_cha_3/tid_en=1/\n")
-        done = harness.run("--set", mapped, "-C", cpu, "-f", "json", "-d", "0.2", "-n", "2",
-                           root=machines.software_xeon())
-        first, frame = harness.frames(done.stdout)
+        frame = self.count("--set", mapped, "-C", cpu, boxes=1)
         inserts = frame["all"]["counts"]["local-inserts"]["delta"]
-        self.assertAlmostEqual(inserts / 1e9 / frame["interval"], 1, delta=0.5)  # one box's clock
         self.assertAlmostEqual(frame["all"]["metrics"]["local-bandwidth"] * frame["interval"] / inserts,
-                               64 * len(machines.BOXES), 1)
-        self.assertIn("local-bandwidth", [m["name"] for m in first["formulas"] if m.get("model")])
+                               64 * len(machines.BOXES), 6)
+        self.assertIn("local-bandwidth", [m["name"] for m in frame["formulas"] if m.get("model")])

@@ -13,6 +13,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import harness
+import set_machines
 
 THREE_TO_ONE = harness.workload("three_to_one")
 CALLS = {name: f"syscalls:sys_enter_{name}" for name in ("getsid", "getppid", "getpgid")}
@@ -159,13 +160,18 @@ class ExactCounts(Case):
             "sys/bus/event_source/devices/uncore_box/cpumask": cpu,
             "sys/bus/event_source/devices/uncore_box/format/event": "config:0-7",
         })
-        busy = self.start_ready("three_to_one")
-        os.sched_setaffinity(busy.pid, {cpu})
-        path, _ = record("-e", "uncore_box/event=0/", "-c", 1000000, "--time", 0.2,
-                         "-p", f"{caller.pid},{busy.pid}", root=root)
-        result = report(path, "--by", "cpu")
-        self.assertEqual([row["name"] for row in result["rows"]], [str(cpu)])
-        self.assertLess(result["samples"], 1.2 * result["duration_ns"] / 1000000)
+        maker = self.start_ready("fault_maker")
+        os.sched_setaffinity(maker.pid, {cpu})
+        self.make_calls(maker, "stayers 1")
+        self.make_calls(maker, "touch 1")
+        path, recorder = self.start_recording("-e", f"uncore_box/event={set_machines.PAGE_FAULTS}/", "-c", 1,
+                                              "-p", f"{caller.pid},{maker.pid}", root=root)
+        self.make_calls(maker, "touch 300")
+        self.assertEqual(recorder.stop(), 0)
+        self.assertEqual(list(samples_by(path, "cpu")), [str(cpu)])
+        rows = report(path, "--by", "thread")["rows"]
+        self.assertEqual([row["samples"] for row in rows
+                          if row["pid"] == maker.pid != row["tid"]], [300])
 
     def test_the_faults_study_finds_the_pages_that_were_touched(self):
         path, done = record("--study", "faults", "--", harness.workload("touch_pages"))

@@ -70,7 +70,7 @@ class Recipes(screens.TestCase):
         self.burst(cast, 20000)
         then = len(harness.frames(log))
         harness.wait_until(lambda: len(harness.frames(log)) >= then + 30)
-        self.assertNotIn("spike", terminal.screen())
+        terminal.wait_for(lambda screen: "napper" in screen and "spike" not in screen)
         terminal.keys(*keys_for("What spiked 30 seconds ago"))
         terminal.wait_for(lambda screen: "PAUSED -" in screen and " spike " in first_row(screen))
 

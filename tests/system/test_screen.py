@@ -127,10 +127,12 @@ class Picker(screens.TestCase):
         self.assertGreaterEqual(number(cell(kept, "all", "faults")),
                                 number(cell(before, "all", "faults")))
         shell.send("1234\n")
-        terminal.wait_for(matches(r"^ +all .* 1234 +1234$"))
+        self.assertIn("3 mem:", terminal.wait_for(matches(r"^ +all .* 1234 +1234$")))
         terminal.keys("DC")
-        self.assertNotIn("2 mem:", terminal.wait_for("Removed mem:"))
-        terminal.wait_for(matches(r"^ +all .*\d +1234$"))
+        terminal.wait_for("Removed mem:")
+        terminal.wait_for(lambda screen: "3 mem:" not in screen)
+        shell.send("1\n")
+        terminal.wait_for(matches(r"^ +all .*s +\d+ +1235$"))  # time, faults and calls alone
 
     def test_the_time_stamp_counter_is_added(self):
         if not os.path.exists("/sys/bus/event_source/devices/msr/events/tsc"):

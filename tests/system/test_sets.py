@@ -12,6 +12,8 @@ FRACTIONS = ["topdown-retiring", "topdown-bad-spec", "topdown-fe-bound", "topdow
 WITH_SLOTS = {"slots": "event=0,umask=4"} | {
     name: f"event=0,umask={0x80 + i}" for i, name in enumerate(FRACTIONS)}
 OLDER = ["total-slots", "slots-issued", "slots-retired", "fetch-bubbles", "recovery-bubbles"]
+ZEN4 = ["unhalted-cycles", "retired-ops", "dispatched-ops", "frontend-slots", "backend-slots",
+        "sibling-slots"]
 
 
 def topdown(files, **options):
@@ -72,20 +74,32 @@ class BuiltIn(harness.TestCase):
 
     @harness.needs_root
     def test_topdown_divides_the_slots(self):
-        """Every event is the same clock here, so each method gives shares that are known."""
+        """Every event is a clock here. No two read quite the same, so each formula shows its inputs."""
+        def intel(*fractions):
+            return [part / sum(fractions) for part in fractions]
+
+        def older_intel(total, issued, retired, fetch, recovery):
+            slots, lost = 8 * total, 2 * recovery
+            parts = retired, issued - retired + lost, fetch, slots - fetch - issued - lost
+            return [part / slots for part in parts]
+
+        def zen4(cycles, retired, dispatched, *lost):
+            return [part / (6 * cycles) for part in (retired, max(dispatched - retired, 0), *lost)]
+
         formats = {"event": "config1:0-11", "umask": "config2:0-7"}
         older = {f"topdown-{name}": f"event={i}" for i, name in enumerate(OLDER)}
-        older |= {"topdown-total-slots.scale": 8, "topdown-recovery-bubbles.scale": 2}
-        for cpu, aliases, want in (
-                (("GenuineIntel", 6, 0x8F), {n: WITH_SLOTS[n] for n in FRACTIONS}, [25] * 4),
-                (("GenuineIntel", 6, 0x55), older, [12.5, 25, 12.5, 50]),
-                (("AuthenticAMD", 25, 0x11), {}, [100 / 6, 0, 100 / 6, 100 / 6, 100 / 6])):
+        scales = {"topdown-total-slots.scale": 8, "topdown-recovery-bubbles.scale": 2}
+        for cpu, aliases, inputs, method in (
+                (("GenuineIntel", 6, 0x8F), {n: WITH_SLOTS[n] for n in FRACTIONS}, FRACTIONS, intel),
+                (("GenuineIntel", 6, 0x55), older | scales, older, older_intel),
+                (("AuthenticAMD", 25, 0x11), {}, ZEN4, zen4)):
             root = harness.tree(machines.x86(*cpu, machines.real_cpus())
                                 | machines.pmu("cpu", machines.SOFTWARE, formats, aliases))
-            done = harness.run("--set", "topdown", "-f", "json", "-d", "0.2", "-n", "1", root=root)
-            shares = harness.frames(done.stdout)[0]["all"]["metrics"]
-            for (name, share), wanted in zip(shares.items(), want, strict=True):
-                self.assertAlmostEqual(share, wanted, delta=4, msg=f"{name} on {cpu}")
+            done = harness.run("--set", "topdown", "-f", "json", "-d", "0.05", "-n", "1", root=root)
+            row = harness.frames(done.stdout)[0]["all"]
+            want = method(*(row["counts"][name]["delta"] for name in inputs))
+            for (name, share), wanted in zip(row["metrics"].items(), want, strict=True):
+                self.assertAlmostEqual(share, 100 * wanted, 9, msg=f"{name} on {cpu}")
 
     @harness.needs_root
     def test_the_tracepoint_sets_count(self):

@@ -115,7 +115,7 @@ class Kinds(screens.TestCase):
 
     def test_the_mouse_sorts_and_scrolls(self):
         terminal = self.monitor("-e", "faults", env={"TERM": "xterm-256color"})
-        lines = terminal.screen().splitlines()
+        lines = terminal.wait_for("▼%CPU").splitlines()
         y = next(y for y, line in enumerate(lines) if "▼%CPU" in line)
         place = f"{lines[y].index('faults') + 1};{y + 1}"
         terminal.type(f"\033[<0;{place}M\033[<0;{place}m")
