@@ -6,17 +6,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const keys[] = {"function", "thread", "cpu",   "event",      "page",  "line",
                                        "fetch",    "branch", "level", "contention", "remote"};
     const unsigned choice = size ? data[size - 1] : 0;
-    struct report report = {.request.format = (enum report_format)(choice % 4)};
+    const struct report_request request = {
+        .format = (enum report_format)(choice % 4),
+        .by = choice / 4 < COUNT_OF(keys) && choice % 4 <= REPORT_JSON ? keys[choice / 4] : NULL};
     struct buffer output = {0};
     struct error err;
+    struct report *report = report_open(&request, &err);
 
-    if (choice / 4 < COUNT_OF(keys))
-        report.request.by = ranking_kind_find(keys[choice / 4]);
-    if (made_read(data, size, &report, &err))
-        report_write(&report, &output);
+    if (made_read(data, size, report, &err))
+        report_write(report, &output);
     if (output.failed || !utf8_valid(buffer_text(&output)) || strchr(buffer_text(&output), '\033'))
         abort();
     buffer_free(&output);
-    report_free(&report);
+    report_close(report);
     return 0;
 }

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "countertop/profile/append.h"
+#include "profile/perf_data/append.h"
 #include "profile/record/sampling_plan.h"
 
 static void add_events(struct buffer *file, const struct made_event *events)
@@ -91,23 +91,23 @@ void made_rename(struct buffer *file, uint64_t time, const char *name)
 bool made_read(const void *bytes, size_t size, struct report *report, struct error *err)
 {
     const int fd = memfd_create("recording", MFD_CLOEXEC);
-    const bool fine = (pwrite(fd, bytes, size, 0) == (ssize_t)size || error_no_memory(err)) &&
-                      report_read(report, fd, "made", err);
+    const bool ok = (pwrite(fd, bytes, size, 0) == (ssize_t)size || error_no_memory(err)) &&
+                    report_read(report, fd, "made", err);
 
     close(fd);
-    return fine;
+    return ok;
 }
 
 const char *made_report(const struct buffer *file, struct report_request request)
 {
     static struct buffer output;
-    struct report report = {.request = request};
     struct error err;
-    const bool fine = made_read(file->data, file->length, &report, &err);
+    struct report *report = report_open(&request, &err);
+    const bool ok = report && made_read(file->data, file->length, report, &err);
 
     buffer_clear(&output);
-    if (fine)
-        report_write(&report, &output);
-    report_free(&report);
-    return fine && !output.failed ? buffer_text(&output) : NULL;
+    if (ok)
+        report_write(report, &output);
+    report_close(report);
+    return ok && !output.failed ? buffer_text(&output) : NULL;
 }

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "countertop/base/buffer.h"
-#include "countertop/profile/report.h"
+#include "profile/report/report.h"
 
 enum {
     MADE_PID = 100,
@@ -53,7 +53,7 @@ void made_add(struct buffer *file, struct made_sample sample);
 /* A thread is renamed at that time. */
 void made_rename(struct buffer *file, uint64_t time, const char *name);
 
-/* Reads `size` bytes as a file. Call report_free() whatever the result. */
+/* Reads `size` bytes as a file. */
 bool made_read(const void *bytes, size_t size, struct report *report, struct error *err);
 
 /* The report's output, which lasts until the next call; NULL if the file is refused. */

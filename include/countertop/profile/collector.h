@@ -1,14 +1,14 @@
-/* Opens a plan's events for a scope, with one ring for each CPU that they all share, and empties
- * the rings. One thread uses a collector. */
+/* Samples events in a scope, with one ring for each CPU that they all share, and empties the rings.
+ * One thread uses a collector. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "countertop/base/buffer.h"
+#include "countertop/event/selection.h"
 #include "countertop/kernel/scope.h"
-#include "profile/record/rings.h"
-#include "profile/record/sampling_plan.h"
+#include "countertop/profile/sampling.h"
 
 struct collector;
 
@@ -17,11 +17,28 @@ struct collector_request {
     bool one_ring;    /* for a scope of one thread: follow it from CPU to CPU */
 };
 
-/* Borrows `plan` and `scope`. Nothing is sampled yet. */
-struct collector *collector_open(const struct sampling_plan *plan, const struct scope *scope,
-                                 struct collector_request request, struct error *err);
-/* Accepts NULL. */
+/* Borrows `scope` until collector_close(), which accepts NULL. */
+struct collector *collector_new(const struct scope *scope, struct error *err);
 void collector_close(struct collector *collector);
+
+/* Finds out how each event can be sampled, in place of any earlier choice. Fails, with the first
+ * refusal, if none can. */
+bool collector_choose(struct collector *collector, const struct selection *selection,
+                      const struct sampling_request *request, struct error *err);
+/* The name of the Nth chosen event, and why the Nth of the others is left out. NULL past the end.
+ */
+const char *collector_event(const struct collector *collector, size_t index);
+const struct error *collector_refusal(const struct collector *collector, size_t index);
+/* Whether a chosen event belongs to a socket, whatever the scope. */
+bool collector_has_shared_event(const struct collector *collector);
+
+/* Opens the chosen events. Nothing is sampled yet. */
+bool collector_open(struct collector *collector, struct collector_request request,
+                    struct error *err);
+
+/* Append the records that name the events, and the scope's tasks and mappings as they are now. */
+void collector_describe_events(const struct collector *collector, struct buffer *out);
+void collector_describe_tasks(const struct collector *collector, struct buffer *out);
 
 /* Starts with names and mappings, and adds records for those that exist already. Sampling follows,
  * or for a command at its exec. */

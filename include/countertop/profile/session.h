@@ -2,53 +2,24 @@
  * with the means to name its thread and its code. One thread uses a session. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <sys/types.h>
 
-#include "profile/perf_data/recording.h"
-#include "profile/perf_data/sample.h"
-#include "profile/symbols/symbols.h"
-#include "profile/symbols/tasks.h"
+#include "countertop/base/buffer.h"
+#include "countertop/profile/function.h"
 
+struct sample;
 struct session;
 
 /* Returns false when memory runs out. */
 typedef bool sample_handler(struct session *session, const struct sample *sample, void *context);
-
-struct losses {
-    uint64_t overflowed; /* records that found a ring full, as far as the ring could say so */
-    uint64_t dropped;    /* samples that the hardware lost */
-    bool settled;        /* the next two are known: they are exact, and replace `overflowed` */
-    uint64_t samples;
-    uint64_t descriptions; /* records of names and mappings */
-    uint64_t throttled;    /* times that the kernel paused an event for taking too long */
-};
-
-uint64_t losses_total(const struct losses *losses);
-
-struct session {
-    struct recording recording;
-    struct symbols symbols;
-    struct tasks tasks;
-    struct losses losses;
-    uint64_t malformed; /* records that were left out */
-
-    sample_handler *handle;
-    void *context;
-    struct cached_place *cache;
-};
 
 /* NULL when memory runs out. */
 struct session *session_open(sample_handler *handle, void *context);
 /* Accepts NULL. */
 void session_close(struct session *session);
 
-/* Takes the next record, in the order of time. False when memory runs out. */
-bool session_take(struct session *session, const struct perf_record *record);
-
-struct place session_place(struct session *session, pid_t pid, enum cpu_mode mode,
-                           uint64_t address);
+/* Takes whole records of this machine, in the order of time. False when memory runs out. */
+bool session_take_all(struct session *session, const struct buffer *records);
 
 /* Stores the sampled function and then its callers, `most` in all, and returns how many. */
 size_t session_stack(struct session *session, const struct sample *sample,
@@ -56,3 +27,6 @@ size_t session_stack(struct session *session, const struct sample *sample,
 
 /* Looks again at what a running JIT has compiled. */
 void session_refresh(struct session *session, pid_t pid);
+
+/* The first reason why names are missing or in doubt; or "". */
+const char *session_note(const struct session *session);

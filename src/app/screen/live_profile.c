@@ -2,8 +2,8 @@
 #include "app/screen/live_profile.h"
 
 #include "countertop/base/clock.h"
+#include "countertop/base/hashmap.h"
 #include "countertop/profile/collector.h"
-#include "countertop/profile/describe.h"
 #include "countertop/profile/session.h"
 
 #define FALLBACK_EVENT "cpu-clock"
@@ -27,7 +27,6 @@ struct live_profile {
     pid_t pid;
     pid_t tid;
     struct scope scope;
-    struct sampling_plan plan;
     struct collector *collector;
     struct session *session;
     struct buffer records;
@@ -60,22 +59,10 @@ static bool take_sample(struct session *session, const struct sample *sample, vo
 
 static bool pass_records_on(struct live_profile *profile)
 {
-    struct cursor bytes = {.at = buffer_text(&profile->records), .left = profile->records.length};
-    struct perf_record record;
-    bool fine = !profile->records.failed;
+    const bool ok = session_take_all(profile->session, &profile->records);
 
-    while (fine && record_next(&bytes, &record))
-        fine = session_take(profile->session, &record);
     buffer_clear(&profile->records);
-    return fine;
-}
-
-static bool follows_threads(const struct sampling_plan *plan, const char *event, struct error *err)
-{
-    VECTOR_FOR_EACH (source, &plan->sources)
-        if (source->shared)
-            return error_fail(err, "%s belongs to a socket, not to a thread", event);
-    return true;
+    return ok;
 }
 
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
@@ -88,27 +75,32 @@ static bool open_event(struct live_profile *profile, struct resolver *resolver, 
                                              .per_task = true};
     struct selection selection = {0};
 
-    sampling_plan_free(&profile->plan);
-    if (resolver_add(resolver, event, &selection, err) &&
-        sampling_plan_make(&profile->plan, &selection, &request, err) &&
-        follows_threads(&profile->plan, event, err))
-        profile->collector = collector_open(&profile->plan, &profile->scope,
-                                            (struct collector_request){.one_ring = true}, err);
+    collector_close(profile->collector);
+    profile->collector = collector_new(&profile->scope, err);
+
+    const bool ok =
+        profile->collector && resolver_add(resolver, event, &selection, err) &&
+        collector_choose(profile->collector, &selection, &request, err) &&
+        (!collector_has_shared_event(profile->collector) ||
+         error_fail(err, "%s belongs to a socket, not to a thread", event)) &&
+        collector_open(profile->collector, (struct collector_request){.one_ring = true}, err);
     selection_free(&selection);
-    return profile->collector != NULL;
+    return ok;
 }
 
 static bool start(struct live_profile *profile, struct resolver *resolver, const char *event,
                   struct error *err)
 {
-    if (event && !open_event(profile, resolver, event, err))
+    const bool opened = event && open_event(profile, resolver, event, err);
+
+    if (event && !opened)
         buffer_printf(&profile->fallback_note, "sampling " FALLBACK_EVENT " instead: %s",
                       err->cause);
-    if (!profile->collector && !open_event(profile, resolver, FALLBACK_EVENT, err))
+    if (!opened && !open_event(profile, resolver, FALLBACK_EVENT, err))
         return false;
 
     profile->session = session_open(take_sample, profile);
-    describe_events(&profile->plan, &profile->records);
+    collector_describe_events(profile->collector, &profile->records);
     collector_start(profile->collector, &profile->records);
     profile->refreshed_ns = clock_monotonic_ns();
     return (profile->session && pass_records_on(profile)) || error_no_memory(err);
@@ -139,7 +131,6 @@ void live_profile_close(struct live_profile *profile)
         return;
     collector_close(profile->collector);
     session_close(profile->session);
-    sampling_plan_free(&profile->plan);
     buffer_free(&profile->records);
     buffer_free(&profile->fallback_note);
     buffer_free(&profile->note);
@@ -162,7 +153,7 @@ static void refresh_if_lost(struct live_profile *profile)
 
     if (!profile->met_unknown_code || now - profile->refreshed_ns < REFRESH_NS)
         return;
-    describe_tasks(&profile->plan, &profile->scope, &profile->records);
+    collector_describe_tasks(profile->collector, &profile->records);
     session_refresh(profile->session, profile->pid);
     profile->met_unknown_code = false;
     profile->refreshed_ns = now;
@@ -235,8 +226,6 @@ static void add_to_note(struct buffer *note, const char *text)
 
 const struct live_summary *live_profile_update(struct live_profile *profile)
 {
-    const struct symbols *symbols = &profile->session->symbols;
-
     refresh_if_lost(profile);
     collector_drain(profile->collector, &profile->records);
     if (!pass_records_on(profile) || !list_functions(profile))
@@ -246,11 +235,11 @@ const struct live_summary *live_profile_update(struct live_profile *profile)
     add_to_note(&profile->note,
                 collector_is_deserted(profile->collector) ? "the thread has ended" : "");
     add_to_note(&profile->note, buffer_text(&profile->fallback_note));
-    add_to_note(&profile->note, symbols->notes.count ? symbols->notes.items[0] : "");
+    add_to_note(&profile->note, session_note(profile->session));
 
     const struct ring_counts counts = collector_counts(profile->collector);
     profile->summary = (struct live_summary){
-        .event = profile->plan.events.items[0].name,
+        .event = collector_event(profile->collector, 0),
         .note = buffer_text(&profile->note),
         .samples = counts.samples,
         .lost = counts.lost,

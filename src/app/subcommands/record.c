@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "app/choose.h"
@@ -14,13 +15,12 @@
 #include "countertop/base/file.h"
 #include "countertop/base/number.h"
 #include "countertop/base/signals.h"
+#include "countertop/kernel/access.h"
 #include "countertop/kernel/hotplug.h"
 #include "countertop/kernel/launch.h"
-#include "countertop/profile/append.h"
 #include "countertop/profile/collector.h"
-#include "countertop/profile/describe.h"
+#include "countertop/profile/recording_writer.h"
 #include "countertop/profile/study.h"
-#include "countertop/profile/symbol_saver.h"
 
 /* The longest that a sample waits for the file, and so the most that SIGKILL can take. */
 #define TICK_NS (250 * NS_PER_MS)
@@ -30,15 +30,13 @@ struct recorder {
     struct scope scope;
     struct resolver *resolver;
     struct study *study; /* NULL if the user chose the events */
-    struct sampling_plan plan;
 
     struct launch launch;
     bool launched;
     int signal_fd;
     struct hotplug *hotplug;
     struct collector *collector;
-    struct symbol_saver saver;
-    uint64_t mappings_scanned;
+    struct recording_writer *writer;
     struct buffer records;
     struct record_file file;
     struct progress progress;
@@ -83,8 +81,7 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
         .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
     };
 
-    sampling_plan_free(&recorder->plan);
-    return sampling_plan_make(&recorder->plan, selection, &request, err);
+    return collector_choose(recorder->collector, selection, &request, err);
 }
 
 static bool plan_events(struct recorder *recorder, struct error *err)
@@ -95,8 +92,8 @@ static bool plan_events(struct recorder *recorder, struct error *err)
         make_plan(recorder, &selection, err);
 
     /* If none is left, the first refusal is the error. */
-    for (size_t i = ok ? 0 : 1; i < recorder->plan.refusals.count; i++)
-        report_error(&recorder->plan.refusals.items[i]);
+    for (size_t i = ok ? 0 : 1; collector_refusal(recorder->collector, i); i++)
+        report_error(collector_refusal(recorder->collector, i));
     selection_free(&selection);
     return ok;
 }
@@ -114,10 +111,10 @@ static bool plan_study(struct recorder *recorder, struct error *err)
         const bool planned = fits && make_plan(recorder, &selection, err);
 
         selection_free(&selection);
-        if (planned && !recorder->plan.refusals.count)
+        if (planned && !collector_refusal(recorder->collector, 0))
             return true;
         if (planned)
-            *err = recorder->plan.refusals.items[0];
+            *err = *collector_refusal(recorder->collector, 0);
         if (!fits && !tried)
             *err = unfit;
         if (!fits)
@@ -151,6 +148,7 @@ static bool prepare(struct recorder *recorder, struct error *err)
 
     if (!check_options(options, err) || !scope_from_options(options, &recorder->scope, err) ||
         !(recorder->resolver = resolver_open(options->event_list, err)) ||
+        !(recorder->collector = collector_new(&recorder->scope, err)) ||
         !prepare_command(recorder, err))
         return false;
     access_raise_descriptor_limit();
@@ -158,8 +156,7 @@ static bool prepare(struct recorder *recorder, struct error *err)
         return false;
 
     recorder->hotplug = hotplug_open();
-    recorder->collector = collector_open(&recorder->plan, &recorder->scope, request, err);
-    return recorder->collector != NULL;
+    return collector_open(recorder->collector, request, err);
 }
 
 static bool start(struct recorder *recorder, struct error *err)
@@ -169,11 +166,10 @@ static bool start(struct recorder *recorder, struct error *err)
     recorder->signal_fd = signals_open(NULL, err);
     if (recorder->signal_fd < 0)
         return false;
-    append_file_header(records);
-    describe_events(&recorder->plan, records);
-    describe_machine(&recorder->plan, &recorder->scope, recorder->options->command_line,
-                     study_name(recorder->options), records);
-    if (!describe_tracepoints(&recorder->plan, records, err))
+    recorder->writer = recording_writer_open(recorder->collector, &recorder->scope,
+                                             recorder->options->command_line,
+                                             study_name(recorder->options), records, err);
+    if (!recorder->writer)
         return false;
 
     const size_t tasks_at = records->length;
@@ -184,7 +180,7 @@ static bool start(struct recorder *recorder, struct error *err)
 
     /* A busy host has hundreds of containers, which mostly outlive the recording. */
     if (recorder->scope.kind != SCOPE_SYSTEM)
-        symbol_saver_scan(&recorder->saver, records, tasks_at);
+        recording_save_symbols(recorder->writer, records, tasks_at);
     return record_file_write(&recorder->file, records, err);
 }
 
@@ -192,12 +188,7 @@ static bool write_round(struct recorder *recorder, struct error *err)
 {
     if (!recorder->records.length && !recorder->records.failed)
         return true;
-
-    const uint64_t mappings = collector_counts(recorder->collector).mappings;
-    if (mappings != recorder->mappings_scanned)
-        symbol_saver_scan(&recorder->saver, &recorder->records, 0);
-    recorder->mappings_scanned = mappings;
-    append_round_end(&recorder->records);
+    recording_end_round(recorder->writer, &recorder->records);
     return record_file_write(&recorder->file, &recorder->records, err);
 }
 
@@ -280,14 +271,14 @@ static bool finish(struct recorder *recorder, struct error *err)
     collector_stop(recorder->collector, &recorder->records);
     if (!write_round(recorder, err))
         return false;
-    append_end_mark(&recorder->records, duration);
+    recording_end(&recorder->records, duration);
     if (!record_file_write(&recorder->file, &recorder->records, err))
         return false;
 
     describe_progress(recorder, &summary);
-    report_warning("recorded %s%s to %s: %s", recorder->plan.events.items[0].name,
-                   recorder->plan.events.count > 2 ? " and more" : "", recorder->file.output.name,
-                   buffer_text(&summary));
+    report_warning("recorded %s%s to %s: %s", collector_event(recorder->collector, 0),
+                   collector_event(recorder->collector, 1) ? " and more" : "",
+                   recorder->file.output.name, buffer_text(&summary));
     if (collector_counts(recorder->collector).lost)
         report_warning("to lose fewer, sample less often or give more --ring-pages");
     buffer_free(&summary);
@@ -328,9 +319,8 @@ int record_main(const struct options *options)
     }
     hotplug_close(recorder.hotplug);
     file_close(&recorder.signal_fd);
-    symbol_saver_free(&recorder.saver);
+    recording_writer_close(recorder.writer);
     buffer_free(&recorder.records);
-    sampling_plan_free(&recorder.plan);
     resolver_close(recorder.resolver);
     scope_free(&recorder.scope);
     study_close(recorder.study);

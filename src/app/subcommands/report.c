@@ -1,6 +1,7 @@
 /* countertop report: what a recording holds. */
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "app/exit_status.h"
@@ -62,31 +63,26 @@ static enum report_format choose_format(const struct options *options)
     return REPORT_TEXT;
 }
 
-static bool make_request(const struct options *options, struct report_request *out,
-                         struct error *err)
+static struct report_request make_request(const struct options *options,
+                                          struct paced_progress *progress)
 {
-    *out = (struct report_request){
-        .format = choose_format(options),
-        .by = options->by ? ranking_kind_find(options->by) : NULL,
+    const enum report_format format = choose_format(options);
+    const bool on_terminal =
+        format == REPORT_TEXT && to_standard_output(options) && isatty(STDOUT_FILENO);
+
+    return (struct report_request){
+        .format = format,
+        .by = options->by,
         .study = options->study,
         .event = options->only_event,
         .filter = options->filter,
-        .top = options->top,
+        .top = options->top
+                   ?: on_terminal ? TERMINAL_ROWS
+                                  : 0,
         .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
+        .progress = show_progress,
+        .context = progress,
     };
-    if (!out->top && out->format == REPORT_TEXT && to_standard_output(options) &&
-        isatty(STDOUT_FILENO))
-        out->top = TERMINAL_ROWS;
-
-    if (options->by && !out->by) {
-        error_usage(err, "cannot report by '%s'", options->by);
-        return error_remedy(err, "--by takes function, thread, cpu, event, page or line");
-    }
-    if (options->by && (out->format == REPORT_FOLDED || out->format == REPORT_SVG) &&
-        out->by != ranking_kind_find("function"))
-        return error_usage(err, "--by %s is for text and json: stacks are by function",
-                           options->by);
-    return true;
 }
 
 static int open_input(const char *path, struct error *err)
@@ -110,15 +106,9 @@ static bool check_output(const char *input, const struct options *options, struc
 static bool read_input(const struct options *options, struct report *report, struct error *err)
 {
     const char *path = options->input ?: DEFAULT_RECORDING;
-    struct paced_progress progress = {.next_ns = clock_monotonic_ns() + PROGRESS_STEP_NS};
     int fd = open_input(path, err);
-
-    report->reading = (struct read_state){.progress = show_progress, .context = &progress};
-
     const bool ok = fd >= 0 && check_output(path, options, err) &&
                     report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
-    progress_clear(&progress.line);
-    report->reading.context = NULL;
     file_close(&fd);
     return ok;
 }
@@ -135,20 +125,22 @@ static int write_output(const struct options *options, const struct report *repo
     else if (!file_replace(options->output, buffer_text(&text), text.length, 0666, &err))
         status = report_error(&err);
     buffer_free(&text);
-    VECTOR_FOR_EACH (warning, &report->warnings)
-        report_warning("%s", *warning);
+    for (size_t i = 0; report_warning_at(report, i); i++)
+        report_warning("%s", report_warning_at(report, i));
     return status;
 }
 
 int report_main(const struct options *options)
 {
-    struct report report = {0};
+    struct paced_progress progress = {.next_ns = clock_monotonic_ns() + PROGRESS_STEP_NS};
+    const struct report_request request = make_request(options, &progress);
     struct error err;
-    const int status =
-        make_request(options, &report.request, &err) && read_input(options, &report, &err)
-            ? write_output(options, &report)
-            : report_error(&err);
+    struct report *report = report_open(&request, &err);
+    const bool ok = report && read_input(options, report, &err);
 
-    report_free(&report);
+    progress_clear(&progress.line);
+
+    const int status = ok ? write_output(options, report) : report_error(&err);
+    report_close(report);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "countertop/profile/append.h"
+#include "profile/perf_data/append.h"
 
 #include <inttypes.h>
 #include <string.h>

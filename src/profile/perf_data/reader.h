@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "countertop/base/error.h"
-#include "countertop/profile/session.h"
+#include "profile/symbols/session.h"
 
 enum ending {
     ENDING_WHOLE,

@@ -8,7 +8,7 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/vector.h"
-#include "countertop/profile/session.h"
+#include "profile/symbols/session.h"
 
 struct queued_record {
     uint64_t time;

@@ -1,4 +1,4 @@
-#include "countertop/profile/collector.h"
+#include "profile/record/collector.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,9 @@
 #include "countertop/base/file.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
-#include "countertop/profile/append.h"
-#include "countertop/profile/describe.h"
+#include "profile/perf_data/append.h"
+#include "profile/record/describe.h"
+#include "profile/record/rings.h"
 
 enum {
     ANY_CPU = -1,
@@ -25,7 +26,7 @@ struct descriptor {
 };
 
 struct collector {
-    const struct sampling_plan *plan;
+    struct sampling_plan plan;
     const struct scope *scope;
     struct collector_request request;
     int epoll_fd;
@@ -56,7 +57,7 @@ static bool adopt(struct collector *collector, struct descriptor descriptor, str
         return error_no_memory(err);
     }
     if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu,
-                      collector->plan->sources.items[descriptor.source].event, err))
+                      collector->plan.sources.items[descriptor.source].event, err))
         return false;
     if (descriptor.source != TRACKER && descriptor.cpu != ANY_CPU)
         return true;
@@ -68,7 +69,7 @@ static bool adopt(struct collector *collector, struct descriptor descriptor, str
 
 static bool belongs_on(const struct collector *collector, size_t index, int cpu)
 {
-    const struct sampling_source *source = &collector->plan->sources.items[index];
+    const struct sampling_source *source = &collector->plan.sources.items[index];
 
     if (cpu == ANY_CPU)
         return true;
@@ -82,7 +83,7 @@ static bool belongs_on(const struct collector *collector, size_t index, int cpu)
         return false;
     /* A PMU lists only its online CPUs. */
     return !source->cpus || cpuset_has(source->cpus, cpu) ||
-           !cpuset_has(&collector->plan->online, cpu);
+           !cpuset_has(&collector->plan.online, cpu);
 }
 
 /* The group's first event among the descriptors from `first` on, or -1. */
@@ -91,7 +92,7 @@ static int find_leader(const struct collector *collector, size_t first, uint32_t
     for (size_t i = first; group && i < collector->descriptors.count; i++) {
         const struct descriptor *descriptor = &collector->descriptors.items[i];
 
-        if (collector->plan->sources.items[descriptor->source].group == group)
+        if (collector->plan.sources.items[descriptor->source].group == group)
             return descriptor->fd;
     }
     return -1;
@@ -100,7 +101,7 @@ static int find_leader(const struct collector *collector, size_t first, uint32_t
 static bool open_source(struct collector *collector, size_t index, struct perf_target target,
                         struct error *err)
 {
-    const struct sampling_plan *plan = collector->plan;
+    const struct sampling_plan *plan = &collector->plan;
     const struct sampling_source *source = &plan->sources.items[index];
     const enum scope_kind kind = source->shared ? SCOPE_SYSTEM : collector->scope->kind;
     const bool leads = target.group_fd < 0;
@@ -136,8 +137,8 @@ static bool open_sources(struct collector *collector, struct perf_target target,
 {
     const size_t first = collector->descriptors.count;
 
-    for (size_t i = 0; i < collector->plan->sources.count; i++) {
-        const struct sampling_source *source = &collector->plan->sources.items[i];
+    for (size_t i = 0; i < collector->plan.sources.count; i++) {
+        const struct sampling_source *source = &collector->plan.sources.items[i];
 
         if (source->shared != shared || !belongs_on(collector, i, target.cpu))
             continue;
@@ -203,31 +204,36 @@ static bool open_all(struct collector *collector, struct error *err)
            (collector->watched || error_fail(err, "what was to be sampled has ended"));
 }
 
-struct collector *collector_open(const struct sampling_plan *plan, const struct scope *scope,
-                                 struct collector_request request, struct error *err)
+struct collector *collector_new(const struct scope *scope, struct error *err)
 {
     struct collector *collector = malloc(sizeof *collector);
 
-    if (!collector) {
+    if (!collector)
         error_no_memory(err);
-        return NULL;
-    }
-    *collector = (struct collector){
-        .plan = plan,
-        .scope = scope,
-        .request = request,
-        .epoll_fd = -1,
-        .cgroup_fd = -1,
-        .covered = calloc(plan->sources.count, sizeof *collector->covered),
-        .online = plan->online,
-        .lost = calloc(plan->events.count, sizeof *collector->lost),
-    };
+    else
+        *collector = (struct collector){.scope = scope, .epoll_fd = -1, .cgroup_fd = -1};
+    return collector;
+}
+
+bool collector_choose(struct collector *collector, const struct selection *selection,
+                      const struct sampling_request *request, struct error *err)
+{
+    sampling_plan_free(&collector->plan);
+    return sampling_plan_make(&collector->plan, selection, request, err);
+}
+
+bool collector_open(struct collector *collector, struct collector_request request,
+                    struct error *err)
+{
+    const struct sampling_plan *plan = &collector->plan;
+
+    collector->request = request;
+    collector->covered = calloc(plan->sources.count, sizeof *collector->covered);
+    collector->online = plan->online;
+    collector->lost = calloc(plan->events.count, sizeof *collector->lost);
     rings_init(&collector->rings, request.ring_size,
                request.one_ring ? 0 : cpuset_count(&plan->online));
-    if (collector->covered && collector->lost ? open_all(collector, err) : error_no_memory(err))
-        return collector;
-    collector_close(collector);
-    return NULL;
+    return collector->covered && collector->lost ? open_all(collector, err) : error_no_memory(err);
 }
 
 void collector_close(struct collector *collector)
@@ -240,6 +246,7 @@ void collector_close(struct collector *collector)
     file_close(&collector->epoll_fd);
     file_close(&collector->cgroup_fd);
     VECTOR_FREE(&collector->descriptors);
+    sampling_plan_free(&collector->plan);
     free(collector->covered);
     free(collector->lost);
     free(collector);
@@ -259,7 +266,7 @@ void collector_start(struct collector *collector, struct buffer *out)
 {
     enable(collector, true);
     if (collector->scope->kind != SCOPE_COMMAND)
-        describe_tasks(collector->plan, collector->scope, out);
+        collector_describe_tasks(collector, out);
     enable(collector, false);
     collector->started = true;
 }
@@ -307,7 +314,7 @@ static void retire(struct collector *collector, const struct descriptor *descrip
 
     ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
     if (read(descriptor->fd, &reading, sizeof reading) == sizeof reading)
-        collector->lost[collector->plan->sources.items[descriptor->source].event] += reading.lost;
+        collector->lost[collector->plan.sources.items[descriptor->source].event] += reading.lost;
 }
 
 /* A CPU's own events stop for good when it goes. The kernel moves shared ones to another. */
@@ -317,7 +324,7 @@ static void close_on_cpus(struct collector *collector, const struct cpuset *cpus
 
     VECTOR_FOR_EACH (descriptor, &collector->descriptors) {
         if (!cpuset_has(cpus, descriptor->cpu) ||
-            collector->plan->sources.items[descriptor->source].shared) {
+            collector->plan.sources.items[descriptor->source].shared) {
             collector->descriptors.items[kept++] = *descriptor;
             continue;
         }
@@ -338,7 +345,7 @@ static void take_up_new_cpus(struct collector *collector, struct buffer *out)
     enable(collector, false);
 
     const size_t start = out->length;
-    describe_tasks(collector->plan, collector->scope, out);
+    collector_describe_tasks(collector, out);
     rings_date_records(&collector->rings, out, start);
 }
 
@@ -366,7 +373,7 @@ bool collector_follow_cpus(struct collector *collector, const struct cpuset *cha
 
 void collector_stop(struct collector *collector, struct buffer *out)
 {
-    const struct sampling_plan *plan = collector->plan;
+    const struct sampling_plan *plan = &collector->plan;
 
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         retire(collector, descriptor);
@@ -386,4 +393,39 @@ void collector_stop(struct collector *collector, struct buffer *out)
 struct ring_counts collector_counts(const struct collector *collector)
 {
     return collector->rings.counts;
+}
+
+const struct sampling_plan *collector_plan(const struct collector *collector)
+{
+    return &collector->plan;
+}
+
+const char *collector_event(const struct collector *collector, size_t index)
+{
+    /* The last is the tracker's. */
+    return index + 1 < collector->plan.events.count ? collector->plan.events.items[index].name
+                                                    : NULL;
+}
+
+const struct error *collector_refusal(const struct collector *collector, size_t index)
+{
+    return index < collector->plan.refusals.count ? &collector->plan.refusals.items[index] : NULL;
+}
+
+bool collector_has_shared_event(const struct collector *collector)
+{
+    VECTOR_FOR_EACH (source, &collector->plan.sources)
+        if (source->shared)
+            return true;
+    return false;
+}
+
+void collector_describe_events(const struct collector *collector, struct buffer *out)
+{
+    describe_events(&collector->plan, out);
+}
+
+void collector_describe_tasks(const struct collector *collector, struct buffer *out)
+{
+    describe_tasks(&collector->plan, collector->scope, out);
 }

@@ -7,8 +7,8 @@
 #include "countertop/kernel/cpu_identity.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/sysfs.h"
-#include "countertop/profile/append.h"
-#include "countertop/profile/describe.h"
+#include "profile/perf_data/append.h"
+#include "profile/record/describe.h"
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>

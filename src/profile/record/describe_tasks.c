@@ -4,8 +4,8 @@
 #include "countertop/base/file.h"
 #include "countertop/base/hashmap.h"
 #include "countertop/kernel/procfs.h"
-#include "countertop/profile/append.h"
-#include "countertop/profile/describe.h"
+#include "profile/perf_data/append.h"
+#include "profile/record/describe.h"
 
 struct file_key {
     uint64_t device;

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "countertop/kernel/tracefs.h"
-#include "countertop/profile/append.h"
-#include "countertop/profile/describe.h"
+#include "profile/perf_data/append.h"
+#include "profile/record/describe.h"
 
 static void append_name(struct buffer *out, const char *name)
 {

@@ -7,13 +7,7 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/error.h"
 #include "countertop/base/hashmap.h"
-
-struct ring_counts {
-    uint64_t samples;
-    uint64_t lost;
-    uint64_t throttled;
-    uint64_t mappings;
-};
+#include "countertop/profile/sampling.h"
 
 struct rings {
     size_t size;

@@ -7,6 +7,7 @@
 #include "countertop/base/error.h"
 #include "countertop/event/selection.h"
 #include "countertop/kernel/access.h"
+#include "countertop/profile/sampling.h"
 
 /* Every record carries these, so that all end in the same trailer. */
 #define TRAILER_FIELDS                                                                             \
@@ -17,15 +18,6 @@ struct trailer {
     uint64_t time;
     uint32_t cpu, unused;
     uint64_t id;
-};
-
-struct sampling_request {
-    uint64_t period; /* with both 0, the event's own terms or the default apply */
-    uint64_t frequency;
-    bool or_slower; /* if the kernel's limit is below that frequency */
-    bool call_chains;
-    bool code_only; /* no data addresses or payloads */
-    bool per_task;  /* the events will follow tasks, which takes less privilege */
 };
 
 /* An event on one PMU. */

@@ -2,7 +2,7 @@
 #include <jansson.h>
 #include <math.h>
 
-#include "countertop/profile/report.h"
+#include "profile/report/report.h"
 
 /* These setters take NULL for what could not be made, and note the failure in `out`. */
 static void set(json_t *object, const char *key, json_t *value, struct buffer *out)

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "countertop/profile/session.h"
 #include "profile/report/detail.h"
+#include "profile/symbols/session.h"
 
 /* A sample, with all that is needed to place it. */
 struct observation {

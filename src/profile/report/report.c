@@ -1,4 +1,4 @@
-#include "countertop/profile/report.h"
+#include "profile/report/report.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,7 +33,7 @@ static void choose_tables(struct report *report)
     /* A later release may have recorded a study that this one does not know. */
     struct study *study = name && !request->by ? study_open(name, &err) : NULL;
 
-    ranking_init(&report->table, request->by ?: ranking_kind_find("function"));
+    ranking_init(&report->table, ranking_kind_find(request->by ?: "function"));
     if (study && *study_table(study))
         ranking_init(&report->study_table, ranking_kind_find(study_table(study)));
     report->arena.failed |= err.errnum == ENOMEM;
@@ -168,6 +168,32 @@ static bool finish_tables(struct report *report, const char *name, struct error 
     return true;
 }
 
+static bool check_request(const struct report *report, struct error *err)
+{
+    const char *by = report->request.by;
+
+    if (by && !ranking_kind_find(by)) {
+        error_usage(err, "cannot report by '%s'", by);
+        return error_remedy(err, "--by takes function, thread, cpu, event, page or line");
+    }
+    return !by || !wants_stacks(report) || strcmp(by, "function") == 0 ||
+           error_usage(err, "--by %s is for text and json: stacks are by function", by);
+}
+
+struct report *report_open(const struct report_request *request, struct error *err)
+{
+    struct report *report = malloc(sizeof *report);
+
+    if (report)
+        *report = (struct report){
+            .request = *request,
+            .reading = {.progress = request->progress, .context = request->context}};
+    if (report ? check_request(report, err) : error_no_memory(err))
+        return report;
+    free(report);
+    return NULL;
+}
+
 bool report_read(struct report *report, int fd, const char *name, struct error *err)
 {
     struct study *study = report->request.study ? study_open(report->request.study, err) : NULL;
@@ -191,8 +217,10 @@ bool report_read(struct report *report, int fd, const char *name, struct error *
     return !report->arena.failed || error_no_memory(err);
 }
 
-void report_free(struct report *report)
+void report_close(struct report *report)
 {
+    if (!report)
+        return;
     VECTOR_FOR_EACH (tally, &report->tallies)
         stack_tree_free(&tally->stacks);
     VECTOR_FREE(&report->tallies);
@@ -201,6 +229,12 @@ void report_free(struct report *report)
     ranking_free(&report->study_table);
     session_close(report->session);
     arena_free(&report->arena);
+    free(report);
+}
+
+const char *report_warning_at(const struct report *report, size_t index)
+{
+    return index < report->warnings.count ? report->warnings.items[index] : NULL;
 }
 
 void report_get_facts(const struct report *report, struct report_facts *out)
@@ -233,43 +267,4 @@ size_t report_rows_of_event(const struct ranking *table, size_t first)
            table->rows.items[end].key.event == table->rows.items[first].key.event)
         end++;
     return end - first;
-}
-
-static void write_flame_graph(const struct report *report, struct buffer *out)
-{
-    const struct recording *recording = &report->session->recording;
-    const struct stack_tree *stacks = &report->tallies.items[report->stacks_event].stacks;
-    const uint64_t lost = losses_total(&report->session->losses);
-    struct buffer title = {0};
-
-    buffer_printf(&title, "%s: %" PRIu64 " samples",
-                  recording->events.items[report->stacks_event].name,
-                  stacks->nodes.items[0].samples);
-    if (recording->host)
-        buffer_printf(&title, " on %s", recording->host);
-    if (lost)
-        buffer_printf(&title, ", %" PRIu64 " lost", lost);
-    if (report->reading.ending != ENDING_WHOLE)
-        buffer_puts(&title, ", cut short");
-    stack_tree_write_svg(stacks, buffer_text(&title), recording->command_line ?: "", out);
-    out->failed |= title.failed;
-    buffer_free(&title);
-}
-
-void report_write(const struct report *report, struct buffer *out)
-{
-    switch (report->request.format) {
-    case REPORT_TEXT:
-        report_write_text(report, out);
-        break;
-    case REPORT_JSON:
-        report_write_json(report, out);
-        break;
-    case REPORT_FOLDED:
-        stack_tree_write_folded(&report->tallies.items[report->stacks_event].stacks, out);
-        break;
-    case REPORT_SVG:
-        write_flame_graph(report, out);
-        break;
-    }
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "countertop/base/buffer.h"
-#include "countertop/profile/session.h"
+#include "profile/symbols/session.h"
 
 enum {
     MAX_STACK_DEPTH = 1024

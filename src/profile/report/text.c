@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
-#include "countertop/profile/report.h"
+#include "profile/report/report.h"
 
 enum {
     LABEL_WIDTH = 10,

@@ -1,4 +1,4 @@
-#include "countertop/profile/session.h"
+#include "profile/symbols/session.h"
 
 #include "countertop/base/text.h"
 #include "profile/perf_data/layout.h"
@@ -176,6 +176,22 @@ bool session_take(struct session *session, const struct perf_record *record)
             leave_out(session);
         return !session->recording.arena.failed;
     }
+}
+
+bool session_take_all(struct session *session, const struct buffer *records)
+{
+    struct cursor bytes = {.at = buffer_text(records), .left = records->length};
+    struct perf_record record;
+    bool ok = !records->failed;
+
+    while (ok && record_next(&bytes, &record))
+        ok = session_take(session, &record);
+    return ok;
+}
+
+const char *session_note(const struct session *session)
+{
+    return session->symbols.notes.count ? session->symbols.notes.items[0] : "";
 }
 
 /* `space` is NULL for the kernel. */

@@ -8,17 +8,11 @@
 #include <sys/types.h>
 
 #include "countertop/base/string_pool.h"
+#include "countertop/profile/function.h"
 #include "profile/perf_data/recording.h"
 #include "profile/symbols/demangle.h"
 #include "profile/symbols/locate.h"
 #include "profile/symbols/symtab.h"
-
-/* There is one for each name and object, so they can be compared by address. Code without a symbol
- * is named after its object, as in "[libz.so.1]". */
-struct function {
-    const char *name;
-    const char *object;
-};
 
 extern const struct function unknown_function;
 

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "countertop/base/file.h"
-#include "countertop/profile/append.h"
+#include "profile/perf_data/append.h"
 #include "support/failing_alloc.h"
 #include "support/made_recording.h"
 
@@ -42,10 +42,10 @@ static void old_recordings_stay_readable(void **state)
     assert_contains(json, "\"arch\": \"x86_64\"");
     assert_contains(json, "\"cpuid_leaves\": [\"00000000.00 ");
     assert_contains(json, "\"name\": \"syscalls:sys_enter_getsid\", \"period\": 1");
-    assert_contains(made_report(file, (struct report_request){.by = ranking_kind_find("thread"),
-                                                              .format = REPORT_JSON}),
-                    "{\"name\": \"id_calls\", \"samples\": 4, \"events\": 4, \"percent\": 100, "
-                    "\"event\": \"syscalls:sys_enter_getppid\"");
+    assert_contains(
+        made_report(file, (struct report_request){.by = "thread", .format = REPORT_JSON}),
+        "{\"name\": \"id_calls\", \"samples\": 4, \"events\": 4, \"percent\": 100, "
+        "\"event\": \"syscalls:sys_enter_getppid\"");
     assert_contains(made_report(file, as_folded), ";main;");
 
     buffer_clear(file);
@@ -72,18 +72,18 @@ static void a_cut_at_any_offset_keeps_every_whole_record(void **state)
     append_end_mark(file, 1);
 
     for (size_t size = 0, whole = 0; size <= file->length; size++) {
-        struct report report = {0};
         struct error err;
+        struct report *report = report_open(&as_json, &err);
 
         whole += whole < COUNT_OF(ends) && size == ends[whole];
-        if (!made_read(file->data, size, &report, &err)) {
+        if (!made_read(file->data, size, report, &err)) {
             assert_true(size < PIPE_HEADER_SIZE + RECORD_HEADER_SIZE + STORED_ATTR_SIZE + 8);
         } else if (size >= preamble) {
-            assert_int_equal(report.samples, whole);
-            assert_int_equal(report.reading.ending,
+            assert_int_equal(report->samples, whole);
+            assert_int_equal(report->reading.ending,
                              size < file->length ? ENDING_CUT : ENDING_WHOLE);
         }
-        report_free(&report);
+        report_close(report);
     }
 }
 
@@ -95,13 +95,13 @@ static void a_cut_file_of_perf_is_never_called_whole(void **state)
 
     assert_true(file_read(fixture_path("profile/perf-6.1.data"), 1 << 20, file, &err));
     for (size_t size = 0; size < file->length; size += 13) {
-        struct report report = {.request.by = ranking_kind_find("event")};
+        struct report *report = report_open(&(struct report_request){.by = "event"}, &err);
 
-        if (made_read(file->data, size, &report, &err))
-            assert_int_equal(report.reading.ending, ENDING_CUT);
-        assert_true(report.samples >= samples);
-        samples = report.samples;
-        report_free(&report);
+        if (made_read(file->data, size, report, &err))
+            assert_int_equal(report->reading.ending, ENDING_CUT);
+        assert_true(report->samples >= samples);
+        samples = report->samples;
+        report_close(report);
     }
     assert_int_equal(samples, 10);
 }
@@ -179,8 +179,7 @@ static void events_are_never_added_together(void **state)
         made_report(file, (struct report_request){REPORT_FOLDED, .event = "two", .filter = "WORK"}),
         "program;work 1\n");
     assert_null(made_report(file, (struct report_request){.event = "tw"}));
-    assert_null(made_report(
-        file, (struct report_request){.by = ranking_kind_find("page"), .event = "two"}));
+    assert_null(made_report(file, (struct report_request){.by = "page", .event = "two"}));
 }
 
 static void the_closing_count_replaces_what_the_rings_told(void **state)

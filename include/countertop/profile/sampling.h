@@ -1,0 +1,21 @@
+/* How to sample, and what came of it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct sampling_request {
+    uint64_t period; /* with both 0, the event's own terms or the default apply */
+    uint64_t frequency;
+    bool or_slower; /* if the kernel's limit is below that frequency */
+    bool call_chains;
+    bool code_only; /* no data addresses or payloads */
+    bool per_task;  /* the events will follow tasks, which takes less privilege */
+};
+
+struct ring_counts {
+    uint64_t samples;
+    uint64_t lost;
+    uint64_t throttled;
+    uint64_t mappings;
+};

@@ -1,0 +1,43 @@
+/* Writes a report in the format that was asked for. */
+#include <inttypes.h>
+
+#include "profile/report/report.h"
+
+static void write_flame_graph(const struct report *report, struct buffer *out)
+{
+    const struct recording *recording = &report->session->recording;
+    const struct stack_tree *stacks = &report->tallies.items[report->stacks_event].stacks;
+    const uint64_t lost = losses_total(&report->session->losses);
+    struct buffer title = {0};
+
+    buffer_printf(&title, "%s: %" PRIu64 " samples",
+                  recording->events.items[report->stacks_event].name,
+                  stacks->nodes.items[0].samples);
+    if (recording->host)
+        buffer_printf(&title, " on %s", recording->host);
+    if (lost)
+        buffer_printf(&title, ", %" PRIu64 " lost", lost);
+    if (report->reading.ending != ENDING_WHOLE)
+        buffer_puts(&title, ", cut short");
+    stack_tree_write_svg(stacks, buffer_text(&title), recording->command_line ?: "", out);
+    out->failed |= title.failed;
+    buffer_free(&title);
+}
+
+void report_write(const struct report *report, struct buffer *out)
+{
+    switch (report->request.format) {
+    case REPORT_TEXT:
+        report_write_text(report, out);
+        break;
+    case REPORT_JSON:
+        report_write_json(report, out);
+        break;
+    case REPORT_FOLDED:
+        stack_tree_write_folded(&report->tallies.items[report->stacks_event].stacks, out);
+        break;
+    case REPORT_SVG:
+        write_flame_graph(report, out);
+        break;
+    }
+}
