@@ -122,3 +122,22 @@ void emit_text_if_any(struct buffer *out, const char *key, const char *text)
     if (*text)
         emit_text(out, key, text);
 }
+
+void emit_spaced(struct buffer *out, const struct buffer *json)
+{
+    bool quoted = false;
+
+    for (size_t at = 0, start = 0; at < json->length; at++) {
+        const char byte = json->data[at];
+        const bool separates = !quoted && (byte == ',' || byte == ':');
+
+        quoted ^= byte == '"';
+        at += byte == '\\';
+        if (separates || at + 1 == json->length) {
+            buffer_add(out, json->data + start, at + 1 - start);
+            buffer_fill(out, ' ', separates);
+            start = at + 1;
+        }
+    }
+    out->failed |= json->failed;
+}

@@ -47,12 +47,17 @@ static void end_line(struct buffer *out)
     buffer_putc(out, '\n');
 }
 
+static bool is_remark(const struct table *table, size_t column)
+{
+    return table->remark_width && column + 2 == table->columns;
+}
+
 static void put_cell(const struct table *table, size_t column, size_t width, const char *cell,
                      struct buffer *out)
 {
     const size_t used = width_of(cell);
     const size_t padding = width - MIN(width, used);
-    const bool left = column < table->left_aligned;
+    const bool left = column < table->left_aligned || is_remark(table, column);
 
     if (column + 1 == table->columns) {
         buffer_puts(out, cell);
@@ -73,10 +78,12 @@ void table_finish(struct table *table, struct buffer *out)
 
     for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {
         const size_t width = width_of(cell);
-        size_t *widest = &widths[index++ % table->columns];
+        const size_t column = index++ % table->columns;
 
-        if (width <= MAX_PADDING)
-            *widest = MAX(*widest, width);
+        if (is_remark(table, column))
+            widths[column] = MAX(widths[column], MIN(width, table->remark_width));
+        else if (width <= MAX_PADDING)
+            widths[column] = MAX(widths[column], width);
     }
     index = 0;
     for (const char *cell = first; cell < end; cell += strlen(cell) + 1) {

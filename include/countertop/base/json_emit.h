@@ -22,3 +22,6 @@ void emit_seconds(struct buffer *out, const char *key, uint64_t ns);
 /* These write nothing for false, or for empty text. */
 void emit_flag(struct buffer *out, const char *key, bool value);
 void emit_text_if_any(struct buffer *out, const char *key, const char *text);
+
+/* Appends finished JSON with a space after each comma and colon, for people to read too. */
+void emit_spaced(struct buffer *out, const struct buffer *json);

@@ -7,11 +7,12 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/text.h"
 
-/* Set the first three fields and zero the rest. The last cell of a row starts at its column and is
+/* Leave `cells` zeroed. The last cell of a row starts at its column and is
  * as long as it needs to be, so it is the place for names. */
 struct table {
     size_t columns;
     size_t left_aligned; /* so many of the first columns; the others go to the right */
+    size_t remark_width; /* if not 0, the last column but one goes left too, and is no wider */
     enum charset charset;
     struct buffer cells; /* each ends in a NUL */
 };

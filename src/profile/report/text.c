@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/table.h"
 #include "profile/report/report.h"
 
 enum {
@@ -35,59 +36,57 @@ static void add_summary(const struct report *report, struct buffer *out)
     buffer_putc(out, '\n');
 }
 
-static int width_of(const struct ranking_column *column)
-{
-    return MAX((int)strlen(column->heading), NUMBER_WIDTH);
-}
-
-static void add_number(struct buffer *out, double value, int width, int decimals, const char *unit)
+static void add_number(struct table *cells, double value, int decimals, const char *unit)
 {
     if (isnan(value))
-        buffer_printf(out, "%*s  ", width, "-");
+        table_add(cells, "-");
     else
-        buffer_printf(out, "%*.*f%s  ", width - (int)strlen(unit), decimals, value, unit);
+        table_printf(cells, "%.*f%s", decimals, value, unit);
 }
 
-static void add_headings(const struct ranking_kind *kind, size_t remark_width, struct buffer *out)
+/* The headings are padded, so that the tables of different events line up. */
+static struct table begin_table(const struct ranking_kind *kind, enum charset charset)
 {
+    struct table cells = {.columns = 3, .charset = charset};
+
     if (kind->has_no_share)
-        buffer_printf(out, "%*s  ", WEIGHT_WIDTH, "EVENTS");
+        table_printf(&cells, "%*s", WEIGHT_WIDTH, "EVENTS");
     else
-        buffer_printf(out, "%*s  ", NUMBER_WIDTH, "SHARE");
-    buffer_printf(out, "%*s  ", NUMBER_WIDTH + 2, "SAMPLES");
-    for (const struct ranking_column *column = kind->columns; column->key; column++)
-        buffer_printf(out, "%*s  ", width_of(column), column->heading);
+        table_printf(&cells, "%*s", NUMBER_WIDTH, "SHARE");
+    table_printf(&cells, "%*s", NUMBER_WIDTH + 2, "SAMPLES");
+    for (const struct ranking_column *column = kind->columns; column->key;
+         column++, cells.columns++)
+        table_printf(&cells, "%*s", NUMBER_WIDTH, column->heading);
     if (kind->remark_key) {
-        for (const char *at = kind->remark_key; *at; at++)
-            buffer_putc(out, (char)toupper((unsigned char)*at));
-        buffer_fill(out, ' ', remark_width - strlen(kind->remark_key) + 2);
+        char heading[WIDEST_REMARK] = "";
+
+        for (size_t i = 0; kind->remark_key[i]; i++)
+            heading[i] = (char)toupper((unsigned char)kind->remark_key[i]);
+        table_add(&cells, heading);
+        cells.remark_width = WIDEST_REMARK;
+        cells.columns++;
     }
-    buffer_printf(out, "%s\n", kind->name_heading);
+    table_add(&cells, kind->name_heading);
+    return cells;
 }
 
 /* The name comes last, where it can be as long as C++ makes it. */
-static void add_row(const struct report *report, const struct ranking *table,
-                    const struct ranking_row *row, size_t remark_width, struct buffer *out)
+static void add_row(const struct ranking *table, const struct ranking_row *row, struct table *cells)
 {
     if (table->kind->has_no_share)
-        add_number(out, (double)row->weight, WEIGHT_WIDTH, 0, "");
+        add_number(cells, (double)row->weight, 0, "");
     else
-        add_number(out, ranking_share(table, row), NUMBER_WIDTH, 2, "%");
-    add_number(out, (double)row->samples, NUMBER_WIDTH + 2, 0, "");
+        add_number(cells, ranking_share(table, row), 2, "%");
+    add_number(cells, (double)row->samples, 0, "");
     for (const struct ranking_column *column = table->kind->columns; column->key; column++) {
         const bool is_ratio = column->measure == MEASURE_MEAN_LATENCY ||
                               column->measure == MEASURE_MISPREDICTION_RATE;
 
-        add_number(out, ranking_cell(table, row, column), width_of(column), is_ratio, "");
+        add_number(cells, ranking_cell(table, row, column), is_ratio, "");
     }
-    if (row->remark) {
-        const size_t start = out->length;
-
-        text_escape(out, row->remark, report->request.charset);
-        buffer_fill(out, ' ', remark_width - MIN(out->length - start, remark_width) + 2);
-    }
-    text_escape(out, row->name, report->request.charset);
-    buffer_putc(out, '\n');
+    if (table->kind->remark_key)
+        table_add(cells, row->remark);
+    table_add(cells, row->name);
 }
 
 static void add_rows(const struct report *report, const struct ranking *table,
@@ -95,11 +94,7 @@ static void add_rows(const struct report *report, const struct ranking *table,
 {
     const struct ranking_kind *kind = table->kind;
     const size_t shown = report->request.top ? (size_t)MIN(count, report->request.top) : count;
-    size_t remark_width = kind->remark_key ? strlen(kind->remark_key) : 0;
-
-    for (size_t i = 0; i < shown; i++)
-        if (rows[i].remark)
-            remark_width = MAX(remark_width, strnlen(rows[i].remark, WIDEST_REMARK));
+    struct table cells = begin_table(kind, report->request.charset);
 
     buffer_printf(out, "\n%s: %" PRIu64 " samples", kind->title,
                   table->totals.items[rows->key.event].samples);
@@ -109,9 +104,9 @@ static void add_rows(const struct report *report, const struct ranking *table,
                     report->request.charset);
     }
     buffer_putc(out, '\n');
-    add_headings(kind, remark_width, out);
     for (size_t i = 0; i < shown; i++)
-        add_row(report, table, &rows[i], remark_width, out);
+        add_row(table, &rows[i], &cells);
+    table_finish(&cells, out);
     if (shown < count)
         buffer_printf(out, "... and %zu more: --top %zu shows all\n", count - shown, count);
 }

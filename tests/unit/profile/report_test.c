@@ -153,7 +153,7 @@ static void outside_text_stays_text_and_stacks_keep_their_shape(void **state)
     made_begin(*state, &awkward);
     made_add(*state, (struct made_sample){.ip = MADE_FUNCTION(2), .callers = {MADE_FUNCTION(0)}});
     assert_contains(made_report(*state, as_folded), "web:_a:b\\n;main;a:b<&>\\x1b[2J\\xff");
-    assert_contains(made_report(*state, as_json), "\"a;b<&>\\u001B[2J\\\\xff\\uFFFF\"");
+    assert_contains(made_report(*state, as_json), "\"a;b<&>\\u001b[2J\\\\xff\\uffff\"");
     assert_contains(made_report(*state, (struct report_request){0}),
                     " a;b<&>\\x1b[2J\\xff\\uffff\n");
     assert_contains(made_report(*state, (struct report_request){.format = REPORT_SVG}),
