@@ -24,7 +24,8 @@ bool present_check(const struct options *options, struct error *err)
 
 int present(struct source *source, const struct options *options)
 {
-    const int status = (screen_wanted(options) ? screen_run : batch_run)(source, options);
+    const int status =
+        screen_wanted(options) ? screen_run(source, options) : batch_run(source, options, true);
 
     return exit_status_with_command(status, source->ops->close(source));
 }

@@ -29,14 +29,12 @@ struct columns {
     size_t count;
 };
 
-static const char *const thread_id_headings[THREAD_GROUPING_COUNT] = {
-    [GROUP_BY_THREAD] = "TID", [GROUP_BY_PROCESS] = "PID",    [GROUP_BY_NAME] = "THREADS",
-    [GROUP_BY_USER] = "UID",   [GROUP_BY_CGROUP] = "THREADS",
-};
-
-static const char *const thread_name_headings[THREAD_GROUPING_COUNT] = {
-    [GROUP_BY_THREAD] = "NAME", [GROUP_BY_PROCESS] = "NAME",  [GROUP_BY_NAME] = "NAME",
-    [GROUP_BY_USER] = "USER",   [GROUP_BY_CGROUP] = "CGROUP",
+static const struct {
+    const char *id, *name;
+} thread_headings[THREAD_GROUPING_COUNT] = {
+    [GROUP_BY_THREAD] = {"TID", "NAME"},       [GROUP_BY_PROCESS] = {"PID", "NAME"},
+    [GROUP_BY_NAME] = {"THREADS", "NAME"},     [GROUP_BY_USER] = {"UID", "USER"},
+    [GROUP_BY_CGROUP] = {"THREADS", "CGROUP"},
 };
 
 static const char *const cpu_id_headings[CPU_GROUPING_COUNT] = {
@@ -268,8 +266,8 @@ static struct subjects list_threads(const struct printout *printout)
 {
     const struct format_settings *settings = printout->settings;
     struct subjects subjects = {
-        .id_heading = thread_id_headings[settings->group_by],
-        .name_heading = thread_name_headings[settings->group_by],
+        .id_heading = thread_headings[settings->group_by].id,
+        .name_heading = thread_headings[settings->group_by].name,
         .places = settings->group_by == GROUP_BY_THREAD,
         .items = ARENA_NEW(printout->scratch, struct subject, printout->threads.count + 2),
     };

@@ -27,10 +27,9 @@ static const char *kind_of(const struct option_spec *option)
         return "flag";
     if (option->choices)
         return "choices";
-    for (size_t i = 0; i < COUNT_OF(special); i++) {
+    for (size_t i = 0; i < COUNT_OF(special); i++)
         if (option->field == special[i].field)
             return special[i].kind;
-    }
     return option->type == OPTION_PATH ? "files" : "nothing";
 }
 
@@ -51,10 +50,9 @@ void completion_write_bash_options(struct buffer *out)
     for (const struct option_spec *option = option_table; option < option_table + option_count;
          option++) {
         buffer_printf(out, "    '--%s -%c ,", option->name, option->letter ? option->letter : '-');
-        for (enum subcommand_id id = 0; id < SUBCOMMAND_COUNT; id++) {
+        for (enum subcommand_id id = 0; id < SUBCOMMAND_COUNT; id++)
             if (option_taken_by(option, id))
                 buffer_printf(out, "%s,", subcommands[id].name);
-        }
         buffer_printf(out, " %s", kind_of(option));
         put_choices(out, option);
         buffer_puts(out, "'\n");
@@ -106,10 +104,9 @@ void completion_write_zsh_options(struct buffer *out)
 {
     for (enum subcommand_id id = 0; id < SUBCOMMAND_COUNT; id++) {
         buffer_printf(out, "    ('%s') specs=(\n", subcommands[id].name);
-        for (size_t i = 0; i < option_count; i++) {
+        for (size_t i = 0; i < option_count; i++)
             if (option_taken_by(&option_table[i], id))
                 put_zsh_spec(out, &option_table[i]);
-        }
         buffer_puts(out, "    ) ;;\n");
     }
 }

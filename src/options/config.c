@@ -9,10 +9,6 @@
 
 #define FIELD(name) offsetof(struct options, name)
 
-enum {
-    EVERY_SUBCOMMAND = (1U << SUBCOMMAND_COUNT) - 1
-};
-
 struct config_loader {
     struct options *options;
     struct options unused; /* takes what does not apply to this run, so that it is still checked */
@@ -224,7 +220,7 @@ unsigned config_line_of(const struct options *options, const char *key, const ch
     struct error ignored;
     struct stat status;
 
-    if (!options->config || (may_be_replaced(option) && option_was_given(options, option)) ||
+    if (!options->config || (may_be_replaced(option) && option_was_typed(options, key)) ||
         stat(options->config, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
 

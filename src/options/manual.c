@@ -91,7 +91,7 @@ static void write_takers(struct buffer *out, const struct option_spec *option)
 {
     const char *before = "[";
 
-    if (option->subcommands == (1u << SUBCOMMAND_COUNT) - 1)
+    if (option->subcommands == EVERY_SUBCOMMAND)
         return;
     for (enum subcommand_id id = 0; id < SUBCOMMAND_COUNT; id++) {
         if (option_taken_by(option, id)) {

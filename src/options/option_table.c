@@ -10,7 +10,6 @@ enum {
     COUNTING = ON(MONITOR) | ON(SERVE),
     SCOPED = COUNTING | ON(RECORD) | ON(ENCODE),
     SHOWING = ON(MONITOR) | ON(REPLAY) | ON(ATTACH),
-    EVERYWHERE = (1U << SUBCOMMAND_COUNT) - 1,
 };
 
 static const char *const engines[] = {"auto", "bpf", "tasks", "proc", "none", NULL};
@@ -164,11 +163,11 @@ const struct option_spec option_table[] = {
            .help = "Only the samples of this event"),
 #undef SECTION
 #define SECTION "General"
-    OPTION(0, "config", "FILE", PATH, config, EVERYWHERE,
+    OPTION(0, "config", "FILE", PATH, config, EVERY_SUBCOMMAND,
            .help = "Read defaults from this file instead of the usual one"),
-    OPTION('h', "help", NULL, FLAG, help, EVERYWHERE,
+    OPTION('h', "help", NULL, FLAG, help, EVERY_SUBCOMMAND,
            .help = "Show the options and exit"),
-    OPTION('V', "version", NULL, FLAG, version, EVERYWHERE,
+    OPTION('V', "version", NULL, FLAG, version, EVERY_SUBCOMMAND,
            .help = "Show the version and exit"),
 #undef SECTION
 };

@@ -128,18 +128,10 @@ bool option_apply(struct options *options, const struct option_spec *option, con
     return store_number(option, value, field, err);
 }
 
-bool option_was_given(const struct options *options, const struct option_spec *option)
-{
-    for (size_t i = 0; i < option_count; i++)
-        if (options->given[i] && option_table[i].field == option->field)
-            return true;
-    return false;
-}
-
 bool option_was_typed(const struct options *options, const char *name)
 {
     for (size_t i = 0; i < option_count; i++)
-        if (strcmp(option_table[i].name, name) == 0)
-            return option_was_given(options, &option_table[i]);
+        if (options->given[i] && strcmp(option_table[i].name, name) == 0)
+            return true;
     return false;
 }

@@ -38,7 +38,8 @@ extern const struct subcommand subcommands[SUBCOMMAND_COUNT];
 typedef VECTOR(const char *) text_list;
 
 enum {
-    MAX_OPTIONS = 128
+    MAX_OPTIONS = 128,
+    EVERY_SUBCOMMAND = (1U << SUBCOMMAND_COUNT) - 1,
 };
 
 /* What was not given is NULL, 0 or false. A choice is its index in the option's `choices`. */
@@ -160,7 +161,5 @@ void options_free(struct options *options);
 bool option_apply(struct options *options, const struct option_spec *option, const char *value,
                   struct error *err);
 
-/* Whether the command line set this option's field, under this name or another. */
-bool option_was_given(const struct options *options, const struct option_spec *option);
-/* The same, by name. */
+/* Whether the command line, and not the configuration, set the option of this name. */
 bool option_was_typed(const struct options *options, const char *name);

@@ -175,7 +175,7 @@ static void close_output(struct batch *batch)
     buffer_free(&batch->text);
 }
 
-static int run(struct source *source, const struct options *options, bool with_output)
+int batch_run(struct source *source, const struct options *options, bool with_output)
 {
     struct batch batch = {.source = source, .options = options, .signals = -1, .output.fd = -1};
     struct error err;
@@ -191,14 +191,4 @@ static int run(struct source *source, const struct options *options, bool with_o
     file_close(&batch.signals);
     warnings_free(&batch.warnings);
     return batch.status;
-}
-
-int batch_run(struct source *source, const struct options *options)
-{
-    return run(source, options, true);
-}
-
-int batch_run_quietly(struct source *source, const struct options *options)
-{
-    return run(source, options, false);
 }

@@ -12,8 +12,6 @@
 /* Text, unless the options name another. */
 const struct format *batch_format(const struct options *options);
 
-enum charset batch_charset(const struct options *options);
-
 /* The delay that whoever runs us asks for, as collectd does in COLLECTD_INTERVAL; else 0. */
 uint64_t batch_default_delay_ns(const struct options *options);
 
@@ -21,9 +19,8 @@ uint64_t batch_default_delay_ns(const struct options *options);
 bool batch_settings(const struct options *options, struct format_settings *out, struct error *err);
 
 /* Prints a source to its end, reports its own errors and returns the exit status. It leaves the
- * source open. The second writes only warnings. */
-int batch_run(struct source *source, const struct options *options);
-int batch_run_quietly(struct source *source, const struct options *options);
+ * source open. Without output, it gives only warnings. */
+int batch_run(struct source *source, const struct options *options, bool with_output);
 
 /* What has been said on stderr, so that it is said once. Zeroed at first. */
 struct warnings {

@@ -14,11 +14,6 @@ const struct format *batch_format(const struct options *options)
     return format_find(options->format ? options->format : "text");
 }
 
-enum charset batch_charset(const struct options *options)
-{
-    return options->ascii ? CHARSET_ASCII : charset_of_locale();
-}
-
 static bool is_collectd(const struct options *options)
 {
     return batch_format(options) == format_find("collectd");
@@ -110,7 +105,7 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
         .top = (size_t)MIN(options->top, SIZE_MAX),
         .invert = options->invert,
         .basis = {.totals = options->totals, .raw = options->raw},
-        .charset = batch_charset(options),
+        .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
         .by_counter = options->by_counter,
         .hide_zero = options->hide_zero,
         .series_limit = (size_t)MIN(options->series_limit, SIZE_MAX),

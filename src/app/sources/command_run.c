@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,17 +50,26 @@ static bool prepare_behind_screen(struct command_run *run, const struct options 
     return prepared;
 }
 
-bool command_run_prepare(struct command_run *run, const struct options *options, bool for_screen,
-                         struct error *err)
+static bool stdout_is_ours(const struct options *options)
 {
-    const bool stdout_is_ours = !options->output && options->subcommand == SUBCOMMAND_MONITOR;
-    const struct launch_streams streams = {-1, stdout_is_ours ? STDERR_FILENO : -1, -1, false};
+    if (options->subcommand == SUBCOMMAND_MONITOR)
+        return !options->output;
+    return options->output && strcmp(options->output, "-") == 0;
+}
+
+bool command_run_prepare(struct command_run *run, const struct options *options, bool for_screen,
+                         struct scope *scope, struct error *err)
+{
+    const struct launch_streams streams = {-1, stdout_is_ours(options) ? STDERR_FILENO : -1, -1,
+                                           false};
 
     if (!options->command)
         return true;
     if (for_screen ? !prepare_behind_screen(run, options, err)
                    : !launch_prepare(&run->launch, options->command, streams, err))
         return false;
+    if (scope->kind == SCOPE_COMMAND)
+        scope->ids[0] = run->launch.pid;
     run->stage = COMMAND_RUN_HELD;
     return true;
 }

@@ -1,4 +1,4 @@
-/* The command after `--`, as the monitor runs it. Without one, all of this does nothing. */
+/* The command after `--`. Without one, all of this does nothing. */
 #pragma once
 
 #include <limits.h>
@@ -6,6 +6,7 @@
 
 #include "countertop/frame/command.h"
 #include "countertop/kernel/launch.h"
+#include "countertop/kernel/scope.h"
 #include "countertop/options/options.h"
 
 struct command_run {
@@ -21,9 +22,9 @@ struct command_run {
     char output_path[PATH_MAX]; /* behind the screen; else "" */
 };
 
-/* Takes a zeroed `run`, and holds the command before its exec. */
+/* Takes a zeroed `run`, and holds the command before its exec. A command's scope gets its id. */
 bool command_run_prepare(struct command_run *run, const struct options *options, bool for_screen,
-                         struct error *err);
+                         struct scope *scope, struct error *err);
 
 /* Starts a held command. That waits for the first request for a frame, so that nothing runs unless
  * every output could be opened. True if there is news in `out`. */

@@ -119,8 +119,6 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
         .command_line = options->command_line,
     };
 
-    if (live->scope.kind == SCOPE_COMMAND)
-        live->scope.ids[0] = live->command.launch.pid;
     live->sampler = sampler_open(&setup, selection, err);
     return live->sampler;
 }
@@ -149,8 +147,8 @@ struct source *live_source_open(const struct options *options, bool for_screen, 
         scope_from_options(options, &live->scope, err) &&
         (live->source.resolver = resolver_open(options->event_list, err)) &&
         choose_events(options, live->source.resolver, &live->scope, &selection, err) &&
-        command_run_prepare(&live->command, options, for_screen, err) && open_poll_fd(live, err) &&
-        start_sampler(live, &selection, for_screen, err) &&
+        command_run_prepare(&live->command, options, for_screen, &live->scope, err) &&
+        open_poll_fd(live, err) && start_sampler(live, &selection, for_screen, err) &&
         (file_watch(live->source.fd, sampler_fd(live->sampler)) ||
          error_system(err, errno, "cannot watch the sampler"));
 

@@ -23,7 +23,7 @@ struct source_ops {
      * the first there is. It also works after UPDATE_END. */
     bool (*seek)(struct source *source, uint64_t time_ns, struct error *err);
 
-    /* Frees the source. Returns the exit status of the command that it ran; else 0. */
+    /* Frees what the source holds. Returns the exit status of the command that it ran; else 0. */
     int (*close)(struct source *source);
 };
 

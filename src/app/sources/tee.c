@@ -17,9 +17,8 @@ struct tee {
     int epoll;              /* of the inner source and the server */
     struct log_writer *log; /* NULL if there is none, or it has failed */
     bool log_is_vital; /* its failure ends the run; on a screen or a server, counting goes on */
-    bool log_failed;
     bool notice_due;
-    struct error log_error;
+    struct error log_error; /* empty until it fails */
 };
 
 static struct tee *tee_of(struct source *source)
@@ -33,7 +32,6 @@ static void give_up_log(struct tee *tee)
 
     log_writer_close(tee->log);
     tee->log = NULL;
-    tee->log_failed = true;
     tee->log_error.errnum = 0;
     if (tee->log_is_vital)
         tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH}, &err);
@@ -67,7 +65,7 @@ static void tee_next(struct source *source, struct update *out)
     /* After frames too, so that a run of them does not starve the clients. */
     if ((out->kind == UPDATE_NONE || out->kind == UPDATE_FRAME) && tee->server)
         server_work(tee->server);
-    if (out->kind == UPDATE_END && tee->log_failed && !out->failed)
+    if (out->kind == UPDATE_END && *tee->log_error.cause && !out->failed)
         *out = (struct update){.kind = UPDATE_END, .failed = true, .message = tee->log_error};
 }
 

@@ -1,6 +1,5 @@
 /* countertop attach: a server as the source of frames, which outlasts the server's restarts. */
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -202,7 +201,6 @@ static int attachment_close(struct source *source)
     file_close(&source->fd);
     VECTOR_FREE(&attachment->tickets);
     buffer_free(&attachment->label);
-    free(attachment);
     return 0;
 }
 
@@ -239,15 +237,13 @@ static bool prepare(struct attachment *attachment, const struct options *options
 
 int attach_main(const struct options *options)
 {
-    struct attachment *attachment = calloc(1, sizeof *attachment);
+    struct attachment attachment = {0};
     struct source *source = NULL;
     struct error err;
 
-    if (!attachment)
-        error_no_memory(&err);
-    else if (prepare(attachment, options, &err))
-        source = tee_open(&attachment->source, options, NULL, &err);
+    if (prepare(&attachment, options, &err))
+        source = tee_open(&attachment.source, options, NULL, &err);
     else
-        attachment_close(&attachment->source);
+        attachment_close(&attachment.source);
     return source ? present(source, options) : report_error(&err);
 }

@@ -145,7 +145,7 @@ static void write_counters(struct buffer *out, const struct frame *frame, const 
     struct table table = {
         .columns = COUNT_OF(headings),
         .left_aligned = 2,
-        .charset = batch_charset(options),
+        .charset = charset_of_locale(),
     };
 
     for (size_t i = 0; i < COUNT_OF(headings); i++)

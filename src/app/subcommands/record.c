@@ -9,6 +9,7 @@
 #include "app/exit_status.h"
 #include "app/messages.h"
 #include "app/progress.h"
+#include "app/sources/command_run.h"
 #include "app/subcommands/record_file.h"
 #include "app/subcommands/subcommands.h"
 #include "countertop/base/clock.h"
@@ -17,7 +18,6 @@
 #include "countertop/base/signals.h"
 #include "countertop/kernel/access.h"
 #include "countertop/kernel/hotplug.h"
-#include "countertop/kernel/launch.h"
 #include "countertop/profile/collector.h"
 #include "countertop/profile/recording_writer.h"
 #include "countertop/profile/study.h"
@@ -31,8 +31,7 @@ struct recorder {
     struct resolver *resolver;
     struct study *study; /* NULL if the user chose the events */
 
-    struct launch launch;
-    bool launched;
+    struct command_run command;
     int signal_fd;
     struct hotplug *hotplug;
     struct collector *collector;
@@ -122,24 +121,6 @@ static bool plan_study(struct recorder *recorder, struct error *err)
     }
 }
 
-static bool prepare_command(struct recorder *recorder, struct error *err)
-{
-    const char *output = recorder->options->output;
-    const struct launch_streams streams = {
-        .input = -1,
-        .output = output && strcmp(output, "-") == 0 ? STDERR_FILENO : -1,
-        .errors = -1,
-    };
-
-    if (!recorder->options->command)
-        return true;
-    recorder->launched =
-        launch_prepare(&recorder->launch, recorder->options->command, streams, err);
-    if (recorder->launched && recorder->scope.kind == SCOPE_COMMAND)
-        recorder->scope.ids[0] = recorder->launch.pid;
-    return recorder->launched;
-}
-
 static bool prepare(struct recorder *recorder, struct error *err)
 {
     const struct options *options = recorder->options;
@@ -149,7 +130,7 @@ static bool prepare(struct recorder *recorder, struct error *err)
     if (!check_options(options, err) || !scope_from_options(options, &recorder->scope, err) ||
         !(recorder->resolver = resolver_open(options->event_list, err)) ||
         !(recorder->collector = collector_new(&recorder->scope, err)) ||
-        !prepare_command(recorder, err))
+        !command_run_prepare(&recorder->command, options, false, &recorder->scope, err))
         return false;
     access_raise_descriptor_limit();
     if (!(names_events(options) ? plan_events : plan_study)(recorder, err))
@@ -162,6 +143,7 @@ static bool prepare(struct recorder *recorder, struct error *err)
 static bool start(struct recorder *recorder, struct error *err)
 {
     struct buffer *records = &recorder->records;
+    struct update failure;
 
     recorder->signal_fd = signals_open(NULL, err);
     if (recorder->signal_fd < 0)
@@ -175,8 +157,10 @@ static bool start(struct recorder *recorder, struct error *err)
     const size_t tasks_at = records->length;
     collector_start(recorder->collector, records);
     recorder->start_ns = clock_monotonic_ns();
-    if (recorder->launched && !launch_release(&recorder->launch, err))
+    if (command_run_advance(&recorder->command, &failure)) {
+        *err = failure.message;
         return false;
+    }
 
     /* A busy host has hundreds of containers, which mostly outlive the recording. */
     if (recorder->scope.kind != SCOPE_SYSTEM)
@@ -234,7 +218,7 @@ static bool run(struct recorder *recorder, struct error *err)
     struct pollfd watched[] = {
         [SAMPLES] = {collector_fd(recorder->collector), POLLIN, 0},
         [SIGNALS] = {recorder->signal_fd, POLLIN, 0},
-        [COMMAND] = {recorder->launched ? recorder->launch.exit_fd : -1, POLLIN, 0},
+        [COMMAND] = {recorder->options->command ? recorder->command.launch.exit_fd : -1, POLLIN, 0},
         [HOTPLUG] = {hotplug_fd(recorder->hotplug), POLLIN, 0},
     };
     const uint64_t limit = recorder->options->time_ns;
@@ -257,7 +241,7 @@ static bool run(struct recorder *recorder, struct error *err)
         collector_drain(recorder->collector, &recorder->records);
         if (!write_round(recorder, err))
             return false;
-        if (!recorder->launched && collector_is_deserted(recorder->collector))
+        if (!recorder->options->command && collector_is_deserted(recorder->collector))
             break;
     }
     return true;
@@ -294,7 +278,7 @@ static bool record(struct recorder *recorder, struct error *err)
                           err))
         return false;
 
-    recorder->progress.aside = recorder->launched;
+    recorder->progress.aside = recorder->options->command;
 
     bool ok = start(recorder, err) && run(recorder, err);
     progress_clear(&recorder->progress);
@@ -307,16 +291,14 @@ int record_main(const struct options *options)
     struct recorder recorder = {.options = options, .signal_fd = -1};
     struct error err;
     const bool ok = prepare(&recorder, &err) && record(&recorder, &err);
-    int status = ok ? EXIT_OK : report_error(&err);
+    const int status = ok ? EXIT_OK : report_error(&err);
 
     collector_close(recorder.collector);
-    if (recorder.launched) {
-        /* The status of a command that we stop is only our doing. */
-        const bool ended_by_itself = recorder.command_ended || recorder.launch.ended;
-        const int its_status = launch_close(&recorder.launch);
 
-        status = exit_status_with_command(status, ended_by_itself ? its_status : EXIT_OK);
-    }
+    /* The status of a command that we stop is only our doing. */
+    const bool ended_by_itself = recorder.command_ended || recorder.command.launch.ended;
+    const int command_status = command_run_close(&recorder.command);
+
     hotplug_close(recorder.hotplug);
     file_close(&recorder.signal_fd);
     recording_writer_close(recorder.writer);
@@ -324,5 +306,5 @@ int record_main(const struct options *options)
     resolver_close(recorder.resolver);
     scope_free(&recorder.scope);
     study_close(recorder.study);
-    return status;
+    return exit_status_with_command(status, ended_by_itself ? command_status : EXIT_OK);
 }

@@ -1,7 +1,6 @@
 /* countertop replay: a log, a snapshot or a pipe as the source of frames. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,7 +71,6 @@ static int replay_close(struct source *source)
     log_reader_free(replay->reader);
     buffer_free(&replay->label);
     file_close(&replay->fd);
-    free(replay);
     return 0;
 }
 
@@ -189,23 +187,18 @@ static bool check_options(const struct options *options, const char *path, struc
 int replay_main(const struct options *options)
 {
     const char *path = options->operands.items[0];
-    struct replay *replay = calloc(1, sizeof *replay);
+    struct replay replay = {.fd = -1};
     struct error err;
 
-    if (!replay) {
-        error_no_memory(&err);
-        return report_error(&err);
-    }
-    replay->fd = -1;
-    if (!check_options(options, path, &err) || !open_input(replay, path, &err) ||
-        !open_reader(replay, &err) || !go_to_start(replay, options, &err)) {
-        replay_close(&replay->source);
+    if (!check_options(options, path, &err) || !open_input(&replay, path, &err) ||
+        !open_reader(&replay, &err) || !go_to_start(&replay, options, &err)) {
+        replay_close(&replay.source);
         return report_error(&err);
     }
 
     /* A log that the configuration names is for new frames. */
     struct source *source = option_was_typed(options, "log")
-                                ? tee_open(&replay->source, options, NULL, &err)
-                                : &replay->source;
+                                ? tee_open(&replay.source, options, NULL, &err)
+                                : &replay.source;
     return source ? present(source, options) : report_error(&err);
 }

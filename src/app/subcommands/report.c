@@ -79,7 +79,7 @@ static struct report_request make_request(const struct options *options,
         .top = options->top
                    ?: on_terminal ? TERMINAL_ROWS
                                   : 0,
-        .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
+        .charset = charset_of_locale(),
         .progress = show_progress,
         .context = progress,
     };

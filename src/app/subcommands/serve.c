@@ -54,6 +54,6 @@ int serve_main(const struct options *options)
     report_warning("serving on %s", path);
     tell_service_manager();
 
-    const int status = batch_run_quietly(source, options);
+    const int status = batch_run(source, options, false);
     return exit_status_with_command(status, source->ops->close(source));
 }
