@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "countertop/event/resolver.h"
+#include "countertop/kernel/pmu.h"
 #include "support/described_pmus.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
