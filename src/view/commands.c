@@ -1,14 +1,14 @@
 /* The keys that become commands to whatever makes the frames. */
 #include "countertop/base/clock.h"
 #include "countertop/frame/metric_program.h"
-#include "view/state.h"
+#include "view/actions.h"
 
 static const uint64_t delays_ms[] = {
     MIN_DELAY_MS, 20,    50,    100,   200,    500,    1000,         2000,
     5000,         10000, 30000, 60000, 300000, 900000, MAX_DELAY_MS,
 };
 
-static struct request command(struct view *view, enum command_kind kind, const char *target)
+struct request ask_command(struct view *view, enum command_kind kind, const char *target)
 {
     view->awaited = kind;
     buffer_clear(&view->target);
@@ -63,8 +63,8 @@ static bool is_counting(const struct view *view, const struct counter_item *coun
 
 static struct request toggle(struct view *view, const struct counter_item *counter)
 {
-    return command(view, is_counting(view, counter) ? COMMAND_DISABLE : COMMAND_ENABLE,
-                   counter->name);
+    return ask_command(view, is_counting(view, counter) ? COMMAND_DISABLE : COMMAND_ENABLE,
+                       counter->name);
 }
 
 struct request toggle_numbered(struct view *view, size_t index)
@@ -72,34 +72,27 @@ struct request toggle_numbered(struct view *view, size_t index)
     if (index < view->derived.numbered.count)
         return toggle(view, &view->derived.numbered.items[index]);
     view_message(view, "There is no counter %zu", index + 1);
-    return (struct request){0};
+    return NO_REQUEST;
 }
 
 struct request act_on_counter(struct view *view, enum action action)
 {
+    static const enum command_kind kinds[ACTION_COUNT] = {
+        [ACTION_ENABLE] = COMMAND_ENABLE,   [ACTION_ENABLE_ALL] = COMMAND_ENABLE,
+        [ACTION_DISABLE] = COMMAND_DISABLE, [ACTION_DISABLE_ALL] = COMMAND_DISABLE,
+        [ACTION_RESET] = COMMAND_RESET,     [ACTION_RESET_ALL] = COMMAND_RESET,
+        [ACTION_REMOVE] = COMMAND_REMOVE,
+    };
     const struct counter_item counter = view_counter(view);
 
+    if (action == ACTION_ENABLE_ALL || action == ACTION_DISABLE_ALL || action == ACTION_RESET_ALL)
+        return ask_command(view, kinds[action], "all");
     if (!counter.name || counter.column.kind == COLUMN_BUSY) {
         view_message(view, "Select a counter with the arrow keys first; E, D and R act on all");
-        return (struct request){0};
+        return NO_REQUEST;
     }
-    if (action == ACTION_TOGGLE)
-        return toggle(view, &counter);
-    return command(view,
-                   action == ACTION_ENABLE    ? COMMAND_ENABLE
-                   : action == ACTION_DISABLE ? COMMAND_DISABLE
-                   : action == ACTION_RESET   ? COMMAND_RESET
-                                              : COMMAND_REMOVE,
-                   counter.name);
-}
-
-struct request act_on_all(struct view *view, enum action action)
-{
-    return command(view,
-                   action == ACTION_ENABLE_ALL    ? COMMAND_ENABLE
-                   : action == ACTION_DISABLE_ALL ? COMMAND_DISABLE
-                                                  : COMMAND_RESET,
-                   "all");
+    return action == ACTION_TOGGLE ? toggle(view, &counter)
+                                   : ask_command(view, kinds[action], counter.name);
 }
 
 static uint64_t next_delay(uint64_t delay_ns, bool longer)
@@ -117,32 +110,10 @@ struct request act_on_delay(struct view *view, enum action action)
     if (view->settings.recording)
         return change_speed(view, action);
 
-    struct request request = command(view, COMMAND_SET_DELAY, "");
+    struct request request = ask_command(view, COMMAND_SET_DELAY, "");
     request.command.delay_ns =
         next_delay(view_newest_frame(view)->schema->delay_ns, action == ACTION_MORE);
     return request;
-}
-
-struct request open_picker(struct view *view, enum action action)
-{
-    if (!view->settings.local || view->ended) {
-        view_message(view, "%s",
-                     view->ended ? "Counting has ended"
-                                 : "Counters can be changed only while counting on this machine");
-        return (struct request){0};
-    }
-    picker_free(&view->picker);
-    view->overlay = action == ACTION_ADD ? OVERLAY_EVENTS : OVERLAY_SETS;
-    return (struct request){.kind = action == ACTION_ADD ? REQUEST_EVENTS : REQUEST_SETS};
-}
-
-struct request choose_from_picker(struct view *view)
-{
-    const char *chosen = picker_chosen(&view->picker);
-
-    if (!chosen)
-        return (struct request){0};
-    return command(view, view->overlay == OVERLAY_EVENTS ? COMMAND_ADD : COMMAND_USE_SET, chosen);
 }
 
 struct request split_selected(struct view *view)
@@ -153,6 +124,6 @@ struct request split_selected(struct view *view)
     if (!view->settings.local || view->ended || schema->split_count < MAX_SPLIT_EVENTS ||
         !column_find(schema, buffer_text(&view->selected), &column) ||
         !any_input(schema, column, awaits_a_slot))
-        return (struct request){0};
-    return command(view, COMMAND_SPLIT, column_name(schema, column));
+        return NO_REQUEST;
+    return ask_command(view, COMMAND_SPLIT, column_name(schema, column));
 }

@@ -4,7 +4,6 @@
 #include "view/draw.h"
 #include "view/series.h"
 #include "view/widgets/phrases.h"
-#include "view/widgets/pictures.h"
 
 enum {
     AXIS_WIDTH = 9, /* the top of the scale, and a space */
@@ -41,10 +40,9 @@ static bool row_has_totals(struct view *view, const struct listing_key *subject)
 
 static void add_thread_facts(struct view *view, struct phrases *line)
 {
-    struct pane *pane = view_focused_pane(view);
+    struct pane *pane = view_selected_pane(view);
 
-    if (view_level(view)->page != PAGE_TABLES || !pane->selected ||
-        pane->selection.key.kind > ENTRY_PROCESS)
+    if (!pane || pane->selection.key.kind > ENTRY_PROCESS)
         return;
 
     const struct thread_row *thread = pane_selected(pane).thread;

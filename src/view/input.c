@@ -1,81 +1,41 @@
-/* From a key to what it does. */
+/* From a key or the mouse to what it does. */
+#include "view/actions.h"
 #include "view/series.h"
 
-static const struct request no_request;
+enum {
+    WHEEL_ROWS = 3
+};
 
 static struct request flip(struct view *view, enum action action)
 {
     bool *const switches[ACTION_COUNT] = {
-        [ACTION_INVERT] = &view->settings.inverted,     [ACTION_ORDER_BY_ID] = &view->by_id,
-        [ACTION_TOTALS] = &view->settings.basis.totals, [ACTION_RAW] = &view->settings.basis.raw,
-        [ACTION_HIDE_ZERO] = &view->settings.hide_zero,
+        [ACTION_INVERT] = &view->settings.inverted,
+        [ACTION_ORDER_BY_ID] = &view->by_id,
+        [ACTION_TOTALS] = &view->settings.basis.totals,
+        [ACTION_RAW] = &view->settings.basis.raw,
     };
 
     *switches[action] = !*switches[action];
-    if (action == ACTION_HIDE_ZERO && view_level(view)->page != PAGE_COUNTERS)
-        view_message(view, "Counters at zero are %s in the list of counters, which v shows",
-                     view->settings.hide_zero ? "hidden" : "shown");
     view_invalidate(view);
-    return no_request;
+    return NO_REQUEST;
 }
 
-static struct request group_threads(struct view *view, enum action action)
-{
-    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : THREAD_GROUPING_COUNT - 1;
-    struct level *level = view_level(view);
-
-    level->grouping = (level->grouping + step) % THREAD_GROUPING_COUNT;
-    level->cpus_focused = false;
-    pane_deselect(&level->threads);
-    view_invalidate(view);
-    return no_request;
-}
-
-static struct request group_cpus(struct view *view, enum action action)
-{
-    enum cpu_grouping *grouping = &view->settings.cpu_grouping;
-
-    (void)action;
-    view->heat_map = !view->heat_map && *grouping == GROUP_BY_CPU;
-    if (!view->heat_map)
-        *grouping = (*grouping + 1) % CPU_GROUPING_COUNT;
-    if (view->cpus.selected && !view->heat_map)
-        pane_select(&view->cpus, 0);
-    view_invalidate(view);
-    return no_request;
-}
-
-static struct request switch_page(struct view *view, enum action action)
+static struct request go_back(struct view *view, enum action action)
 {
     (void)action;
-    view->filter.text[0] = '\0';
-    view_start_over(view, view->levels[0].page == PAGE_COUNTERS ? PAGE_TABLES : PAGE_COUNTERS);
-    return view->levels[0].page == PAGE_TABLES ? split_selected(view) : no_request;
-}
-
-static struct request open_prompt(struct view *view, enum action action)
-{
-    view->overlay = action == ACTION_FILTER ? OVERLAY_FILTER : OVERLAY_JUMP;
-    view->prompt = (struct typed_line){0};
-    if (action == ACTION_FILTER && view->levels[0].page == PAGE_COUNTERS)
-        view_start_over(view, PAGE_COUNTERS);
-    return no_request;
-}
-
-static struct request open_pager(struct view *view, enum action action)
-{
-    struct pager *pager = &view->pager;
-
-    view->overlay = OVERLAY_PAGER;
-    buffer_clear(&pager->text);
-    pager->top = 0;
-    pager->title = action == ACTION_HELP ? "Help" : "Report";
-    if (action == ACTION_HELP) {
-        write_help(&pager->text);
-        return no_request;
+    if (view->depth) {
+        view_zoom_out(view);
+    } else if (*view->filter.text) {
+        view->filter.text[0] = '\0';
+    } else if (view->paused && !view->settings.recording) {
+        view_set_paused(view, false);
+    } else {
+        pane_deselect(&view->cpus);
+        pane_deselect(&view->levels[0].threads);
+        view->levels[0].cpus_focused = false;
     }
-    view_describe(view, CHARSET_UTF8, &pager->text);
-    return (struct request){.kind = view->settings.local ? REQUEST_REPORT : REQUEST_NONE};
+    view_invalidate(view);
+    return NO_REQUEST;
 }
 
 static struct request pass_on(struct view *view, enum action action)
@@ -91,123 +51,93 @@ static struct request pass_on(struct view *view, enum action action)
     return (struct request){.kind = requests[action]};
 }
 
+/* The pages bring the rest. */
 static key_handler *const handlers[ACTION_COUNT] = {
-    [ACTION_NONE] = pass_on,
-    [ACTION_TOGGLE] = act_on_counter,
-    [ACTION_ENABLE] = act_on_counter,
-    [ACTION_DISABLE] = act_on_counter,
-    [ACTION_RESET] = act_on_counter,
-    [ACTION_REMOVE] = act_on_counter,
-    [ACTION_ENABLE_ALL] = act_on_all,
-    [ACTION_DISABLE_ALL] = act_on_all,
-    [ACTION_RESET_ALL] = act_on_all,
-    [ACTION_ADD] = open_picker,
-    [ACTION_CHOOSE_SET] = open_picker,
-    [ACTION_LEFT] = move_sideways,
-    [ACTION_RIGHT] = move_sideways,
+    [ACTION_TOGGLE... ACTION_REMOVE] = act_on_counter,
     [ACTION_INVERT] = flip,
     [ACTION_ORDER_BY_ID] = flip,
-    [ACTION_UP] = move_selection,
-    [ACTION_DOWN] = move_selection,
-    [ACTION_PAGE_UP] = move_selection,
-    [ACTION_PAGE_DOWN] = move_selection,
-    [ACTION_FIRST] = move_selection,
-    [ACTION_LAST] = move_selection,
-    [ACTION_NEXT_PANE] = switch_pane,
-    [ACTION_ZOOM] = zoom_in,
+    [ACTION_UP... ACTION_LAST] = move_cursor,
     [ACTION_BACK] = go_back,
     [ACTION_TOTALS] = flip,
     [ACTION_RAW] = flip,
-    [ACTION_GROUP_THREADS] = group_threads,
-    [ACTION_GROUP_THREADS_BACK] = group_threads,
-    [ACTION_GROUP_CPUS] = group_cpus,
-    [ACTION_FILTER] = open_prompt,
-    [ACTION_BY_COUNTER] = switch_page,
-    [ACTION_HIDE_ZERO] = flip,
     [ACTION_MORE] = act_on_delay,
     [ACTION_LESS] = act_on_delay,
     [ACTION_PAUSE] = toggle_pause,
-    [ACTION_EARLIER] = step_in_time,
-    [ACTION_LATER] = step_in_time,
-    [ACTION_MUCH_EARLIER] = step_in_time,
-    [ACTION_MUCH_LATER] = step_in_time,
+    [ACTION_EARLIER... ACTION_MUCH_LATER] = step_in_time,
     [ACTION_PEAK] = go_to_peak,
-    [ACTION_JUMP] = open_prompt,
     [ACTION_SAVE_TEXT] = pass_on,
     [ACTION_SAVE_JSON] = pass_on,
-    [ACTION_REPORT] = open_pager,
-    [ACTION_HELP] = open_pager,
     [ACTION_REDRAW] = pass_on,
     [ACTION_QUIT] = pass_on,
 };
 
-static struct request key_in_pager(struct view *view, enum action action)
+/* The last drawn lies on top. */
+static const struct zone *zone_at(const struct view *view, struct input input)
 {
-    if (action == ACTION_SAVE_TEXT)
-        return pass_on(view, action);
-    if (!pager_move(&view->pager, action))
-        view->overlay = OVERLAY_NONE;
-    return no_request;
-}
+    for (size_t i = view->zones.count; i--;) {
+        const struct zone *zone = &view->zones.items[i];
 
-static struct request key_in_picker(struct view *view, uint32_t key)
-{
-    if (key == PRESS_ENTER)
-        return choose_from_picker(view);
-    if (key == PRESS_ESCAPE) {
-        picker_free(&view->picker);
-        view->overlay = OVERLAY_NONE;
-    } else {
-        picker_handle(&view->picker, key);
+        if (input.y >= zone->band.y && input.y < zone->band.y + zone->band.height &&
+            input.x >= zone->x && input.x < zone->end)
+            return zone;
     }
-    return no_request;
+    return NULL;
 }
 
-/* The filter acts as it is typed. */
-static struct request key_in_filter(struct view *view, uint32_t key)
+static struct request click(struct view *view, const struct zone *zone, size_t place)
 {
-    if (key == PRESS_ENTER || key == PRESS_ESCAPE)
-        view->overlay = OVERLAY_NONE;
-    if (key == PRESS_ESCAPE)
-        view->filter.text[0] = '\0';
-    else if (line_edit(&view->filter, key))
-        pane_deselect(&view_level(view)->threads);
-    else
-        move_selection(view, action_of_key(key));
-    view_invalidate(view);
-    return no_request;
+    const struct page *page = view_front(view);
+
+    if (zone->target == TARGET_KEY)
+        return view_handle(view, (struct input){.key = (uint32_t)zone->index});
+    if (zone->target != TARGET_ROW || !page->list)
+        return page->click(view, zone->target, place);
+
+    const struct list list = page->list(view);
+    if (place >= list.count)
+        return NO_REQUEST;
+    if (place == list.scroller->cursor)
+        return view_handle(view, (struct input){.key = PRESS_ENTER});
+    list.scroller->cursor = place;
+    view_follow_cursor(view);
+    return NO_REQUEST;
 }
 
-static struct request key_in_jump(struct view *view, uint32_t key)
+static struct request handle_mouse(struct view *view, struct input input)
 {
-    if (key == PRESS_ENTER || key == PRESS_ESCAPE)
-        view->overlay = OVERLAY_NONE;
-    if (key == PRESS_ENTER && *view->prompt.text)
-        return jump_to_typed_time(view);
-    line_edit(&view->prompt, key);
-    return no_request;
+    const struct page *page = view_front(view);
+    const struct zone *zone = zone_at(view, input);
+    const bool prompting = view->overlay && view->pages[view->overlay]->is_prompt;
+    const int rows = WHEEL_ROWS * ((input.key == PRESS_WHEEL_DOWN) - (input.key == PRESS_WHEEL_UP));
+
+    /* A key may have changed the page since it was drawn. */
+    if (zone && zone->target != TARGET_KEY && view->drawn != page)
+        zone = NULL;
+    if (input.key == PRESS_CLICK && zone && !prompting)
+        return click(view, zone, zone->index + (size_t)(input.y - zone->band.y));
+    if (rows && page->list) {
+        scroller_scroll(page->list(view).scroller, rows, page->list(view).count);
+        view_follow_cursor(view);
+    } else if (rows) {
+        page->scroll(view, zone ? zone->target : TARGET_NONE, rows);
+    }
+    return NO_REQUEST;
 }
 
 static struct request dispatch(struct view *view, struct input input, enum action action)
 {
+    key_handler *handler = view_page(view)->keys[action];
+
     if (input.key >= PRESS_CLICK)
         return handle_mouse(view, input);
-    switch (view->overlay) {
-    case OVERLAY_PAGER:
-        return key_in_pager(view, action);
-    case OVERLAY_EVENTS:
-    case OVERLAY_SETS:
-        return key_in_picker(view, input.key);
-    case OVERLAY_FILTER:
-        return key_in_filter(view, input.key);
-    case OVERLAY_JUMP:
-        return key_in_jump(view, input.key);
-    case OVERLAY_NONE:
-        break;
-    }
+    if (view->overlay)
+        return view->pages[view->overlay]->type(view, input.key);
     if (action == ACTION_TOGGLE_NTH)
         return toggle_numbered(view, input.key - '1');
-    return handlers[action](view, action);
+    for (enum page_id page = PAGE_NONE + 1; !handler && page < PAGE_COUNT; page++)
+        handler = view->pages[page]->global_keys[action];
+    handler = handler ? handler : handlers[action];
+    return handler ? handler(view, action) : NO_REQUEST;
 }
 
 struct request view_handle(struct view *view, struct input input)
@@ -219,7 +149,7 @@ struct request view_handle(struct view *view, struct input input)
     buffer_clear(&view->message);
     if (works_anywhere || !view_prepare(view))
         return action == ACTION_REDRAW || action == ACTION_QUIT ? pass_on(view, action)
-                                                                : no_request;
+                                                                : NO_REQUEST;
 
     const struct request request = dispatch(view, input, action);
     if (handlers[action] != step_in_time || view->overlay)

@@ -5,11 +5,9 @@
 
 const struct listing_key *series_subject(struct view *view)
 {
-    const struct pane *pane = view_focused_pane(view);
+    const struct pane *pane = view_selected_pane(view);
 
-    if (view_level(view)->page == PAGE_TABLES && pane->selected)
-        return &pane->selection.key;
-    return &view_level(view)->subject.key;
+    return pane ? &pane->selection.key : &view_level(view)->subject.key;
 }
 
 const struct row *series_row(struct view *view, const struct frame *frame, bool totals,

@@ -1,36 +1,18 @@
 /* The inside of a view, shared by the files that change it and those that draw it. */
 #pragma once
 
-#include "countertop/view/line.h"
-#include "countertop/view/view.h"
-#include "view/counters.h"
-#include "view/pager.h"
-#include "view/widgets/pane.h"
+#include "countertop/base/vector.h"
+#include "view/page.h"
+#include "view/widgets/line.h"
 
 enum {
     MAX_LEVELS = 8,
     MAX_POINTS = 512, /* of a graph */
 };
 
-enum page {
-    PAGE_TABLES, /* CPUs above threads */
-    PAGE_COUNTERS,
-    PAGE_FUNCTIONS,
-};
-
-/* What lies over the page and takes the keys. */
-enum overlay {
-    OVERLAY_NONE,
-    OVERLAY_PAGER,
-    OVERLAY_EVENTS,
-    OVERLAY_SETS,
-    OVERLAY_FILTER,
-    OVERLAY_JUMP,
-};
-
 /* One step of a zoom. Esc returns to the level before, as it was left. */
 struct level {
-    enum page page;
+    enum page_id page;
     struct held_key subject; /* the entry that was zoomed into; ENTRY_ALL for none */
     bool one_counter;        /* only the selected column is shown */
     bool cpus_focused;
@@ -39,18 +21,9 @@ struct level {
 };
 
 /* A part of the last drawing that the mouse can hit. */
-enum target {
-    TARGET_KEY,    /* `index` is the key to press */
-    TARGET_COLUMN, /* `index` is its place among the columns */
-    TARGET_ORDER,  /* `index` is an enum counter_order */
-    TARGET_CPUS,   /* in these three, `index` is the row at the top of the zone */
-    TARGET_THREADS,
-    TARGET_LIST,
-};
-
 struct zone {
     enum target target;
-    size_t index;
+    size_t index; /* at its top */
     struct band band;
     int x, end;
 };
@@ -70,7 +43,6 @@ struct derived {
     size_t column_count;
     size_t selected_column;
     struct counter_items numbered;
-    struct counter_items listed; /* on the page of counters */
     struct thread_query query;
     struct listing_key within[MAX_LEVELS];
     struct cpuset cpus;
@@ -89,20 +61,15 @@ struct view {
 
     struct buffer selected; /* a column or a family: by name, so as to outlive the schema */
     bool by_id;
-    size_t first_column; /* the leftmost that is in sight */
     struct typed_line filter;
-    bool heat_map;
     struct pane cpus;
-    enum counter_order counter_order;
-    struct scroller counter_rows;
-    struct function_list functions;
     struct level levels[MAX_LEVELS];
-    size_t depth; /* the index of the innermost level */
+    size_t depth;         /* the index of the innermost level */
+    enum page_id overlay; /* what lies over its page and takes the keys */
 
-    enum overlay overlay;
-    struct pager pager;
-    struct picker picker;
-    struct typed_line prompt; /* a time being typed */
+    const struct page *const *pages; /* both by page_id */
+    void *states[PAGE_COUNT];
+    struct arena arena; /* of those states */
 
     enum command_kind awaited;
     struct buffer target;  /* of that command */
@@ -115,11 +82,17 @@ struct view {
     uint64_t graphed;                /* the hash of their counter's name */
     int graph_points;                /* how many were last drawn */
     VECTOR(struct zone) zones;
+    const struct page *drawn; /* the page that they belong to */
 };
 
 static inline struct level *view_level(struct view *view)
 {
     return &view->levels[view->depth];
+}
+
+static inline const struct page *view_page(const struct view *view)
+{
+    return view->pages[view->levels[view->depth].page];
 }
 
 static inline struct column view_column(const struct view *view)
@@ -139,24 +112,25 @@ void view_invalidate(struct view *view);
 
 const struct frame *view_newest_frame(const struct view *view);
 bool view_has_threads(const struct view *view);
-struct pane *view_focused_pane(struct view *view);
-/* The selected row on the page of counters, else the selected column. No name if there is none. */
+/* The page, or the overlay that hides it. */
+const struct page *view_front(const struct view *view);
+/* The page's pane if it has a selected row, else NULL. */
+struct pane *view_selected_pane(struct view *view);
+/* No name if there is none. */
 struct counter_item view_counter(struct view *view);
 void view_select(struct view *view, const char *name);
-/* Leaves all zooms, and shows the page of counters or the tables. */
-void view_start_over(struct view *view, enum page page);
+/* Selects the counter at the cursor, on a page that lists counters. */
+void view_follow_cursor(struct view *view);
+key_handler move_cursor;
 
-/* What keys do. Each is called on a prepared view. */
-typedef struct request key_handler(struct view *view, enum action action);
-key_handler act_on_counter, act_on_all, act_on_delay, open_picker;        /* commands.c */
-key_handler move_selection, move_sideways, switch_pane, zoom_in, go_back; /* navigate.c */
-key_handler step_in_time, toggle_pause, go_to_peak, change_speed;         /* travel.c */
+/* There must be room for another level. */
+struct level *view_zoom_in(struct view *view, enum page_id page, const struct listing_key *subject);
+/* Leaves all zooms, and shows that page. */
+void view_start_over(struct view *view, enum page_id page);
+void view_close_overlay(struct view *view);
 
-struct request toggle_numbered(struct view *view, size_t index);
-struct request choose_from_picker(struct view *view);
-/* Asks for the selected event to be split by thread, if others have taken all the places. */
-struct request split_selected(struct view *view);
-struct request handle_mouse(struct view *view, struct input input);
-struct request jump_to_typed_time(struct view *view);
+/* Lets the mouse hit the rest of a pen's span, or whole lines. */
+void add_zone(struct view *view, enum target target, size_t index, struct pen span);
+void add_rows_zone(struct view *view, enum target target, size_t top, struct band band);
 
 void write_help(struct buffer *out);

@@ -1,5 +1,5 @@
 /* The keys that move in time. */
-#include "countertop/view/moment.h"
+#include "view/actions.h"
 #include "view/series.h"
 
 enum {
@@ -13,7 +13,7 @@ struct request toggle_pause(struct view *view, enum action action)
 {
     (void)action;
     view_set_paused(view, !view->paused);
-    return (struct request){0};
+    return NO_REQUEST;
 }
 
 struct request step_in_time(struct view *view, enum action action)
@@ -26,7 +26,7 @@ struct request step_in_time(struct view *view, enum action action)
     const int64_t last = (int64_t)history_end(view->history) - 1;
 
     if (!back && !view->paused && !view->settings.recording)
-        return (struct request){0};
+        return NO_REQUEST;
     view->paused = true;
     if (view->settings.recording && (wanted < first || wanted > last))
         return (struct request){.kind = REQUEST_STEP, .steps = steps};
@@ -36,7 +36,7 @@ struct request step_in_time(struct view *view, enum action action)
         view_message(view, "This is the newest frame; Z resumes");
     if (!back || (int64_t)view->position > first)
         view_go_to(view, (uint64_t)MIN(MAX(wanted, first), last));
-    return (struct request){0};
+    return NO_REQUEST;
 }
 
 struct request go_to_peak(struct view *view, enum action action)
@@ -50,7 +50,7 @@ struct request go_to_peak(struct view *view, enum action action)
     } else {
         view_message(view, "The graph has no values");
     }
-    return (struct request){0};
+    return NO_REQUEST;
 }
 
 struct request change_speed(struct view *view, enum action action)
@@ -58,27 +58,5 @@ struct request change_speed(struct view *view, enum action action)
     const double speed = view->settings.speed * (action == ACTION_MORE ? 2 : 0.5);
 
     view->settings.speed = MIN(MAX(speed, slowest), fastest);
-    return (struct request){0};
-}
-
-struct request jump_to_typed_time(struct view *view)
-{
-    const struct view_settings *settings = &view->settings;
-    const struct frame *oldest = history_at(view->history, history_first(view->history));
-    const uint64_t first =
-        settings->recording || !oldest ? settings->first_time_ns : oldest->time_ns;
-    const uint64_t last =
-        settings->recording ? settings->last_time_ns : view_newest_frame(view)->time_ns;
-    struct error err;
-    uint64_t time_ns;
-
-    if (!moment_parse(view->prompt.text, first, view->frame->time_ns, last, &time_ns, &err)) {
-        view_error(view, &err);
-        return (struct request){0};
-    }
-    view->paused = true;
-    if (settings->recording)
-        return (struct request){.kind = REQUEST_SEEK, .time_ns = time_ns};
-    view_go_to(view, history_find(view->history, time_ns));
-    return (struct request){0};
+    return NO_REQUEST;
 }

@@ -1,4 +1,6 @@
 /* Whatever is typed as a time lands between the first frame and the last, or is refused. */
+#include <stdlib.h>
+
 #include "countertop/view/moment.h"
 #include "support/scene.h"
 

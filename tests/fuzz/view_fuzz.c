@@ -33,7 +33,7 @@ static void press(struct stage *stage, uint8_t byte, size_t at)
     };
 
     if (view_handle(stage->view, input).kind == REQUEST_EVENTS)
-        picker_add(view_picker(stage->view), &(struct choice){"cs", "software", "switches", ""});
+        view_offer(stage->view, &(struct choice){"cs", "software", "switches", ""});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,6 +1,8 @@
 #include "support/scene.h"
 
 #include <locale.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "countertop/base/clock.h"

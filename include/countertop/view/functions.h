@@ -1,12 +1,11 @@
-/* The functions that one thread spends a counter in, with their callers. A zeroed list is empty. */
+/* The functions that one thread spends a counter in, with their callers. */
 #pragma once
 
 #include <stdint.h>
 
 #include "countertop/base/arena.h"
-#include "countertop/base/vector.h"
-#include "countertop/view/grid.h"
-#include "countertop/view/scroller.h"
+
+struct view;
 
 struct caller_row {
     const char *name;
@@ -21,7 +20,7 @@ struct function_row {
     size_t caller_count;
 };
 
-/* Whoever samples fills this in; its arena holds all that it points to. */
+/* Whoever samples fills this in; what is not in its arena must last while it is on the screen. */
 struct function_report {
     struct arena arena;
     const char *event;
@@ -31,15 +30,7 @@ struct function_report {
     size_t count;
 };
 
-struct function_list {
-    struct function_report report;
-    struct scroller scroller;
-};
-
-void function_list_free(struct function_list *list);
-
+/* NULL unless a thread's functions are on the screen. */
+const struct function_report *view_functions(const struct view *view);
 /* Takes the report over. The cursor stays on its function, unless it is on the first row. */
-void function_list_update(struct function_list *list, const struct function_report *report);
-
-/* Returns the lines that the functions took, which start at `scroller.top`. */
-struct band function_list_draw(struct function_list *list, struct grid *grid, struct band band);
+void view_show_functions(struct view *view, const struct function_report *report);

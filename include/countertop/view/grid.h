@@ -69,6 +69,12 @@ struct pen {
 /* For one line. Outside the grid, the pen has no room. */
 struct pen grid_pen(struct grid *grid, int y);
 
+/* The pen for a band's first line, without room if the band is empty. */
+static inline struct pen band_pen(struct grid *grid, struct band band)
+{
+    return grid_pen(grid, band.height ? band.y : -1);
+}
+
 static inline int pen_room(const struct pen *pen)
 {
     return pen->end - pen->x;

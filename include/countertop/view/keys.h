@@ -34,6 +34,7 @@ struct input {
     int x, y; /* of the mouse */
 };
 
+/* Those that share a handler stand together. */
 enum action {
     ACTION_NONE,
     ACTION_TOGGLE_NTH,
@@ -44,8 +45,8 @@ enum action {
     ACTION_ENABLE_ALL,
     ACTION_DISABLE_ALL,
     ACTION_RESET_ALL,
-    ACTION_ADD,
     ACTION_REMOVE,
+    ACTION_ADD,
     ACTION_CHOOSE_SET,
     ACTION_LEFT,
     ACTION_RIGHT,

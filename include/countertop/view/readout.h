@@ -32,7 +32,8 @@ struct readout readout_quantity(const struct schema *schema, struct column colum
 struct readout readout_total(const struct frame *frame, const struct row *row, struct column column,
                              bool raw);
 
-/* What follows a column's title: ":u", "*", and a unit that its cells do not carry. */
+/* ":u", "*" or nothing; the second adds a unit that the column's cells do not carry. */
+const char *readout_caveat(const struct schema *schema, struct column column);
 struct readout readout_marks(const struct schema *schema, struct column column, struct basis basis);
 const char *readout_title(const struct schema *schema, struct column column, struct basis basis);
 

@@ -7,11 +7,9 @@
 
 #include "countertop/frame/command.h"
 #include "countertop/frame/listing.h"
-#include "countertop/view/functions.h"
 #include "countertop/view/grid.h"
 #include "countertop/view/history.h"
 #include "countertop/view/keys.h"
-#include "countertop/view/picker.h"
 
 struct view;
 
@@ -43,7 +41,7 @@ enum request_kind {
     REQUEST_COMMAND, /* answer with view_take_reply() */
     REQUEST_SAVE_TEXT,
     REQUEST_SAVE_JSON,
-    REQUEST_EVENTS, /* fill view_picker() */
+    REQUEST_EVENTS, /* answer with view_offer() */
     REQUEST_SETS,   /* likewise */
     REQUEST_REPORT, /* append to view_report() */
     REQUEST_SAMPLE, /* sample a thread for as long as view_functions() is not NULL */
@@ -96,10 +94,15 @@ const struct frame *view_whole_frame(struct view *view);
 /* Appends what a reader needs to make sense of the screen without the machine. */
 void view_describe(const struct view *view, enum charset charset, struct buffer *out);
 
-struct picker *view_picker(struct view *view);
+/* An event or a set to choose from. All but the name may be empty. */
+struct choice {
+    const char *name, *source, *description;
+    const char *alias; /* another name to find it by */
+};
+
+/* Copies the choice. False when memory runs out. */
+bool view_offer(struct view *view, const struct choice *choice);
 struct buffer *view_report(struct view *view);
-/* NULL unless a thread's functions are on the screen. */
-struct function_list *view_functions(struct view *view);
 /* Leaves the innermost zoom. */
 void view_zoom_out(struct view *view);
 

@@ -1,6 +1,9 @@
 /* The same path as record and report, with a buffer in place of the file. */
 #include "app/screen/live_profile.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "countertop/base/clock.h"
 #include "countertop/base/hashmap.h"
 #include "countertop/profile/collector.h"
@@ -10,7 +13,8 @@
 #define REFRESH_NS     (2 * NS_PER_SECOND)
 
 enum {
-    FREQUENCY = 997 /* a prime, so as not to fall in step with the thread's timers */
+    FREQUENCY = 997, /* a prime, so as not to fall in step with the thread's timers */
+    MAX_FUNCTIONS = 500,
 };
 
 struct call {
@@ -35,11 +39,6 @@ struct live_profile {
     bool met_unknown_code;
     uint64_t refreshed_ns;
     struct buffer fallback_note;
-    struct buffer note;
-    VECTOR(struct counted_call) calls;
-    VECTOR(struct live_caller) callers;
-    VECTOR(struct live_function) functions;
-    struct live_summary summary;
 };
 
 static bool take_sample(struct session *session, const struct sample *sample, void *context)
@@ -133,11 +132,7 @@ void live_profile_close(struct live_profile *profile)
     session_close(profile->session);
     buffer_free(&profile->records);
     buffer_free(&profile->fallback_note);
-    buffer_free(&profile->note);
     hashmap_free(&profile->samples_of_call);
-    VECTOR_FREE(&profile->calls);
-    VECTOR_FREE(&profile->callers);
-    VECTOR_FREE(&profile->functions);
     free(profile);
 }
 
@@ -159,6 +154,13 @@ static void refresh_if_lost(struct live_profile *profile)
     profile->refreshed_ns = now;
 }
 
+bool live_profile_take_samples(struct live_profile *profile)
+{
+    refresh_if_lost(profile);
+    collector_drain(profile->collector, &profile->records);
+    return pass_records_on(profile);
+}
+
 static int most_first(uint64_t a, uint64_t b)
 {
     return (a < b) - (a > b);
@@ -176,46 +178,39 @@ static int compare_calls(const void *left, const void *right)
 
 static int compare_functions(const void *left, const void *right)
 {
-    const struct live_function *a = left;
-    const struct live_function *b = right;
+    const struct function_row *a = left;
+    const struct function_row *b = right;
 
     return most_first(a->samples, b->samples) ?: strcmp(a->name, b->name);
 }
 
-static bool list_functions(struct live_profile *profile)
+static void list_functions(const struct hashmap *counted, struct function_report *report)
 {
-    const struct hashmap *counted = &profile->samples_of_call;
+    struct counted_call *calls = ARENA_NEW(&report->arena, struct counted_call, counted->count);
+    struct caller_row *next_caller = ARENA_NEW(&report->arena, struct caller_row, counted->count);
+    struct function_row *row = NULL;
 
-    if (!VECTOR_RESERVE(&profile->calls, counted->count) ||
-        !VECTOR_RESERVE(&profile->callers, counted->count) ||
-        !VECTOR_RESERVE(&profile->functions, counted->count))
-        return false;
+    report->functions = ARENA_NEW(&report->arena, struct function_row, counted->count);
+    if (!calls || !next_caller || !report->functions)
+        return;
     for (size_t i = 0; i < counted->count; i++)
-        profile->calls.items[i] =
-            (struct counted_call){*(const struct call *)hashmap_key_at(counted, i),
-                                  *(const uint64_t *)hashmap_value_at(counted, i)};
-    profile->calls.count = counted->count;
-    VECTOR_SORT(&profile->calls, compare_calls);
-
-    struct live_caller *next_caller = profile->callers.items;
-    struct live_function *row = NULL;
-
-    profile->functions.count = 0;
-    VECTOR_FOR_EACH (entry, &profile->calls) {
+        calls[i] = (struct counted_call){*(const struct call *)hashmap_key_at(counted, i),
+                                         *(const uint64_t *)hashmap_value_at(counted, i)};
+    qsort(calls, counted->count, sizeof *calls, compare_calls);
+    for (const struct counted_call *entry = calls; entry < calls + counted->count; entry++) {
         const struct function *function = entry->call.function;
 
         if (!row || function != entry[-1].call.function) {
-            row = &profile->functions.items[profile->functions.count++];
-            *row = (struct live_function){function->name, function->object, 0, next_caller, 0};
+            row = &report->functions[report->count++];
+            *row = (struct function_row){function->name, function->object, 0, next_caller, 0};
         }
         row->samples += entry->samples;
         if (entry->call.caller) {
-            *next_caller++ = (struct live_caller){entry->call.caller->name, entry->samples};
+            *next_caller++ = (struct caller_row){entry->call.caller->name, entry->samples};
             row->caller_count++;
         }
     }
-    VECTOR_SORT(&profile->functions, compare_functions);
-    return true;
+    qsort(report->functions, report->count, sizeof *row, compare_functions);
 }
 
 static void add_to_note(struct buffer *note, const char *text)
@@ -224,28 +219,25 @@ static void add_to_note(struct buffer *note, const char *text)
         buffer_printf(note, "%s%s", note->length ? "; " : "", text);
 }
 
-const struct live_summary *live_profile_update(struct live_profile *profile)
+bool live_profile_report(const struct live_profile *profile, struct function_report *report)
 {
-    refresh_if_lost(profile);
-    collector_drain(profile->collector, &profile->records);
-    if (!pass_records_on(profile) || !list_functions(profile))
-        return NULL;
-
-    buffer_clear(&profile->note);
-    add_to_note(&profile->note,
-                collector_is_deserted(profile->collector) ? "the thread has ended" : "");
-    add_to_note(&profile->note, buffer_text(&profile->fallback_note));
-    add_to_note(&profile->note, session_note(profile->session));
-
     const struct ring_counts counts = collector_counts(profile->collector);
-    profile->summary = (struct live_summary){
-        .event = collector_event(profile->collector, 0),
-        .note = buffer_text(&profile->note),
-        .samples = counts.samples,
-        .lost = counts.lost,
-        .throttled = counts.throttled,
-        .functions = profile->functions.items,
-        .function_count = profile->functions.count,
-    };
-    return &profile->summary;
+    struct buffer note = {0};
+
+    *report = (struct function_report){
+        .samples = counts.samples, .lost = counts.lost, .throttled = counts.throttled};
+    report->event = collector_event(profile->collector, 0);
+    add_to_note(&note, collector_is_deserted(profile->collector) ? "the thread has ended" : "");
+    add_to_note(&note, buffer_text(&profile->fallback_note));
+    add_to_note(&note, session_note(profile->session));
+    report->note = arena_strdup(&report->arena, buffer_text(&note));
+    buffer_free(&note);
+
+    list_functions(&profile->samples_of_call, report);
+    report->count = MIN(report->count, MAX_FUNCTIONS);
+
+    const bool ok = !report->arena.failed;
+    if (!ok)
+        arena_free(&report->arena);
+    return ok;
 }

@@ -7,15 +7,14 @@
 
 #include "app/exit_status.h"
 #include "app/messages.h"
+#include "app/screen/loop.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/signals.h"
 
 enum {
     DEFAULT_HISTORY_MIB = 128,
-    MESSAGE_MS = 5000,
     TURN_MS = 20, /* a flood of frames or of keys gives way after this long */
-    MOST_NOTICE_BYTES = 4096,
 };
 
 enum {
@@ -45,77 +44,6 @@ static bool open_terminal(struct screen *screen)
     return screen->terminal;
 }
 
-void screen_fail(struct screen *screen, const struct error *err)
-{
-    if (!screen->failed)
-        screen->ending = *err;
-    screen->failed = screen->leaving = true;
-}
-
-static void take_frame(struct screen *screen, const struct frame *frame)
-{
-    struct error err;
-
-    if (!screen->leaving && !view_add_frame(screen->view, frame, &err))
-        screen_fail(screen, &err);
-    frame_unref(frame);
-    /* A paused recording is being searched, not played. */
-    if (!screen->source->ops->seek || !view_paused(screen->view))
-        screen->leaving |= ++screen->frames == screen->options->frames;
-}
-
-static void take_notice(struct screen *screen, const struct error *notice)
-{
-    struct buffer line = {0};
-
-    view_notice(screen->view, notice);
-    /* The first of a command names its output file, as the source does again when it closes. */
-    if (screen->options->command && !screen->frames)
-        return;
-    buffer_printf(&line, "%s%s%s", notice->cause, *notice->remedy ? "; " : "", notice->remedy);
-    if (screen->notices.length < MOST_NOTICE_BYTES &&
-        !memmem(buffer_text(&screen->notices), screen->notices.length, buffer_text(&line),
-                line.length))
-        buffer_add(&screen->notices, buffer_text(&line), line.length + 1);
-    buffer_free(&line);
-}
-
-static void take_end(struct screen *screen, const struct update *update)
-{
-    screen->source_ended = true;
-    screen->keys_wait_at = 0;
-    screen->leaving |= !view_frame(screen->view);
-    view_end(screen->view, screen->options->command);
-    if (update->failed && !screen->failed) {
-        screen->failed = true;
-        screen->ending = update->message;
-    }
-    if (*update->message.cause)
-        view_notice(screen->view, &update->message);
-}
-
-static void take_reply(struct screen *screen, const struct update *update)
-{
-    if (update->ticket == screen->ticket)
-        screen->keys_wait_at = 0;
-    if (!screen->leaving && (update->failed || update->ticket == screen->ticket))
-        view_take_reply(screen->view, update->failed ? &update->message : NULL);
-    screen->message_end_at = clock_monotonic_ns() + MESSAGE_MS * NS_PER_MS;
-}
-
-void screen_take_update(struct screen *screen, const struct update *update)
-{
-    if (update->kind == UPDATE_FRAME)
-        take_frame(screen, update->frame);
-    else if (update->kind == UPDATE_REPLY)
-        take_reply(screen, update);
-    else if (update->kind == UPDATE_NOTICE)
-        take_notice(screen, &update->message);
-    else
-        take_end(screen, update);
-    screen->stale = true;
-}
-
 static void take_updates(struct screen *screen)
 {
     const uint64_t end_at = clock_monotonic_ns() + TURN_MS * NS_PER_MS;
@@ -141,7 +69,7 @@ static bool take_keys(struct screen *screen)
 
         screen_serve_request(screen, &request);
         screen->stale = true;
-        screen->message_end_at = clock_monotonic_ns() + MESSAGE_MS * NS_PER_MS;
+        screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
         if (clock_monotonic_ns() >= end_at)
             return true;
     }
@@ -175,14 +103,6 @@ static void take_signals(struct screen *screen)
             terminal_enter(screen->terminal);
         screen->stale = true;
     }
-}
-
-bool screen_draw(struct screen *screen)
-{
-    if (!terminal_blank(screen->terminal, &screen->grid))
-        return false;
-    view_draw(screen->view, &screen->grid);
-    return true;
 }
 
 /* Frames from elsewhere leave the terminal alone until the first comes: ssh may want a password. */

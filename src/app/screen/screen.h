@@ -1,62 +1,9 @@
-/* The main loop behind the screen, shared by its files: it joins a source, a view and a terminal.
- */
+/* The screen as a front end. */
 #pragma once
 
-#include "app/screen/live_profile.h"
 #include "app/sources/source.h"
 #include "countertop/options/options.h"
-#include "countertop/term/terminal.h"
-#include "countertop/view/view.h"
-
-#define NEVER UINT64_MAX
-
-/* Times named `_at` are on the monotonic clock. */
-struct screen {
-    const struct options *options;
-    struct source *source;
-    struct view *view;
-    struct terminal *terminal; /* NULL until there is something to show */
-    struct grid grid;
-    int signals;
-
-    bool stale; /* the view has changed since it was painted */
-    bool leaving;
-    bool source_ended;
-    bool source_behind; /* it may have updates that its descriptor does not show */
-    uint64_t frames;
-    struct error ending; /* the first failure, or else the source's last word */
-    bool failed;
-    struct buffer notices; /* to repeat once the screen has gone */
-
-    uint64_t ticket;       /* of the last command */
-    uint64_t keys_wait_at; /* keys wait for its reply until then, so that each sees the last one's
-                              effect */
-    uint64_t message_end_at;
-
-    const struct frame *upcoming; /* read from a recording, and not yet shown */
-    uint64_t shown_at;            /* when playing reached the frame on the screen */
-
-    struct live_profile *profile;
-    uint64_t profile_due_at;
-};
 
 /* Shows a source until it ends or the user quits, reports its own errors and returns the exit
  * status. It leaves the source open, but has read it to its end. */
 int screen_run(struct source *source, const struct options *options);
-
-/* Ends the loop, with this error to report. */
-void screen_fail(struct screen *screen, const struct error *err);
-/* Any update but UPDATE_NONE. */
-void screen_take_update(struct screen *screen, const struct update *update);
-/* Into `grid`. False when memory runs out. */
-bool screen_draw(struct screen *screen);
-
-void screen_serve_request(struct screen *screen, const struct request *request);
-/* Takes in a thread's samples, and stops sampling once its functions have left the screen. */
-void screen_tend_profile(struct screen *screen, bool readable);
-
-/* Playing a recording. player_play() shows what is due, and returns when the next frame is. */
-void player_start(struct screen *screen);
-uint64_t player_play(struct screen *screen);
-void player_step(struct screen *screen, int steps);
-void player_seek(struct screen *screen, uint64_t time_ns);

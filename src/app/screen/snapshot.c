@@ -9,8 +9,8 @@
 #include "countertop/view/readout.h"
 
 enum {
-    MOST_HOST = 64,
-    MOST_SUFFIX = 10000,
+    MAX_HOST = 64,
+    MAX_SUFFIX = 10000,
 };
 
 /* A log may name any host, so only plain characters of it are taken. */
@@ -21,7 +21,7 @@ static void write_stem(struct buffer *path, const char *directory, const struct 
     if (directory && *directory)
         buffer_printf(path, "%s%s", directory, text_ends_with(directory, "/") ? "" : "/");
     buffer_puts(path, "countertop-");
-    for (size_t i = 0; host[i] && i < MOST_HOST; i++) {
+    for (size_t i = 0; host[i] && i < MAX_HOST; i++) {
         const bool plain =
             isascii(host[i]) && (isalnum(host[i]) || host[i] == '-' || host[i] == '.');
 
@@ -35,7 +35,7 @@ static int create_unique(struct buffer *path, const char *extension, struct erro
     const size_t stem = path->length;
     int fd = -1;
 
-    for (int number = 1; fd < 0 && number <= MOST_SUFFIX; number++) {
+    for (int number = 1; fd < 0 && number <= MAX_SUFFIX; number++) {
         if (number > 1) {
             buffer_set_length(path, stem);
             buffer_printf(path, "-%d", number);
@@ -70,33 +70,25 @@ static bool save(const struct buffer *content, const char *extension, struct buf
     return ok;
 }
 
-bool snapshot_text(const struct view *view, const struct grid *grid, const char *directory,
+bool snapshot_save(struct view *view, const struct grid *grid, const char *directory,
                    struct buffer *path, struct error *err)
 {
     struct buffer text = {0};
 
-    grid_to_text(grid, &text);
-    buffer_putc(&text, '\n');
-    view_describe(view, grid->glyphs->charset, &text);
-    buffer_puts(&text, "\nMarks: ~ estimate, ? not counted, - not counted on this row, * model\n");
+    if (grid) {
+        grid_to_text(grid, &text);
+        buffer_putc(&text, '\n');
+        view_describe(view, grid->glyphs->charset, &text);
+        buffer_puts(&text,
+                    "\nMarks: ~ estimate, ? not counted, - not counted on this row, * model\n");
+    } else if (view_whole_frame(view)) {
+        json_write_frame(&text, view_whole_frame(view));
+    } else {
+        return error_no_memory(err);
+    }
     write_stem(path, directory, view_frame(view));
 
-    const bool ok = save(&text, ".txt", path, err);
-    buffer_free(&text);
-    return ok;
-}
-
-bool snapshot_json(struct view *view, const char *directory, struct buffer *path, struct error *err)
-{
-    const struct frame *frame = view_whole_frame(view);
-    struct buffer text = {0};
-
-    if (!frame)
-        return error_no_memory(err);
-    json_write_frame(&text, frame);
-    write_stem(path, directory, frame);
-
-    const bool ok = save(&text, ".json", path, err);
+    const bool ok = save(&text, grid ? ".txt" : ".json", path, err);
     buffer_free(&text);
     return ok;
 }

@@ -1,6 +1,6 @@
 /* The page with one row for each counter. */
+#include "view/actions.h"
 #include "view/draw.h"
-#include "view/widgets/pictures.h"
 
 enum field {
     FIELD_STATE,
@@ -26,16 +26,50 @@ enum {
     WIDEST_NAME = 64,
 };
 
+struct counter_list {
+    enum counter_order order;
+    struct counter_items rows;
+    struct scroller scroller;
+};
+
+static const struct hint hints[] = {
+    {"Space", "toggle", ' ', 3}, {"r", "reset", 'r', 6},  {"<>", "sort", '>', 9},
+    {"z", "zeros", 'z', 5},      {"/", "filter", '/', 8}, {"Enter", "zoom", PRESS_ENTER, 4},
+    {"v", "columns", 'v', 7},    {"s", "save", 's', 10},  {0},
+};
+
 struct page_plan {
     int name;
     int widths[FIELD_COUNT]; /* 0 for what is left out */
 };
 
+static bool prepare(struct view *view)
+{
+    struct counter_list *list = view->states[PAGE_COUNTERS];
+    struct counter_items *listed = &list->rows;
+    size_t *cursor = &list->scroller.cursor;
+    const struct counter_query query = {
+        .order = list->order,
+        .inverted = view->settings.inverted,
+        .raw = view->settings.basis.raw,
+        .hide_zero = view->settings.hide_zero,
+        .filter = *view->filter.text ? view->filter.text : NULL,
+    };
+
+    if (!counters_listed(view->frame, &query, &view->derived.arena, listed))
+        return false;
+    *cursor = MIN(*cursor, MAX(listed->count, 1) - 1);
+    for (size_t i = 0; i < listed->count; i++)
+        if (strcmp(listed->items[i].name, buffer_text(&view->selected)) == 0)
+            *cursor = i;
+    return true;
+}
+
 static struct page_plan plan_page(const struct view *view, int width)
 {
-    const bool totals_first =
-        view->counter_order == COUNTERS_BY_TOTAL ||
-        (view->counter_order == COUNTERS_AS_GIVEN && view->settings.basis.totals);
+    const struct counter_list *list = view->states[PAGE_COUNTERS];
+    const bool totals_first = list->order == COUNTERS_BY_TOTAL ||
+                              (list->order == COUNTERS_AS_GIVEN && view->settings.basis.totals);
     const enum field by_need[] = {
         totals_first ? FIELD_TOTAL : FIELD_RATE,
         totals_first ? FIELD_RATE : FIELD_TOTAL,
@@ -57,21 +91,22 @@ static struct page_plan plan_page(const struct view *view, int width)
 
 static void draw_heading(struct view *view, const struct page_plan *plan, struct pen pen)
 {
+    const struct counter_list *list = view->states[PAGE_COUNTERS];
     const struct glyphs *glyphs = pen.grid->glyphs;
     const char *mark = view->settings.inverted ? glyphs->ascending : glyphs->descending;
 
     pen_restyle(pen, STYLE_HEADING);
-    add_zone(view, TARGET_ORDER, COUNTERS_AS_GIVEN, pen);
+    add_zone(view, TARGET_HEADING, COUNTERS_AS_GIVEN, pen);
 
     struct pen name = pen_take(&pen, plan->name);
     pen_text(&name, STYLE_HEADING, "  COUNTER");
     for (enum field field = 0; field < FIELD_COUNT; field++) {
         const struct pen span = pen_take(&pen, plan->widths[field]);
-        const bool sorted = fields[field].order && fields[field].order == view->counter_order;
+        const bool sorted = fields[field].order && fields[field].order == list->order;
         const struct readout heading = readout_printf(sorted ? STYLE_SORTED : STYLE_HEADING, "%s%s",
                                                       sorted ? mark : "", fields[field].heading);
 
-        add_zone(view, TARGET_ORDER, fields[field].order, span);
+        add_zone(view, TARGET_HEADING, fields[field].order, span);
         pen_restyle(span, heading.style);
         pen_number(span, heading.style, heading.text);
     }
@@ -110,14 +145,10 @@ static void draw_name(struct view *view, const struct counter_item *counter, str
     const struct column column = counter->column;
     const bool is_event = !counter->family && column.kind == COLUMN_EVENT;
     const bool in_family = is_event && *schema->events[column.index].label.family;
-    const char *mark = "";
+    const char *mark = counter->family ? "" : readout_caveat(schema, column);
 
     if (in_family)
         pen_take(&pen, 2);
-    if (is_event && schema->events[column.index].user_only)
-        mark = ":u";
-    if (column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model)
-        mark = "*";
 
     struct pen name = pen_take(
         &pen, MIN(text_cells(pen.grid->glyphs, counter->name), pen_room(&pen) - (int)strlen(mark)));
@@ -130,8 +161,9 @@ static void draw_name(struct view *view, const struct counter_item *counter, str
 
 static void draw_row(struct view *view, const struct page_plan *plan, struct pen line, size_t place)
 {
-    const struct counter_item *counter = &view->derived.listed.items[place];
-    const bool selected = place == view->counter_rows.cursor;
+    const struct counter_list *list = view->states[PAGE_COUNTERS];
+    const struct counter_item *counter = &list->rows.items[place];
+    const bool selected = place == list->scroller.cursor;
     struct readout cells[FIELD_COUNT] = {0};
     struct pen pen = line;
     struct pen name = pen_take(&pen, plan->name);
@@ -154,10 +186,10 @@ static void draw_row(struct view *view, const struct page_plan *plan, struct pen
 
 static void draw_title(struct view *view, struct pen pen)
 {
-    const struct scroller *rows = &view->counter_rows;
+    const struct counter_list *list = view->states[PAGE_COUNTERS];
+    const struct scroller *rows = &list->scroller;
 
-    picture_rule_begin(&pen);
-    pen_text(&pen, STYLE_ACCENT, "Counters");
+    picture_rule_begin(&pen, STYLE_ACCENT, "Counters");
     if (*view->filter.text) {
         pen_text(&pen, STYLE_ACCENT, " matching '");
         pen_text(&pen, STYLE_ACCENT, view->filter.text);
@@ -165,20 +197,103 @@ static void draw_title(struct view *view, struct pen pen)
     }
     if (view->settings.hide_zero)
         pen_text(&pen, STYLE_ACCENT, ", zeros hidden");
-    picture_rule_end(&pen, window_remark(rows->top, rows->page, view->derived.listed.count).text);
+    picture_rule_end(&pen, window_remark(rows->top, rows->page, list->rows.count).text);
 }
 
-void draw_counter_page(struct view *view, struct grid *grid, const struct layout *layout)
+static void draw(struct view *view, struct grid *grid, const struct layout *layout)
 {
+    struct counter_list *list = view->states[PAGE_COUNTERS];
     const struct page_plan plan = plan_page(view, grid->width);
     const struct band rows = layout->parts[PART_LOWER_ROWS];
-    const size_t end =
-        scroller_settle(&view->counter_rows, view->derived.listed.count, rows.height);
-    const size_t top = view->counter_rows.top;
+    const size_t end = scroller_settle(&list->scroller, list->rows.count, rows.height);
+    const size_t top = list->scroller.top;
 
     draw_title(view, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     draw_heading(view, &plan, band_pen(grid, layout->parts[PART_LOWER_HEADING]));
-    add_rows_zone(view, TARGET_LIST, top, rows);
+    add_rows_zone(view, TARGET_ROW, top, rows);
     for (size_t place = top; place < end; place++)
         draw_row(view, &plan, grid_pen(grid, rows.y + (int)(place - top)), place);
 }
+
+static struct counter_item selected_counter(struct view *view)
+{
+    const struct counter_list *list = view->states[PAGE_COUNTERS];
+
+    return list->rows.count ? list->rows.items[list->scroller.cursor] : (struct counter_item){0};
+}
+
+static struct list list_of(struct view *view)
+{
+    struct counter_list *list = view->states[PAGE_COUNTERS];
+
+    return (struct list){&list->scroller, list->rows.count};
+}
+
+static struct request change_order(struct view *view, enum action action)
+{
+    struct counter_list *list = view->states[PAGE_COUNTERS];
+
+    list->order = (enum counter_order)scroller_neighbour(list->order, COUNTER_ORDER_COUNT, action);
+    view_invalidate(view);
+    return NO_REQUEST;
+}
+
+static struct request zoom(struct view *view, enum action action)
+{
+    const struct counter_item counter = selected_counter(view);
+
+    (void)action;
+    if (!counter.name || counter.family) {
+        view_message(view, "Select one counter to see it by CPU and thread");
+        return NO_REQUEST;
+    }
+    view_select(view, counter.name);
+    view_zoom_in(view, PAGE_TABLES, &view->levels[0].subject.key)->one_counter = true;
+    return split_selected(view);
+}
+
+static struct request click(struct view *view, enum target heading, size_t order)
+{
+    struct counter_list *list = view->states[PAGE_COUNTERS];
+
+    (void)heading;
+    view->settings.inverted ^= order == list->order;
+    list->order = (enum counter_order)order;
+    view_invalidate(view);
+    return NO_REQUEST;
+}
+
+static struct request show_or_leave(struct view *view, enum action action)
+{
+    const bool leaving = view->levels[0].page == PAGE_COUNTERS;
+
+    (void)action;
+    view->filter.text[0] = '\0';
+    view_start_over(view, leaving ? PAGE_TABLES : PAGE_COUNTERS);
+    return leaving ? split_selected(view) : NO_REQUEST;
+}
+
+static struct request hide_zero(struct view *view, enum action action)
+{
+    (void)action;
+    view->settings.hide_zero = !view->settings.hide_zero;
+    if (view_page(view) != &counter_list_page)
+        view_message(view, "Counters at zero are %s in the list of counters, which v shows",
+                     view->settings.hide_zero ? "hidden" : "shown");
+    view_invalidate(view);
+    return NO_REQUEST;
+}
+
+const struct page counter_list_page = {
+    .state_size = sizeof(struct counter_list),
+    .shows_counters = true,
+    .hints = hints,
+    .prepare = prepare,
+    .draw = draw,
+    .other_hints = time_hints,
+    .list = list_of,
+    .counter = selected_counter,
+    .keys = {[ACTION_LEFT] = change_order, [ACTION_RIGHT] = change_order, [ACTION_ZOOM] = zoom},
+    .global_keys = {[ACTION_BY_COUNTER] = show_or_leave, [ACTION_HIDE_ZERO] = hide_zero},
+    .click = click,
+};

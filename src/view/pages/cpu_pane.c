@@ -1,12 +1,10 @@
 /* The pane of CPUs. */
 #include <inttypes.h>
 
-#include "view/draw.h"
-#include "view/widgets/pictures.h"
+#include "view/pages/tables.h"
 
 enum {
-
-    MAX_LABEL = 24,
+    MAX_LABEL = 24
 };
 
 /* The same for all rows of one drawing. */
@@ -16,34 +14,53 @@ struct row_plan {
     int label_width;
 };
 
+static bool as_heat_map(const struct view *view)
+{
+    return ((const struct tables *)view->states[PAGE_TABLES])->heat_map;
+}
+
+/* `all`, and the sockets if anything is counted by socket alone. */
+static bool prepare_leading_cpus(struct view *view)
+{
+    const struct frame *frame = view->frame;
+    struct arena *arena = &view->derived.arena;
+    struct listing sockets = {0};
+
+    if (frame->socket_count && view->settings.cpu_grouping != GROUP_BY_SOCKET &&
+        !listing_of_cpus(frame, GROUP_BY_SOCKET, &(struct ordering){.by_id = true}, arena,
+                         &sockets))
+        return false;
+
+    struct listing *leading = &view->cpus.leading;
+    leading->entries = ARENA_NEW(arena, struct listing_entry, 1 + sockets.count);
+    if (!leading->entries)
+        return false;
+    leading->entries[leading->matched++] =
+        (struct listing_entry){.row = &frame->all, .id = NO_ID, .name = "", .kind = ENTRY_ALL};
+    for (size_t i = 0; i < sockets.count; i++)
+        if (frame_find_socket(frame, (int)sockets.entries[i].id))
+            leading->entries[leading->matched++] = sockets.entries[i];
+    return true;
+}
+
+bool prepare_cpus(struct view *view)
+{
+    const struct ordering order =
+        as_heat_map(view) ? (struct ordering){.by_id = true} : table_order(view);
+
+    if (!prepare_leading_cpus(view) ||
+        !listing_of_cpus(view->frame, view->settings.cpu_grouping, &order, &view->derived.arena,
+                         &view->cpus.listing))
+        return false;
+    pane_follow(&view->cpus);
+    return true;
+}
+
 static double value_of(struct view *view, const struct row *row)
 {
-    const struct value value =
-        column_value(view->frame, row, view_column(view), view->settings.basis);
+    const struct value value = selected_value(view, row);
 
     return quality_has_value(value.quality) ? value.number : 0;
-}
-
-static bool shows_percent(const struct view *view)
-{
-    return view_column(view).kind == COLUMN_BUSY && !view->settings.basis.totals;
-}
-
-struct value full_scale(struct view *view)
-{
-    const struct listing *listing = &view->cpus.listing;
-    struct value most = {0};
-
-    if (shows_percent(view))
-        return (struct value){.number = 100, .quality = QUALITY_EXACT};
-    for (size_t i = 0; i < listing->matched; i++) {
-        const struct value value = column_value(view->frame, listing->entries[i].row,
-                                                view_column(view), view->settings.basis);
-
-        if (quality_has_value(value.quality) && value.number >= most.number)
-            most = value;
-    }
-    return most;
 }
 
 static double share_of(struct view *view, const struct row_plan *plan,
@@ -125,7 +142,7 @@ static void draw_rows(struct view *view, const struct table_plan *table, struct 
 
         plan.label_width = MAX(plan.label_width, width ? MIN(width, MAX_LABEL) + 1 : 0);
     }
-    add_rows_zone(view, TARGET_CPUS, first, (struct band){band.y, (int)(end - first)});
+    add_rows_zone(view, TARGET_UPPER_ROW, first, (struct band){band.y, (int)(end - first)});
     for (size_t place = first; place < end; place++) {
         const struct pen line = grid_pen(grid, band.y + (int)(place - first));
 
@@ -144,20 +161,20 @@ static void draw_with_heat_map(struct view *view, const struct table_plan *plan,
 
     const size_t per_cell =
         draw_heat_map(view, grid, (struct band){band.y + leading, band.height - leading});
-    const struct readout most = readout_quantity(view->frame->schema, view_column(view),
-                                                 view->settings.basis, full_scale(view));
+    const struct readout highest = readout_quantity(view->frame->schema, view_column(view),
+                                                    view->settings.basis, full_scale(view));
     struct buffer remark = {0};
 
     if (per_cell > 1)
         buffer_printf(&remark, "highest of %zu CPUs a cell; ", per_cell);
-    buffer_printf(&remark, "%s is %s", grid->glyphs->rise[EIGHTHS], most.text);
+    buffer_printf(&remark, "%s is %s", grid->glyphs->rise[EIGHTHS], highest.text);
     picture_rule_end(title, buffer_text(&remark));
     buffer_free(&remark);
 }
 
 int cpu_pane_height(struct view *view, const struct grid *grid)
 {
-    if (view->heat_map)
+    if (as_heat_map(view))
         return MAX((int)view->cpus.leading.matched + heat_map_height(view, grid), 2);
     return (int)pane_count(&view->cpus);
 }
@@ -171,11 +188,10 @@ void draw_cpu_pane(struct view *view, const struct table_plan *plan, struct grid
     const struct band rows = layout->parts[PART_UPPER_ROWS];
     struct pen title = band_pen(grid, layout->parts[PART_UPPER_TITLE]);
 
-    picture_rule_begin(&title);
-    pen_text(&title, view_focused_pane(view) == pane ? STYLE_ACCENT : STYLE_PLAIN,
-             view->heat_map ? "CPU heat map" : titles[view->settings.cpu_grouping]);
+    picture_rule_begin(&title, focused_pane(view) == pane ? STYLE_ACCENT : STYLE_PLAIN,
+                       as_heat_map(view) ? "CPU heat map" : titles[view->settings.cpu_grouping]);
     draw_table_heading(view, plan, band_pen(grid, layout->parts[PART_UPPER_HEADING]), true);
-    if (view->heat_map) {
+    if (as_heat_map(view)) {
         draw_with_heat_map(view, plan, grid, rows, &title);
         return;
     }

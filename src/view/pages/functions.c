@@ -1,9 +1,9 @@
+/* The page with one thread's functions. */
 #include "countertop/view/functions.h"
 
 #include <inttypes.h>
 
-#include "countertop/view/readout.h"
-#include "view/pager.h"
+#include "view/state.h"
 #include "view/widgets/pictures.h"
 
 enum {
@@ -14,14 +14,36 @@ enum {
     WIDE = 72, /* room for bars and objects */
 };
 
-void function_list_free(struct function_list *list)
+struct function_list {
+    struct function_report report;
+    struct scroller scroller;
+};
+
+static const struct hint hints[] = {
+    {"Esc", "back", PRESS_ESCAPE, 0},
+    {"Up Down", "callers", PRESS_DOWN, 3},
+    {"s", "save", 's', 4},
+    {0},
+};
+
+static void leave(struct view *view)
 {
+    struct function_list *list = view->states[PAGE_FUNCTIONS];
+
     arena_free(&list->report.arena);
     *list = (struct function_list){0};
 }
 
-void function_list_update(struct function_list *list, const struct function_report *report)
+const struct function_report *view_functions(const struct view *view)
 {
+    const struct function_list *list = view->states[PAGE_FUNCTIONS];
+
+    return view_page(view) == &functions_page ? &list->report : NULL;
+}
+
+void view_show_functions(struct view *view, const struct function_report *report)
+{
+    struct function_list *list = view->states[PAGE_FUNCTIONS];
     const size_t cursor = list->scroller.cursor;
 
     for (size_t i = 0; cursor && cursor < list->report.count && i < report->count; i++) {
@@ -101,8 +123,7 @@ static void draw_callers(const struct function_row *function, struct grid *grid,
 {
     struct pen pen = grid_pen(grid, band.y);
 
-    picture_rule_begin(&pen);
-    pen_text(&pen, STYLE_ACCENT, "Callers of ");
+    picture_rule_begin(&pen, STYLE_ACCENT, "Callers of ");
     pen_text(&pen, STYLE_ACCENT, function->name);
     picture_rule_end(&pen, "");
     for (size_t i = 0; i < function->caller_count && (int)i + 1 < band.height; i++) {
@@ -113,8 +134,24 @@ static void draw_callers(const struct function_row *function, struct grid *grid,
     }
 }
 
-struct band function_list_draw(struct function_list *list, struct grid *grid, struct band band)
+static void draw_title(struct view *view, const struct function_report *report, struct pen pen)
 {
+    const struct readout missed = readout_printf(
+        STYLE_PLAIN, "%" PRIu64 " lost, %" PRIu64 " throttled", report->lost, report->throttled);
+    struct buffer title = {0};
+
+    buffer_puts(&title, "Functions of ");
+    write_key_name(&title, &view_level(view)->subject.key);
+    buffer_printf(&title, ": %" PRIu64 " samples of %s", report->samples,
+                  report->event ? report->event : "");
+    picture_title(pen, buffer_text(&title), report->lost || report->throttled ? missed.text : "");
+    buffer_free(&title);
+}
+
+static void draw(struct view *view, struct grid *grid, const struct layout *layout)
+{
+    struct function_list *list = view->states[PAGE_FUNCTIONS];
+    const struct band band = layout->parts[PART_LOWER_ROWS];
     const struct function_report *report = &list->report;
     const int callers = band.height >= 9 ? MIN(band.height / 3, 9) : 0;
     const int noted = paragraph_draw(grid, (struct band){band.y, MIN(band.height / 4, 2)},
@@ -122,11 +159,27 @@ struct band function_list_draw(struct function_list *list, struct grid *grid, st
     const int headed = band.height > 1;
     const struct band rows = {band.y + noted + headed, band.height - noted - headed - callers};
 
+    draw_title(view, report, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     if (headed)
         draw_heading(grid_pen(grid, rows.y - 1));
     draw_functions(list, grid, rows);
     if (callers && report->count)
         draw_callers(&report->functions[list->scroller.cursor], grid,
                      (struct band){rows.y + rows.height, callers});
-    return rows;
+    add_rows_zone(view, TARGET_ROW, list->scroller.top, rows);
 }
+
+static struct list list_of(struct view *view)
+{
+    struct function_list *list = view->states[PAGE_FUNCTIONS];
+
+    return (struct list){&list->scroller, list->report.count};
+}
+
+const struct page functions_page = {
+    .state_size = sizeof(struct function_list),
+    .hints = hints,
+    .leave = leave,
+    .draw = draw,
+    .list = list_of,
+};

@@ -2,8 +2,7 @@
  */
 #include <inttypes.h>
 
-#include "view/draw.h"
-#include "view/widgets/pictures.h"
+#include "view/pages/tables.h"
 
 enum {
     MARGIN = 9,    /* holds the number of a line's first CPU */
@@ -55,19 +54,14 @@ int heat_map_height(struct view *view, const struct grid *grid)
     return (int)divide_up(cpus, map.per_line * map.per_cell);
 }
 
-static struct value value_of(struct view *view, const struct listing_entry *entry)
-{
-    return column_value(view->frame, entry->row, view_column(view), view->settings.basis);
-}
-
 static const struct listing_entry *highest(struct view *view, size_t first, size_t end)
 {
     const struct listing_entry *best = &view->cpus.listing.entries[first];
 
     for (const struct listing_entry *entry = best + 1; entry < view->cpus.listing.entries + end;
          entry++) {
-        const struct value value = value_of(view, entry);
-        const struct value best_value = value_of(view, best);
+        const struct value value = selected_value(view, entry->row);
+        const struct value best_value = selected_value(view, best->row);
 
         if (quality_has_value(value.quality) &&
             (!quality_has_value(best_value.quality) || value.number > best_value.number))
@@ -97,7 +91,7 @@ static void draw_level(struct pen pen, const struct listing_entry *entry, struct
 static void draw_cell(struct view *view, struct pen pen, const struct listing_entry *entry,
                       double scale)
 {
-    const struct value value = value_of(view, entry);
+    const struct value value = selected_value(view, entry->row);
 
     if (pen_room(&pen) < LABELLED) {
         draw_level(pen_take(&pen, MAX(pen_room(&pen) - 1, 1)), entry, value, scale);
@@ -127,7 +121,7 @@ size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)
     const size_t cpus = pane->listing.matched;
     const struct map map = plan_map(grid, cpus, band.height);
     const double scale = full_scale(view).number;
-    const bool focused = pane->selected && !pane->missing && pane == view_focused_pane(view);
+    const bool focused = pane->selected && !pane->missing && pane == focused_pane(view);
     size_t first = 0;
 
     /* A page is then a line of the map. */
@@ -146,7 +140,7 @@ size_t draw_heat_map(struct view *view, struct grid *grid, struct band band)
             const size_t place = pane->leading.matched + first;
 
             draw_cell(view, cell, highest(view, first, MIN(first + map.per_cell, cpus)), scale);
-            add_zone(view, TARGET_CPUS, place, cell);
+            add_zone(view, TARGET_UPPER_ROW, place, cell);
             if (focused && pane->scroller.cursor - place < map.per_cell)
                 mark_cell(cell);
         }

@@ -1,17 +1,34 @@
-#include "view/pager.h"
+/* The overlay with text to read and scroll through: the help, or the machine's report. */
+#include "view/state.h"
+#include "view/widgets/pictures.h"
 
-#include <string.h>
+struct pager {
+    const char *title;
+    struct buffer text;           /* a line that is not indented, after a blank one, is a heading */
+    size_t top, page, line_count; /* of wrapped lines, as last drawn */
+};
 
-void pager_scroll(struct pager *pager, ptrdiff_t lines)
+static const struct hint hints[] = {
+    {"Esc", "close", PRESS_ESCAPE, 0},
+    {"Up Down PgUp PgDn", "scroll", PRESS_PAGE_DOWN, 1},
+    {0},
+};
+
+static void scroll(struct view *view, enum target under_mouse, ptrdiff_t lines)
 {
+    struct pager *pager = view->states[PAGE_PAGER];
     const size_t last_top = pager->line_count - MIN(pager->page, pager->line_count);
 
+    (void)under_mouse;
     pager->top = (size_t)MAX((ptrdiff_t)pager->top + lines, 0);
     pager->top = MIN(pager->top, last_top);
 }
 
-bool pager_move(struct pager *pager, enum action action)
+/* Any key that is no movement closes it. */
+static struct request type(struct view *view, uint32_t key)
 {
+    const struct pager *pager = view->states[PAGE_PAGER];
+    const enum action action = action_of_key(key);
     const ptrdiff_t page = (ptrdiff_t)MAX(pager->page, 1);
     const ptrdiff_t all = (ptrdiff_t)pager->line_count;
     const ptrdiff_t steps[ACTION_COUNT] = {
@@ -20,8 +37,13 @@ bool pager_move(struct pager *pager, enum action action)
         [ACTION_LAST] = all,
     };
 
-    pager_scroll(pager, steps[action]);
-    return steps[action] != 0;
+    if (action == ACTION_SAVE_TEXT)
+        return (struct request){.kind = REQUEST_SAVE_TEXT};
+    if (steps[action])
+        scroll(view, TARGET_NONE, steps[action]);
+    else
+        view_close_overlay(view);
+    return NO_REQUEST;
 }
 
 /* Where a wrapped line goes on: under the text that follows a label, or under its own start. */
@@ -59,12 +81,14 @@ static void draw_line(struct pager *pager, struct grid *grid, struct band band, 
     } while (text < end);
 }
 
-void pager_draw(struct pager *pager, struct grid *grid, struct band band)
+static void draw(struct view *view, struct grid *grid, const struct layout *layout)
 {
+    struct pager *pager = view->states[PAGE_PAGER];
+    const struct band band = layout->parts[PART_LOWER_ROWS];
     bool after_blank = true;
 
     pager->page = (size_t)band.height;
-    pager_scroll(pager, 0);
+    scroll(view, TARGET_NONE, 0);
     pager->line_count = 0;
     for (const char *text = buffer_text(&pager->text); *text;) {
         const size_t length = strcspn(text, "\n");
@@ -74,34 +98,41 @@ void pager_draw(struct pager *pager, struct grid *grid, struct band band)
         after_blank = !length;
         text += length + (text[length] != '\0');
     }
+    picture_title(band_pen(grid, layout->parts[PART_LOWER_TITLE]), pager->title,
+                  window_remark(pager->top, pager->page, pager->line_count).text);
 }
 
-static const char *next_line(const struct grid *grid, const char *text)
+struct buffer *view_report(struct view *view)
 {
-    return text + text_line_length(grid->glyphs, text, strlen(text), grid->width);
+    return &((struct pager *)view->states[PAGE_PAGER])->text;
 }
 
-int paragraph_height(const struct grid *grid, const char *text, int most)
+static void leave(struct view *view)
 {
-    int lines = 0;
+    buffer_free(view_report(view));
+}
 
-    for (; *text && lines < most; lines++) {
-        text = next_line(grid, text);
-        text += strspn(text, " ");
+static struct request open_pager(struct view *view, enum action action)
+{
+    struct pager *pager = view->states[PAGE_PAGER];
+
+    view->overlay = PAGE_PAGER;
+    pager->top = 0;
+    pager->title = action == ACTION_HELP ? "Help" : "Report";
+    if (action == ACTION_HELP) {
+        write_help(&pager->text);
+        return NO_REQUEST;
     }
-    return lines;
+    view_describe(view, CHARSET_UTF8, &pager->text);
+    return (struct request){.kind = view->settings.local ? REQUEST_REPORT : REQUEST_NONE};
 }
 
-int paragraph_draw(struct grid *grid, struct band band, enum style style, const char *text)
-{
-    int lines = 0;
-
-    for (; *text && lines < band.height; lines++) {
-        struct pen pen = grid_pen(grid, band.y + lines);
-        const char *end = lines + 1 < band.height ? next_line(grid, text) : text + strlen(text);
-
-        pen_bytes(&pen, style, text, (size_t)(end - text));
-        text = end + strspn(end, " ");
-    }
-    return lines;
-}
+const struct page pager_overlay = {
+    .state_size = sizeof(struct pager),
+    .hints = hints,
+    .leave = leave,
+    .draw = draw,
+    .global_keys = {[ACTION_HELP] = open_pager, [ACTION_REPORT] = open_pager},
+    .type = type,
+    .scroll = scroll,
+};

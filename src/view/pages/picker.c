@@ -1,8 +1,7 @@
-#include "countertop/view/picker.h"
-
+/* The overlay in which an event or a set is searched for and chosen. */
 #include <strings.h>
 
-#include "view/pager.h"
+#include "view/actions.h"
 #include "view/widgets/pictures.h"
 
 enum fit {
@@ -13,16 +12,39 @@ enum fit {
     FIT_NONE,
 };
 
-void picker_free(struct picker *picker)
+struct picker {
+    const char *title;
+    enum command_kind command; /* for what is chosen */
+    struct arena arena;
+    VECTOR(struct choice) choices;
+    VECTOR(enum fit) fits; /* of each choice to the query */
+    struct typed_line query;
+    VECTOR(size_t) matches; /* best first; after them comes the query as it was typed */
+    struct scroller scroller;
+};
+
+static const struct hint hints[] = {
+    {"Enter", "choose", PRESS_ENTER, 0},
+    {"Up Down", "select", PRESS_DOWN, 3},
+    {"Tab", "complete", PRESS_TAB, 2},
+    {"Esc", "cancel", PRESS_ESCAPE, 1},
+    {0},
+};
+
+static void leave(struct view *view)
 {
+    struct picker *picker = view->states[PAGE_PICKER];
+
     arena_free(&picker->arena);
     VECTOR_FREE(&picker->choices);
+    VECTOR_FREE(&picker->fits);
     VECTOR_FREE(&picker->matches);
     *picker = (struct picker){0};
 }
 
-bool picker_add(struct picker *picker, const struct choice *choice)
+bool view_offer(struct view *view, const struct choice *choice)
 {
+    struct picker *picker = view->states[PAGE_PICKER];
     const struct choice copy = {
         arena_strdup(&picker->arena, choice->name),
         arena_strdup(&picker->arena, choice->source),
@@ -31,7 +53,7 @@ bool picker_add(struct picker *picker, const struct choice *choice)
     };
 
     return !picker->arena.failed && VECTOR_RESERVE(&picker->matches, picker->choices.count + 1) &&
-           VECTOR_PUSH(&picker->choices, copy) &&
+           VECTOR_PUSH(&picker->fits, FIT_NONE) && VECTOR_PUSH(&picker->choices, copy) &&
            VECTOR_PUSH(&picker->matches, picker->choices.count - 1);
 }
 
@@ -55,29 +77,16 @@ static enum fit fit_of(const struct choice *choice, struct typed_line query)
     return fit;
 }
 
-static int compare_sizes(const void *left, const void *right)
-{
-    const size_t a = *(const size_t *)left;
-    const size_t b = *(const size_t *)right;
-
-    return (a > b) - (a < b);
-}
-
+/* Matches go by fit, and then as they were offered. */
 static void search(struct picker *picker)
 {
-    const size_t count = picker->choices.count;
-
-    /* As fit * count + index, matches sort by fit and then as they were added. */
     picker->matches.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const enum fit fit = fit_of(&picker->choices.items[i], picker->query);
-
-        if (fit != FIT_NONE)
-            picker->matches.items[picker->matches.count++] = fit * count + i;
-    }
-    VECTOR_SORT(&picker->matches, compare_sizes);
-    for (size_t i = 0; count && i < picker->matches.count; i++)
-        picker->matches.items[i] %= count;
+    for (size_t i = 0; i < picker->choices.count; i++)
+        picker->fits.items[i] = fit_of(&picker->choices.items[i], picker->query);
+    for (enum fit fit = 0; fit < FIT_NONE; fit++)
+        for (size_t i = 0; i < picker->choices.count; i++)
+            if (picker->fits.items[i] == fit)
+                picker->matches.items[picker->matches.count++] = i;
     picker->scroller.cursor = 0;
 }
 
@@ -88,30 +97,13 @@ static struct choice choice_at(const struct picker *picker, size_t place)
     return (struct choice){picker->query.text, "as typed", "", ""};
 }
 
-size_t picker_count(const struct picker *picker)
+static size_t picker_count(const struct picker *picker)
 {
     const bool typed =
         *picker->query.text &&
         !(picker->matches.count && strcasecmp(choice_at(picker, 0).name, picker->query.text) == 0);
 
     return picker->matches.count + typed;
-}
-
-const char *picker_chosen(const struct picker *picker)
-{
-    return picker_count(picker) ? choice_at(picker, picker->scroller.cursor).name : NULL;
-}
-
-void picker_handle(struct picker *picker, uint32_t key)
-{
-    if (key == PRESS_TAB && picker_chosen(picker)) {
-        text_copy(picker->query.text, sizeof picker->query.text, picker_chosen(picker));
-        search(picker);
-    } else if (line_edit(&picker->query, key)) {
-        search(picker);
-    } else {
-        scroller_move(&picker->scroller, action_of_key(key), picker_count(picker));
-    }
 }
 
 static void draw_list(struct picker *picker, struct grid *grid, struct band band)
@@ -146,24 +138,80 @@ static void draw_list(struct picker *picker, struct grid *grid, struct band band
     }
 }
 
-struct band picker_draw(struct picker *picker, struct grid *grid, struct band band)
+static void draw(struct view *view, struct grid *grid, const struct layout *layout)
 {
+    struct picker *picker = view->states[PAGE_PICKER];
+    const struct band band = layout->parts[PART_LOWER_ROWS];
     const int described = band.height >= 12 ? 4 : 0;
     const struct band list = {band.y + 1, MAX(band.height - 1 - described, 0)};
-    struct pen pen = grid_pen(grid, band.height ? band.y : -1);
+    const struct readout matching = readout_printf(STYLE_PLAIN, "%zu of %zu match",
+                                                   picker->matches.count, picker->choices.count);
 
-    pen_text(&pen, STYLE_ACCENT, "Search: ");
-    line_draw(&picker->query, &pen);
+    picture_title(band_pen(grid, layout->parts[PART_LOWER_TITLE]), picker->title, matching.text);
+    line_draw(&picker->query, band_pen(grid, band), "Search: ", "");
     draw_list(picker, grid, list);
+    add_rows_zone(view, TARGET_ROW, picker->scroller.top, list);
     if (described && picker_count(picker)) {
         const struct choice choice = choice_at(picker, picker->scroller.cursor);
+        struct pen pen = grid_pen(grid, list.y + list.height);
 
-        pen = grid_pen(grid, list.y + list.height);
-        picture_rule_begin(&pen);
-        pen_text(&pen, STYLE_STRONG, choice.name);
+        picture_rule_begin(&pen, STYLE_STRONG, choice.name);
         picture_rule_end(&pen, choice.alias);
         paragraph_draw(grid, (struct band){pen.y + 1, described - 1}, STYLE_PLAIN,
                        choice.description);
     }
-    return list;
 }
+
+static struct request open_picker(struct view *view, enum action action)
+{
+    struct picker *picker = view->states[PAGE_PICKER];
+
+    if (!view->settings.local || view->ended) {
+        view_message(view, "%s",
+                     view->ended ? "Counting has ended"
+                                 : "Counters can be changed only while counting on this machine");
+        return NO_REQUEST;
+    }
+    view->overlay = PAGE_PICKER;
+    picker->title = action == ACTION_ADD ? "Add an event" : "Choose a set";
+    picker->command = action == ACTION_ADD ? COMMAND_ADD : COMMAND_USE_SET;
+    return (struct request){.kind = action == ACTION_ADD ? REQUEST_EVENTS : REQUEST_SETS};
+}
+
+/* It stays open until the command has been carried out. */
+static struct request type(struct view *view, uint32_t key)
+{
+    struct picker *picker = view->states[PAGE_PICKER];
+    const char *chosen = choice_at(picker, picker->scroller.cursor).name;
+
+    if (key == PRESS_ENTER && picker_count(picker))
+        return ask_command(view, picker->command, chosen);
+    if (key == PRESS_ESCAPE) {
+        view_close_overlay(view);
+    } else if (key == PRESS_TAB && picker_count(picker)) {
+        text_copy(picker->query.text, sizeof picker->query.text, chosen);
+        search(picker);
+    } else if (line_edit(&picker->query, key)) {
+        search(picker);
+    } else {
+        scroller_move(&picker->scroller, action_of_key(key), picker_count(picker));
+    }
+    return NO_REQUEST;
+}
+
+static struct list list_of(struct view *view)
+{
+    struct picker *picker = view->states[PAGE_PICKER];
+
+    return (struct list){&picker->scroller, picker_count(picker)};
+}
+
+const struct page picker_overlay = {
+    .state_size = sizeof(struct picker),
+    .hints = hints,
+    .leave = leave,
+    .draw = draw,
+    .list = list_of,
+    .global_keys = {[ACTION_ADD] = open_picker, [ACTION_CHOOSE_SET] = open_picker},
+    .type = type,
+};

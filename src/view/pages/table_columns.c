@@ -1,6 +1,5 @@
 /* What the CPU and thread tables share: their columns, headings and values. */
-#include "view/draw.h"
-#include "view/widgets/pictures.h"
+#include "view/pages/tables.h"
 
 enum {
     ID_WIDTH = 8,    /* with the selection mark; seven digits hold any thread id */
@@ -19,13 +18,60 @@ enum {
     MAX_PADDING = 3,
 };
 
+struct pane *focused_pane(struct view *view)
+{
+    struct level *level = view_level(view);
+
+    return level->cpus_focused || !view_has_threads(view) ? &view->cpus : &level->threads;
+}
+
+bool shows_percent(const struct view *view)
+{
+    return view_column(view).kind == COLUMN_BUSY && !view->settings.basis.totals;
+}
+
+/* Only the window is put in order, when it is drawn. Rows that show the same %CPU keep their
+ * places, which is calmer to read and less to send. */
+struct ordering table_order(const struct view *view)
+{
+    return (struct ordering){
+        .by_id = view->by_id,
+        .column = view_column(view),
+        .basis = view->settings.basis,
+        .inverted = view->settings.inverted,
+        .grain = shows_percent(view) ? 0.1 : 0,
+        .limit = 1,
+    };
+}
+
+struct value selected_value(const struct view *view, const struct row *row)
+{
+    return column_value(view->frame, row, view_column(view), view->settings.basis);
+}
+
+struct value full_scale(struct view *view)
+{
+    const struct listing *listing = &view->cpus.listing;
+    struct value highest = {0};
+
+    if (shows_percent(view))
+        return (struct value){.number = 100, .quality = QUALITY_EXACT};
+    for (size_t i = 0; i < listing->matched; i++) {
+        const struct value value = selected_value(view, listing->entries[i].row);
+
+        if (quality_has_value(value.quality) && value.number >= highest.number)
+            highest = value;
+    }
+    return highest;
+}
+
 static int title_width(struct view *view, const struct grid *grid, struct column column)
 {
     const char *title = readout_title(view->frame->schema, column, view->settings.basis);
-    const int most =
+    const int max =
         view_level(view)->one_counter ? grid->width / 2 : MIN(grid->width / 5, MAX_TITLE);
 
-    return MIN(text_cells(grid->glyphs, title), MAX(most, 6));
+    return MIN(text_cells(grid->glyphs, title), MAX(max, 6));
 }
 
 /* With the space before it. */
@@ -58,7 +104,8 @@ static void widen(int *width, int *spare, int up_to)
 static void choose_columns(struct view *view, const struct grid *grid, struct table_plan *plan,
                            int *spare)
 {
-    const size_t wanted_first = MIN(view->first_column, plan->first);
+    struct tables *tables = view->states[PAGE_TABLES];
+    const size_t wanted_first = MIN(tables->first_column, plan->first);
 
     while (plan->first > wanted_first && afford(spare, value_width(view, grid, plan->first - 1)))
         plan->first--;
@@ -67,7 +114,7 @@ static void choose_columns(struct view *view, const struct grid *grid, struct ta
         plan->end++;
     while (plan->first && afford(spare, value_width(view, grid, plan->first - 1)))
         plan->first--;
-    view->first_column = plan->first;
+    tables->first_column = plan->first;
 }
 
 /* The numbers stay near the names, so what else is known of a thread goes to their right. */
@@ -130,7 +177,7 @@ static void draw_value_heading(struct view *view, struct pen pen, size_t place, 
     const char *title = readout_title(schema, column, basis);
     const int shown = MIN(text_cells(glyphs, title), for_title - 1);
 
-    add_zone(view, TARGET_COLUMN, place, pen);
+    add_zone(view, TARGET_HEADING, place, pen);
     pen_restyle(pen, style);
     pen_take(&pen, for_title - shown);
     pen_text(&pen, style, !selected ? " " : view->by_id ? glyphs->right : order_mark(view, glyphs));
@@ -198,7 +245,7 @@ void end_pane_title(struct view *view, const struct table_plan *plan, struct pen
                     const struct pane *pane)
 {
     const struct glyphs *glyphs = pen->grid->glyphs;
-    const bool tells_columns = !view_level(view)->one_counter && pane == view_focused_pane(view);
+    const bool tells_columns = !view_level(view)->one_counter && pane == focused_pane(view);
     const size_t left = tells_columns ? plan->first : 0;
     const size_t right = tells_columns ? view->derived.column_count - plan->end : 0;
     struct buffer remark = {0};
@@ -215,7 +262,7 @@ void end_pane_title(struct view *view, const struct table_plan *plan, struct pen
 
 void mark_selection(struct view *view, const struct pane *pane, size_t place, struct pen line)
 {
-    if (!pane->selected || pane->scroller.cursor != place || pane != view_focused_pane(view))
+    if (!pane->selected || pane->scroller.cursor != place || pane != focused_pane(view))
         return;
     pen_restyle(line, STYLE_SELECTED);
     if (pen_room(&line) && grid_line(line.grid, line.y)[line.x].code == ' ')

@@ -1,38 +1,48 @@
 /* The pane of threads. */
 #include <inttypes.h>
 
-#include "view/draw.h"
-#include "view/widgets/pictures.h"
+#include "view/pages/tables.h"
 
-void write_key_name(struct buffer *out, const struct listing_key *key)
+static void narrow_query(struct view *view, const struct listing_key *subject)
 {
-    static const struct {
-        const char *word;
-        bool id, name;
-    } forms[] = {
-        [ENTRY_THREAD] = {"", true, true},
-        [ENTRY_PROCESS] = {"process", true, true},
-        [ENTRY_NAME] = {"", false, true},
-        [ENTRY_USER] = {"user", true, true},
-        [ENTRY_CGROUP] = {"cgroup", false, true},
-        [ENTRY_EXITED_THREADS] = {"exited", false, true},
-        [ENTRY_EXITED_PROCESSES] = {"exited", false, true},
-        [ENTRY_IDLE] = {"idle", false, false},
-        [ENTRY_UNATTRIBUTED] = {"unattributed", false, false},
-        [ENTRY_CPU] = {"CPU", true, false},
-        [ENTRY_CORE] = {"core", true, false},
-        [ENTRY_SOCKET] = {"socket", true, false},
-        [ENTRY_NODE] = {"node", true, false},
-        [ENTRY_CORE_TYPE] = {"core type", false, true},
-        [ENTRY_ALL] = {"all", false, false},
-    };
-    const size_t start = out->length;
+    struct derived *derived = &view->derived;
+    struct thread_query *query = &derived->query;
 
-    buffer_puts(out, forms[key->kind].word);
-    if (forms[key->kind].id && key->id != NO_ID)
-        buffer_printf(out, "%s%" PRId64, out->length > start ? " " : "", key->id);
-    if (forms[key->kind].name && *key->name)
-        buffer_printf(out, "%s%s", out->length > start ? " " : "", key->name);
+    if (is_cpu_kind(subject->kind)) {
+        listing_cpu_members(view->frame, subject, &derived->cpus);
+        query->cpus = &derived->cpus;
+        query->order.basis.totals = false;
+    } else if (subject->kind != ENTRY_ALL) {
+        derived->within[query->within_count++] = *subject;
+        if (subject->kind == ENTRY_EXITED_THREADS || subject->kind == ENTRY_EXITED_PROCESSES)
+            query->fold_exited = false;
+    }
+}
+
+bool prepare_threads(struct view *view)
+{
+    struct derived *derived = &view->derived;
+    struct level *level = view_level(view);
+
+    /* Below the list of counters, the filter is that list's. */
+    derived->query = (struct thread_query){
+        .order = table_order(view),
+        .grouping = level->grouping,
+        .filter = *view->filter.text && !level->one_counter ? view->filter.text : NULL,
+        .fold_exited = true,
+        .remainders = true,
+        .within = derived->within,
+        .apart = level->threads.selected ? &level->threads.selection.key : NULL,
+    };
+    for (size_t i = 1; i <= view->depth; i++)
+        narrow_query(view, &view->levels[i].subject.key);
+    if (derived->query.order.basis.totals)
+        derived->frame = view_whole_frame(view);
+    if (!derived->frame || !listing_of_threads(derived->frame, &derived->query, &derived->arena,
+                                               &level->threads.listing))
+        return false;
+    pane_follow(&level->threads);
+    return true;
 }
 
 static void write_zoom(struct view *view, struct buffer *out)
@@ -75,8 +85,7 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
                   query->order.basis.totals ? "seen" : "ran");
     if (view->settings.basis.totals && query->cpus)
         buffer_puts(&title, "; rates, as a CPU's share has no totals");
-    picture_rule_begin(&pen);
-    pen_text(&pen, level->cpus_focused ? STYLE_PLAIN : STYLE_ACCENT, buffer_text(&title));
+    picture_rule_begin(&pen, level->cpus_focused ? STYLE_PLAIN : STYLE_ACCENT, buffer_text(&title));
     end_pane_title(view, plan, &pen, &level->threads);
     buffer_free(&title);
 }
@@ -183,7 +192,7 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
 
     draw_title(view, plan, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     draw_table_heading(view, plan, band_pen(grid, layout->parts[PART_LOWER_HEADING]), false);
-    add_rows_zone(view, TARGET_THREADS, pane->scroller.top, rows);
+    add_rows_zone(view, TARGET_ROW, pane->scroller.top, rows);
     for (size_t place = pane->scroller.top; place < end; place++) {
         const struct listing_entry entry = pane_entry(pane, place);
         const struct pen line = grid_pen(grid, rows.y + (int)(place - pane->scroller.top));

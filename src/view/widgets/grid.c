@@ -1,5 +1,6 @@
 #include "countertop/view/grid.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -127,19 +128,14 @@ static size_t fitting(const struct glyphs *glyphs, const char *text, size_t leng
     return at;
 }
 
-static bool is_digit(char character)
-{
-    return character >= '0' && character <= '9';
-}
-
 /* Backs out of a number that would be cut in two. */
 static size_t before_cut_number(const char *text, size_t kept)
 {
     size_t start = kept;
 
-    if (!is_digit(text[kept]))
+    if (!isdigit((unsigned char)text[kept]))
         return kept;
-    while (start && is_digit(text[start - 1]))
+    while (start && isdigit((unsigned char)text[start - 1]))
         start--;
     return start && text[start - 1] != ' ' ? kept : start;
 }

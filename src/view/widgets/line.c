@@ -1,4 +1,4 @@
-#include "countertop/view/line.h"
+#include "view/widgets/line.h"
 
 #include <string.h>
 
@@ -35,11 +35,15 @@ bool line_edit(struct typed_line *line, uint32_t key)
     return true;
 }
 
-void line_draw(const struct typed_line *line, struct pen *pen)
+void line_draw(const struct typed_line *line, struct pen pen, const char *label, const char *hint)
 {
-    const int width = text_cells(pen->grid->glyphs, line->text);
-    struct pen text = pen_take(pen, MIN(width, pen_room(pen) - 1));
+    pen_text(&pen, STYLE_ACCENT, label);
+
+    const int width = text_cells(pen.grid->glyphs, line->text);
+    struct pen text = pen_take(&pen, MIN(width, pen_room(&pen) - 1));
 
     pen_tail(&text, STYLE_STRONG, line->text);
-    pen_text(pen, STYLE_SELECTED, " ");
+    pen_text(&pen, STYLE_SELECTED, " ");
+    if ((int)strlen(hint) + 2 <= pen_room(&pen))
+        pen_number(pen, STYLE_FAINT, hint);
 }

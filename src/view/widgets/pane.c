@@ -1,5 +1,38 @@
 #include "view/widgets/pane.h"
 
+#include <inttypes.h>
+
+void write_key_name(struct buffer *out, const struct listing_key *key)
+{
+    static const struct {
+        const char *word;
+        bool id, name;
+    } forms[] = {
+        [ENTRY_THREAD] = {"", true, true},
+        [ENTRY_PROCESS] = {"process", true, true},
+        [ENTRY_NAME] = {"", false, true},
+        [ENTRY_USER] = {"user", true, true},
+        [ENTRY_CGROUP] = {"cgroup", false, true},
+        [ENTRY_EXITED_THREADS] = {"exited", false, true},
+        [ENTRY_EXITED_PROCESSES] = {"exited", false, true},
+        [ENTRY_IDLE] = {"idle", false, false},
+        [ENTRY_UNATTRIBUTED] = {"unattributed", false, false},
+        [ENTRY_CPU] = {"CPU", true, false},
+        [ENTRY_CORE] = {"core", true, false},
+        [ENTRY_SOCKET] = {"socket", true, false},
+        [ENTRY_NODE] = {"node", true, false},
+        [ENTRY_CORE_TYPE] = {"core type", false, true},
+        [ENTRY_ALL] = {"all", false, false},
+    };
+    const size_t start = out->length;
+
+    buffer_puts(out, forms[key->kind].word);
+    if (forms[key->kind].id && key->id != NO_ID)
+        buffer_printf(out, "%s%" PRId64, out->length > start ? " " : "", key->id);
+    if (forms[key->kind].name && *key->name)
+        buffer_printf(out, "%s%s", out->length > start ? " " : "", key->name);
+}
+
 void held_key_set(struct held_key *held, const struct listing_key *key)
 {
     buffer_clear(&held->name);
@@ -104,12 +137,12 @@ void pane_deselect(struct pane *pane)
     pane->scroller.cursor = pane->scroller.top = 0;
 }
 
-bool pane_move(struct pane *pane, enum action action)
+void pane_move(struct pane *pane, enum action action)
 {
     struct scroller moved = pane->scroller;
 
     if (!scroller_move(&moved, action, pane_count(pane)))
-        return false;
+        return;
     if (action == ACTION_UP && pane->selected && !pane->scroller.cursor) {
         pane_deselect(pane);
     } else if (!pane->selected && (action == ACTION_UP || action == ACTION_DOWN)) {
@@ -118,7 +151,6 @@ bool pane_move(struct pane *pane, enum action action)
         pane->scroller.top = moved.top;
         pane_select(pane, moved.cursor);
     }
-    return true;
 }
 
 void pane_scroll(struct pane *pane, ptrdiff_t rows)

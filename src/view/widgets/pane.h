@@ -4,7 +4,10 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/frame/listing.h"
-#include "countertop/view/scroller.h"
+#include "view/widgets/scroller.h"
+
+/* "CPU 3", "process 812 postgres"... */
+void write_key_name(struct buffer *out, const struct listing_key *key);
 
 /* A key that outlives its frame. */
 struct held_key {
@@ -43,6 +46,6 @@ struct listing_entry pane_selected(struct pane *pane);
 
 void pane_select(struct pane *pane, size_t place);
 void pane_deselect(struct pane *pane);
-/* False if the action is no movement. Up from the first row selects none. */
-bool pane_move(struct pane *pane, enum action action);
+/* Up from the first row selects none. */
+void pane_move(struct pane *pane, enum action action);
 void pane_scroll(struct pane *pane, ptrdiff_t rows);

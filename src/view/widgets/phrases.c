@@ -24,12 +24,12 @@ void phrases_add(struct phrases *phrases, int rank, const char *lead, struct rea
 }
 
 void phrases_add_name(struct phrases *phrases, int rank, enum style style, const char *name,
-                      int most)
+                      int max)
 {
     struct phrase *phrase = add(phrases, rank, "", style, name);
 
     if (phrase)
-        phrase->width = MIN(phrase->width, most);
+        phrase->width = MIN(phrase->width, max);
 }
 
 /* The one to go if they do not fit in `room`; else NULL. */

@@ -23,9 +23,9 @@ struct phrases {
     struct phrase items[MAX_PHRASES];
 };
 
-/* Each is left out if its text is empty. A name is cut to `most` cells. */
+/* Each is left out if its text is empty. A name is cut to `max` cells. */
 void phrases_add(struct phrases *phrases, int rank, const char *lead, struct readout text);
 void phrases_add_name(struct phrases *phrases, int rank, enum style style, const char *name,
-                      int most);
+                      int max);
 
 void phrases_draw(struct phrases *phrases, struct pen *pen);

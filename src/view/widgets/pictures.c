@@ -1,6 +1,7 @@
 #include "view/widgets/pictures.h"
 
 #include <math.h>
+#include <string.h>
 
 enum style picture_heat(double share)
 {
@@ -25,10 +26,11 @@ void picture_bar(struct pen pen, double share, bool graded)
                    eighths - cell * EIGHTHS >= EIGHTHS / 2 ? glyphs->bar : glyphs->bar_tip, 1);
 }
 
-void picture_rule_begin(struct pen *pen)
+void picture_rule_begin(struct pen *pen, enum style style, const char *title)
 {
     pen_repeat(pen, STYLE_FAINT, pen->grid->glyphs->rule, 2);
     pen_take(pen, 1);
+    pen_text(pen, style, title);
 }
 
 void picture_rule_end(struct pen *pen, const char *remark)
@@ -44,4 +46,47 @@ void picture_rule_end(struct pen *pen, const char *remark)
         pen_take(pen, 1);
     }
     pen_repeat(pen, STYLE_FAINT, glyphs->rule, pen_room(pen));
+}
+
+void picture_title(struct pen pen, const char *title, const char *remark)
+{
+    picture_rule_begin(&pen, STYLE_ACCENT, title);
+    picture_rule_end(&pen, remark);
+}
+
+struct readout window_remark(size_t top, size_t page, size_t count)
+{
+    if (count <= page || !page)
+        return (struct readout){0};
+    return readout_printf(STYLE_PLAIN, "%zu-%zu of %zu", top + 1, MIN(top + page, count), count);
+}
+
+static const char *next_line(const struct grid *grid, const char *text)
+{
+    return text + text_line_length(grid->glyphs, text, strlen(text), grid->width);
+}
+
+int paragraph_height(const struct grid *grid, const char *text, int max)
+{
+    int lines = 0;
+
+    for (; *text && lines < max; lines++) {
+        text = next_line(grid, text);
+        text += strspn(text, " ");
+    }
+    return lines;
+}
+
+int paragraph_draw(struct grid *grid, struct band band, enum style style, const char *text)
+{
+    int lines = 0;
+
+    for (; *text && lines < band.height; lines++) {
+        struct pen pen = grid_pen(grid, band.y + lines);
+        const char *end = lines + 1 < band.height ? next_line(grid, text) : text + strlen(text);
+
+        pen_bytes(&pen, style, text, (size_t)(end - text));
+        text = end + strspn(end, " ");
+    }
+    return lines;
 }

@@ -1,7 +1,7 @@
-/* Bars, columns and rules. A share runs from 0 to 1, and one above 0 always shows. */
+/* Bars, columns, rules and paragraphs. A share runs from 0 to 1, and one above 0 always shows. */
 #pragma once
 
-#include "countertop/view/grid.h"
+#include "countertop/view/readout.h"
 
 enum style picture_heat(double share);
 
@@ -11,7 +11,15 @@ int picture_eighths(double share, int cells);
 /* Fills that share of the pen's span. A graded bar grows hotter towards its limit. */
 void picture_bar(struct pen pen, double share, bool graded);
 
-/* A rule across the line, around a title that is written between the two calls. The remark goes at
+/* A rule across the line, around a title that may go on between the two calls. The remark goes at
  * the right if it fits. */
-void picture_rule_begin(struct pen *pen);
+void picture_rule_begin(struct pen *pen, enum style style, const char *title);
 void picture_rule_end(struct pen *pen, const char *remark);
+void picture_title(struct pen pen, const char *title, const char *remark);
+
+/* "3-20 of 57"; empty if all is in sight. */
+struct readout window_remark(size_t top, size_t page, size_t count);
+
+/* Writes one paragraph on as many of the band's lines as it needs, and returns that number. */
+int paragraph_draw(struct grid *grid, struct band band, enum style style, const char *text);
+int paragraph_height(const struct grid *grid, const char *text, int max);

@@ -206,15 +206,18 @@ const char *readout_title(const struct schema *schema, struct column column, str
     return column.kind == COLUMN_BUSY && basis.totals ? "TIME" : column_title(schema, column);
 }
 
+const char *readout_caveat(const struct schema *schema, struct column column)
+{
+    if (column.kind == COLUMN_EVENT)
+        return schema->events[column.index].user_only ? ":u" : "";
+    return column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model ? "*" : "";
+}
+
 struct readout readout_marks(const struct schema *schema, struct column column, struct basis basis)
 {
     const char *unit = unit_of(schema, column, basis);
-    const char *mark = "";
+    const char *mark = readout_caveat(schema, column);
 
-    if (column.kind == COLUMN_EVENT && schema->events[column.index].user_only)
-        mark = ":u";
-    else if (column.kind == COLUMN_METRIC && schema->metrics[column.index].label.model)
-        mark = "*";
     if (notation_of(unit) || strcmp(unit, column_title(schema, column)) == 0)
         return readout_printf(STYLE_PLAIN, "%s", mark);
     return readout_printf(STYLE_PLAIN, "%s %s%s", mark, unit,

@@ -1,4 +1,4 @@
-#include "countertop/view/scroller.h"
+#include "view/widgets/scroller.h"
 
 #include "countertop/base/macros.h"
 
@@ -46,4 +46,9 @@ size_t scroller_settle(struct scroller *scroller, size_t count, int page)
     scroller->top = MIN(scroller->top, scroller->cursor);
     scroller->top = MIN(scroller->top, count - MIN(scroller->page, count));
     return MIN(scroller->top + scroller->page, count);
+}
+
+size_t scroller_neighbour(size_t place, size_t count, enum action action)
+{
+    return (place + (action == ACTION_RIGHT ? 1 : count - 1)) % count;
 }

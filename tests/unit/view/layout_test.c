@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <wchar.h>
 
 #include "support/scene.h"

@@ -1,5 +1,7 @@
 #include "countertop/view/moment.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "countertop/base/clock.h"

@@ -1,6 +1,7 @@
 #include "countertop/view/readout.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "support/scene.h"
 #include "support/unit.h"

@@ -1,9 +1,13 @@
 /* Keys in, screens and requests out. */
+#include <string.h>
+
 #include "countertop/base/clock.h"
 #include "countertop/frame/metric.h"
+#include "countertop/view/functions.h"
 #include "support/failing_alloc.h"
 #include "support/scene.h"
 #include "support/unit.h"
+#include "view/state.h"
 
 #define assert_shows(stage, part) assert_contains(stage_words(stage), part)
 #define assert_lacks(stage, part) assert_null(strstr(stage_words(stage), part))
@@ -55,6 +59,40 @@ static void no_key_has_two_meanings_and_every_action_a_key(void **state)
             assert_int_equal(action_of_key(*key), bindings[i].action);
     }
     assert_null(memchr(bound, false, sizeof bound));
+}
+
+static void every_page_is_whole_and_no_two_claim_a_key(void **state)
+{
+    struct stage stage = stage_open((struct view_settings){0});
+    int claims[ACTION_COUNT] = {0};
+
+    (void)state;
+    for (enum page_id id = PAGE_NONE + 1; id < PAGE_COUNT; id++) {
+        const struct page *page = stage.view->pages[id];
+
+        assert_true(page->draw && (page->type || page->list || page->pane));
+        assert_true(page->is_prompt ? page->type != NULL
+                                    : page->hints && (page->list || page->scroll));
+        for (enum action action = 0; action < ACTION_COUNT; action++)
+            assert_in_range(claims[action] += page->global_keys[action] != NULL, 0, 1);
+    }
+    stage_close(&stage);
+}
+
+static void a_click_on_a_page_that_has_gone_does_nothing(void **state)
+{
+    const struct input second_thread = {PRESS_CLICK, 20, 10};
+    struct stage stage = stage_with(scene_schema(2, 2));
+
+    (void)state;
+    assert_lacks(&stage, "> 2 beta");
+    view_handle(stage.view, (struct input){.key = '?'});
+    view_handle(stage.view, second_thread);
+    stage_type(&stage, "\033");
+    assert_lacks(&stage, "> 2 beta");
+    view_handle(stage.view, second_thread);
+    assert_shows(&stage, "> 2 beta");
+    stage_close(&stage);
 }
 
 static void keys_become_commands(void **state)
@@ -316,7 +354,7 @@ static void the_picker_puts_the_best_match_first(void **state)
     stage_type(&stage, "a");
     assert_int_equal(stage.request.kind, REQUEST_EVENTS);
     for (size_t i = 0; i < COUNT_OF(choices); i++)
-        assert_true(picker_add(view_picker(stage.view), &choices[i]));
+        assert_true(view_offer(stage.view, &choices[i]));
     stage_type(&stage, "BR");
     assert_shows(&stage, "> branch hardware");
     stage_type(&stage, "ANCH");
@@ -359,6 +397,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_key_has_two_meanings_and_every_action_a_key),
+        cmocka_unit_test(every_page_is_whole_and_no_two_claim_a_key),
+        cmocka_unit_test(a_click_on_a_page_that_has_gone_does_nothing),
         cmocka_unit_test(keys_become_commands),
         cmocka_unit_test(the_selection_follows_its_row),
         cmocka_unit_test(zooms_nest_and_unwind),

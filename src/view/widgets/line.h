@@ -13,5 +13,5 @@ struct typed_line {
 /* Takes characters, Backspace, Ctrl-W and Ctrl-U. False for any other key. */
 bool line_edit(struct typed_line *line, uint32_t key);
 
-/* The end of the text and a cursor. */
-void line_draw(const struct typed_line *line, struct pen *pen);
+/* A label, the end of the text, a cursor, and a hint at the right if it fits. */
+void line_draw(const struct typed_line *line, struct pen pen, const char *label, const char *hint);

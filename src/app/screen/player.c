@@ -1,5 +1,5 @@
 /* Plays a recording at its own pace, and fetches the frames that the history lacks. */
-#include "app/screen/screen.h"
+#include "app/screen/loop.h"
 #include "countertop/base/clock.h"
 #include "countertop/view/moment.h"
 

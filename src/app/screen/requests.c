@@ -1,5 +1,5 @@
 /* What keys ask of the world outside the view. */
-#include "app/screen/screen.h"
+#include "app/screen/loop.h"
 #include "app/screen/snapshot.h"
 #include "app/subcommands/doctor.h"
 #include "countertop/base/clock.h"
@@ -8,8 +8,6 @@
 enum {
     REPLY_MS = 500,
     PROFILE_MS = 500,
-    MOST_FUNCTIONS = 500,
-    MOST_CALLERS = 8,
 };
 
 static void show_no_memory(struct view *view)
@@ -34,6 +32,14 @@ static void send_command(struct screen *screen, struct command command)
         view_take_reply(screen->view, &err);
 }
 
+bool screen_draw(struct screen *screen)
+{
+    if (!terminal_blank(screen->terminal, &screen->grid))
+        return false;
+    view_draw(screen->view, &screen->grid);
+    return true;
+}
+
 static void save(struct screen *screen, bool as_json)
 {
     const char *directory = screen->options->snapshot_dir;
@@ -42,75 +48,38 @@ static void save(struct screen *screen, bool as_json)
 
     if (!screen_draw(screen))
         show_no_memory(screen->view);
-    else if (as_json ? snapshot_json(screen->view, directory, &path, &err)
-                     : snapshot_text(screen->view, &screen->grid, directory, &path, &err))
+    else if (snapshot_save(screen->view, as_json ? NULL : &screen->grid, directory, &path, &err))
         view_message(screen->view, "Saved %s", buffer_text(&path));
     else
         view_error(screen->view, &err);
     buffer_free(&path);
 }
 
-static bool offer_event(const struct event_entry *entry, void *picker)
+static bool offer_event(const struct event_entry *entry, void *view)
 {
-    return picker_add(picker, &(struct choice){entry->name, entry->source, entry->description,
-                                               entry->alias ? entry->alias : ""});
+    return view_offer(view, &(struct choice){entry->name, entry->source, entry->description,
+                                             entry->alias ? entry->alias : ""});
 }
 
 static void offer_events(struct view *view, struct resolver *resolver)
 {
-    if (!resolver_each(resolver, offer_event, view_picker(view)))
+    if (!resolver_each(resolver, offer_event, view))
         show_no_memory(view);
     else if (resolver_tracefs_error(resolver))
         view_error(view, resolver_tracefs_error(resolver));
 }
 
-static bool offer_set(const struct set_entry *entry, void *picker)
+static bool offer_set(const struct set_entry *entry, void *view)
 {
-    return picker_add(picker, &(struct choice){entry->name, "", entry->description, ""});
-}
-
-static struct function_row copy_function(struct arena *arena, const struct live_function *function)
-{
-    const size_t count = MIN(function->caller_count, MOST_CALLERS);
-    struct function_row row = {
-        .name = arena_strdup(arena, function->name),
-        .object = arena_strdup(arena, function->object),
-        .samples = function->samples,
-        .callers = ARENA_NEW(arena, struct caller_row, count),
-        .caller_count = count,
-    };
-
-    for (size_t i = 0; row.callers && i < count; i++)
-        row.callers[i] = (struct caller_row){arena_strdup(arena, function->callers[i].name),
-                                             function->callers[i].samples};
-    return row;
-}
-
-static void show_functions(struct function_list *list, const struct live_summary *summary)
-{
-    struct function_report report = {
-        .samples = summary->samples,
-        .lost = summary->lost,
-        .throttled = summary->throttled,
-        .count = MIN(summary->function_count, MOST_FUNCTIONS),
-    };
-
-    report.event = arena_strdup(&report.arena, summary->event);
-    report.note = arena_strdup(&report.arena, summary->note);
-    report.functions = ARENA_NEW(&report.arena, struct function_row, report.count);
-    for (size_t i = 0; report.functions && i < report.count; i++)
-        report.functions[i] = copy_function(&report.arena, &summary->functions[i]);
-    if (report.arena.failed)
-        arena_free(&report.arena);
-    else
-        function_list_update(list, &report);
+    return view_offer(view, &(struct choice){entry->name, "", entry->description, ""});
 }
 
 void screen_tend_profile(struct screen *screen, bool readable)
 {
-    struct function_list *list = view_functions(screen->view);
+    const struct function_report *shown = view_functions(screen->view);
+    struct function_report report;
 
-    if (!list) {
+    if (!shown) {
         live_profile_close(screen->profile);
         screen->profile = NULL;
     }
@@ -119,13 +88,13 @@ void screen_tend_profile(struct screen *screen, bool readable)
 
     const uint64_t now = clock_monotonic_ns();
     const bool due = now >= screen->profile_due_at;
-    const struct live_summary *summary =
-        due || readable ? live_profile_update(screen->profile) : NULL;
+    const bool taken = (due || readable) && live_profile_take_samples(screen->profile);
 
     if (due)
         screen->profile_due_at = now + PROFILE_MS * NS_PER_MS;
-    if (due && summary && (!view_paused(screen->view) || !list->report.samples)) {
-        show_functions(list, summary);
+    if (due && taken && (!view_paused(screen->view) || !shown->samples) &&
+        live_profile_report(screen->profile, &report)) {
+        view_show_functions(screen->view, &report);
         screen->stale = true;
     }
 }
@@ -167,7 +136,7 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         offer_events(view, screen->source->resolver);
         break;
     case REQUEST_SETS:
-        if (!set_each(offer_set, view_picker(view)))
+        if (!set_each(offer_set, view))
             show_no_memory(view);
         break;
     case REQUEST_REPORT:

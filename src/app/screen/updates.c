@@ -1,0 +1,78 @@
+/* What comes from the source: frames, notices, replies and its end. */
+#include "app/screen/loop.h"
+#include "countertop/base/clock.h"
+
+enum {
+    MAX_NOTICE_BYTES = 4096
+};
+
+void screen_fail(struct screen *screen, const struct error *err)
+{
+    if (!screen->failed)
+        screen->ending = *err;
+    screen->failed = screen->leaving = true;
+}
+
+static void take_frame(struct screen *screen, const struct frame *frame)
+{
+    struct error err;
+
+    if (!screen->leaving && !view_add_frame(screen->view, frame, &err))
+        screen_fail(screen, &err);
+    frame_unref(frame);
+    /* A paused recording is being searched, not played. */
+    if (!screen->source->ops->seek || !view_paused(screen->view))
+        screen->leaving |= ++screen->frames == screen->options->frames;
+}
+
+static void take_notice(struct screen *screen, const struct error *notice)
+{
+    struct buffer line = {0};
+
+    view_notice(screen->view, notice);
+    /* The first of a command names its output file, as the source does again when it closes. */
+    if (screen->options->command && !screen->frames)
+        return;
+    buffer_printf(&line, "%s%s%s", notice->cause, *notice->remedy ? "; " : "", notice->remedy);
+    if (screen->notices.length < MAX_NOTICE_BYTES &&
+        !memmem(buffer_text(&screen->notices), screen->notices.length, buffer_text(&line),
+                line.length))
+        buffer_add(&screen->notices, buffer_text(&line), line.length + 1);
+    buffer_free(&line);
+}
+
+static void take_end(struct screen *screen, const struct update *update)
+{
+    screen->source_ended = true;
+    screen->keys_wait_at = 0;
+    screen->leaving |= !view_frame(screen->view);
+    view_end(screen->view, screen->options->command);
+    if (update->failed && !screen->failed) {
+        screen->failed = true;
+        screen->ending = update->message;
+    }
+    if (*update->message.cause)
+        view_notice(screen->view, &update->message);
+}
+
+static void take_reply(struct screen *screen, const struct update *update)
+{
+    if (update->ticket == screen->ticket)
+        screen->keys_wait_at = 0;
+    if (!screen->leaving && (update->failed || update->ticket == screen->ticket))
+        view_take_reply(screen->view, update->failed ? &update->message : NULL);
+    screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
+}
+
+void screen_take_update(struct screen *screen, const struct update *update)
+{
+    if (update->kind == UPDATE_FRAME)
+        take_frame(screen, update->frame);
+    else if (update->kind == UPDATE_REPLY)
+        take_reply(screen, update);
+    else if (update->kind == UPDATE_NOTICE)
+        take_notice(screen, &update->message);
+    else
+        take_end(screen, update);
+    screen->stale = true;
+}

@@ -1,0 +1,41 @@
+/* Notices, messages and errors. */
+#include "view/state.h"
+
+static void write_error(struct buffer *out, const struct error *err)
+{
+    buffer_clear(out);
+    buffer_printf(out, "%s%s%s", err->cause, *err->remedy ? "; " : "", err->remedy);
+}
+
+void view_notice(struct view *view, const struct error *notice)
+{
+    write_error(&view->notice, notice);
+}
+
+void view_error(struct view *view, const struct error *err)
+{
+    write_error(&view->message, err);
+    view->message_is_error = true;
+}
+
+void view_message(struct view *view, const char *format, ...)
+{
+    va_list arguments;
+
+    buffer_clear(&view->message);
+    va_start(arguments, format);
+    buffer_vprintf(&view->message, format, arguments);
+    va_end(arguments);
+    view->message_is_error = false;
+}
+
+bool view_has_message(const struct view *view)
+{
+    return view->message.length && !view->message_is_error;
+}
+
+void view_expire_message(struct view *view)
+{
+    if (view_has_message(view))
+        buffer_clear(&view->message);
+}

@@ -1,0 +1,244 @@
+/* The page with CPUs above threads: its keys, and which panes it has. */
+#include "view/pages/tables.h"
+
+#include "view/actions.h"
+#include "view/draw.h"
+
+static const struct hint hints[] = {
+    {"1-9", "toggle", 0, 4},
+    {"<>", "sort", '>', 3},
+    {"r", "reset", 'r', 9},
+    {"t", "totals", 't', 10},
+    {"a", "add", 'a', 7},
+    {"/", "filter", '/', 8},
+    {"g", "group", 'g', 6},
+    {"c", "CPUs", 'c', 12},
+    {"Tab", "pane", PRESS_TAB, 13},
+    {"Enter", "zoom", PRESS_ENTER, 5},
+    {"Z", "pause", 'Z', 11},
+    {"s", "save", 's', 5},
+    {0},
+};
+
+/* For counting that goes on elsewhere, or has ended. */
+static const struct hint for_watching[] = {
+    {"<>", "sort", '>', 3},
+    {"t", "totals", 't', 4},
+    {"/", "filter", '/', 7},
+    {"g", "group", 'g', 6},
+    {"c", "CPUs", 'c', 9},
+    {"Tab", "pane", PRESS_TAB, 10},
+    {"Enter", "zoom", PRESS_ENTER, 5},
+    {"Z", "pause", 'Z', 8},
+    {"s", "save", 's', 5},
+    {0},
+};
+
+static const struct hint for_zoom[] = {
+    {"Esc", "back", PRESS_ESCAPE, 0},
+    {"<>", "sort", '>', 3},
+    {"t", "totals", 't', 7},
+    {"/", "filter", '/', 6},
+    {"g", "group", 'g', 5},
+    {"Enter", "zoom", PRESS_ENTER, 4},
+    {"s", "save", 's', 8},
+    {0},
+};
+
+static const struct hint *other_hints(const struct view *view)
+{
+    if (view->depth)
+        return for_zoom;
+    return time_hints(view) ?: view->settings.local && !view->ended ? NULL : for_watching;
+}
+
+static bool prepare(struct view *view)
+{
+    return prepare_cpus(view) && prepare_threads(view);
+}
+
+static void measure(struct view *view, const struct grid *grid, struct layout_wishes *wishes)
+{
+    int *lines = wishes->lines;
+
+    lines[PART_UPPER_TITLE] = lines[PART_UPPER_HEADING] = 1;
+    lines[PART_UPPER_ROWS] = cpu_pane_height(view, grid);
+    wishes->upper_first = focused_pane(view) == &view->cpus;
+    if (!view_has_threads(view))
+        lines[PART_LOWER_TITLE] = lines[PART_LOWER_HEADING] = lines[PART_LOWER_ROWS] = 0;
+}
+
+static void draw(struct view *view, struct grid *grid, const struct layout *layout)
+{
+    const struct table_plan plan = plan_table(view, grid);
+
+    if (layout->parts[PART_UPPER_ROWS].height)
+        draw_cpu_pane(view, &plan, grid, layout);
+    if (layout->parts[PART_LOWER_ROWS].height)
+        draw_thread_pane(view, &plan, grid, layout);
+}
+
+static struct request select_column(struct view *view, size_t place)
+{
+    view->by_id = false;
+    view_select(view, column_name(view->frame->schema, view->derived.columns[place]));
+    return split_selected(view);
+}
+
+static struct request move_sideways(struct view *view, enum action action)
+{
+    return select_column(view, scroller_neighbour(view->derived.selected_column,
+                                                  view->derived.column_count, action));
+}
+
+static struct request switch_pane(struct view *view, enum action action)
+{
+    struct level *level = view_level(view);
+
+    (void)action;
+    level->cpus_focused = !level->cpus_focused;
+    if (!view->cpus.selected)
+        pane_select(&view->cpus, 0);
+    return NO_REQUEST;
+}
+
+static struct request group_threads(struct view *view, enum action action)
+{
+    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : THREAD_GROUPING_COUNT - 1;
+    struct level *level = view_level(view);
+
+    level->grouping = (level->grouping + step) % THREAD_GROUPING_COUNT;
+    level->cpus_focused = false;
+    pane_deselect(&level->threads);
+    view_invalidate(view);
+    return NO_REQUEST;
+}
+
+static struct request group_cpus(struct view *view, enum action action)
+{
+    struct tables *tables = view->states[PAGE_TABLES];
+    enum cpu_grouping *grouping = &view->settings.cpu_grouping;
+
+    (void)action;
+    tables->heat_map = !tables->heat_map && *grouping == GROUP_BY_CPU;
+    if (!tables->heat_map)
+        *grouping = (*grouping + 1) % CPU_GROUPING_COUNT;
+    if (view->cpus.selected && !tables->heat_map)
+        pane_select(&view->cpus, 0);
+    view_invalidate(view);
+    return NO_REQUEST;
+}
+
+static void zoom_into_cpus(struct view *view)
+{
+    /* These CPUs take the place of any that were zoomed into before. */
+    for (size_t i = view->depth; i; i--)
+        if (is_cpu_kind(view->levels[i].subject.key.kind))
+            while (view->depth >= i)
+                view_zoom_out(view);
+
+    const enum thread_grouping grouping = view_level(view)->grouping;
+    if (view->cpus.selection.key.kind == ENTRY_ALL)
+        view_level(view)->cpus_focused = false;
+    else
+        view_zoom_in(view, PAGE_TABLES, &view->cpus.selection.key)->grouping = grouping;
+}
+
+static struct request zoom_into_thread(struct view *view, const struct listing_entry *entry)
+{
+    const struct column column = view_column(view);
+
+    if (!view->settings.local) {
+        view_message(view, "Functions can be sampled only while counting on this machine");
+        return NO_REQUEST;
+    }
+    if (entry->exited) {
+        view_message(view, "That thread has exited");
+        return NO_REQUEST;
+    }
+
+    const struct request request = {
+        .kind = REQUEST_SAMPLE,
+        .event = column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column) : NULL,
+        .pid = entry->thread ? entry->thread->pid : (int32_t)entry->id,
+        .tid = (int32_t)entry->id,
+    };
+    view_zoom_in(view, PAGE_FUNCTIONS, &view_level(view)->threads.selection.key);
+    return request;
+}
+
+static struct request zoom(struct view *view, enum action action)
+{
+    struct pane *pane = focused_pane(view);
+
+    (void)action;
+    if (!pane->selected)
+        pane_select(pane, pane->scroller.top);
+    if (!pane->selected)
+        return NO_REQUEST;
+
+    const struct listing_entry entry = pane_selected(pane);
+    if (!view_has_threads(view))
+        view_message(view, "Threads are not counted here");
+    else if (view->depth + 1 == MAX_LEVELS)
+        view_message(view, "This is the deepest zoom");
+    else if (pane == &view->cpus)
+        zoom_into_cpus(view);
+    else if (entry.kind == ENTRY_THREAD)
+        return zoom_into_thread(view, &entry);
+    else if (entry.kind == ENTRY_IDLE || entry.kind == ENTRY_UNATTRIBUTED)
+        view_message(view, "These counts belong to no thread");
+    else
+        view_zoom_in(view, PAGE_TABLES, &pane->selection.key);
+    return NO_REQUEST;
+}
+
+static struct pane *pane_at(struct view *view, enum target target)
+{
+    if (target == TARGET_UPPER_ROW)
+        return &view->cpus;
+    return target == TARGET_ROW ? &view_level(view)->threads : focused_pane(view);
+}
+
+static struct request click(struct view *view, enum target target, size_t place)
+{
+    struct pane *pane = pane_at(view, target);
+
+    if (target != TARGET_HEADING) {
+        if (pane == view_selected_pane(view) && pane->scroller.cursor == place)
+            return zoom(view, ACTION_ZOOM);
+        view_level(view)->cpus_focused = pane == &view->cpus;
+        pane_select(pane, place);
+    } else if (place == view->derived.selected_column && !view->by_id) {
+        view->settings.inverted = !view->settings.inverted;
+        view_invalidate(view);
+    } else if (place < view->derived.column_count) {
+        return select_column(view, place);
+    }
+    return NO_REQUEST;
+}
+
+static void scroll(struct view *view, enum target under_mouse, ptrdiff_t rows)
+{
+    pane_scroll(pane_at(view, under_mouse), rows);
+}
+
+const struct page tables_page = {
+    .state_size = sizeof(struct tables),
+    .shows_counters = true,
+    .hints = hints,
+    .prepare = prepare,
+    .measure = measure,
+    .draw = draw,
+    .other_hints = other_hints,
+    .pane = focused_pane,
+    .keys = {[ACTION_LEFT] = move_sideways,
+             [ACTION_RIGHT] = move_sideways,
+             [ACTION_NEXT_PANE] = switch_pane,
+             [ACTION_ZOOM] = zoom},
+    .global_keys = {[ACTION_GROUP_THREADS] = group_threads,
+                    [ACTION_GROUP_THREADS_BACK] = group_threads,
+                    [ACTION_GROUP_CPUS] = group_cpus},
+    .click = click,
+    .scroll = scroll,
+};

@@ -1,0 +1,53 @@
+/* The page with CPUs above threads, shared by its files. Each function stays inside its band. */
+#pragma once
+
+#include "view/state.h"
+#include "view/widgets/pictures.h"
+
+struct tables {
+    bool heat_map;
+    size_t first_column; /* the leftmost that is in sight */
+};
+
+enum {
+    MAX_COLUMNS_IN_SIGHT = 128
+};
+
+/* Where the columns of the two tables lie. */
+struct table_plan {
+    int id, name, place;       /* widths; 0 for what is left out. `place` is a CPU or a count */
+    int process, user, cgroup; /* likewise; these follow the values */
+    size_t first, end;         /* the columns of values that are in sight */
+    int widths[MAX_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
+};
+
+struct pane *focused_pane(struct view *view);
+bool shows_percent(const struct view *view);
+struct ordering table_order(const struct view *view);
+struct value selected_value(const struct view *view, const struct row *row);
+
+struct table_plan plan_table(struct view *view, const struct grid *grid);
+
+void draw_table_heading(struct view *view, const struct table_plan *plan, struct pen pen,
+                        bool of_cpus);
+void draw_values(struct view *view, const struct table_plan *plan, struct pen *pen,
+                 const struct row *row, struct basis basis);
+/* The rule above a pane: what is out of sight, and the end of the title. */
+void end_pane_title(struct view *view, const struct table_plan *plan, struct pen *pen,
+                    const struct pane *pane);
+/* Marks the row if it is selected, once it is drawn. */
+void mark_selection(struct view *view, const struct pane *pane, size_t place, struct pen line);
+
+bool prepare_cpus(struct view *view);
+bool prepare_threads(struct view *view);
+int cpu_pane_height(struct view *view, const struct grid *grid);
+void draw_cpu_pane(struct view *view, const struct table_plan *plan, struct grid *grid,
+                   const struct layout *layout);
+void draw_thread_pane(struct view *view, const struct table_plan *plan, struct grid *grid,
+                      const struct layout *layout);
+
+/* The value of the selected column that fills a bar: the highest, or 100%. */
+struct value full_scale(struct view *view);
+int heat_map_height(struct view *view, const struct grid *grid);
+/* Returns the CPUs that each cell stands for. */
+size_t draw_heat_map(struct view *view, struct grid *grid, struct band band);

@@ -1,0 +1,157 @@
+/* The selection, the zooms, and what is worked out from them and the frame. */
+#include "view/state.h"
+
+#include <limits.h>
+
+static void clear_pane(struct pane *pane)
+{
+    pane->leading = pane->listing = (struct listing){0};
+    pane->missing = false;
+}
+
+void view_invalidate(struct view *view)
+{
+    arena_free(&view->derived.arena);
+    view->derived.ready = false;
+    clear_pane(&view->cpus);
+    for (size_t i = 0; i <= view->depth; i++)
+        clear_pane(&view->levels[i].threads);
+}
+
+bool view_has_threads(const struct view *view)
+{
+    return view->frame->schema->engine != ENGINE_NONE;
+}
+
+const struct page *view_front(const struct view *view)
+{
+    const struct page *overlay = view->pages[view->overlay];
+
+    return overlay && !overlay->is_prompt ? overlay : view_page(view);
+}
+
+struct pane *view_selected_pane(struct view *view)
+{
+    struct pane *pane = view_page(view)->pane ? view_page(view)->pane(view) : NULL;
+
+    return pane && pane->selected ? pane : NULL;
+}
+
+struct counter_item view_counter(struct view *view)
+{
+    const struct column column = view_column(view);
+
+    if (view_page(view)->counter)
+        return view_page(view)->counter(view);
+    return (struct counter_item){column_name(view->frame->schema, column), false, column};
+}
+
+void view_select(struct view *view, const char *name)
+{
+    buffer_clear(&view->selected);
+    buffer_puts(&view->selected, name);
+    view_invalidate(view);
+}
+
+void view_follow_cursor(struct view *view)
+{
+    if (view_front(view)->counter && view_counter(view).name)
+        view_select(view, view_counter(view).name);
+}
+
+struct request move_cursor(struct view *view, enum action action)
+{
+    const struct page *page = view_page(view);
+
+    if (page->list)
+        scroller_move(page->list(view).scroller, action, page->list(view).count);
+    else
+        pane_move(page->pane(view), action);
+    view_follow_cursor(view);
+    return NO_REQUEST;
+}
+
+static bool prepare_columns(struct view *view)
+{
+    const struct schema *schema = view->frame->schema;
+    struct derived *derived = &view->derived;
+
+    derived->columns =
+        ARENA_NEW(&derived->arena, struct column, 1 + schema->event_count + schema->metric_count);
+    if (!derived->columns)
+        return false;
+    derived->column_count = schema_columns(schema, derived->columns);
+    derived->selected_column = 0;
+    for (size_t i = 0; i < derived->column_count; i++)
+        if (strcmp(column_name(schema, derived->columns[i]), buffer_text(&view->selected)) == 0)
+            derived->selected_column = i;
+    return counters_numbered(schema, &derived->arena, &derived->numbered);
+}
+
+bool view_prepare(struct view *view)
+{
+    struct derived *derived = &view->derived;
+    const struct page *page = view_page(view);
+
+    if (derived->ready || !view->frame)
+        return derived->ready;
+    derived->frame = view->frame;
+    derived->ready = prepare_columns(view) && (!page->prepare || page->prepare(view));
+    if (!derived->ready)
+        view_invalidate(view);
+    return derived->ready;
+}
+
+static void leave(struct view *view, enum page_id page)
+{
+    if (page && view->pages[page]->leave)
+        view->pages[page]->leave(view);
+}
+
+struct level *view_zoom_in(struct view *view, enum page_id page, const struct listing_key *subject)
+{
+    const struct level *outer = view_level(view);
+    struct level *level = &view->levels[++view->depth];
+
+    *level = (struct level){.page = page, .one_counter = outer->one_counter};
+    held_key_set(&level->subject, subject);
+    view_invalidate(view);
+    return level;
+}
+
+void view_zoom_out(struct view *view)
+{
+    if (!view->depth)
+        return;
+    leave(view, view_level(view)->page);
+    pane_free(&view_level(view)->threads);
+    held_key_free(&view_level(view)->subject);
+    view->depth--;
+    view_invalidate(view);
+}
+
+void view_start_over(struct view *view, enum page_id page)
+{
+    while (view->depth)
+        view_zoom_out(view);
+    leave(view, view->levels[0].page);
+    view->levels[0].page = page;
+    view_invalidate(view);
+}
+
+void view_close_overlay(struct view *view)
+{
+    leave(view, view->overlay);
+    view->overlay = PAGE_NONE;
+}
+
+/* Without memory for a zone, a click there does nothing. */
+void add_zone(struct view *view, enum target target, size_t index, struct pen span)
+{
+    (void)VECTOR_PUSH(&view->zones, (struct zone){target, index, {span.y, 1}, span.x, span.end});
+}
+
+void add_rows_zone(struct view *view, enum target target, size_t top, struct band band)
+{
+    (void)VECTOR_PUSH(&view->zones, (struct zone){target, top, band, 0, INT_MAX});
+}
