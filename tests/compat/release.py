@@ -13,6 +13,7 @@ import socket
 import exports
 import harness
 import set_machines as machines
+from exports import differences
 
 FILES = harness.FIXTURES / "release"
 PROGRAM = pathlib.Path(os.environ.get("COUNTERTOP_RELEASE") or "/nonexistent")
@@ -95,24 +96,6 @@ def converse(path, request):
 
 # ---- Comparing
 
-PROSE = {"notes", "warnings", "reason", "remedy"}
-
-
-def differences(new, old, where=""):
-    """Yields what `new` has lost of `old`. Both are as json.loads gives them."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key, value in old.items():
-            if key not in new:
-                yield f"{where}.{key} is gone"
-            elif key not in PROSE:
-                yield from differences(new[key], value, f"{where}.{key}")
-    elif isinstance(old, list) and isinstance(new, list) and len(new) == len(old):
-        for i, pair in enumerate(zip(new, old)):
-            yield from differences(*pair, f"{where}[{i}]")
-    elif new != old or isinstance(new, bool) != isinstance(old, bool):
-        yield f"{where} was {old!r}, and is {new!r}"
-
-
 def lost_in_order(new, old, matches):
     """Yields the first item of `old` that `new` lacks, when others may come between."""
     rest = iter(new)
@@ -131,7 +114,9 @@ def lost(question, new, old):
     if question.startswith("encode"):
         return list(lost_in_order(harness.frames(new), harness.frames(old), holds))
     if "-f json" in question:
-        return list(differences(harness.frames(new), harness.frames(old)))
+        # A report's warnings are about the machine that reads it.
+        return [each for each in differences(harness.frames(new), harness.frames(old))
+                if not each.startswith("[0].warnings was")]
     if "-f csv" in question:
         if not new.startswith(old.split(maxsplit=1)[0]):
             return ["a column has moved"]

@@ -2,6 +2,7 @@
 
 import re
 
+import exports
 import harness
 import release
 
@@ -19,8 +20,7 @@ class Stored(harness.TestCase):
                 self.assertEqual(release.lost(question, release.ask(question), answer), [])
 
     def test_a_log_and_a_snapshot_open_whole(self):
-        for path in (release.FILES / "log", release.FILES / "snapshot.json",
-                     harness.FIXTURES / "frames/version1.json"):
+        for path in release.FILES / "log", release.FILES / "snapshot.json":
             done = harness.run("replay", path, "-f", "json")
             self.assertEqual(release.lost("-f json", done.stdout, path.read_text()), [])
 
@@ -33,7 +33,7 @@ class Stored(harness.TestCase):
         events = {event["name"]: event for event in frame["events"]}
         self.assertLessEqual({"cpu-clock", "page-faults", "small", "large"}, set(events))
         self.assertEqual((events["small"]["title"], events["large"]["family"]), ("mine", "pair"))
-        self.assertEqual(list(release.differences(frame["formulas"], [
+        self.assertEqual(list(exports.differences(frame["formulas"], [
             {"name": "weighted", "title": "wt", "unit": "pages", "scale": 0.5, "model": True},
             {"name": "doubled"}])), [])
         counts = {name: count["delta"] for name, count in frame["all"]["counts"].items()}

@@ -61,6 +61,21 @@ class Actor:
         self._process.wait_until(lambda: self._process.stdout().count("\n") == self._done, call)
 
 
+def differences(new, old, where=""):
+    """Yields what the JSON value `new` has lost of `old`. Later releases may add keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key, value in old.items():
+            if key in new:
+                yield from differences(new[key], value, f"{where}.{key}")
+            else:
+                yield f"{where}.{key} is gone"
+    elif isinstance(old, list) and isinstance(new, list) and len(new) == len(old):
+        for i, pair in enumerate(zip(new, old)):
+            yield from differences(*pair, f"{where}[{i}]")
+    elif new != old or isinstance(new, bool) != isinstance(old, bool):
+        yield f"{where} was {old!r}, and is {new!r}"
+
+
 def read_csv(data):
     return list(csv.DictReader(io.StringIO(data.decode(), newline=""), strict=True))
 

@@ -42,16 +42,7 @@ def last_table(text):
 
 class Reading(harness.TestCase):
     def assert_holds(self, new, old):
-        """Later releases may add keys."""
-        if isinstance(old, dict):
-            for key, value in old.items():
-                self.assert_holds(new[key], value)
-        elif isinstance(old, list):
-            self.assertEqual(len(new), len(old))
-            for pair in zip(new, old):
-                self.assert_holds(*pair)
-        else:
-            self.assertEqual(new, old)
+        self.assertEqual(list(exports.differences(new, old)), [])
 
     def test_version_1_gives_the_same_frames(self):
         self.assert_holds(harness.frames(replay("-f", "json").stdout), harness.frames(LOG))
