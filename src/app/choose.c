@@ -73,25 +73,15 @@ static bool note_unused(struct builder *builder, const struct options *options, 
     return true;
 }
 
-static bool is_called(const char *wanted, const char *name, const char *title)
-{
-    return strcasecmp(wanted, name) == 0 || (title && strcasecmp(wanted, title) == 0);
-}
-
-static void split_first(struct selection *selection, const char *name)
-{
-    VECTOR_FOR_EACH (event, &selection->events)
-        event->split_first |= is_called(name, event->label.name, event->label.title);
-}
-
 /* Only so many events are split by thread, and those that order the threads must be among them. */
 static void favour_sorted(struct selection *selection, const char *column)
 {
-    split_first(selection, column);
-    VECTOR_FOR_EACH (metric, &selection->metrics)
-        if (is_called(column, metric->label.name, metric->label.title))
-            for (size_t i = 0; i < metric->input_count; i++)
-                split_first(selection, metric->inputs[i]);
+    const struct selected sorted = selection_find(selection, column);
+
+    if (sorted.event)
+        sorted.event->split_first = true;
+    for (size_t i = 0; sorted.metric && i < sorted.metric->input_count; i++)
+        favour_sorted(selection, sorted.metric->inputs[i]);
 }
 
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,

@@ -6,7 +6,7 @@
 #include "countertop/base/string_pool.h"
 #include "countertop/base/text.h"
 #include "countertop/event/resolver.h"
-#include "event/generic.h"
+#include "countertop/frame/generic_events.h"
 #include "event/lookup.h"
 #include "event/pfm.h"
 

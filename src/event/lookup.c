@@ -6,7 +6,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "event/generic.h"
+#include "countertop/frame/generic_events.h"
 #include "event/pfm.h"
 
 /* To name one of these on a machine without it is no mistake of spelling. */
@@ -175,6 +175,7 @@ static enum lookup as_tracepoint(struct resolver *resolver, const char *name, st
     *own_name++ = '\0';
     if (tracefs_id(tracefs, (struct tracepoint){subsystem, own_name}, &part.config.config)) {
         draft->spec.label.title = own_name;
+        part.config.system_call = strcmp(subsystem, "syscalls") == 0;
         return draft_add_part(draft, part, err) ? LOOKUP_FOUND : LOOKUP_FAILED;
     }
     if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)

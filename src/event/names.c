@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "event/generic.h"
+#include "countertop/frame/generic_events.h"
 #include "event/lookup.h"
 #include "event/pfm.h"
 

@@ -125,23 +125,6 @@ static bool apply_modifiers(struct addition *addition, const struct written_even
     return true;
 }
 
-/* 1 for a name that is new; otherwise the N of its "#N". */
-static uint64_t repeat_number(const struct selection *selection, const char *name)
-{
-    uint64_t highest = 0;
-    bool taken = false;
-
-    VECTOR_FOR_EACH (other, &selection->events) {
-        const char *rest = text_after(other->label.name, name);
-        uint64_t number = 0;
-
-        taken |= rest && !*rest;
-        if (rest && *rest == '#' && number_parse_decimal(rest + 1, &number) && number < UINT32_MAX)
-            highest = MAX(highest, number);
-    }
-    return taken ? MAX(highest, 1) + 1 : 1;
-}
-
 static bool title_taken(const struct selection *selection, const char *title)
 {
     VECTOR_FOR_EACH (other, &selection->events)
@@ -171,12 +154,7 @@ static void choose_name(struct addition *addition, const struct written_event *e
     }
 
     label->name = schema_copy_text(arena, label->name);
-    const uint64_t repeat = label->name ? repeat_number(addition->selection, label->name) : 1;
-    if (repeat > 1) {
-        label->name = arena_printf(arena, "%s#%" PRIu64, label->name, repeat);
-        if (label->title)
-            label->title = arena_printf(arena, "%s#%" PRIu64, label->title, repeat);
-    }
+    selection_number_repeat(addition->selection, label, arena);
     if (label->title && title_taken(addition->selection, label->title))
         label->title = NULL;
 }

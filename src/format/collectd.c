@@ -82,7 +82,9 @@ static const char *column_safe_name(struct putvals *putvals, const char *name)
     if (strcmp(safe, name) == 0)
         return safe;
     putvals->out->failed |= !hashmap_put(&putvals->taken, &key, &added);
-    if (added && schema_find_event(schema, safe) < 0 && schema_find_metric(schema, safe) < 0)
+    struct column namesake;
+    if (added && !(column_find(schema, safe, &namesake) &&
+                   strcasecmp(column_name(schema, namesake), safe) == 0))
         return safe;
     return safe_name(putvals->printout->scratch, name, true);
 }

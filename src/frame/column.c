@@ -2,8 +2,10 @@
 
 #include <strings.h>
 
+#include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
 #include "countertop/frame/metric.h"
+#include "countertop/frame/names.h"
 
 static struct value total_value(const struct count *count, bool raw, double scale)
 {
@@ -87,28 +89,62 @@ const char *column_title(const struct schema *schema, struct column column)
     return *title ? title : column_name(schema, column);
 }
 
-static bool find_title(const struct schema *schema, enum column_kind kind, size_t count,
-                       const char *title, struct column *out)
+static enum name_match find_best(const struct schema *schema, const char *name, struct column *out)
 {
-    for (uint32_t i = 0; i < count; i++) {
-        *out = (struct column){kind, i};
-        if (strcasecmp(column_title(schema, *out), title) == 0)
-            return true;
-    }
-    return false;
+    const size_t counts[] = {[COLUMN_BUSY] = 1,
+                             [COLUMN_EVENT] = schema->event_count,
+                             [COLUMN_METRIC] = schema->metric_count};
+    struct name_search search = {.wanted = name};
+
+    for (enum column_kind kind = 0; kind < COUNT_OF(counts); kind++)
+        for (struct column column = {kind, 0}; column.index < counts[kind]; column.index++)
+            if (name_search_offer(&search, column_name(schema, column),
+                                  column_title(schema, column)))
+                *out = column;
+    return search.best;
 }
 
 bool column_find(const struct schema *schema, const char *name, struct column *out)
 {
-    const int event = schema_find_event(schema, name);
-    const int metric = schema_find_metric(schema, name);
+    return find_best(schema, name, out) != MATCH_NONE;
+}
 
-    if (event >= 0 || metric >= 0) {
-        *out = event >= 0 ? (struct column){COLUMN_EVENT, (uint32_t)event}
-                          : (struct column){COLUMN_METRIC, (uint32_t)metric};
+static bool refuse_target(const struct schema *schema, const char *text, struct error *err)
+{
+    struct buffer names = {0};
+    size_t listed = 0;
+
+    while (listed < schema->event_count && names.length < sizeof err->remedy / 2)
+        buffer_printf(&names, "%s, ", schema->events[listed++].label.name);
+    error_usage(err, "there is no counter '%s'", text);
+    error_remedy(err, "name one of %s%sor all", buffer_text(&names),
+                 listed < schema->event_count ? "... " : "");
+    buffer_free(&names);
+    return false;
+}
+
+bool target_find(const struct schema *schema, const char *text, struct command_target *out,
+                 struct error *err)
+{
+    *out = (struct command_target){0};
+
+    const enum name_match match = find_best(schema, text, &out->column);
+    /* Only an event's own name hides a family. */
+    if (match >= MATCH_OTHER_CASE && out->column.kind == COLUMN_EVENT)
         return true;
-    }
-    return find_title(schema, COLUMN_EVENT, schema->event_count, name, out) ||
-           find_title(schema, COLUMN_METRIC, schema->metric_count, name, out) ||
-           find_title(schema, COLUMN_BUSY, 1, name, out);
+    for (size_t i = 0; *text && i < schema->event_count; i++)
+        if (strcasecmp(schema->events[i].label.family, text) == 0)
+            out->family = schema->events[i].label.family;
+    out->all = strcasecmp(text, "all") == 0;
+    return match != MATCH_NONE || out->family || out->all || refuse_target(schema, text, err);
+}
+
+bool target_has(const struct schema *schema, const struct command_target *target,
+                struct column column)
+{
+    if (target->family)
+        return column.kind == COLUMN_EVENT &&
+               strcasecmp(schema->events[column.index].label.family, target->family) == 0;
+    return target->all ||
+           (column.kind == target->column.kind && column.index == target->column.index);
 }

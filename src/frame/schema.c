@@ -45,41 +45,17 @@ void schema_unref(const struct schema *schema)
         arena_free(&owned->arena);
 }
 
-static const char *event_name(const struct schema *schema, size_t index)
-{
-    return schema->events[index].label.name;
-}
-
-static const char *metric_name(const struct schema *schema, size_t index)
-{
-    return schema->metrics[index].label.name;
-}
-
-static int find_name(const struct schema *schema,
-                     const char *(*name_at)(const struct schema *, size_t), size_t count,
-                     const char *name)
-{
-    int other_case = -1;
-
-    for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(name_at(schema, i), name) != 0)
-            continue;
-        if (strcmp(name_at(schema, i), name) == 0)
-            return (int)i;
-        if (other_case < 0)
-            other_case = (int)i;
-    }
-    return other_case;
-}
-
 int schema_find_event(const struct schema *schema, const char *name)
 {
-    return find_name(schema, event_name, schema->event_count, name);
-}
+    int found = -1;
 
-int schema_find_metric(const struct schema *schema, const char *name)
-{
-    return find_name(schema, metric_name, schema->metric_count, name);
+    for (size_t i = schema->event_count; i--;) {
+        if (strcmp(schema->events[i].label.name, name) == 0)
+            return (int)i;
+        if (strcasecmp(schema->events[i].label.name, name) == 0)
+            found = (int)i;
+    }
+    return found;
 }
 
 const char *schema_copy_text(struct arena *arena, const char *text)

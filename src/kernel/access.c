@@ -67,12 +67,7 @@ static bool runs_under_hypervisor(void)
 
 static int try_least_privileged_event(void)
 {
-    union perf_attr attr = perf_attr_from(&(struct perf_config){
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-    });
+    union perf_attr attr = perf_attr_from(&perf_dummy);
 
     attr.fields.disabled = true;
 
@@ -125,13 +120,4 @@ uint64_t access_raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)ceiling, (rlim_t)ceiling}) != 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     return descriptor_limit();
-}
-
-bool access_counts_in_user_mode(const struct perf_config *config)
-{
-    if (config->type != PERF_TYPE_SOFTWARE)
-        return config->type != PERF_TYPE_TRACEPOINT;
-    return config->config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
-           config->config != PERF_COUNT_SW_CPU_MIGRATIONS &&
-           config->config != PERF_COUNT_SW_CGROUP_SWITCHES;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/limits.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
 #include "kernel/pseudo_file.h"

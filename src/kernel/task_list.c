@@ -7,7 +7,7 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/number.h"
 #include "countertop/kernel/cgroup.h"
-#include "countertop/kernel/procfs.h"
+#include "countertop/kernel/scope.h"
 
 typedef VECTOR(pid_t) id_list;
 
@@ -156,7 +156,7 @@ static bool add_scope(const struct scope *scope, task_list *out)
     return fine;
 }
 
-bool procfs_list_tasks(const struct scope *scope, task_list *out, struct error *err)
+bool scope_list_tasks(const struct scope *scope, task_list *out, struct error *err)
 {
     out->count = 0;
     return add_scope(scope, out) || error_system(err, errno, "cannot list the threads");

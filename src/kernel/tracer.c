@@ -204,7 +204,7 @@ static bool admit_descendants(const struct scope *scope, volatile uint8_t *membe
 
     for (int pass = 0; pass < 3 && listed && found_more; pass++) {
         found_more = false;
-        listed = procfs_list_tasks(scope, &tasks, err);
+        listed = scope_list_tasks(scope, &tasks, err);
         VECTOR_FOR_EACH (task, &tasks) {
             found_more |= members[task->pid % TRACE_PID_LIMIT] != TRACE_MEMBER;
             members[task->pid % TRACE_PID_LIMIT] = TRACE_MEMBER;

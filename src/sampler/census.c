@@ -34,7 +34,7 @@ bool census_take(struct census *census, struct rig *rig)
     census->round++;
 
     struct error err;
-    census->stale = census->failed = !procfs_list_tasks(rig->scope, &census->tasks, &err);
+    census->stale = census->failed = !scope_list_tasks(rig->scope, &census->tasks, &err);
     if (census->failed)
         note(&rig->notes, NOTE_READ, "%s", err.cause);
     return !census->failed;

@@ -64,11 +64,15 @@ struct selection {
     uint32_t last_group;
 };
 
-static inline void selection_free(struct selection *selection)
-{
-    VECTOR_FREE(&selection->events);
-    VECTOR_FREE(&selection->metrics);
-    VECTOR_FREE(&selection->notes);
-    arena_free(&selection->arena);
-    selection->last_group = 0;
-}
+void selection_free(struct selection *selection);
+
+/* The event or else the metric that answers best to a name. Both are NULL if none does. */
+struct selected {
+    struct event_spec *event;
+    const struct metric_spec *metric;
+};
+struct selected selection_find(const struct selection *selection, const char *name);
+
+/* Renames `label` if the selection has its name already. Check `arena->failed`. */
+void selection_number_repeat(const struct selection *selection, struct event_label *label,
+                             struct arena *arena);

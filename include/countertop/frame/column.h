@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "countertop/base/error.h"
 #include "countertop/frame/frame.h"
 
 enum column_kind {
@@ -25,12 +26,6 @@ struct basis {
     bool raw;    /* as counted, not scaled for multiplexing */
 };
 
-struct value {
-    double number;
-    enum quality quality;
-    bool no_activity; /* a metric has no value because all that it divides by was counted as 0 */
-};
-
 /* Events: per second, or the total, times the event's scale. Busy: percent of one CPU, or total
  * seconds. A raw number keeps the quality ESTIMATE when it covers only part of the time. */
 struct value column_value(const struct frame *frame, const struct row *row, struct column column,
@@ -42,5 +37,17 @@ size_t schema_columns(const struct schema *schema, struct column *out);
 
 const char *column_name(const struct schema *schema, struct column column);
 const char *column_title(const struct schema *schema, struct column column);
-/* By name or title, in any case. */
+/* By name, heading or alias, in any case. */
 bool column_find(const struct schema *schema, const char *name, struct column *out);
+
+/* What a command names: everything, a family of events, or one column. */
+struct command_target {
+    bool all;
+    const char *family; /* in the schema; or NULL */
+    struct column column;
+};
+
+bool target_find(const struct schema *schema, const char *text, struct command_target *out,
+                 struct error *err);
+bool target_has(const struct schema *schema, const struct command_target *target,
+                struct column column);

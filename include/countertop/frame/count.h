@@ -16,6 +16,13 @@ static inline bool quality_has_value(enum quality quality)
     return quality >= QUALITY_EXACT;
 }
 
+/* A number for people to see. */
+struct value {
+    double number;
+    enum quality quality;
+    bool no_activity; /* a metric has no value because all that it divides by was counted as 0 */
+};
+
 /* What the kernel says of a counter, or the difference of two such readings. */
 struct reading {
     uint64_t value;

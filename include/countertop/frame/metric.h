@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "countertop/base/error.h"
-#include "countertop/frame/column.h"
+#include "countertop/frame/frame.h"
 
 /* Compiles each metric's formula into the schema's arena, once its events are in place. A name that
  * the schema lacks is an input without a value. Fails on a malformed formula. */

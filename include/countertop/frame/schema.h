@@ -96,10 +96,9 @@ const struct schema *schema_ref(const struct schema *schema);
 /* Accepts NULL. */
 void schema_unref(const struct schema *schema);
 
-/* The index of the event or metric of that name, or -1. An exact match wins over one in other case.
- */
+/* The index of the event of that name, or -1. An exact match wins over one in other case. For what
+ * a user writes there is column_find(). */
 int schema_find_event(const struct schema *schema, const char *name);
-int schema_find_metric(const struct schema *schema, const char *name);
 
 /* Deep copies, with NULL texts made empty and all made valid UTF-8. Check `arena->failed`. */
 const char *schema_copy_text(struct arena *arena, const char *text);

@@ -37,9 +37,5 @@ enum refusal {
 enum refusal access_explain(const struct access *access, const struct perf_config *config,
                             struct perf_target target, int errnum, struct error *err);
 
-/* False for events that only happen in the kernel, such as context switches and most tracepoints:
- * leaving the kernel out would make them read a false 0. */
-bool access_counts_in_user_mode(const struct perf_config *config);
-
 /* Whether the `bpf` engine can load here. Leaves nothing in the kernel. */
 bool access_try_bpf(struct error *err);

@@ -26,7 +26,16 @@ struct perf_config {
     bool exclude_guest;
     bool pinned;
     bool exclusive;
+    bool system_call; /* a tracepoint that fires with the user's registers */
 };
+
+/* Counts nothing, and takes the least privilege. */
+extern const struct perf_config perf_dummy;
+
+/* cpu-clock or task-clock. */
+bool perf_is_clock(const struct perf_config *config);
+/* Whether the two ask the same of the kernel. */
+bool perf_same_event(const struct perf_config *a, const struct perf_config *b);
 
 /* An attr with room for config3, which older headers lack. */
 union perf_attr {
@@ -44,6 +53,8 @@ struct perf_target {
 
 /* Sets the size, and leaves all that `config` does not name zeroed. */
 union perf_attr perf_attr_from(const struct perf_config *config);
+/* Changes only what `config` names. */
+void perf_attr_update(union perf_attr *attr, const struct perf_config *config);
 
 /* A descriptor that closes on exec, or a negative errno. */
 int perf_open(const union perf_attr *attr, struct perf_target target);

@@ -7,17 +7,12 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/vector.h"
-#include "countertop/kernel/scope.h"
 
 struct task_id {
     pid_t pid;
     pid_t tid;
 };
 typedef VECTOR(struct task_id) task_list;
-
-/* Replaces `out` with the threads that are in the scope now, a process's threads together. Fails
- * only for a shortage, and leaves a part of the list then. */
-bool procfs_list_tasks(const struct scope *scope, task_list *out, struct error *err);
 
 /* Replaces `out` with a file such as "/proc/%d/maps". On failure errno says why. */
 bool procfs_read(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -8,6 +8,7 @@
 #include "countertop/base/arena.h"
 #include "countertop/base/cpuset.h"
 #include "countertop/base/error.h"
+#include "countertop/kernel/procfs.h"
 
 enum scope_kind {
     SCOPE_SYSTEM,
@@ -45,3 +46,7 @@ void scope_free(struct scope *scope);
 
 bool scope_has_cpu(const struct scope *scope, int cpu);
 void scope_describe(const struct scope *scope, struct buffer *out);
+
+/* Replaces `out` with the threads that are in the scope now, a process's threads together. Fails
+ * only for a shortage, and leaves a part of the list then. */
+bool scope_list_tasks(const struct scope *scope, task_list *out, struct error *err);

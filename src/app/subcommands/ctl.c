@@ -51,35 +51,6 @@ static bool ask(struct connection *connection, const struct client_request *requ
     return !update.failed;
 }
 
-static bool is_target(const struct schema *schema, struct column column, const char *target)
-{
-    if (strcasecmp(target, "all") == 0)
-        return true;
-    if (column.kind == COLUMN_METRIC)
-        return schema_find_metric(schema, target) == (int)column.index;
-
-    const char *family = schema->events[column.index].label.family;
-    return schema_find_event(schema, target) == (int)column.index ||
-           (*family && strcasecmp(family, target) == 0);
-}
-
-static bool check_target(const struct schema *schema, const char *target, struct error *err)
-{
-    struct buffer names = {0};
-    bool found = schema_find_metric(schema, target) >= 0 || strcasecmp(target, "all") == 0;
-
-    for (uint32_t i = 0; i < schema->event_count; i++) {
-        found |= is_target(schema, (struct column){COLUMN_EVENT, i}, target);
-        buffer_printf(&names, ", %s", schema->events[i].label.name);
-    }
-    if (!found) {
-        error_usage(err, "the server has no counter '%s'", target);
-        error_remedy(err, "choose from all%s", buffer_text(&names));
-    }
-    buffer_free(&names);
-    return found;
-}
-
 static void add_total(struct table *table, const struct frame *frame, struct column column)
 {
     const struct basis totals = {.totals = true};
@@ -131,15 +102,15 @@ static bool is_empty(const struct frame *frame, struct column column)
                                    frame->schema->events[column.index].state == EVENT_DISABLED);
 }
 
-static bool is_shown(const struct frame *frame, struct column column, const char *target,
-                     const struct options *options)
+static bool is_shown(const struct frame *frame, struct column column,
+                     const struct command_target *target, const struct options *options)
 {
-    return is_target(frame->schema, column, target) &&
+    return target_has(frame->schema, target, column) &&
            !(options->hide_zero && is_empty(frame, column));
 }
 
-static void write_counters(struct buffer *out, const struct frame *frame, const char *target,
-                           const struct options *options)
+static void write_counters(struct buffer *out, const struct frame *frame,
+                           const struct command_target *target, const struct options *options)
 {
     static const char *const headings[] = {"EVENT", "STATE", "TOTAL", "COUNTED", "SECONDS", ""};
     struct table table = {
@@ -165,6 +136,7 @@ static bool converse(const char *path, const struct options *options, struct buf
 {
     const struct frame *frame = NULL;
     struct client_request request;
+    struct command_target target;
     struct connection *connection =
         choose_request(options, &request, err) ? connection_open(path, err) : NULL;
     bool done = connection && ask(connection, &request, &frame, err);
@@ -175,13 +147,13 @@ static bool converse(const char *path, const struct options *options, struct buf
     if (prints && done && !frame)
         done = error_fail(err, "the server sent no reading");
     /* Any other request has taken effect by now, and the server has accepted its target. */
-    if (done && frame && request.kind == REQUEST_READ)
-        done = check_target(frame->schema, request.target, err);
+    if (done && frame && !target_find(frame->schema, request.target, &target, err))
+        done = request.kind != REQUEST_READ;
     if (prints && done && frame) {
         if (batch_format(options) == format_find("json"))
             json_write_frame(out, frame);
         else
-            write_counters(out, frame, request.target, options);
+            write_counters(out, frame, &target, options);
     }
     frame_unref(frame);
     connection_close(connection);

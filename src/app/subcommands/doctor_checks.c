@@ -15,6 +15,7 @@
 #include "countertop/kernel/procfs.h"
 #include "countertop/kernel/sysfs.h"
 #include "countertop/kernel/tracefs.h"
+#include "countertop/kernel/trial.h"
 
 enum {
     USUAL_FILES_PER_CPU = 16, /* the default set, with its groups' leaders and room to add to it */
@@ -52,17 +53,13 @@ static struct cpuset online_cpus(void)
 static bool try_event(const struct access *access, struct perf_config config,
                       struct perf_target target, struct error *why)
 {
-    union perf_attr attr = perf_attr_from(&config);
+    struct trial trial = {&linux_kernel, access, .target = target, .config = config};
 
-    attr.fields.disabled = true;
-    target.group_fd = -1;
+    trial.target.group_fd = -1;
 
-    const int fd = perf_open(&attr, target);
-    if (fd >= 0)
-        close(fd);
-    else
-        access_explain(access, &config, target, -fd, why);
-    return fd >= 0;
+    const bool works = trial_works(&trial);
+    *why = trial.why;
+    return works;
 }
 
 struct examination doctor_examine(void)

@@ -18,16 +18,6 @@ struct places {
     struct topology topology; /* for a set, which may keep to some sockets */
 };
 
-static bool shares_socket(const struct topology *topology, int cpu, const struct cpuset *others)
-{
-    const struct cpu_place *place = topology_find(topology, cpu);
-
-    for (size_t i = 0; place && i < topology->count; i++)
-        if (topology->cpus[i].socket == place->socket && cpuset_has(others, topology->cpus[i].cpu))
-            return true;
-    return false;
-}
-
 /* A shared PMU is opened on its own CPUs, whichever the user chose. */
 static json_t *cpu_array(const struct encoding *encoding, const struct places *places)
 {
@@ -36,9 +26,8 @@ static json_t *cpu_array(const struct encoding *encoding, const struct places *p
 
     if (encoding->role != PMU_SHARED)
         cpuset_intersect(&cpus, &places->chosen);
+    cpus = topology_choose_domains(&places->topology, &cpus, encoding->within, false);
     CPUSET_FOR_EACH (cpu, &cpus) {
-        if (encoding->within && !shares_socket(&places->topology, cpu, encoding->within))
-            continue;
         if (json_array_append_new(array, json_integer(cpu)) != 0) {
             json_decref(array);
             return NULL;

@@ -1,19 +1,12 @@
 #include "app/subcommands/list_trial.h"
 
-#include <errno.h>
+#include <unistd.h>
 
-#include "countertop/base/file.h"
 #include "countertop/kernel/machine.h"
+#include "countertop/kernel/trial.h"
 
 enum {
     TRIAL_PERIOD = 1 << 16
-};
-
-struct attempt {
-    struct perf_config config;
-    const struct perf_config *leader; /* topdown's slots; or NULL */
-    struct perf_target target;
-    bool sampling;
 };
 
 bool trials_prepare(struct trials *out, struct error *err)
@@ -22,39 +15,7 @@ bool trials_prepare(struct trials *out, struct error *err)
     return machine_online_cpus(&out->online, err);
 }
 
-static int open_stopped(const struct perf_config *config, struct perf_target target, bool sampling)
-{
-    union perf_attr attr = perf_attr_from(config);
-
-    attr.fields.disabled = true;
-    if (sampling)
-        attr.fields.sample_period = config->period ? config->period : TRIAL_PERIOD;
-    return perf_open(&attr, target);
-}
-
-/* 0, or the errno. */
-static int try_open(const struct attempt *attempt)
-{
-    struct perf_target target = attempt->target;
-
-    if (attempt->leader) {
-        struct perf_config leader = *attempt->leader;
-
-        leader.exclude_kernel = attempt->config.exclude_kernel;
-        target.group_fd = open_stopped(&leader, target, false);
-        if (target.group_fd < 0)
-            return -target.group_fd;
-    }
-
-    int fd = open_stopped(&attempt->config, target, attempt->sampling);
-    const int errnum = fd < 0 ? -fd : 0;
-    file_close(&fd);
-    file_close(&target.group_fd);
-    return errnum;
-}
-
-static struct verdict explain(const struct trials *trials, const struct attempt *attempt,
-                              int errnum)
+static struct verdict try_once(struct trial *trial)
 {
     static const enum outcome outcomes[] = {
         [REFUSAL_UNSUPPORTED] = OUTCOME_UNSUPPORTED,
@@ -62,31 +23,23 @@ static struct verdict explain(const struct trials *trials, const struct attempt 
         [REFUSAL_RESOURCES] = OUTCOME_BUSY,
         [REFUSAL_GONE] = OUTCOME_UNSUPPORTED,
     };
-    struct verdict verdict = {.outcome = OUTCOME_WORKS};
+    const int fd = trial_open(trial);
 
-    if (errnum)
-        verdict.outcome = outcomes[access_explain(&trials->access, &attempt->config,
-                                                  attempt->target, errnum, &verdict.why)];
-    return verdict;
+    if (fd >= 0)
+        close(fd);
+    return (struct verdict){fd < 0 ? outcomes[trial->refusal] : OUTCOME_WORKS, trial->why};
 }
 
 /* Without privilege, one's own processes may still be counted, at least in user mode. */
-static struct verdict try_with_less(const struct trials *trials, struct attempt attempt,
-                                    struct verdict denial)
+static struct verdict try_on_ourselves(struct trial *trial, struct verdict denial)
 {
-    attempt.target.pid = 0;
+    trial->target.pid = 0;
 
-    int errnum = try_open(&attempt);
-    if (errnum == EACCES && access_counts_in_user_mode(&attempt.config)) {
-        attempt.config.exclude_kernel = attempt.config.exclude_hv = true;
-        errnum = try_open(&attempt);
-    }
-    if (errnum == EINVAL) /* it cannot leave the kernel out */
-        return denial;
-    if (errnum)
-        return explain(trials, &attempt, errnum);
+    const struct verdict own = try_once(trial);
+    if (own.outcome != OUTCOME_WORKS)
+        return own;
     denial.outcome = OUTCOME_PARTLY;
-    error_context(&denial.why, attempt.config.exclude_kernel
+    error_context(&denial.why, trial->config.exclude_kernel
                                    ? "only your own processes, in user mode"
                                    : "only your own processes");
     return denial;
@@ -98,24 +51,28 @@ static struct verdict try_encoding(struct trials *trials, const struct encoding 
     const bool is_tracepoint = encoding->config.type == PERF_TYPE_TRACEPOINT;
     struct cpuset cpus = trials->online;
 
-    if (is_tracepoint && trials->tried_tracepoint)
-        return trials->tracepoint;
+    if (is_tracepoint && trials->tracepoints[encoding->config.system_call].tried)
+        return trials->tracepoints[encoding->config.system_call].verdict;
     if (encoding->cpus)
         cpuset_intersect(&cpus, encoding->cpus);
 
-    const struct attempt attempt = {
-        .config = encoding->config,
-        .leader = leader,
+    struct trial trial = {
+        .kernel = &linux_kernel,
+        .access = &trials->access,
+        .pmu = encoding->pmu,
         .target = {.pid = -1, .cpu = MAX(cpuset_next(&cpus, -1), 0), .group_fd = -1},
-        .sampling = sampling,
+        .leader = leader,
+        .config = encoding->config,
+        .attr = perf_attr_from(&encoding->config),
     };
-    struct verdict verdict = explain(trials, &attempt, try_open(&attempt));
+
+    trial.attr.fields.sample_period = sampling ? encoding->config.period ?: TRIAL_PERIOD : 0;
+
+    struct verdict verdict = try_once(&trial);
     if (verdict.outcome == OUTCOME_DENIED && encoding->role != PMU_SHARED)
-        verdict = try_with_less(trials, attempt, verdict);
-    if (is_tracepoint) {
-        trials->tried_tracepoint = true;
-        trials->tracepoint = verdict;
-    }
+        verdict = try_on_ourselves(&trial, verdict);
+    if (is_tracepoint)
+        trials->tracepoints[encoding->config.system_call] = (struct past_trial){true, verdict};
     return verdict;
 }
 

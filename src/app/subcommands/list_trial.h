@@ -27,9 +27,12 @@ struct trials {
     struct access access;
     struct cpuset online;
 
-    /* To close a tracepoint takes the kernel tens of milliseconds, so one stands for all. */
-    bool tried_tracepoint;
-    struct verdict tracepoint;
+    /* To close a tracepoint takes the kernel tens of milliseconds, so one stands for all system
+     * calls, and one for the rest. */
+    struct past_trial {
+        bool tried;
+        struct verdict verdict;
+    } tracepoints[2];
 };
 
 bool trials_prepare(struct trials *out, struct error *err);

@@ -172,14 +172,6 @@ bool builder_resolve(struct builder *builder, const char *list, struct selection
     return resolved;
 }
 
-static bool same_config(const struct perf_config *a, const struct perf_config *b)
-{
-    const union perf_attr left = perf_attr_from(a);
-    const union perf_attr right = perf_attr_from(b);
-
-    return memcmp(left.words, right.words, sizeof left.words) == 0;
-}
-
 static bool same_counter(const struct event_spec *a, const struct event_spec *b)
 {
     if (a->encoding_count != b->encoding_count || a->state != b->state)
@@ -187,7 +179,7 @@ static bool same_counter(const struct event_spec *a, const struct event_spec *b)
     for (size_t i = 0; i < a->encoding_count; i++)
         if (a->encodings[i].within != b->encodings[i].within ||
             strcmp(a->encodings[i].pmu, b->encodings[i].pmu) != 0 ||
-            !same_config(&a->encodings[i].config, &b->encodings[i].config))
+            !perf_same_event(&a->encodings[i].config, &b->encodings[i].config))
             return false;
     return true;
 }
@@ -209,17 +201,6 @@ static struct event_spec *find_twin(const struct builder *builder, const struct 
     return namesake && !event->group && same_counter(namesake, event) ? namesake : NULL;
 }
 
-static const char *unique_name(struct builder *builder, const char *name)
-{
-    const char *unique = name;
-
-    for (unsigned repeat = 2;
-         unique && (builder_find_event(builder, unique) || builder_find_metric(builder, unique));
-         repeat++)
-        unique = arena_printf(&builder->arena, "%s#%u", name, repeat);
-    return arena_strdup(&builder->selection->arena, unique);
-}
-
 struct event_spec *builder_place(struct builder *builder, const struct event_spec *event,
                                  struct error *err)
 {
@@ -235,10 +216,9 @@ struct event_spec *builder_place(struct builder *builder, const struct event_spe
         error_usage(err, "at most %d events can be counted at once", MAX_EVENTS);
         return NULL;
     }
-    placed.label.name = unique_name(builder, event->label.name);
-    if (placed.label.name && strcmp(placed.label.name, event->label.name) != 0)
-        placed.label.title = "";
-    if (!placed.label.name || !VECTOR_PUSH(&selection->events, placed)) {
+    placed.label.name = schema_copy_text(&selection->arena, event->label.name);
+    selection_number_repeat(selection, &placed.label, &selection->arena);
+    if (selection->arena.failed || !VECTOR_PUSH(&selection->events, placed)) {
         error_no_memory(err);
         return NULL;
     }

@@ -89,11 +89,24 @@ static const char *event_name(const struct expansion *run, const char *name)
     return on_core_type && builder_probe(builder, on_core_type).known ? on_core_type : name;
 }
 
+static bool is_known(const struct expansion *run, const char *name)
+{
+    return find_source(run, name).text || builder_probe(run->builder, event_name(run, name)).known;
+}
+
+/* The column with that heading, unless the name means something else. */
+static const char *column_headed(const struct expansion *run, const char *name)
+{
+    const struct selected column = selection_find(run->builder->selection, name);
+
+    if ((!column.event && !column.metric) || is_known(run, name))
+        return NULL;
+    return column.event ? column.event->label.name : column.metric->label.name;
+}
+
 static bool knows(const char *name, void *context)
 {
-    const struct expansion *run = context;
-
-    return find_source(run, name).text || builder_probe(run->builder, event_name(run, name)).known;
+    return is_known(context, name) || column_headed(context, name);
 }
 
 static struct step number(double value)
@@ -142,6 +155,8 @@ static bool expand_step(struct expansion *run, const struct source *within, stru
     if (step.name && !within->stored) {
         struct source named = {0};
 
+        if (step.op == OP_NAME || step.op == OP_TIME_ENABLED)
+            step.name = column_headed(run, step.name) ?: step.name;
         /* A vendor's metric may have the name of the event that it reads. */
         if (step.op == OP_NAME && strcasecmp(step.name, within->name) != 0)
             named = find_source(run, step.name);

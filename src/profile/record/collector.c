@@ -172,7 +172,7 @@ static bool open_on_cpu(struct collector *collector, const task_list *tasks, int
 static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus, struct error *err)
 {
     task_list tasks = {0};
-    bool ok = !follows_tasks(collector) || procfs_list_tasks(collector->scope, &tasks, err);
+    bool ok = !follows_tasks(collector) || scope_list_tasks(collector->scope, &tasks, err);
 
     if (collector->request.one_ring)
         ok = ok && open_on_cpu(collector, &tasks, ANY_CPU, err);

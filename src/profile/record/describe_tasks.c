@@ -101,7 +101,7 @@ void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
     pid_t described = 0;
     struct error err;
 
-    out->failed |= !procfs_list_tasks(scope, &tasks, &err) && err.errnum == ENOMEM;
+    out->failed |= !scope_list_tasks(scope, &tasks, &err) && err.errnum == ENOMEM;
     VECTOR_FOR_EACH (task, &tasks) {
         struct task_stat stat;
 

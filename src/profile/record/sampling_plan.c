@@ -1,17 +1,16 @@
 #include "profile/record/sampling_plan.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "countertop/base/text.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
+#include "countertop/kernel/trial.h"
 #include "profile/perf_data/layout.h"
 
 enum {
     DEFAULT_FREQUENCY = 4000,
-    HIGHEST_PRECISION = 3,
     IBS_PERIOD_STEP = 16,
     SHORTEST_TIMER_NS = 10000,
 };
@@ -60,78 +59,19 @@ static struct perf_target trial_target(const struct planner *planner,
     return target;
 }
 
-/* Gives up one thing that the kernel may have objected to. False if there is none left. */
-static bool ask_for_less(struct sampling_source *source, int errnum)
-{
-    struct perf_event_attr *attr = &source->attr.fields;
-    const bool denied = errnum == EACCES || errnum == EPERM;
-
-    if (denied && attr->type == PERF_TYPE_TRACEPOINT && attr->sample_type & PERF_SAMPLE_RAW) {
-        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
-    } else if (denied && !attr->exclude_kernel && !attr->exclude_user && !source->shared &&
-               access_counts_in_user_mode(&source->config)) {
-        attr->exclude_kernel = attr->exclude_callchain_kernel = attr->exclude_hv = true;
-    } else if (!denied && source->config.precise_max && attr->precise_ip) {
-        attr->precise_ip--;
-    } else if (errnum == EINVAL && attr->task && attr->read_format) {
-        attr->read_format = 0; /* before Linux 6.0 */
-    } else if (errnum == EINVAL && attr->build_id) {
-        attr->build_id = false; /* before Linux 5.12 */
-    } else {
-        return false;
-    }
-    return true;
-}
-
-/* As IBS does before Linux 6.2. */
-static bool samples_only_whole_cpus(const struct sampling_source *source, struct perf_target target)
-{
-    const struct perf_target whole = {.pid = -1, .cpu = target.cpu, .group_fd = -1};
-    const int fd = target.pid == 0 && target.group_fd < 0 ? perf_open(&source->attr, whole) : -1;
-
-    if (fd >= 0)
-        close(fd);
-    return fd >= 0;
-}
-
-static bool explain(const struct planner *planner, const struct sampling_source *source,
-                    struct perf_target target, int errnum, struct error *err)
-{
-    union perf_attr counting = perf_attr_from(&source->config);
-
-    if (errnum == EINVAL && samples_only_whole_cpus(source, target)) {
-        error_fail(err, "its PMU samples whole CPUs here, and cannot follow a thread");
-        return error_remedy(err, "record it with -a or -C");
-    }
-    counting.fields.disabled = true;
-    counting.fields.exclude_kernel = source->attr.fields.exclude_kernel;
-    counting.fields.precise_ip = 0;
-
-    const int fd = errnum == EINVAL || errnum == EOPNOTSUPP ? perf_open(&counting, target) : -1;
-    if (fd < 0) {
-        access_explain(&planner->plan->access, &source->config, target, errnum, err);
-        return false;
-    }
-    close(fd);
-    if (!source->attr.fields.precise_ip)
-        return error_fail(err, "its PMU can count it, but cannot take samples");
-    error_fail(err, "its PMU cannot take precise samples of it here");
-    return error_remedy(err, "virtual machines seldom can; try it without the p modifier");
-}
-
-static bool try_source(struct planner *planner, struct sampling_source *source, struct error *err)
+static bool try_source(struct planner *planner, struct sampling_source *source, const char *pmu,
+                       struct error *err)
 {
     const struct perf_target target = trial_target(planner, source);
-    const int first_result = perf_open(&source->attr, target);
-    int fd = first_result;
+    struct trial trial = {&linux_kernel, &planner->plan->access,   pmu,
+                          target,        .config = source->config, .attr = source->attr};
+    const int fd = trial_open(&trial);
 
-    while (fd < 0 && ask_for_less(source, -fd))
-        fd = perf_open(&source->attr, target);
-
-    /* A PMU that cannot leave the kernel out refuses the second try for the wrong reason. */
-    if (fd < 0)
-        return explain(planner, source, target,
-                       first_result == -EACCES && fd == -EINVAL ? EACCES : -fd, err);
+    if (fd < 0) {
+        *err = trial.why;
+        return false;
+    }
+    source->attr = trial.attr;
     if (!source->group || target.group_fd >= 0 ||
         !VECTOR_PUSH(&planner->leaders, (struct open_leader){source->group, target.cpu, fd}))
         close(fd);
@@ -143,12 +83,6 @@ static bool is_page_fault(const struct perf_config *config)
     return config->type == PERF_TYPE_SOFTWARE && (config->config == PERF_COUNT_SW_PAGE_FAULTS ||
                                                   config->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
                                                   config->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-}
-
-static bool is_timer(const struct perf_config *config)
-{
-    return config->type == PERF_TYPE_SOFTWARE && (config->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                  config->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 /* What an event can tell besides where it happened. */
@@ -188,7 +122,7 @@ static bool set_rate(const struct planner *planner, const struct encoding *encod
     }
     if (period && !frequency) {
         /* The kernel would stretch a shorter one silently, and the file must tell the true one. */
-        attr->sample_period = is_timer(config) ? MAX(period, SHORTEST_TIMER_NS) : period;
+        attr->sample_period = perf_is_clock(config) ? MAX(period, SHORTEST_TIMER_NS) : period;
         return !text_after(encoding->pmu, "ibs_") || period % IBS_PERIOD_STEP == 0 ||
                error_fail(err, "IBS needs a period that is a multiple of %d", IBS_PERIOD_STEP);
     }
@@ -217,26 +151,6 @@ static struct sampling_source new_source(const struct planner *planner,
     return source;
 }
 
-/* Of a shared PMU's CPUs, one for each domain, those whose socket the event asks for. */
-static void narrow_to_domains(struct arena *arena, struct cpuset *cpus, const struct cpuset *within)
-{
-    struct topology topology;
-    struct error ignored;
-    struct cpuset wanted = {0};
-
-    if (!machine_topology(arena, &topology, &ignored))
-        return;
-    CPUSET_FOR_EACH (cpu, cpus) {
-        const struct cpu_place *domain = topology_find(&topology, cpu);
-
-        for (size_t i = 0; domain && i < topology.count; i++)
-            if (topology.cpus[i].socket == domain->socket &&
-                cpuset_has(within, topology.cpus[i].cpu))
-                cpuset_add(&wanted, cpu);
-    }
-    *cpus = wanted;
-}
-
 static bool add_source(struct planner *planner, const struct event_spec *spec,
                        const struct encoding *encoding, struct error *err)
 {
@@ -245,20 +159,20 @@ static bool add_source(struct planner *planner, const struct event_spec *spec,
     struct perf_event_attr *attr = &source.attr.fields;
     struct cpuset *cpus =
         encoding->cpus ? arena_copy(&plan->arena, encoding->cpus, 1, sizeof *cpus) : NULL;
+    struct topology topology;
 
-    if (cpus && encoding->within)
-        narrow_to_domains(&plan->arena, cpus, encoding->within);
+    if (cpus && encoding->within && machine_topology(&plan->arena, &topology, err))
+        *cpus = topology_choose_domains(&topology, cpus, encoding->within, false);
     source.cpus = cpus;
     source.group = spec->group;
     source.shared = encoding->role == PMU_SHARED;
-    if (encoding->config.precise_max)
-        attr->precise_ip = HIGHEST_PRECISION;
     if (planner->request->call_chains)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     if (!planner->request->code_only)
         attr->sample_type |= extra_fields(&spec->encodings[0]);
 
-    return set_rate(planner, encoding, attr, err) && try_source(planner, &source, err) &&
+    return set_rate(planner, encoding, attr, err) &&
+           try_source(planner, &source, encoding->pmu, err) &&
            (VECTOR_PUSH(&plan->sources, source) || error_no_memory(err));
 }
 
@@ -300,17 +214,13 @@ static bool add_event(struct planner *planner, const struct event_spec *spec)
 /* It also shows which of the newer features this kernel has. */
 static bool add_tracker(struct planner *planner, struct error *err)
 {
-    const struct perf_config dummy = {.type = PERF_TYPE_SOFTWARE,
-                                      .config = PERF_COUNT_SW_DUMMY,
-                                      .exclude_kernel = true,
-                                      .exclude_hv = true};
-    struct sampling_source tracker = new_source(planner, &dummy);
+    struct sampling_source tracker = new_source(planner, &perf_dummy);
     struct perf_event_attr *attr = &tracker.attr.fields;
 
     attr->sample_period = 1;
     attr->mmap = attr->mmap2 = attr->build_id = true;
     attr->comm = attr->comm_exec = attr->task = true;
-    if (!try_source(planner, &tracker, err))
+    if (!try_source(planner, &tracker, NULL, err))
         return error_context(err, "cannot sample");
     planner->read_format = attr->read_format;
     return VECTOR_PUSH(&planner->plan->sources, tracker) || error_no_memory(err);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/frame/column.h"
 #include "countertop/frame/metric.h"
 #include "countertop/kernel/sysfs.h"
 #include "event/sets/builder.h"
@@ -350,7 +351,10 @@ static void add_box(struct frame *frame, const char *tier, const uint64_t values
 
 static struct value value_of(const struct frame *frame, const struct row *row, const char *metric)
 {
-    return metric_value(frame, row, (size_t)schema_find_metric(frame->schema, metric), false);
+    struct column column;
+
+    assert_true(column_find(frame->schema, metric, &column));
+    return metric_value(frame, row, column.index, false);
 }
 
 static void check_estimate(struct value got, double want)

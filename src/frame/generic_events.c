@@ -1,4 +1,4 @@
-#include "event/generic.h"
+#include "countertop/frame/generic_events.h"
 
 #include <linux/perf_event.h>
 #include <string.h>

@@ -1,0 +1,38 @@
+#include "countertop/event/selection.h"
+
+#include "countertop/frame/names.h"
+
+void selection_free(struct selection *selection)
+{
+    VECTOR_FREE(&selection->events);
+    VECTOR_FREE(&selection->metrics);
+    VECTOR_FREE(&selection->notes);
+    arena_free(&selection->arena);
+    selection->last_group = 0;
+}
+
+struct selected selection_find(const struct selection *selection, const char *name)
+{
+    struct name_search search = {.wanted = name};
+    struct selected found = {0};
+
+    VECTOR_FOR_EACH (event, &selection->events)
+        if (name_search_offer(&search, event->label.name, event->label.title))
+            found.event = event;
+    VECTOR_FOR_EACH (metric, &selection->metrics)
+        if (name_search_offer(&search, metric->label.name, metric->label.title))
+            found = (struct selected){.metric = metric};
+    return found;
+}
+
+void selection_number_repeat(const struct selection *selection, struct event_label *label,
+                             struct arena *arena)
+{
+    struct repeat repeat = {.label = label};
+
+    VECTOR_FOR_EACH (event, &selection->events)
+        repeat_see(&repeat, event->label.name);
+    VECTOR_FOR_EACH (metric, &selection->metrics)
+        repeat_see(&repeat, metric->label.name);
+    repeat_number(&repeat, arena);
+}
