@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "countertop/base/text.h"
@@ -66,6 +67,17 @@ bool error_usage(struct error *err, const char *format, ...)
     return false;
 }
 
+bool error_unknown(struct error *err, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    set_cause(err, ERROR_USAGE, format, arguments);
+    va_end(arguments);
+    err->errnum = ENOENT;
+    return false;
+}
+
 bool error_system(struct error *err, int errnum, const char *format, ...)
 {
     char unknown[64];
@@ -84,6 +96,15 @@ bool error_no_memory(struct error *err)
     error_fail(err, "out of memory");
     err->errnum = ENOMEM;
     return false;
+}
+
+void *allocate_or_fail(size_t size, struct error *err)
+{
+    void *memory = calloc(1, size);
+
+    if (!memory)
+        error_no_memory(err);
+    return memory;
 }
 
 bool error_remedy(struct error *err, const char *format, ...)

@@ -1,6 +1,5 @@
 /* Every name that the resolver knows, gathered once: for listing, and for suggestions. */
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #include "countertop/base/string_pool.h"
@@ -248,14 +247,13 @@ bool catalog_unknown(struct resolver *resolver, const char *name, struct error *
                       : i + 1 < best.count ? ", "
                                            : " or ",
                       best.names[i]);
-    error_usage(err, "unknown event '%.200s'", name);
+    error_unknown(err, "unknown event '%.200s'", name);
     if (best.count > 0)
         error_remedy(err, "did you mean %s?", buffer_text(&text));
     else if (strchr(name, '.') && resolver->vendor.events.count == 0)
         error_remedy(err, "give the vendor's names with --event-list, or see 'countertop list'");
     else
         error_remedy(err, "'countertop list' shows the names that this machine has");
-    err->errnum = ENOENT;
     buffer_free(&text);
     return false;
 }

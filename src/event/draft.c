@@ -68,10 +68,7 @@ static const struct pmu_format *find_whole_word(const char *name)
 
 static bool is_ignored(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(ignored_terms); i++)
-        if (strcasecmp(name, ignored_terms[i]) == 0)
-            return true;
-    return false;
+    return name_fits_any(name, ignored_terms, COUNT_OF(ignored_terms));
 }
 
 bool term_is_common(const char *name)

@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "countertop/frame/generic_events.h"
@@ -36,24 +35,16 @@ static const char *const well_known_aliases[] = {
 /* perf lists these among its events, but works them out itself. */
 static const char *const perf_timers[] = {"duration_time", "user_time", "system_time"};
 
-static bool fits_any(const char *name, const char *const *patterns, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
-
 static enum lookup as_known_elsewhere(struct resolver *resolver, const char *name,
                                       struct draft *draft)
 {
-    if (fits_any(name, perf_timers, COUNT_OF(perf_timers))) {
+    if (name_fits_any(name, perf_timers, COUNT_OF(perf_timers))) {
         draft_refuse(draft, EVENT_UNSUPPORTED,
                      "it is a timer of perf's, which the kernel does not count",
                      "count task-clock, or use duration_time in a formula");
         return LOOKUP_FOUND;
     }
-    if (!fits_any(name, well_known_aliases, COUNT_OF(well_known_aliases)))
+    if (!name_fits_any(name, well_known_aliases, COUNT_OF(well_known_aliases)))
         return LOOKUP_UNKNOWN;
     if (pmu_next(&resolver->pmus, "cpu", NULL))
         draft_refuse(draft, EVENT_UNSUPPORTED, "this processor's PMU has no such event", "");
@@ -287,7 +278,8 @@ static enum lookup as_any_form(struct resolver *resolver, const struct written_e
         return as_breakpoint(resolver, event, draft, err);
     if (event->has_terms && lookup_next_pmu(resolver, event->head, NULL))
         return as_pmu(resolver, event->head, draft, err);
-    if (event->has_terms && fits_any(event->head, well_known_pmus, COUNT_OF(well_known_pmus))) {
+    if (event->has_terms &&
+        name_fits_any(event->head, well_known_pmus, COUNT_OF(well_known_pmus))) {
         draft_lacks_pmu(resolver, draft, event->head);
         return LOOKUP_FOUND;
     }
@@ -304,9 +296,7 @@ bool lookup_event(struct resolver *resolver, const struct written_event *event, 
     const enum lookup result = as_any_form(resolver, event, draft, err);
     if (resolver->scratch.failed)
         return error_no_memory(err);
-    if (result == LOOKUP_UNKNOWN) {
-        error_usage(err, "unknown event");
-        err->errnum = ENOENT;
-    }
+    if (result == LOOKUP_UNKNOWN)
+        return error_unknown(err, "unknown event");
     return result == LOOKUP_FOUND;
 }

@@ -4,13 +4,6 @@
 
 #include "config.h"
 
-static bool unknown(struct error *err)
-{
-    error_usage(err, "unknown event");
-    err->errnum = ENOENT;
-    return false;
-}
-
 #if HAVE_LIBPFM
 
 #include <perfmon/pfmlib.h>
@@ -81,7 +74,7 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
         .attr = &room.fields, .full_name = &full_name, .size = sizeof request};
 
     if (!started())
-        return unknown(err);
+        return error_unknown(err, "unknown event");
 
     const int status =
         pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT_EXT, &request);
@@ -91,7 +84,7 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
     if (status == PFM_ERR_NOMEM)
         return error_no_memory(err);
     if (status == PFM_ERR_NOTFOUND || status == PFM_ERR_ATTR || status == PFM_ERR_INVAL)
-        return unknown(err);
+        return error_unknown(err, "unknown event");
     if (status != PFM_SUCCESS) {
         error_usage(err, "libpfm4 refuses it: %s", pfm_strerror(status));
         err->errnum = status == PFM_ERR_NOTSUPP ? ENODEV : 0;
@@ -198,7 +191,7 @@ bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
 bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
 {
     (void)name, (void)out;
-    return unknown(err);
+    return error_unknown(err, "unknown event");
 }
 
 bool pfm_claims(const char *event, const char *word)

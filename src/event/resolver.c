@@ -24,12 +24,10 @@ struct addition {
 
 struct resolver *resolver_open(const char *event_list, struct error *err)
 {
-    struct resolver *resolver = calloc(1, sizeof *resolver);
+    struct resolver *resolver = allocate_or_fail(sizeof *resolver, err);
 
-    if (!resolver) {
-        error_no_memory(err);
+    if (!resolver)
         return NULL;
-    }
     lookup_init_pmus(resolver);
     if (event_list && !vendor_load(&resolver->vendor, event_list, &resolver->pmus, err)) {
         resolver_close(resolver);
@@ -67,9 +65,8 @@ static enum pmu_role role_of(const struct pmu *pmu)
     static const char *const unlimited[] = {"software", "tracepoint", "breakpoint", "kprobe",
                                             "uprobe",   "msr",        "pai_crypto", "pai_ext"};
 
-    for (size_t i = 0; i < COUNT_OF(unlimited); i++)
-        if (strcmp(pmu->name, unlimited[i]) == 0)
-            return PMU_SOFTWARE;
+    if (name_fits_any(pmu->name, unlimited, COUNT_OF(unlimited)))
+        return PMU_SOFTWARE;
     return pmu->shared ? PMU_SHARED : PMU_CORE;
 }
 
@@ -271,11 +268,8 @@ static bool add_tracepoints(struct addition *addition, const struct written_even
     }
     if (scratch->failed)
         return error_no_memory(addition->err);
-    if (addition->selection->events.count > before)
-        return true;
-    error_usage(addition->err, "unknown event");
-    addition->err->errnum = ENOENT;
-    return false;
+    return addition->selection->events.count > before ||
+           error_unknown(addition->err, "unknown event");
 }
 
 static bool add_event(struct addition *addition, const struct written_event *event)

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <linux/hw_breakpoint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -298,4 +299,12 @@ bool syntax_parse_breakpoint(const char *text, struct perf_config *out, const ch
         out->config2 = default_length(out->bp_type);
     *modifiers = text;
     return true;
+}
+
+bool name_fits_any(const char *name, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }

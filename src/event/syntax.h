@@ -57,3 +57,6 @@ bool syntax_apply_modifiers(const char *letters, struct perf_config *config, str
 /* Reads "ADDRESS[/LENGTH][:rwx][:modifiers]", which follows "mem:", up to the modifiers. */
 bool syntax_parse_breakpoint(const char *text, struct perf_config *out, const char **modifiers,
                              struct error *err);
+
+/* By shell patterns, in any case. */
+bool name_fits_any(const char *name, const char *const *patterns, size_t count);

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "countertop/base/ini.h"
 #include "countertop/base/text.h"
-#include "countertop/event/ini.h"
 
 #define FIELD(name) offsetof(struct options, name)
 

@@ -23,11 +23,12 @@ static const char *property(const struct study *study, const char *key)
 static struct study *open_file(const struct embedded_file *file, struct error *err)
 {
     const char *name = file->path + strlen(DIRECTORY);
-    struct study *study = calloc(1, sizeof *study);
+    struct study *study = allocate_or_fail(sizeof *study, err);
 
-    if (study)
-        study->name = arena_strndup(&study->file.arena, name, strlen(name) - strlen(SUFFIX));
-    if (!study || !study->name)
+    if (!study)
+        return NULL;
+    study->name = arena_strndup(&study->file.arena, name, strlen(name) - strlen(SUFFIX));
+    if (!study->name)
         error_no_memory(err);
     else if (ini_add_text(&study->file, file->path, file->data, file->size, err))
         return study;

@@ -1,6 +1,5 @@
 /* A set file, from its text to a selection whose formulas must all parse. */
 #include "event/sets/builder.h"
-#include "event/sets/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

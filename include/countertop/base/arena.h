@@ -2,6 +2,7 @@
  * Every function that allocates returns NULL when memory runs out, and sets `failed`. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -22,6 +23,7 @@ void *arena_copy(struct arena *arena, const void *from, size_t count, size_t siz
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "countertop/base/macros.h"
 
@@ -21,12 +22,17 @@ struct error {
 /* Whether a call failed for lack of memory or descriptors, and so says nothing about its object. */
 bool is_shortage(int errnum);
 
-/* These four replace all of `err` and return false, for `return error_fail(...)`. */
+/* These five replace all of `err` and return false, for `return error_fail(...)`. */
 bool error_fail(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 bool error_usage(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
+/* One of usage, with errnum ENOENT: a name that means nothing here. */
+bool error_unknown(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends ": " and the text for `errnum`. */
 bool error_system(struct error *err, int errnum, const char *format, ...) PRINTF_LIKE(3, 4);
 bool error_no_memory(struct error *err);
+
+/* Zeroed memory; or NULL, with `err` set. */
+void *allocate_or_fail(size_t size, struct error *err);
 
 /* These two add to an error that is set, and also return false. */
 bool error_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -9,6 +9,9 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
 
+/* -1, 0 or 1, as qsort() wants it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
     __attribute__((format(printf, format_at, arguments_at)))
 

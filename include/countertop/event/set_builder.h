@@ -5,7 +5,7 @@
  * wherever it is replayed. */
 #pragma once
 
-#include "countertop/event/ini.h"
+#include "countertop/base/ini.h"
 #include "countertop/event/resolver.h"
 #include "countertop/kernel/scope.h"
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 #include "countertop/base/buffer.h"
 #include "countertop/event/selection.h"
@@ -29,8 +28,6 @@ bool collector_choose(struct collector *collector, const struct selection *selec
  */
 const char *collector_event(const struct collector *collector, size_t index);
 const struct error *collector_refusal(const struct collector *collector, size_t index);
-/* Whether a chosen event belongs to a socket, whatever the scope. */
-bool collector_has_shared_event(const struct collector *collector);
 
 /* Opens the chosen events. Nothing is sampled yet. */
 bool collector_open(struct collector *collector, struct collector_request request,

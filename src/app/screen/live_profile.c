@@ -80,8 +80,6 @@ static bool open_event(struct live_profile *profile, struct resolver *resolver, 
     const bool ok =
         profile->collector && resolver_add(resolver, event, &selection, err) &&
         collector_choose(profile->collector, &selection, &request, err) &&
-        (!collector_has_shared_event(profile->collector) ||
-         error_fail(err, "%s belongs to a socket, not to a thread", event)) &&
         collector_open(profile->collector, (struct collector_request){.one_ring = true}, err);
     selection_free(&selection);
     return ok;

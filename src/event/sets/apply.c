@@ -4,7 +4,6 @@
 #include <errno.h>
 
 #include "countertop/base/number.h"
-#include "event/sets/file.h"
 
 static bool add_metric(struct application *application, const struct ini_section *section,
                        struct error *err)

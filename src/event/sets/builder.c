@@ -14,11 +14,9 @@ enum {
 struct builder *builder_open(struct resolver *resolver, struct selection *selection,
                              struct scope *scope, struct error *err)
 {
-    struct builder *builder = malloc(sizeof *builder);
+    struct builder *builder = allocate_or_fail(sizeof *builder, err);
 
-    if (!builder)
-        error_no_memory(err);
-    else
+    if (builder)
         *builder = (struct builder){resolver, selection, scope,
                                     .probes = HASHMAP_OF(const char *, struct probe)};
     return builder;
@@ -75,15 +73,11 @@ bool builder_define(struct builder *builder, const char *text, struct error *err
 
 bool builder_note(struct builder *builder, struct error *err, const char *format, ...)
 {
-    struct buffer text = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    const char *note = arena_vprintf(&builder->selection->arena, format, arguments);
     va_end(arguments);
-
-    const char *note = text.failed ? NULL : arena_strdup(&builder->selection->arena, text.data);
-    buffer_free(&text);
     return (note && VECTOR_PUSH(&builder->selection->notes, note)) || error_no_memory(err);
 }
 

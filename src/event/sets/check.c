@@ -2,7 +2,7 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/limits.h"
 #include "countertop/base/number.h"
-#include "event/sets/file.h"
+#include "event/sets/builder.h"
 
 enum {
     MAX_SET_ENTRIES = 4 * MAX_EVENTS

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <strings.h>
 
-#include "countertop/kernel/cpu_identity.h"
 #include "event/sets/builder.h"
 
 enum {
@@ -203,12 +202,9 @@ static bool check_answered(const step_list *steps, struct error *err)
     VECTOR_FOR_EACH (step, steps) {
         if (step->op == OP_LITERAL && !literal_value(step->name, step, err))
             return false;
-        if (step->op == OP_SOURCE_COUNT || step->op == OP_SCALE_OF) {
-            error_usage(err, "unknown event '%s' in %s()", step->name,
-                        operations[step->op].spelling);
-            err->errnum = ENOENT;
-            return false;
-        }
+        if (step->op == OP_SOURCE_COUNT || step->op == OP_SCALE_OF)
+            return error_unknown(err, "unknown event '%s' in %s()", step->name,
+                                 operations[step->op].spelling);
     }
     return true;
 }

@@ -1,5 +1,4 @@
 /* The #literals of perf's formulas: facts about this machine. */
-#include <errno.h>
 #include <math.h>
 #include <strings.h>
 #if defined(__x86_64__) || defined(__i386__)
@@ -183,8 +182,7 @@ bool literal_value(const char *name, struct step *step, struct error *err)
 
         const double value = literals[i].read();
         if (!isfinite(value)) {
-            error_usage(err, "this machine does not tell its #%s", name);
-            err->errnum = ENOENT;
+            error_unknown(err, "this machine does not tell its #%s", name);
             return error_remedy(err, "give it with --define %s=VALUE", name);
         }
         *step = (struct step){

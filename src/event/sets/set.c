@@ -8,7 +8,7 @@
 #include "countertop/base/embedded.h"
 #include "countertop/base/rights.h"
 #include "countertop/base/text.h"
-#include "event/sets/file.h"
+#include "event/sets/builder.h"
 
 #define SETS      "sets/"
 #define EXTENSION ".ini"
@@ -75,12 +75,9 @@ static int compare_sources(const void *left, const void *right)
 {
     const struct set_source *a = left;
     const struct set_source *b = right;
-    const int by_name = strcasecmp(a->name, b->name);
-    const int by_origin = (a->built_in != NULL) - (b->built_in != NULL);
+    const int by_origin = COMPARE(a->built_in != NULL, b->built_in != NULL);
 
-    if (by_name)
-        return by_name;
-    return by_origin ? by_origin : strcmp(a->path, b->path);
+    return strcasecmp(a->name, b->name) ?: by_origin ?: strcmp(a->path, b->path);
 }
 
 static bool catalogue_read(struct catalogue *catalogue)

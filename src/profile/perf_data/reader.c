@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "countertop/base/limits.h"
 #include "profile/perf_data/layout.h"
 #include "profile/perf_data/reorder.h"
 

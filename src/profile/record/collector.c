@@ -206,11 +206,9 @@ static bool open_all(struct collector *collector, struct error *err)
 
 struct collector *collector_new(const struct scope *scope, struct error *err)
 {
-    struct collector *collector = malloc(sizeof *collector);
+    struct collector *collector = allocate_or_fail(sizeof *collector, err);
 
-    if (!collector)
-        error_no_memory(err);
-    else
+    if (collector)
         *collector = (struct collector){.scope = scope, .epoll_fd = -1, .cgroup_fd = -1};
     return collector;
 }
@@ -227,6 +225,10 @@ bool collector_open(struct collector *collector, struct collector_request reques
 {
     const struct sampling_plan *plan = &collector->plan;
 
+    VECTOR_FOR_EACH (source, &plan->sources)
+        if (source->shared && request.one_ring)
+            return error_fail(err, "%s belongs to a socket, not to a thread",
+                              plan->events.items[source->event].name);
     collector->request = request;
     collector->covered = calloc(plan->sources.count, sizeof *collector->covered);
     collector->online = plan->online;
@@ -410,14 +412,6 @@ const char *collector_event(const struct collector *collector, size_t index)
 const struct error *collector_refusal(const struct collector *collector, size_t index)
 {
     return index < collector->plan.refusals.count ? &collector->plan.refusals.items[index] : NULL;
-}
-
-bool collector_has_shared_event(const struct collector *collector)
-{
-    VECTOR_FOR_EACH (source, &collector->plan.sources)
-        if (source->shared)
-            return true;
-    return false;
 }
 
 void collector_describe_events(const struct collector *collector, struct buffer *out)

@@ -98,10 +98,8 @@ struct recording_writer *recording_writer_open(const struct collector *collector
     if (!describe_tracepoints(plan, records, err))
         return NULL;
 
-    struct recording_writer *writer = malloc(sizeof *writer);
-    if (!writer)
-        error_no_memory(err);
-    else
+    struct recording_writer *writer = allocate_or_fail(sizeof *writer, err);
+    if (writer)
         *writer = (struct recording_writer){collector, .seen = HASHMAP_OF(struct build_id, char)};
     return writer;
 }

@@ -70,7 +70,6 @@ static void add_summary(const struct report *report, struct buffer *out)
 {
     const struct session *session = report->session;
     const struct recording *recording = &session->recording;
-    struct report_facts facts;
 
     emit_u64(out, "samples", report->samples);
     emit_u64(out, "lost", losses_total(&session->losses));
@@ -80,8 +79,7 @@ static void add_summary(const struct report *report, struct buffer *out)
         emit_u64(out, "duration_ns", recording->duration_ns);
     else
         emit_null(out, "duration_ns");
-    report_get_facts(report, &facts);
-    for (const struct report_fact *fact = facts.all; fact < facts.all + REPORT_FACT_COUNT; fact++) {
+    for (const struct report_fact *fact = report->facts; fact->key; fact++) {
         if (fact->value)
             emit_text(out, fact->key, fact->value);
         else

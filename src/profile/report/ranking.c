@@ -147,18 +147,10 @@ static int compare_rows(const void *left, const void *right)
 {
     const struct ranking_row *a = left;
     const struct ranking_row *b = right;
+    const int by_rank = COMPARE(a->key.event, b->key.event) ?: COMPARE(b->weight, a->weight) ?: COMPARE(b->samples, a->samples);
+    const int by_key = COMPARE(a->key.number, b->key.number) ?: COMPARE(a->key.pid, b->key.pid);
 
-    if (a->key.event != b->key.event)
-        return a->key.event < b->key.event ? -1 : 1;
-    if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    if (a->samples != b->samples)
-        return a->samples > b->samples ? -1 : 1;
-    if (a->key.number != b->key.number)
-        return a->key.number < b->key.number ? -1 : 1;
-    if (a->key.pid != b->key.pid)
-        return a->key.pid < b->key.pid ? -1 : 1;
-    return strcmp(a->name, b->name) ?: strcmp(a->remark ?: "", b->remark ?: "");
+    return by_rank ?: by_key ?: strcmp(a->name, b->name) ?: strcmp(a->remark ?: "", b->remark ?: "");
 }
 
 static bool matches(const struct ranking_row *row, const char *filter)

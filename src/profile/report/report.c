@@ -76,16 +76,12 @@ static bool take_sample(struct session *session, const struct sample *sample, vo
 
 PRINTF_LIKE(2, 3) static void warn(struct report *report, const char *format, ...)
 {
-    struct buffer text = {0};
     va_list arguments;
 
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    const char *warning = arena_vprintf(&report->arena, format, arguments);
     va_end(arguments);
-
-    const char *warning = text.failed ? NULL : arena_strdup(&report->arena, buffer_text(&text));
     report->arena.failed |= !warning || !VECTOR_PUSH(&report->warnings, warning);
-    buffer_free(&text);
 }
 
 static void collect_warnings(struct report *report, const char *name)
@@ -119,6 +115,27 @@ static void collect_warnings(struct report *report, const char *name)
         warn(report, "%s", session->symbols.notes.items[i]);
     if (notes > MAX_SYMBOL_NOTES)
         warn(report, "likewise for %zu more files", notes - MAX_SYMBOL_NOTES);
+}
+
+static void collect_facts(struct report *report)
+{
+    const struct recording *recording = &report->session->recording;
+    const struct build_id_text id = build_id_format(&recording->kernel_build_id);
+    const struct report_fact facts[] = {
+        {"command_line", "command", recording->command_line},
+        {"recorder", "recorder", recording->version},
+        {"host", "host", recording->host},
+        {"kernel", "kernel", recording->release},
+        {"kernel_build_id", "build id", *id.text ? arena_strdup(&report->arena, id.text) : NULL},
+        {"arch", "arch", recording->arch},
+        {"cpu_model", "CPU", recording->cpu_model},
+        {"cpu_id", "CPU id", recording->cpu_id},
+        {"scope", "scope", recording->scope},
+        {"study", "study", recording->study},
+        {0},
+    };
+
+    report->facts = arena_copy(&report->arena, facts, COUNT_OF(facts), sizeof *facts);
 }
 
 static bool check_event(const struct report *report, const char *name, struct error *err)
@@ -182,13 +199,14 @@ static bool check_request(const struct report *report, struct error *err)
 
 struct report *report_open(const struct report_request *request, struct error *err)
 {
-    struct report *report = malloc(sizeof *report);
+    struct report *report = allocate_or_fail(sizeof *report, err);
 
-    if (report)
-        *report = (struct report){
-            .request = *request,
-            .reading = {.progress = request->progress, .context = request->context}};
-    if (report ? check_request(report, err) : error_no_memory(err))
+    if (!report)
+        return NULL;
+    report->request = *request;
+    report->reading =
+        (struct read_state){.progress = request->progress, .context = request->context};
+    if (check_request(report, err))
         return report;
     free(report);
     return NULL;
@@ -213,6 +231,7 @@ bool report_read(struct report *report, int fd, const char *name, struct error *
         return error_no_memory(err);
     if (!wants_stacks(report) && !finish_tables(report, name, err))
         return false;
+    collect_facts(report);
     collect_warnings(report, name);
     return !report->arena.failed || error_no_memory(err);
 }
@@ -235,28 +254,6 @@ void report_close(struct report *report)
 const char *report_warning_at(const struct report *report, size_t index)
 {
     return index < report->warnings.count ? report->warnings.items[index] : NULL;
-}
-
-void report_get_facts(const struct report *report, struct report_facts *out)
-{
-    const struct recording *recording = &report->session->recording;
-    const char *build_id = out->kernel_build_id.text;
-
-    out->kernel_build_id = build_id_format(&recording->kernel_build_id);
-
-    const struct report_fact facts[REPORT_FACT_COUNT] = {
-        {"command_line", "command", recording->command_line},
-        {"recorder", "recorder", recording->version},
-        {"host", "host", recording->host},
-        {"kernel", "kernel", recording->release},
-        {"kernel_build_id", "build id", *build_id ? build_id : NULL},
-        {"arch", "arch", recording->arch},
-        {"cpu_model", "CPU", recording->cpu_model},
-        {"cpu_id", "CPU id", recording->cpu_id},
-        {"scope", "scope", recording->scope},
-        {"study", "study", recording->study},
-    };
-    memcpy(out->all, facts, sizeof facts);
 }
 
 size_t report_rows_of_event(const struct ranking *table, size_t first)

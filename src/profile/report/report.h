@@ -9,6 +9,13 @@
 #include "profile/report/ranking.h"
 #include "profile/report/stacks.h"
 
+/* What the recording says about where it was made. */
+struct report_fact {
+    const char *key;
+    const char *label;
+    const char *value; /* NULL if it does not say */
+};
+
 struct event_tally {
     uint64_t samples;
     struct stack_tree stacks;
@@ -26,29 +33,12 @@ struct report {
     VECTOR(struct event_tally) tallies; /* by the recording's events */
     size_t stacks_event;                /* whose stacks are written */
     uint64_t samples;
+    const struct report_fact *facts; /* up to one without a key */
     VECTOR(const char *) warnings;
 };
 
 void report_write_text(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);
-
-/* What the recording says about where it was made. */
-struct report_fact {
-    const char *key;
-    const char *label;
-    const char *value; /* NULL if it does not say */
-};
-
-enum {
-    REPORT_FACT_COUNT = 10
-};
-
-struct report_facts {
-    struct report_fact all[REPORT_FACT_COUNT];
-    struct build_id_text kernel_build_id;
-};
-
-void report_get_facts(const struct report *report, struct report_facts *out);
 
 /* How many of the rows from `first` on are of the same event. */
 size_t report_rows_of_event(const struct ranking *table, size_t first);

@@ -13,14 +13,6 @@ enum {
     WEIGHT_WIDTH = 15,
 };
 
-static void add_fact(const struct report *report, const char *label, const char *value,
-                     struct buffer *out)
-{
-    buffer_printf(out, "%-*s", LABEL_WIDTH, label);
-    text_escape(out, value, report->request.charset);
-    buffer_putc(out, '\n');
-}
-
 static void add_summary(const struct report *report, struct buffer *out)
 {
     const struct session *session = report->session;
@@ -143,12 +135,13 @@ static void add_cpuid_leaves(const struct report *report, struct buffer *out)
 
 void report_write_text(const struct report *report, struct buffer *out)
 {
-    struct report_facts facts;
-
-    report_get_facts(report, &facts);
-    for (size_t i = 0; i < REPORT_FACT_COUNT; i++)
-        if (facts.all[i].value)
-            add_fact(report, facts.all[i].label, facts.all[i].value, out);
+    for (const struct report_fact *fact = report->facts; fact->key; fact++) {
+        if (!fact->value)
+            continue;
+        buffer_printf(out, "%-*s", LABEL_WIDTH, fact->label);
+        text_escape(out, fact->value, report->request.charset);
+        buffer_putc(out, '\n');
+    }
     add_summary(report, out);
     add_table(report, &report->table, out);
     if (report->study_table.kind)

@@ -1,6 +1,5 @@
 #include "profile/symbols/session.h"
 
-#include "countertop/base/text.h"
 #include "profile/perf_data/layout.h"
 
 /* Most samples fall on few addresses, so a small cache saves most of the searching. */

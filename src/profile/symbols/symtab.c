@@ -22,14 +22,9 @@ static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left;
     const struct symbol *b = right;
+    const int by_place = COMPARE(a->start, b->start) ?: COMPARE(b->line, a->line);
 
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    if (a->line != b->line)
-        return a->line > b->line ? -1 : 1;
-    if (a->rank != b->rank)
-        return a->rank > b->rank ? -1 : 1;
-    return strcmp(a->name, b->name);
+    return by_place ?: COMPARE(b->rank, a->rank) ?: strcmp(a->name, b->name);
 }
 
 void symtab_finish(struct symtab *table)

@@ -44,16 +44,11 @@ const char *tasks_name(const struct tasks *tasks, pid_t tid)
     return tid == 0 ? "swapper" : unknown_function.name;
 }
 
-static struct address_space *find_space(const struct tasks *tasks, pid_t pid)
+struct address_space *tasks_space(const struct tasks *tasks, pid_t pid)
 {
     struct address_space *const *space = hashmap_get(&tasks->space_of_process, &pid);
 
     return space ? *space : NULL;
-}
-
-const struct address_space *tasks_space(const struct tasks *tasks, pid_t pid)
-{
-    return find_space(tasks, pid);
 }
 
 bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child)
@@ -63,7 +58,7 @@ bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child
     if (child.pid == parent.pid)
         return true;
 
-    struct address_space *space = find_space(tasks, parent.pid);
+    struct address_space *space = tasks_space(tasks, parent.pid);
     struct address_space **slot = hashmap_put(&tasks->space_of_process, &child.pid, NULL);
     if (!slot)
         return false;
@@ -76,7 +71,7 @@ bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child
 
 void tasks_exec(struct tasks *tasks, pid_t pid)
 {
-    release(find_space(tasks, pid));
+    release(tasks_space(tasks, pid));
     hashmap_remove(&tasks->space_of_process, &pid);
 }
 

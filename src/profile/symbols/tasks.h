@@ -38,5 +38,5 @@ bool tasks_map(struct tasks *tasks, pid_t pid, struct mapping mapping);
 const char *tasks_name(const struct tasks *tasks, pid_t tid);
 
 /* Both may return NULL, and the second accepts it. */
-const struct address_space *tasks_space(const struct tasks *tasks, pid_t pid);
+struct address_space *tasks_space(const struct tasks *tasks, pid_t pid);
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);

@@ -1,4 +1,4 @@
-#include "countertop/event/ini.h"
+#include "countertop/base/ini.h"
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/limits.h"

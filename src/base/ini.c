@@ -1,6 +1,6 @@
 /* Read here and not by inih, whose limits are fixed when it is built: it cuts lines at 200 bytes,
  * and takes an indented line for more of the last value. */
-#include "countertop/event/ini.h"
+#include "countertop/base/ini.h"
 
 #include <ctype.h>
 #include <errno.h>
