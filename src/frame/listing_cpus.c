@@ -5,7 +5,7 @@
 
 #include "countertop/base/hashmap.h"
 
-struct group {
+struct cpu_group {
     struct listing_entry *entry;
     struct row *sum;
 };
@@ -85,7 +85,7 @@ static bool list_in_group(const struct frame *frame, const struct cpu_row *cpu,
 {
     const uint64_t identity =
         key->kind == ENTRY_CORE_TYPE ? hash_bytes(key->name, strlen(key->name)) : (uint64_t)key->id;
-    struct group *group = hashmap_put(groups, &identity, NULL);
+    struct cpu_group *group = hashmap_put(groups, &identity, NULL);
 
     if (!group)
         return false;
@@ -116,7 +116,7 @@ bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
         [GROUP_BY_NODE] = ENTRY_NODE,
         [GROUP_BY_CORE_TYPE] = ENTRY_CORE_TYPE,
     };
-    struct hashmap groups = HASHMAP_OF(uint64_t, struct group);
+    struct hashmap groups = HASHMAP_OF(uint64_t, struct cpu_group);
 
     *out = (struct listing){.entries = ARENA_NEW(arena, struct listing_entry, frame->cpu_count)};
 

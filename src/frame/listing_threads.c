@@ -18,7 +18,7 @@ struct group_key {
     uint64_t identity; /* an id, or the address of a pooled name */
 };
 
-struct group {
+struct thread_group {
     size_t entry;
     struct sum sum;
 };
@@ -62,7 +62,7 @@ static struct survey survey_begin(const struct frame *frame, const struct thread
         .thread_count = frame->thread_count + (with_resting ? frame->resting_count : 0),
         .filter_id = is_id ? (int64_t)id : INT64_MAX,
         .ended_pids = HASHMAP_OF(int32_t, bool),
-        .groups = HASHMAP_OF(struct group_key, struct group),
+        .groups = HASHMAP_OF(struct group_key, struct thread_group),
     };
 
     if (!asks_for_ended_processes(query))
@@ -201,7 +201,7 @@ static const struct row *part_of(struct survey *survey, const struct thread_row 
     return sum.row;
 }
 
-static struct group *find_group(struct survey *survey, const struct listing_key *key)
+static struct thread_group *find_group(struct survey *survey, const struct listing_key *key)
 {
     const bool by_id = key->kind == ENTRY_PROCESS || key->kind == ENTRY_USER;
     const char *pooled = by_id ? "" : string_pool_intern(&survey->names, key->name);
@@ -229,11 +229,11 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
         return;
     }
 
-    struct group *group = find_group(survey, &key);
+    struct thread_group *group = find_group(survey, &key);
     if (!group) {
         survey->failed = true;
     } else if (!group->sum.row) {
-        *group = (struct group){.entry = out->matched, .sum.row = part};
+        *group = (struct thread_group){.entry = out->matched, .sum.row = part};
         out->entries[out->matched++] = alone;
     } else {
         struct listing_entry *entry = &out->entries[group->entry];

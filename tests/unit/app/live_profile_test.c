@@ -19,6 +19,7 @@ struct subject {
     struct launch launch;
     struct resolver *resolver;
     struct live_profile *profile;
+    struct function_report report;
 };
 
 static void watch(struct subject *subject, const char *event)
@@ -47,20 +48,27 @@ static void watch(struct subject *subject, const char *event)
         fail_msg("%s", err.cause);
 }
 
-static const struct live_summary *wait_for_samples(struct subject *subject, uint64_t count)
+/* The last report is freed. */
+static const struct function_report *update(struct subject *subject)
 {
-    const struct live_summary *summary;
+    arena_free(&subject->report.arena);
+    assert_true(live_profile_take_samples(subject->profile));
+    assert_true(live_profile_report(subject->profile, &subject->report));
+    return &subject->report;
+}
 
+static const struct function_report *wait_for_samples(struct subject *subject, uint64_t count)
+{
     do {
         assert_true(live_profile_fd(subject->profile) >= 0);
         poll(&(struct pollfd){live_profile_fd(subject->profile), POLLIN, 0}, 1, 20);
-        assert_non_null(summary = live_profile_update(subject->profile));
-    } while (summary->samples < count);
-    return summary;
+    } while (update(subject)->samples < count);
+    return &subject->report;
 }
 
 static void stop(struct subject *subject)
 {
+    arena_free(&subject->report.arena);
     live_profile_close(subject->profile);
     resolver_close(subject->resolver);
     launch_close(&subject->launch);
@@ -68,39 +76,39 @@ static void stop(struct subject *subject)
 
 static void functions_come_with_their_shares_and_callers(void **state)
 {
-    struct subject subject;
+    struct subject subject = {0};
 
     (void)state;
     watch(&subject, NULL);
 
-    const struct live_summary *summary = wait_for_samples(&subject, 800);
-    const struct live_function *functions = summary->functions;
-    assert_string_equal(summary->event, "cpu-clock");
+    const struct function_report *report = wait_for_samples(&subject, 800);
+    const struct function_row *functions = report->functions;
+    assert_string_equal(report->event, "cpu-clock");
     assert_string_equal(functions[0].name, "heavy");
     assert_string_equal(functions[0].object, "three_to_one");
     assert_string_equal(functions[0].callers[0].name, "alternate");
     assert_string_equal(functions[1].name, "light");
-    assert_in_range(100 * functions[0].samples / summary->samples, 70, 80);
-    assert_in_range(100 * functions[1].samples / summary->samples, 20, 30);
+    assert_in_range(100 * functions[0].samples / report->samples, 70, 80);
+    assert_in_range(100 * functions[1].samples / report->samples, 20, 30);
     stop(&subject);
 }
 
 static void it_says_when_it_falls_back_and_when_the_thread_ends(void **state)
 {
-    struct subject subject;
+    struct subject subject = {0};
 
     (void)state;
     watch(&subject, "software/config=99/");
 
-    const struct live_summary *summary = wait_for_samples(&subject, 1);
-    assert_string_equal(summary->event, "cpu-clock");
-    assert_contains(summary->note, "cpu-clock instead");
+    const struct function_report *report = wait_for_samples(&subject, 1);
+    assert_string_equal(report->event, "cpu-clock");
+    assert_contains(report->note, "cpu-clock instead");
 
     launch_terminate(&subject.launch);
     poll(&(struct pollfd){subject.launch.exit_fd, POLLIN, 0}, 1, -1);
-    summary = live_profile_update(subject.profile);
-    assert_contains(summary->note, "has ended");
-    assert_true(summary->function_count > 0);
+    report = update(&subject);
+    assert_contains(report->note, "has ended");
+    assert_true(report->count > 0);
     assert_int_equal(live_profile_fd(subject.profile), -1);
     stop(&subject);
 }

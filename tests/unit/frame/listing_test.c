@@ -1,6 +1,7 @@
 #include "countertop/frame/listing.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "countertop/kernel/machine.h"
 #include "support/failing_alloc.h"
