@@ -148,7 +148,7 @@ static enum lookup in_sysfs(struct resolver *resolver, const char *name, const c
 {
     struct pmu_table *pmus = &resolver->pmus;
 
-    for (struct pmu *pmu = NULL; (pmu = pmu_next(pmus, pattern ? pattern : "*", pmu));) {
+    for (struct pmu *pmu = NULL; (pmu = pmu_next(pmus, pattern ?: "*", pmu));) {
         const struct pmu *first = draft->parts.count > 0 ? draft->parts.items[0].pmu : pmu;
         struct pmu_alias alias;
 
@@ -174,7 +174,7 @@ static enum lookup in_sysfs(struct resolver *resolver, const char *name, const c
 static enum lookup in_core_sysfs(struct resolver *resolver, const char *name, const char *pattern,
                                  struct draft *draft, struct error *err)
 {
-    return in_sysfs(resolver, name, pattern ? pattern : "cpu", draft, err);
+    return in_sysfs(resolver, name, pattern ?: "cpu", draft, err);
 }
 
 static enum lookup in_vendor_list(struct resolver *resolver, const char *name, const char *pattern,

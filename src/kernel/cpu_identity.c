@@ -13,6 +13,7 @@
 /* The fields of one processor in /proc/cpuinfo, on any architecture. */
 struct description {
     char vendor[16];
+    char name[128];
     long processor;
     long family, model, stepping; /* x86 */
     long implementer, part;       /* Arm */
@@ -46,6 +47,8 @@ static void take_field(struct description *cpu, const char *key, const char *val
             *numbers[i].field = strtol(value, NULL, 0);
     if (strcmp(key, "vendor_id") == 0)
         text_copy(cpu->vendor, sizeof cpu->vendor, value);
+    else if (strcmp(key, "model name") == 0)
+        text_copy(cpu->name, sizeof cpu->name, value);
     else if (text_after(key, "processor "))
         cpu->machine = number_after(value, "machine = ", 10);
     else if (strcmp(key, "revision") == 0 && strstr(value, "(pvr "))
@@ -108,6 +111,7 @@ struct cpu_identity cpu_identity_read(int cpu)
     const struct description found = read_cpuinfo(cpu);
     struct cpu_identity identity = {0};
 
+    text_copy(identity.name, sizeof identity.name, found.name);
     if (text_after(found.vendor, "IBM")) {
         identify_s390(&found, &identity);
     } else if (*found.vendor) {

@@ -16,6 +16,7 @@ struct cpu_identity {
     enum cpu_architecture architecture;
     char vendor[16];                  /* "GenuineIntel", "AuthenticAMD", "IBM"; "" on Arm */
     uint32_t family, model, stepping; /* x86's; `model` is also s390's machine type, as in 3931 */
+    char name[128];                   /* its "model name"; or "" */
 
     /* As mapfiles match it, or "": "GenuineIntel-6-55-4", "0x00000000410fd0c0" (without variant and
      * revision), "IBM,3931,3.7,002f", "0x004e1202". */

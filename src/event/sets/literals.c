@@ -6,6 +6,7 @@
 #endif
 
 #include "countertop/base/number.h"
+#include "countertop/base/text.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/sysfs.h"
 #include "event/sets/builder.h"
@@ -122,7 +123,7 @@ static double precise_events(void)
     return precision != 0;
 }
 
-static double tsc_from_cpuid(void)
+static double tsc_frequency(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
     const unsigned tsc_leaf = 0x15;
@@ -132,27 +133,14 @@ static double tsc_from_cpuid(void)
         divisor && multiplier && crystal_hz)
         return (double)crystal_hz * multiplier / divisor;
 #endif
-    return NAN;
-}
 
-/* Older Intel processors do not report their crystal, but have "@ 2.10GHz" in their name. */
-static double tsc_from_name(void)
-{
-    struct buffer info = {0};
-    const char *at = sysfs_read(&info, "proc/cpuinfo") ? strstr(buffer_text(&info), "@ ") : NULL;
+    /* Older Intel processors do not report their crystal, but have "@ 2.10GHz" in their name. */
+    const struct cpu_identity cpu = cpu_identity_read(-1);
+    const char *at = strstr(cpu.name, "@ ");
     char *unit = NULL;
     const double ghz = at ? strtod(at + 1, &unit) : 0;
-    const bool found = unit && ghz > 0 && strncmp(unit, "GHz", strlen("GHz")) == 0;
 
-    buffer_free(&info);
-    return found ? ghz * 1e9 : NAN;
-}
-
-static double tsc_frequency(void)
-{
-    const double hz = tsc_from_cpuid();
-
-    return isnan(hz) ? tsc_from_name() : hz;
+    return ghz > 0 && text_after(unit, "GHz") ? ghz * 1e9 : NAN;
 }
 
 static const struct literal {

@@ -28,7 +28,7 @@ void append_padding(struct buffer *out)
     buffer_fill(out, '\0', (WORD - out->length % WORD) % WORD);
 }
 
-static void append_text(struct buffer *out, const char *text)
+void append_text(struct buffer *out, const char *text)
 {
     buffer_add(out, text, strnlen(text, LONGEST_TEXT));
     buffer_putc(out, '\0');

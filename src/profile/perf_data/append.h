@@ -12,6 +12,8 @@
 
 void append_u32(struct buffer *out, uint32_t number);
 void append_u64(struct buffer *out, uint64_t number);
+/* With its NUL. */
+void append_text(struct buffer *out, const char *text);
 /* With its length before it, as features have them. */
 void append_string(struct buffer *out, const char *text);
 /* To a whole word. */

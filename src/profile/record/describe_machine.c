@@ -89,15 +89,9 @@ static void append_extras(const struct scope *scope, const char *study, struct b
 static void append_processor(struct buffer *out)
 {
     const struct cpu_identity cpu = cpu_identity_read(-1);
-    struct buffer text = {0};
-    char *model = sysfs_read(&text, "proc/cpuinfo") ? strstr(text.data, "model name") : NULL;
     char id[sizeof cpu.id];
 
-    model = model ? strchr(model, ':') : NULL;
-    if (model)
-        *strchrnul(model, '\n') = '\0';
-    append_text_feature(out, FEATURE_CPU_MODEL, model ? text_trim(model + 1) : cpu.id);
-    buffer_free(&text);
+    append_text_feature(out, FEATURE_CPU_MODEL, *cpu.name ? cpu.name : cpu.id);
 
     /* On x86, perf spells it otherwise here than in mapfiles. */
     snprintf(id, sizeof id, "%s,%" PRIu32 ",%" PRIu32 ",%" PRIu32, cpu.vendor, cpu.family,

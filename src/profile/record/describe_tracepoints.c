@@ -6,11 +6,6 @@
 #include "profile/perf_data/append.h"
 #include "profile/record/describe.h"
 
-static void append_name(struct buffer *out, const char *name)
-{
-    buffer_add(out, name, strlen(name) + 1);
-}
-
 static bool append_file(const struct tracefs *tracefs, const char *path, struct buffer *out,
                         struct error *err)
 {
@@ -52,7 +47,7 @@ static bool append_tracepoint(const struct tracefs *tracefs, const struct sampli
                            : NULL;
 
     if (path) {
-        append_name(out, found.subsystem);
+        append_text(out, found.subsystem);
         append_u32(out, 1);
     }
 
@@ -72,12 +67,12 @@ static bool append_payload(const struct tracefs *tracefs, const struct sampling_
 {
     static const char *const headers[] = {"header_page", "header_event"};
 
-    append_name(out, "\x17\x08\x44tracing0.6");
+    append_text(out, "\x17\x08\x44tracing0.6");
     buffer_putc(out, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
     buffer_putc(out, sizeof(long));
     append_u32(out, (uint32_t)sysconf(_SC_PAGESIZE));
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
-        append_name(out, headers[i]);
+        append_text(out, headers[i]);
         if (!append_file(tracefs, headers[i], out, err))
             return false;
     }
