@@ -2,18 +2,30 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "app/exit_status.h"
 #include "countertop/base/file.h"
 #include "countertop/base/text.h"
 
+static struct backlog *diverted;
+
+void messages_divert(struct backlog *backlog)
+{
+    diverted = backlog;
+}
+
 static void say(const char *prefix, const char *text)
 {
     struct buffer inert = {0};
 
     text_escape(&inert, text, charset_of_locale());
-    fprintf(stderr, "%s%s\n", prefix, inert.failed ? "out of memory" : buffer_text(&inert));
+    text = inert.failed ? "out of memory" : buffer_text(&inert);
+    if (!diverted || !buffer_reserve(&diverted->bytes, strlen(prefix) + strlen(text) + 64))
+        fprintf(stderr, "%s%s\n", prefix, text);
+    else if (!backlog_is_full(diverted))
+        buffer_printf(&diverted->bytes, "%s%s\n", prefix, text);
     buffer_free(&inert);
 }
 

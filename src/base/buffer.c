@@ -6,6 +6,10 @@
 
 #include "countertop/base/vector.h"
 
+enum {
+    RECYCLED_BYTES = 2 << 20
+};
+
 bool buffer_reserve(struct buffer *buffer, size_t extra)
 {
     if (buffer->failed)
@@ -115,6 +119,11 @@ void buffer_clear(struct buffer *buffer)
 {
     buffer_set_length(buffer, 0);
     buffer->failed = false;
+}
+
+void buffer_recycle(struct buffer *buffer)
+{
+    (buffer->capacity > RECYCLED_BYTES ? buffer_free : buffer_clear)(buffer);
 }
 
 void buffer_free(struct buffer *buffer)

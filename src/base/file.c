@@ -61,6 +61,14 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     return whole;
 }
 
+bool file_write_failed(const char *name, int errnum, struct error *err)
+{
+    error_system(err, errnum, "cannot write to %s", name);
+    if (errnum == ENOSPC || errnum == EDQUOT)
+        error_remedy(err, "free some space there, or write somewhere else");
+    return false;
+}
+
 bool file_write(int fd, const char *name, const void *bytes, size_t length, struct error *err)
 {
     const char *at = bytes;
@@ -74,10 +82,7 @@ bool file_write(int fd, const char *name, const void *bytes, size_t length, stru
         } else if (errno == EAGAIN) {
             poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         } else if (errno != EINTR) {
-            error_system(err, errno, "cannot write to %s", name);
-            if (err->errnum == ENOSPC || err->errnum == EDQUOT)
-                error_remedy(err, "free some space there, or write somewhere else");
-            return false;
+            return file_write_failed(name, errno, err);
         }
     }
     return true;
@@ -90,13 +95,34 @@ void file_close(int *fd)
     *fd = -1;
 }
 
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool file_is_same(const char *path, const char *other)
 {
     struct stat a;
     struct stat b;
 
     return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+           is_same_inode(&a, &b);
+}
+
+bool file_is_same_open(int fd, int other)
+{
+    struct stat a;
+    struct stat b;
+
+    return fstat(fd, &a) == 0 && fstat(other, &b) == 0 && is_same_inode(&a, &b);
+}
+
+bool file_is_at(int fd, const char *path)
+{
+    struct stat a;
+    struct stat b;
+
+    return fstat(fd, &a) == 0 && stat(path, &b) == 0 && is_same_inode(&a, &b);
 }
 
 void file_remove(const char *path)

@@ -9,8 +9,7 @@
 #include "countertop/base/limits.h"
 #include "countertop/base/text.h"
 
-#define BLANKS          " \t"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t"
 
 struct reader {
     struct ini_file *file;
@@ -99,6 +98,41 @@ static bool read_line(struct reader *reader, char *text, struct error *err)
     return (*text == '[' ? add_heading : add_setting)(reader, text, mark, err);
 }
 
+static bool is_wide_space(uint32_t code)
+{
+    return code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x205f ||
+           code == 0x3000;
+}
+
+/* A byte order mark is one, and files that were joined have it on later lines too. */
+static bool has_no_width(uint32_t code)
+{
+    return code == 0x200b || code == 0x2060 || code == 0xfeff;
+}
+
+/* Text from a web page has spaces that only look like ours. Those in quotes are meant. */
+static char *plain_spaces(char *line)
+{
+    const char *const end = line + strlen(line);
+    char *to = line;
+
+    for (const char *from = line; from < end;) {
+        const bool opens = (*from == '"' || *from == '\'') && to > line && strchr("=: \t", to[-1]);
+        const char *closing = opens ? strchr(from + 1, *from) : NULL;
+        uint32_t code = 0;
+        const size_t length =
+            closing ? (size_t)(closing - from) + 1 : utf8_decode(from, (size_t)(end - from), &code);
+
+        if (length && is_wide_space(code))
+            *to++ = ' ';
+        else if (!length || !has_no_width(code))
+            to = (char *)memmove(to, from, MAX(length, 1)) + MAX(length, 1);
+        from += MAX(length, 1);
+    }
+    *to = '\0';
+    return line;
+}
+
 /* Cuts off the first line, at LF, CR LF or CR, and advances `*rest` to the next. */
 static char *take_line(char **rest)
 {
@@ -107,11 +141,7 @@ static char *take_line(char **rest)
 
     *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
-
-    /* Files that were joined have a mark on later lines too. */
-    while (text_after(line = text_trim(line), BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
-    return line;
+    return text_trim(plain_spaces(line));
 }
 
 bool ini_add_text(struct ini_file *file, const char *path, const char *text, size_t length,

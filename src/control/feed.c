@@ -53,9 +53,11 @@ void feed_free(struct feed *feed)
 
 static struct line *encode(struct feed *feed, const struct frame *frame)
 {
-    buffer_clear(&feed->text);
     json_write_frame(&feed->text, frame);
-    return line_new(&feed->text, frame->key);
+
+    struct line *line = line_new(&feed->text, frame->key);
+    buffer_recycle(&feed->text);
+    return line;
 }
 
 /* NULL when memory runs out. */

@@ -145,42 +145,73 @@ static bool start_listening(struct listener *listener, gid_t group, struct error
     return set && (listen(listener->fd, SOMAXCONN) == 0 || cannot_serve(listener, errno, err));
 }
 
+bool listener_is_reachable(const struct listener *listener)
+{
+    struct stat status;
+
+    return listener->fd >= 0 && lstat(listener->address.sun_path, &status) == 0 &&
+           status.st_ino == listener->inode;
+}
+
+/* If someone removed ours, what is there now belongs to another server. */
+static void remove_socket(struct listener *listener)
+{
+    const struct saved_rights saved = rights_lower();
+
+    if (listener_is_reachable(listener))
+        unlink(listener->address.sun_path);
+    rights_restore(saved);
+    file_close(&listener->fd);
+    listener->inode = 0;
+}
+
+static void make_system_directory(const struct listener *listener)
+{
+    const struct saved_rights saved = rights_lower();
+
+    if (strcmp(listener->address.sun_path, SYSTEM_SOCKET) == 0 &&
+        mkdir(SYSTEM_SOCKET_DIRECTORY, 0755) == 0)
+        chmod(SYSTEM_SOCKET_DIRECTORY, 0755);
+    rights_restore(saved);
+}
+
+bool listener_renew(struct listener *listener, struct error *err)
+{
+    remove_socket(listener);
+    make_system_directory(listener);
+    if (!file_is_at(listener->lock, listener->lock_path) && !take_lock(listener, err))
+        return false;
+
+    const struct saved_rights saved = rights_lower();
+    const bool listening =
+        clear_path(listener, err) && start_listening(listener, listener->group, err);
+    rights_restore(saved);
+    if (!listening)
+        remove_socket(listener);
+    return listening;
+}
+
 bool listener_open(struct listener *listener, const char *path, const char *group,
                    struct error *err)
 {
-    gid_t gid = NO_GROUP;
-
-    *listener = (struct listener){.fd = -1, .lock = -1};
-    if (!socket_address(path, &listener->address, err) || (group && !find_group(group, &gid, err)))
+    *listener = (struct listener){.fd = -1, .lock = -1, .group = NO_GROUP};
+    if (!socket_address(path, &listener->address, err) ||
+        (group && !find_group(group, &listener->group, err)))
         return false;
     snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
-
-    const struct saved_rights saved = rights_lower();
-    if (strcmp(path, SYSTEM_SOCKET) == 0 && mkdir(SYSTEM_SOCKET_DIRECTORY, 0755) == 0)
-        chmod(SYSTEM_SOCKET_DIRECTORY, 0755);
-    rights_restore(saved);
-    if (!take_lock(listener, err))
-        return false;
-
-    const struct saved_rights again = rights_lower();
-    const bool listening = clear_path(listener, err) && start_listening(listener, gid, err);
-    rights_restore(again);
-    if (!listening)
-        listener_close(listener);
-    return listening;
+    if (listener_renew(listener, err))
+        return true;
+    listener_close(listener);
+    return false;
 }
 
 void listener_close(struct listener *listener)
 {
-    const struct saved_rights saved = rights_lower();
     struct stat status;
 
-    /* If someone removed ours, what is there now belongs to another server. */
-    if (lstat(listener->address.sun_path, &status) == 0 && status.st_ino == listener->inode)
-        unlink(listener->address.sun_path);
-    if (fstat(listener->lock, &status) == 0 && status.st_nlink && !status.st_size)
-        unlink(listener->lock_path);
-    rights_restore(saved);
-    file_close(&listener->fd);
+    remove_socket(listener);
+    if (file_is_at(listener->lock, listener->lock_path) && fstat(listener->lock, &status) == 0 &&
+        !status.st_size)
+        file_remove(listener->lock_path);
     file_close(&listener->lock);
 }

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "control/feed.h"
@@ -21,6 +22,7 @@ enum {
     EVENTS_AT_ONCE = 64,
     PARTING_MS = 1000,
     LISTENER_ID = 0,
+    TIMER_ID = 1,
 };
 
 struct client {
@@ -44,6 +46,8 @@ struct server {
     struct server_setup setup;
     struct listener listener;
     bool listener_paused;
+    int timer;           /* each second, to see that the socket is still there */
+    struct error notice; /* empty unless one is due */
     int epoll;
     struct feed *feed;
     uint64_t accepted;
@@ -262,6 +266,39 @@ static void accept_client(struct server *server)
         pause_listener(server, true);
 }
 
+/* A cleaner of /tmp or /run would otherwise leave a server that nobody can reach or replace. */
+static void keep_listening(struct server *server)
+{
+    struct listener *listener = &server->listener;
+    const bool was_listening = listener->fd >= 0;
+    uint64_t expirations;
+    struct error err;
+
+    if (read(server->timer, &expirations, sizeof expirations) < 0 ||
+        listener_is_reachable(listener))
+        return;
+    set_interest(server, EPOLL_CTL_DEL, listener->fd, 0, 0);
+    server->listener_paused = false;
+    if (listener_renew(listener, &err)) {
+        set_interest(server, EPOLL_CTL_ADD, listener->fd, LISTENER_ID, EPOLLIN);
+        error_fail(&server->notice, "the socket was removed; serving on %s again",
+                   listener->address.sun_path);
+    } else if (was_listening) {
+        server->notice = err;
+        error_context(&server->notice, "the socket was removed");
+        error_remedy(&server->notice, "trying again each second");
+    }
+}
+
+bool server_take_notice(struct server *server, struct error *out)
+{
+    if (!*server->notice.cause)
+        return false;
+    *out = server->notice;
+    *server->notice.cause = '\0';
+    return true;
+}
+
 void server_work(struct server *server)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
@@ -272,6 +309,8 @@ void server_work(struct server *server)
 
         if (events[i].data.u64 == LISTENER_ID)
             accept_client(server);
+        if (events[i].data.u64 == TIMER_ID)
+            keep_listening(server);
         if (client && events[i].events & (EPOLLHUP | EPOLLERR))
             hang_up(server, client);
         if (client)
@@ -338,7 +377,10 @@ struct server *server_open(const struct server_setup *setup, struct error *err)
     server->setup = *setup;
     server->feed = feed_new(setup->history_bytes);
     server->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (server->feed && server->epoll >= 0 &&
+    server->timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    if (server->feed && server->epoll >= 0 && server->timer >= 0 &&
+        timerfd_settime(server->timer, 0, &(struct itimerspec){{1, 0}, {1, 0}}, NULL) == 0 &&
+        set_interest(server, EPOLL_CTL_ADD, server->timer, TIMER_ID, EPOLLIN) &&
         set_interest(server, EPOLL_CTL_ADD, server->listener.fd, LISTENER_ID, EPOLLIN))
         return server;
     error_system(err, server->feed ? errno : ENOMEM, "cannot serve on %s", setup->path);
@@ -383,6 +425,8 @@ void server_close(struct server *server)
     if (!server)
         return;
     set_interest(server, EPOLL_CTL_DEL, server->listener.fd, 0, 0);
+    set_interest(server, EPOLL_CTL_DEL, server->timer, 0, 0);
+    file_close(&server->timer);
     listener_close(&server->listener);
     say_goodbye(server);
     for (size_t i = 0; i < MAX_CLIENTS; i++)

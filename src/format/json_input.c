@@ -1,5 +1,6 @@
 #include "format/json_input.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -61,6 +62,9 @@ json_t *input_parse(const char *text, size_t length, struct error *err)
         return NULL;
     }
 
+    /* jansson takes most failed allocations for faults of the text, but malloc() leaves errno. */
+    errno = 0;
+
     json_t *root = json_loadb(text, length, 0, &fault);
     if (!root && json_error_code(&fault) == json_error_numeric_overflow) {
         struct buffer quoted = {0};
@@ -78,7 +82,7 @@ json_t *input_parse(const char *text, size_t length, struct error *err)
         return root;
     if (root)
         error_fail(err, "not a JSON object");
-    else if (json_error_code(&fault) == json_error_out_of_memory)
+    else if (errno == ENOMEM)
         error_no_memory(err);
     else if (json_error_code(&fault) == json_error_null_character)
         error_fail(err, "a string holds a NUL");

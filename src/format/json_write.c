@@ -1,9 +1,15 @@
 /* The order of the first keys matters to json_peek_frame(): all that it needs precedes "host". */
 #include "countertop/base/json_emit.h"
+#include "countertop/base/limits.h"
 #include "countertop/format/json.h"
+#include "countertop/frame/abridge.h"
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
 #include "format/printout.h"
+
+enum {
+    MAX_HALVINGS = 24 /* enough for as many threads as Linux can have */
+};
 
 const char *const quality_names[QUALITY_ESTIMATE + 1] = {
     [QUALITY_ABSENT] = "absent",
@@ -324,14 +330,6 @@ static void put_every_thread(struct buffer *out, const struct frame *frame)
         put_threads(out, "resting", frame, frame->resting, frame->resting_count);
 }
 
-void json_write_frame(struct buffer *out, const struct frame *frame)
-{
-    put_heading(out, frame);
-    put_machine_rows(out, frame);
-    put_every_thread(out, frame);
-    buffer_puts(out, "}\n");
-}
-
 static void put_groups(struct buffer *out, const char *key, const char *kind,
                        const struct frame *frame, const struct listing *listing)
 {
@@ -363,7 +361,7 @@ static void put_chosen_threads(struct buffer *out, const struct printout *printo
         put_threads(out, "resting", frame, frame->resting, frame->resting_count);
 }
 
-bool json_write_printout(const struct printout *printout, struct buffer *out)
+static void put_printout(struct buffer *out, const struct printout *printout)
 {
     const struct format_settings *settings = printout->settings;
     const struct frame *frame = printout->frame;
@@ -382,5 +380,40 @@ bool json_write_printout(const struct printout *printout, struct buffer *out)
         put_every_thread(out, frame);
     }
     buffer_puts(out, "}\n");
-    return true;
+}
+
+/* What the reader would refuse is written again with fewer rows. */
+static bool put_within_limit(struct buffer *out, const struct printout *printout, int halvings)
+{
+    const size_t start = out->length;
+
+    put_printout(out, printout);
+    if (out->length - start <= MAX_JSON_BYTES || halvings == MAX_HALVINGS)
+        return true;
+    buffer_set_length(out, start);
+
+    struct printout half = *printout;
+    half.frame = frame_halve(printout->frame);
+    if (!half.frame)
+        return false;
+    half.threads.count =
+        MIN(half.threads.count, half.frame->thread_count + half.frame->resting_count);
+    half.cpus.count = MIN(half.cpus.count, half.frame->cpu_count);
+
+    const bool ok = put_within_limit(out, &half, halvings + 1);
+    frame_unref(half.frame);
+    return ok;
+}
+
+bool json_write_printout(const struct printout *printout, struct buffer *out)
+{
+    return put_within_limit(out, printout, 0);
+}
+
+void json_write_frame(struct buffer *out, const struct frame *frame)
+{
+    static const struct format_settings everything;
+
+    if (!json_write_printout(&(struct printout){.frame = frame, .settings = &everything}, out))
+        out->failed = true;
 }

@@ -1,5 +1,6 @@
 #include "countertop/format/series.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,9 +9,18 @@
 #include "countertop/base/text.h"
 #include "countertop/base/vector.h"
 
-#define SILENCE_NS   (3600 * NS_PER_SECOND)
+#define HALF_LIFE_NS (60 * NS_PER_SECOND)
 #define OTHER_NAME   "(other)"
 #define UNKNOWN_NAME "(unknown)"
+
+enum {
+    /* To take a place, a name needs so many times its holder's load, and one part in so many of the
+     * whole. Each change costs the monitoring system a new series. */
+    LEAD = 2,
+    PARTS = 100,
+    MAX_CHANGES = 16, /* in one frame, since each is a search */
+    SPARE_LOADS = 4096,
+};
 
 const char *const series_kind_names[SERIES_KIND_COUNT] = {
     [SERIES_BY_CGROUP] = "cgroup",
@@ -20,7 +30,7 @@ const char *const series_kind_names[SERIES_KIND_COUNT] = {
 /* Names and events are known by their 64-bit hashes. */
 struct series {
     char *name;
-    uint64_t active_ns;
+    uint64_t busy_ns;
     struct hashmap totals; /* uint64_t, by event */
 };
 
@@ -28,7 +38,16 @@ struct series_set {
     enum series_kind kind;
     size_t limit;
     struct hashmap by_name; /* struct series */
-    struct buffer name;     /* of the thread in hand */
+    struct hashmap loads;   /* double: the busy time of each name, fading */
+    double whole_load;
+    uint64_t time_ns;
+    struct buffer name; /* of the thread in hand */
+};
+
+struct member {
+    const struct thread_row *thread;
+    uint64_t key;
+    double load; /* of its name */
 };
 
 static uint64_t hash_text(const char *text)
@@ -44,13 +63,13 @@ struct series_set *series_set_new(enum series_kind kind, size_t limit)
         set->kind = kind;
         set->limit = limit ? limit : DEFAULT_SERIES_LIMIT;
         set->by_name = HASHMAP_OF(uint64_t, struct series);
+        set->loads = HASHMAP_OF(uint64_t, double);
     }
     return set;
 }
 
-static void remove_series(struct series_set *set, size_t index)
+static void remove_series(struct series_set *set, struct series *series)
 {
-    struct series *series = hashmap_value_at(&set->by_name, index);
     const uint64_t key = hash_text(series->name);
 
     free(series->name);
@@ -63,7 +82,8 @@ void series_set_free(struct series_set *set)
     if (!set)
         return;
     while (set->by_name.count)
-        remove_series(set, set->by_name.count - 1);
+        remove_series(set, hashmap_value_at(&set->by_name, set->by_name.count - 1));
+    hashmap_free(&set->loads);
     hashmap_free(&set->by_name);
     buffer_free(&set->name);
     free(set);
@@ -81,16 +101,6 @@ static bool is_full(const struct series_set *set)
     return set->by_name.count - (find_series(set, OTHER_NAME) != NULL) >= set->limit;
 }
 
-static void retire_silent(struct series_set *set, uint64_t now_ns)
-{
-    for (size_t i = set->by_name.count; i-- > 0;) {
-        const struct series *series = hashmap_value_at(&set->by_name, i);
-
-        if (now_ns > series->active_ns && now_ns - series->active_ns > SILENCE_NS)
-            remove_series(set, i);
-    }
-}
-
 static struct series *add_series(struct series_set *set, const char *name)
 {
     const uint64_t key = hash_text(name);
@@ -104,69 +114,163 @@ static struct series *add_series(struct series_set *set, const char *name)
     return series;
 }
 
-static struct series *series_of(struct series_set *set, const struct thread_row *thread)
+static struct series *other_series(struct series_set *set)
+{
+    struct series *series = find_series(set, OTHER_NAME);
+
+    return series ? series : add_series(set, OTHER_NAME);
+}
+
+static bool add_to_total(struct series *series, const uint64_t *event, uint64_t count)
+{
+    uint64_t *total = hashmap_put(&series->totals, event, NULL);
+
+    if (total)
+        *total += count;
+    return total;
+}
+
+static double load_of(const struct series_set *set, const uint64_t *key)
+{
+    const double *load = hashmap_get(&set->loads, key);
+
+    return load ? *load : 0;
+}
+
+/* Of those that are outdone, the one with the least to leave behind. NULL if there is none. */
+static const char *find_outdone(const struct series_set *set, double load)
+{
+    const struct series *least = NULL;
+
+    for (size_t i = 0; i < set->by_name.count && load * PARTS >= set->whole_load; i++) {
+        const struct series *series = hashmap_value_at(&set->by_name, i);
+
+        if (load > LEAD * load_of(set, hashmap_key_at(&set->by_name, i)) &&
+            (!least || series->busy_ns < least->busy_ns) && strcmp(series->name, OTHER_NAME) != 0)
+            least = series;
+    }
+    return least ? least->name : NULL;
+}
+
+static bool demote(struct series_set *set, const char *name)
+{
+    struct series *other = other_series(set);
+    struct series *series = find_series(set, name);
+
+    for (size_t i = 0; other && i < series->totals.count; i++)
+        if (!add_to_total(other, hashmap_key_at(&series->totals, i),
+                          *(const uint64_t *)hashmap_value_at(&series->totals, i)))
+            return false;
+    if (other)
+        remove_series(set, series);
+    return other;
+}
+
+/* Escaped here, so that two names which would look alike are one series and not a duplicate. */
+static const char *name_of(struct series_set *set, const struct thread_row *thread)
 {
     const char *name = set->kind == SERIES_BY_CGROUP ? thread->cgroup : thread->process;
 
-    /* Escaped here, so that two names which would look alike are one series and not a duplicate. */
     buffer_clear(&set->name);
     text_escape(&set->name, *name ? name : UNKNOWN_NAME, CHARSET_UTF8);
-    if (set->name.failed)
-        return NULL;
-    name = set->name.data;
-    if (!find_series(set, name) && is_full(set))
-        name = OTHER_NAME;
-
-    struct series *series = find_series(set, name);
-    return series ? series : add_series(set, name);
+    return set->name.failed ? NULL : set->name.data;
 }
 
-static bool add_thread(struct series_set *set, const struct frame *frame,
-                       const struct thread_row *thread)
+/* Members come heaviest first, so after one has found no place the rest need not look. */
+static struct series *series_of(struct series_set *set, const struct member *member, int *changes)
 {
-    const struct schema *schema = frame->schema;
-    struct series *series = series_of(set, thread);
+    struct series *series = hashmap_get(&set->by_name, &member->key);
 
-    if (!series)
-        return false;
-    series->active_ns = frame->time_ns;
+    if (series)
+        return series;
+    if (is_full(set)) {
+        const char *outdone = *changes < MAX_CHANGES ? find_outdone(set, member->load) : NULL;
+
+        *changes = outdone ? *changes + 1 : MAX_CHANGES;
+        if (!outdone)
+            return other_series(set);
+        if (!demote(set, outdone))
+            return NULL;
+    }
+
+    const char *name = name_of(set, member->thread);
+    series = name ? find_series(set, name) : NULL; /* a process may call itself (other) */
+    return series || !name ? series : add_series(set, name);
+}
+
+static bool add_row(struct series *series, const struct schema *schema, const struct row *row)
+{
+    series->busy_ns += row->busy.delta;
     for (size_t i = 0; i < schema->event_count; i++) {
-        const struct count *count = row_count(schema, &thread->row, i);
+        const struct count *count = row_count(schema, row, i);
 
         if (!quality_has_value(count->quality) || schema->events[i].label.level)
             continue;
 
-        const uint64_t key = hash_text(schema->events[i].label.name);
-        uint64_t *total = hashmap_put(&series->totals, &key, NULL);
-        if (!total)
+        const uint64_t event = hash_text(schema->events[i].label.name);
+        if (!add_to_total(series, &event, count->delta))
             return false;
-        *total += count->delta;
     }
     return true;
 }
 
-static int compare_busiest_first(const void *left, const void *right)
+/* Where names are many, it also forgets those that are far from earning a place. */
+static void fade_loads(struct series_set *set, uint64_t now_ns)
 {
-    const uint64_t a = (*(const struct thread_row *const *)left)->row.busy.delta;
-    const uint64_t b = (*(const struct thread_row *const *)right)->row.busy.delta;
+    const double factor =
+        exp2(-(double)(now_ns - MIN(now_ns, set->time_ns)) / (double)HALF_LIFE_NS);
+    const bool crowded = set->loads.count > set->limit + SPARE_LOADS;
 
-    return (a < b) - (a > b);
+    set->time_ns = now_ns;
+    set->whole_load *= factor;
+    for (size_t i = set->loads.count; i-- > 0;) {
+        const uint64_t key = *(const uint64_t *)hashmap_key_at(&set->loads, i);
+        double *load = hashmap_value_at(&set->loads, i);
+
+        *load *= factor;
+        if (crowded && *load * (SPARE_LOADS / 2.0) <= set->whole_load &&
+            !hashmap_get(&set->by_name, &key))
+            hashmap_remove(&set->loads, &key);
+    }
+}
+
+static bool weigh(struct series_set *set, const struct thread_row *thread, struct member *out)
+{
+    const char *name = name_of(set, thread);
+
+    *out = (struct member){.thread = thread, .key = name ? hash_text(name) : 0};
+
+    double *load = name ? hashmap_put(&set->loads, &out->key, NULL) : NULL;
+    if (load)
+        *load += (double)thread->row.busy.delta;
+    set->whole_load += (double)thread->row.busy.delta;
+    return load;
+}
+
+static int compare_heaviest_first(const void *left, const void *right)
+{
+    return COMPARE(((const struct member *)right)->load, ((const struct member *)left)->load);
 }
 
 bool series_set_follow(struct series_set *set, const struct frame *frame)
 {
-    VECTOR(const struct thread_row *) threads = {0};
-    bool whole = true;
+    VECTOR(struct member) members = {0};
+    bool ok = VECTOR_RESERVE(&members, frame->thread_count);
+    int changes = 0;
 
-    if (is_full(set))
-        retire_silent(set, frame->time_ns);
-    for (size_t i = 0; whole && i < frame->thread_count; i++)
-        whole = VECTOR_PUSH(&threads, &frame->threads[i]);
-    VECTOR_SORT(&threads, compare_busiest_first);
-    for (size_t i = 0; whole && i < threads.count; i++)
-        whole = add_thread(set, frame, threads.items[i]);
-    VECTOR_FREE(&threads);
-    return whole;
+    fade_loads(set, frame->time_ns);
+    for (size_t i = 0; ok && i < frame->thread_count; i++)
+        ok = weigh(set, &frame->threads[i], &members.items[members.count++]);
+    VECTOR_FOR_EACH (member, &members)
+        member->load = load_of(set, &member->key);
+    VECTOR_SORT(&members, compare_heaviest_first);
+    for (size_t i = 0; ok && i < members.count; i++) {
+        struct series *series = series_of(set, &members.items[i], &changes);
+
+        ok = series && add_row(series, frame->schema, &members.items[i].thread->row);
+    }
+    VECTOR_FREE(&members);
+    return ok;
 }
 
 size_t series_count(const struct series_set *set)

@@ -8,6 +8,10 @@
 #include "countertop/base/clock.h"
 #include "format/printout.h"
 
+enum {
+    MAX_TEXT_COLUMNS = 32 /* of events and metrics; with more, each gets a line */
+};
+
 /* A row of a table, or with --by-counter a column. */
 struct subject {
     const struct row *row;
@@ -27,6 +31,7 @@ struct subjects {
 struct columns {
     struct column *items;
     size_t count;
+    size_t in_schema; /* before those that are 0 were hidden */
 };
 
 static const struct {
@@ -132,6 +137,23 @@ static void add_place(struct table *table, const struct listing_entry *entry)
         add_id(table, single ? entry->thread->cpu : NO_ID);
 }
 
+static void add_id_headings(struct table *table, const struct subjects *subjects)
+{
+    table_printf(table, "%7s", subjects->id_heading);
+    if (subjects->places) {
+        table_add(table, "PID");
+        table_add(table, "CPU");
+    }
+}
+
+static void add_ids(struct table *table, const struct subjects *subjects,
+                    const struct subject *subject)
+{
+    table_add(table, subject->id);
+    if (subjects->places)
+        add_place(table, subject->entry);
+}
+
 static void put_by_row(const struct printout *printout, const struct subjects *subjects,
                        const struct columns *columns, struct buffer *out)
 {
@@ -140,11 +162,7 @@ static void put_by_row(const struct printout *printout, const struct subjects *s
         .charset = printout->settings->charset,
     };
 
-    table_printf(&table, "%7s", subjects->id_heading);
-    if (subjects->places) {
-        table_add(&table, "PID");
-        table_add(&table, "CPU");
-    }
+    add_id_headings(&table, subjects);
     for (size_t i = 0; i < columns->count; i++)
         add_column_name(&table, printout, columns->items[i]);
     table_add(&table, subjects->name_heading);
@@ -152,9 +170,7 @@ static void put_by_row(const struct printout *printout, const struct subjects *s
     for (size_t row = 0; row < subjects->count; row++) {
         const struct subject *subject = &subjects->items[row];
 
-        table_add(&table, subject->id);
-        if (subjects->places)
-            add_place(&table, subject->entry);
+        add_ids(&table, subjects, subject);
         for (size_t i = 0; i < columns->count; i++)
             text_add_value(&table, printout->frame, subject->row, columns->items[i],
                            printout->settings->basis);
@@ -188,6 +204,38 @@ static void put_by_counter(const struct printout *printout, const struct subject
             text_add_value(&table, printout->frame, subjects->items[i].row, columns->items[row],
                            printout->settings->basis);
         table_add(&table, "");
+    }
+    table_finish(&table, out);
+}
+
+/* A line for each count that is not 0: threads are too many to be columns, and so are the events.
+ */
+static void put_by_count(const struct printout *printout, const struct subjects *subjects,
+                         const struct columns *columns, struct buffer *out)
+{
+    const struct basis basis = printout->settings->basis;
+    struct table table = {.columns = subjects->places ? 6 : 4,
+                          .charset = printout->settings->charset};
+
+    add_id_headings(&table, subjects);
+    table_add(&table, "COUNTER");
+    table_add(&table, "VALUE");
+    table_add(&table, subjects->name_heading);
+    for (size_t row = 0; row < subjects->count; row++) {
+        const struct subject *subject = &subjects->items[row];
+
+        for (size_t i = 0; i < columns->count; i++) {
+            const struct column column = columns->items[i];
+            const struct value value = column_value(printout->frame, subject->row, column, basis);
+
+            if (column.kind != COLUMN_BUSY &&
+                (text_is_zero(value) || value.quality == QUALITY_ABSENT))
+                continue;
+            add_ids(&table, subjects, subject);
+            add_column_name(&table, printout, column);
+            text_add_value(&table, printout->frame, subject->row, column, basis);
+            table_add(&table, subject->name);
+        }
     }
     table_finish(&table, out);
 }
@@ -292,9 +340,9 @@ static struct columns choose_columns(const struct printout *printout)
         .items = ARENA_NEW(printout->scratch, struct column,
                            1 + schema->event_count + schema->metric_count),
     };
-    const size_t count = columns.items ? schema_columns(schema, columns.items) : 0;
 
-    for (size_t i = 0; i < count; i++) {
+    columns.in_schema = columns.items ? schema_columns(schema, columns.items) : 0;
+    for (size_t i = 0; i < columns.in_schema; i++) {
         const struct column column = columns.items[i];
 
         if (!printout->settings->hide_zero || column.kind == COLUMN_BUSY ||
@@ -335,7 +383,7 @@ static double coverage_of(const struct printout *printout, size_t event)
 
 /* What the numbers do not tell: how much of an estimate was counted, and which totals stand still.
  */
-static void put_states(const struct printout *printout, struct buffer *out)
+static void put_states(const struct printout *printout, const char *separator, struct buffer *out)
 {
     const struct schema *schema = printout->frame->schema;
     const size_t start = out->length;
@@ -346,7 +394,7 @@ static void put_states(const struct printout *printout, struct buffer *out)
 
         if (!disabled && !(coverage < 1))
             continue;
-        buffer_puts(out, out->length > start ? ", " : "");
+        buffer_puts(out, out->length > start ? separator : "");
         text_escape(out, schema->events[i].label.name, printout->settings->charset);
         if (coverage < 1)
             buffer_printf(out, " counted %.0f%%", floor(100 * coverage));
@@ -358,17 +406,24 @@ static void put_states(const struct printout *printout, struct buffer *out)
 bool text_write_printout(const struct printout *printout, struct buffer *out)
 {
     const struct columns columns = choose_columns(printout);
-    const struct subjects tables[] = {list_cpus(printout), list_threads(printout)};
+    const struct subjects cpus = list_cpus(printout);
+    const struct subjects threads = list_threads(printout);
+    const bool by_counter = printout->settings->by_counter;
+    /* The schema decides, so that --hide-zero does not change the layout from frame to frame. */
+    const bool many = columns.in_schema > 1 + MAX_TEXT_COLUMNS;
 
     buffer_puts(out, printout->first ? "" : "\n");
     put_title(printout, out);
-    put_states(printout, out);
-    for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        if (!tables[i].count)
-            continue;
+    put_states(printout, many ? "\n" : ", ", out);
+    if (cpus.count) {
         buffer_putc(out, '\n');
-        (printout->settings->by_counter ? put_by_counter : put_by_row)(printout, &tables[i],
-                                                                       &columns, out);
+        (by_counter || many ? put_by_counter : put_by_row)(printout, &cpus, &columns, out);
+    }
+    if (threads.count) {
+        buffer_putc(out, '\n');
+        (by_counter ? put_by_counter
+         : many     ? put_by_count
+                    : put_by_row)(printout, &threads, &columns, out);
     }
     if (printout->threads.matched > printout->threads.count)
         buffer_printf(out, "(and %zu more)\n", printout->threads.matched - printout->threads.count);

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "countertop/format/series.h"
-#include "countertop/frame/ledger.h"
+#include "countertop/frame/abridge.h"
 #include "format/printout.h"
 
 static const struct format formats[] = {
@@ -22,13 +22,15 @@ static const struct format formats[] = {
 struct writer {
     const struct format *format;
     struct format_settings settings;
-    struct ledger *ledger; /* only to list totals */
+    struct ledger *ledger; /* only to list totals, and to go on after a gap */
     struct series_set *series[SERIES_KIND_COUNT];
     struct hashmap memory;
     bool started;
     uint64_t written_ns; /* the time of the last frame written */
     const struct frame *last;
-    bool last_held; /* and not written */
+    bool last_held;   /* and not written */
+    uint64_t skipped; /* frames since the last that was written, besides `last` */
+    bool last_skipped;
 };
 
 const struct format *format_find(const char *name)
@@ -48,7 +50,8 @@ struct writer *writer_new(const struct format *format, const struct format_setti
         return NULL;
     writer->format = format;
     writer->settings = *settings;
-    if ((settings->basis.totals || settings->closing_totals) && !format->exports) {
+    if ((settings->basis.totals || settings->closing_totals || settings->may_skip) &&
+        !format->exports) {
         writer->ledger = ledger_new();
         whole = writer->ledger;
     }
@@ -181,8 +184,20 @@ static bool is_stump(const struct writer *writer, const struct frame *frame)
            frame->interval_ns < frame->schema->delay_ns / 2;
 }
 
-bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
-                struct error *err)
+static bool write_last(struct writer *writer, struct buffer *out, struct error *err)
+{
+    const struct frame *frame =
+        writer->skipped && writer->ledger
+            ? frame_after_gap(writer->ledger, writer->last, writer->skipped, STALLED_READER)
+            : frame_ref(writer->last);
+    const bool ok = frame ? write_printout(writer, frame, out, err) : error_no_memory(err);
+
+    frame_unref(frame);
+    writer->skipped = 0;
+    return ok;
+}
+
+static bool follow(struct writer *writer, const struct frame *frame, struct error *err)
 {
     if (writer->ledger && !ledger_follow(writer->ledger, frame))
         return error_no_memory(err);
@@ -192,8 +207,26 @@ bool writer_add(struct writer *writer, const struct frame *frame, struct buffer 
 
     frame_unref(writer->last);
     writer->last = frame_ref(frame);
+    writer->skipped += writer->last_skipped;
+    writer->last_skipped = false;
+    return true;
+}
+
+bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
+                struct error *err)
+{
+    if (!follow(writer, frame, err))
+        return false;
     writer->last_held = is_too_soon(writer, frame) || is_stump(writer, frame);
-    return writer->last_held || write_printout(writer, frame, out, err);
+    return writer->last_held || write_last(writer, out, err);
+}
+
+bool writer_skip(struct writer *writer, const struct frame *frame, struct error *err)
+{
+    if (!follow(writer, frame, err))
+        return false;
+    writer->last_held = writer->last_skipped = true;
+    return true;
 }
 
 bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
@@ -203,5 +236,5 @@ bool writer_finish(struct writer *writer, struct buffer *out, struct error *err)
     if (!writer->last || !(writer->last_held || closing_totals))
         return true;
     writer->settings.basis.totals |= closing_totals;
-    return write_printout(writer, writer->last, out, err);
+    return write_last(writer, out, err);
 }

@@ -33,6 +33,8 @@ void buffer_consume(struct buffer *buffer, size_t count);
 /* Never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 
-/* Both forget a failure; buffer_clear() keeps the memory. */
+/* All three forget a failure. buffer_clear() keeps the memory, and buffer_recycle() keeps it unless
+ * it is much, so that one burst does not cost for good. */
 void buffer_clear(struct buffer *buffer);
+void buffer_recycle(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);

@@ -33,11 +33,17 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 
 /* Writes everything, waiting if it must. `name` is for messages; `err->errnum` tells EPIPE. */
 bool file_write(int fd, const char *name, const void *bytes, size_t length, struct error *err);
+/* Sets `err` as that would, and returns false. */
+bool file_write_failed(const char *name, int errnum, struct error *err);
 
 void file_remove(const char *path);
 
 /* Whether two paths, either of which may be NULL, name one regular file. */
 bool file_is_same(const char *path, const char *other);
+/* Whether two descriptors lead to one file of any kind. */
+bool file_is_same_open(int fd, int other);
+/* Whether `path` still leads to the file that is open as `fd`. */
+bool file_is_at(int fd, const char *path);
 
 /* Makes an epoll set readable whenever `fd` is. Failure sets errno. */
 bool file_watch(int epoll, int fd);

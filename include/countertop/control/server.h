@@ -34,6 +34,8 @@ void server_close(struct server *server);
 /* Readable while server_work() has something to do. */
 int server_fd(const struct server *server);
 void server_work(struct server *server);
+/* False unless there is news for the user, which is that the socket was removed. */
+bool server_take_notice(struct server *server, struct error *out);
 
 void server_publish(struct server *server, const struct frame *frame);
 void server_reply(struct server *server, const struct update *reply);

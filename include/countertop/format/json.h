@@ -17,7 +17,7 @@ enum {
 };
 
 /* Appends the frame and a newline; check `out->failed`. For a file that stands alone, pass a key
- * frame: see ledger_complete(). */
+ * frame: see ledger_complete(). One that would pass MAX_JSON_BYTES is abridged until it fits. */
 void json_write_frame(struct buffer *out, const struct frame *frame);
 
 /* Remembers the last schema, which the frames after a key frame share. One thread uses a reader. */

@@ -1,7 +1,8 @@
 /* Counts by cgroup or by process name that only grow, for monitoring systems.
  *
- * Their number is capped. The busiest get the free places, and the rest share one series. A series
- * that has been silent for an hour gives its place up. One thread uses a set. */
+ * Their number is capped. The busiest have the places, and the rest share one series. One that
+ * loses its place leaves its counts to that one, so that the sum stays whole. One thread uses a
+ * set. */
 #pragma once
 
 #include <stdbool.h>

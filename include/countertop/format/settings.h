@@ -29,5 +29,6 @@ struct format_settings {
     uint64_t collectd_interval_ns; /* 0 for the frame's delay */
     bool collectd_raw;
 
+    bool may_skip;       /* writer_skip() may be called */
     uint64_t spacing_ns; /* frames that follow sooner are taken in, but not written */
 };

@@ -32,5 +32,8 @@ void writer_free(struct writer *writer);
 bool writer_add(struct writer *writer, const struct frame *frame, struct buffer *out,
                 struct error *err);
 
-/* Appends the last frame, if the settings held it back. */
+/* Takes in a frame that the output has no room for. The next that is written tells of the gap. */
+bool writer_skip(struct writer *writer, const struct frame *frame, struct error *err);
+
+/* Appends the last frame, if it was skipped or the settings held it back. */
 bool writer_finish(struct writer *writer, struct buffer *out, struct error *err);

@@ -8,8 +8,8 @@
 
 #include "app/exit_status.h"
 #include "app/messages.h"
+#include "countertop/base/backlog.h"
 #include "countertop/base/file.h"
-#include "countertop/base/output.h"
 #include "countertop/base/signals.h"
 
 struct batch {
@@ -17,9 +17,12 @@ struct batch {
     const struct options *options;
     struct writer *writer; /* NULL when there is no output, or no more */
     struct warnings warnings;
-    struct buffer text;
     int signals;
-    struct output output; /* its fd is -1 when each frame replaces the file */
+    struct backlog out; /* its fd is -1 when each frame replaces the file */
+    struct backlog messages;
+    bool one_stream; /* those two, as after 2>&1 */
+    bool out_begun;  /* the reader has not taken all that it was offered */
+    bool skipping;
     uint64_t frames;
     bool finishing;
     int status;
@@ -38,6 +41,7 @@ static void end_output(struct batch *batch)
 {
     writer_free(batch->writer);
     batch->writer = NULL;
+    backlog_discard(&batch->out);
     finish_source(batch);
 }
 
@@ -54,33 +58,67 @@ static void take_signals(struct batch *batch)
     struct signalfd_siginfo signal;
 
     while (read(batch->signals, &signal, sizeof signal) > 0) {
-        batch->output.parting = true;
+        batch->out.output.parting = batch->messages.output.parting = true;
         finish_source(batch);
     }
 }
 
-static bool flush(struct batch *batch, struct error *err)
+static bool replace_file(struct backlog *out, struct error *err)
 {
-    const struct buffer *text = &batch->text;
+    const bool ok = !out->bytes.length ||
+                    file_replace(out->output.name, out->bytes.data, out->bytes.length, 0666, err);
 
-    if (!text->length)
-        return true;
-    if (batch->output.fd < 0)
-        return file_replace(batch->output.name, text->data, text->length, 0666, err);
-    return output_write(&batch->output, text, err);
+    backlog_discard(out);
+    return ok;
 }
 
-/* NULL stands for the end of the frames. */
+/* With `wait`, until the reader has taken it all. */
+static void send_output(struct batch *batch, bool wait)
+{
+    struct backlog *out = &batch->out;
+    struct error err;
+
+    if (batch->writer && !(out->output.fd < 0 ? replace_file
+                           : wait             ? backlog_drain
+                                              : backlog_send)(out, &err))
+        fail(batch, &err);
+}
+
+static void send_messages(struct batch *batch, bool wait)
+{
+    struct error ignored;
+
+    if (!(wait ? backlog_drain : backlog_send)(&batch->messages, &ignored))
+        backlog_discard(&batch->messages);
+}
+
+static bool interrupts_a_frame(const struct batch *batch)
+{
+    return batch->one_stream && batch->out_begun;
+}
+
+/* Alone, the output sets the pace and misses nothing. Beside others it must not hold them up. */
+static void send_all(struct batch *batch)
+{
+    if (!interrupts_a_frame(batch))
+        send_messages(batch, false);
+    send_output(batch, !batch->source->feeds_others);
+    batch->out_begun = backlog_size(&batch->out);
+}
+
 static void write_frame(struct batch *batch, const struct frame *frame)
 {
+    const bool was_skipping = batch->skipping;
     struct error err;
 
     if (!batch->writer)
         return;
-    buffer_clear(&batch->text);
-    if (!(frame ? writer_add(batch->writer, frame, &batch->text, &err)
-                : writer_finish(batch->writer, &batch->text, &err)) ||
-        !flush(batch, &err))
+    /* Once behind, wait until it has caught up: one long gap is better than many. */
+    batch->skipping = was_skipping ? backlog_size(&batch->out) : backlog_is_full(&batch->out);
+    if (batch->skipping && !was_skipping)
+        report_warning("nothing reads %s, so it is missing frames", batch->out.output.name);
+    if (!(batch->skipping ? writer_skip(batch->writer, frame, &err)
+                          : writer_add(batch->writer, frame, &batch->out.bytes, &err)))
         fail(batch, &err);
 }
 
@@ -102,14 +140,17 @@ static void take_frame(struct batch *batch, const struct frame *frame)
 
 static void await_update(struct batch *batch)
 {
+    const struct backlog *out = &batch->out;
     struct pollfd waits[] = {
         {.fd = batch->source->fd, .events = POLLIN},
         {.fd = batch->signals, .events = POLLIN},
-        {.fd = batch->writer && batch->output.may_stall ? batch->output.fd : -1},
+        {.fd = batch->writer && out->output.may_stall ? out->output.fd : -1,
+         .events = backlog_size(out) ? POLLOUT : 0},
+        {.fd = interrupts_a_frame(batch) ? -1 : backlog_fd(&batch->messages), .events = POLLOUT},
     };
 
     /* A closed pipe is noticed now, and not when the next frame is due. */
-    if (poll(waits, COUNT_OF(waits), -1) > 0 && waits[2].revents)
+    if (poll(waits, COUNT_OF(waits), -1) > 0 && waits[2].revents & ~POLLOUT)
         end_output(batch);
 }
 
@@ -126,9 +167,11 @@ static void tell(struct batch *batch, const struct update *update)
 static void run_to_the_end(struct batch *batch)
 {
     struct update update;
+    struct error err;
 
     do {
         take_signals(batch);
+        send_all(batch);
         batch->source->ops->next(batch->source, &update);
         if (update.kind == UPDATE_NONE)
             await_update(batch);
@@ -137,7 +180,10 @@ static void run_to_the_end(struct batch *batch)
         else if (update.kind != UPDATE_REPLY)
             tell(batch, &update);
     } while (update.kind != UPDATE_END);
-    write_frame(batch, NULL);
+    send_all(batch);
+    if (batch->writer && !writer_finish(batch->writer, &batch->out.bytes, &err))
+        fail(batch, &err);
+    send_output(batch, true);
 }
 
 static bool open_output(struct batch *batch, struct error *err)
@@ -149,35 +195,42 @@ static bool open_output(struct batch *batch, struct error *err)
     if (!batch_settings(batch->options, &settings, err))
         return false;
     if (!path || (path[0] == '-' && !path[1])) {
-        batch->output = output_for(STDOUT_FILENO, "standard output");
+        batch->out = backlog_for_stream(STDOUT_FILENO, "standard output");
+        if (batch->out.output.fd < 0)
+            return file_write_failed(batch->out.output.name, errno, err);
     } else if (format->replaces_file) {
-        batch->output.name = path;
+        batch->out.output.name = path;
     } else {
-        batch->output = output_for(file_create(path, FILE_TRUNCATE, 0666, err), path);
-        if (batch->output.fd < 0)
+        batch->out = backlog_for(file_create(path, FILE_TRUNCATE, 0666, err), path);
+        if (batch->out.output.fd < 0)
             return false;
     }
+    settings.may_skip = batch->source->feeds_others && batch->out.output.may_stall;
     batch->writer = writer_new(format, &settings);
     return batch->writer || error_no_memory(err);
 }
 
-static void close_output(struct batch *batch)
+static void close_outputs(struct batch *batch)
 {
-    const int fd = batch->output.fd;
     struct error err;
 
-    /* A network file system may say only now that the disk is full. */
-    if (fd >= 0 && fd != STDOUT_FILENO && close(fd) != 0 && batch->status == EXIT_OK) {
-        error_system(&err, errno, "cannot write to %s", batch->output.name);
+    if (!backlog_close(&batch->out, &err) && batch->status == EXIT_OK)
         batch->status = report_error(&err);
-    }
     writer_free(batch->writer);
-    buffer_free(&batch->text);
+    messages_divert(NULL);
+    send_messages(batch, true);
+    backlog_close(&batch->messages, &err);
 }
 
 int batch_run(struct source *source, const struct options *options, bool with_output)
 {
-    struct batch batch = {.source = source, .options = options, .signals = -1, .output.fd = -1};
+    struct batch batch = {
+        .source = source,
+        .options = options,
+        .signals = -1,
+        .out.output.fd = -1,
+        .messages.output.fd = -1,
+    };
     struct error err;
 
     /* The output first: opening a FIFO waits for its reader, and Ctrl-C should end that. */
@@ -186,8 +239,12 @@ int batch_run(struct source *source, const struct options *options, bool with_ou
     batch.signals = signals_open(NULL, &err);
     if (batch.signals < 0)
         fail(&batch, &err);
+    if (source->feeds_others)
+        batch.messages = backlog_for_stream(STDERR_FILENO, "standard error");
+    batch.one_stream = file_is_same_open(batch.out.output.fd, batch.messages.output.fd);
+    messages_divert(batch.messages.output.may_stall ? &batch.messages : NULL);
     run_to_the_end(&batch);
-    close_output(&batch);
+    close_outputs(&batch);
     file_close(&batch.signals);
     warnings_free(&batch.warnings);
     return batch.status;

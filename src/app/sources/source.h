@@ -32,6 +32,9 @@ struct source {
     int fd;            /* for poll(); the same throughout; -1 for a recording */
     const char *label; /* for the screen: "replay of FILE", "attached to PATH"; "" when live */
 
+    /* A log or a socket takes its frames as they come, so keep asking for them. */
+    bool feeds_others;
+
     /* Live sources only, else NULL: the threads are on this machine, and events can be added. */
     struct resolver *resolver;
 

@@ -14,11 +14,13 @@ struct tee {
     struct source source;
     struct source *inner;
     struct server *server;
-    int epoll;              /* of the inner source and the server */
-    struct log_writer *log; /* NULL if there is none, or it has failed */
+    int epoll;              /* of the inner source, the server and the log */
+    struct log_writer *log; /* NULL if there is none, or no more */
     bool log_is_vital; /* its failure ends the run; on a screen or a server, counting goes on */
-    bool notice_due;
+    bool log_is_missing_frames;
+    int log_fd;             /* while it is in the epoll set; else -1 */
     struct error log_error; /* empty until it fails */
+    struct error notice;    /* empty unless one is due */
 };
 
 static struct tee *tee_of(struct source *source)
@@ -26,17 +28,71 @@ static struct tee *tee_of(struct source *source)
     return CONTAINER_OF(source, struct tee, source);
 }
 
-static void give_up_log(struct tee *tee)
+static void watch_log(struct tee *tee)
+{
+    const int fd = tee->log ? log_writer_fd(tee->log) : -1;
+
+    if (fd != tee->log_fd)
+        epoll_ctl(tee->epoll, fd < 0 ? EPOLL_CTL_DEL : EPOLL_CTL_ADD, MAX(fd, tee->log_fd),
+                  &(struct epoll_event){.events = EPOLLOUT});
+    tee->log_fd = fd;
+}
+
+static void close_log(struct tee *tee)
+{
+    struct log_writer *log = tee->log;
+
+    tee->log = NULL;
+    watch_log(tee);
+    log_writer_close(log);
+}
+
+/* A slow reader is no failure. A disk may have room again, but a closed pipe stays closed. */
+static void take_log_trouble(struct tee *tee, const struct error *trouble)
+{
+    const bool failed = trouble->errnum != EAGAIN;
+    const bool for_good = failed && (tee->log_is_vital || trouble->errnum == EPIPE);
+    struct error ignored;
+
+    if (failed) {
+        tee->log_error = *trouble;
+        tee->log_error.errnum = 0;
+    }
+    if (for_good)
+        close_log(tee);
+    if (for_good && tee->log_is_vital) {
+        tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH}, &ignored);
+    } else if (for_good || !tee->log_is_missing_frames) {
+        tee->notice = *trouble;
+        error_context(&tee->notice, "the log has stopped%s", for_good ? "" : " for now");
+    }
+    tee->log_is_missing_frames = true;
+}
+
+/* A replay has time to wait for the log's reader. */
+static void log_frame(struct tee *tee, const struct frame *frame)
 {
     struct error err;
 
-    log_writer_close(tee->log);
-    tee->log = NULL;
-    tee->log_error.errnum = 0;
-    if (tee->log_is_vital)
-        tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH}, &err);
-    else
-        tee->notice_due = true;
+    if (!log_writer_add(tee->log, frame, &err) ||
+        (!tee->source.feeds_others && !log_writer_flush(tee->log, &err))) {
+        take_log_trouble(tee, &err);
+    } else if (tee->log_is_missing_frames) {
+        error_fail(&tee->notice, "the log is being written again");
+        tee->log_is_missing_frames = false;
+    }
+}
+
+static void tend_log(struct tee *tee, const struct update *update)
+{
+    struct error err;
+
+    if (update->kind == UPDATE_FRAME)
+        log_frame(tee, update->frame);
+    else if (update->kind == UPDATE_END ? !log_writer_flush(tee->log, &err)
+                                        : tee->log_fd >= 0 && !log_writer_send(tee->log, &err))
+        take_log_trouble(tee, &err);
+    watch_log(tee);
 }
 
 static bool is_for_a_client(const struct tee *tee, const struct update *update)
@@ -44,27 +100,34 @@ static bool is_for_a_client(const struct tee *tee, const struct update *update)
     return tee->server && update->kind == UPDATE_REPLY && update->ticket & SERVER_TICKET;
 }
 
+static void give_notice(struct tee *tee, struct update *out)
+{
+    *out = (struct update){.kind = UPDATE_NOTICE, .message = tee->notice};
+    *tee->notice.cause = '\0';
+}
+
 static void tee_next(struct source *source, struct update *out)
 {
     struct tee *tee = tee_of(source);
 
-    if (tee->notice_due) {
-        *out = (struct update){.kind = UPDATE_NOTICE, .message = tee->log_error};
-        error_context(&out->message, "the log has stopped");
-        tee->notice_due = false;
+    if (*tee->notice.cause) {
+        give_notice(tee, out);
         return;
     }
     for (tee->inner->ops->next(tee->inner, out); is_for_a_client(tee, out);
          tee->inner->ops->next(tee->inner, out))
         server_reply(tee->server, out);
-    if (out->kind == UPDATE_FRAME && tee->log &&
-        !log_writer_add(tee->log, out->frame, &tee->log_error))
-        give_up_log(tee);
+    if (tee->log)
+        tend_log(tee, out);
     if (out->kind == UPDATE_FRAME && tee->server)
         server_publish(tee->server, out->frame);
     /* After frames too, so that a run of them does not starve the clients. */
     if ((out->kind == UPDATE_NONE || out->kind == UPDATE_FRAME) && tee->server)
         server_work(tee->server);
+    if (out->kind == UPDATE_NONE && tee->server && !*tee->notice.cause)
+        server_take_notice(tee->server, &tee->notice);
+    if (out->kind == UPDATE_NONE && *tee->notice.cause)
+        give_notice(tee, out);
     if (out->kind == UPDATE_END && *tee->log_error.cause && !out->failed)
         *out = (struct update){.kind = UPDATE_END, .failed = true, .message = tee->log_error};
 }
@@ -121,13 +184,15 @@ static bool open_server(struct tee *tee, const struct options *options, const ch
     };
 
     tee->server = server_open(&setup, err);
-    if (!tee->server)
-        return false;
+    return tee->server && (file_watch(tee->epoll, server_fd(tee->server)) ||
+                           error_system(err, errno, "cannot serve on %s", path));
+}
+
+static bool open_poll_set(struct tee *tee, struct error *err)
+{
     tee->source.fd = tee->epoll = epoll_create1(EPOLL_CLOEXEC);
-    if (tee->epoll < 0 || !file_watch(tee->epoll, tee->inner->fd) ||
-        !file_watch(tee->epoll, server_fd(tee->server)))
-        return error_system(err, errno, "cannot serve on %s", path);
-    return true;
+    return (tee->epoll >= 0 && file_watch(tee->epoll, tee->inner->fd)) ||
+           error_system(err, errno, "cannot make a poll set");
 }
 
 static bool open_log(struct tee *tee, const struct options *options, struct error *err)
@@ -157,9 +222,11 @@ struct source *tee_open(struct source *inner, const struct options *options, con
         error_no_memory(err);
         return NULL;
     }
-    *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1};
+    *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1, .log_fd = -1};
+    tee->source.feeds_others = options->subcommand != SUBCOMMAND_REPLAY;
     tee->source.ops = inner->ops->seek ? &recording_ops : &live_ops;
-    if ((!socket || open_server(tee, options, socket, err)) &&
+    if ((!tee->source.feeds_others || open_poll_set(tee, err)) &&
+        (!socket || open_server(tee, options, socket, err)) &&
         (!options->log || open_log(tee, options, err)))
         return &tee->source;
     tee_close(&tee->source);

@@ -41,6 +41,9 @@ static void files_read_as_people_write_them(void **state)
         {"= 1", "f:1: expected KEY = VALUE or [SECTION], not '= 1'"},
         {"a ; b = 1", "f:1: expected KEY = VALUE or [SECTION], not 'a ; b = 1'"},
         {"\f\n[s]\n\f; page two\na = 1", "[s|]4:a|=1."},
+        {"\u00a0[s\u00a0n]\u00a0\ndelay\u00a0=\u202f2\u00a0;\u00a0why", "[s|n]2:delay|=2."},
+        {"a\u200b\u3000= x\u2009y\nb =\u00a0'x\u00a0y'\u00a0\n\ufeffc = \xa0\u00e9",
+         "1:a|=x y.2:b|=x\u00a0y.3:c|=\xa0\u00e9."},
         {"[s] a = 1", "f:1: unexpected text after the heading"},
     };
     struct buffer got = {0};

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "countertop/base/limits.h"
 #include "countertop/format/json.h"
 #include "support/failing_alloc.h"
 #include "support/sample_frames.h"
@@ -186,12 +187,54 @@ static void running_out_of_memory_is_an_error(void **state)
     schema_unref(schema);
 }
 
+static void a_frame_is_never_too_large_to_read(void **state)
+{
+    enum {
+        THREADS = 66
+    };
+    const struct frame *one =
+        frame_from_json(START ",\"threads\":[{\"counts\":{\"cs\":{\"delta\":3,\"total\":5}}}]}");
+    struct frame *huge = frame_borrow(one);
+    struct thread_row threads[THREADS];
+    struct buffer name = {0};
+    struct buffer line = {0};
+    struct count sum = {0};
+
+    (void)state;
+    buffer_fill(&name, 'x', MAX_JSON_BYTES / 64);
+    for (int i = 0; i < THREADS; i++) {
+        threads[i] = one->threads[0];
+        threads[i].tid = i;
+        threads[i].cgroup = i < THREADS - 2 ? name.data : "";
+        threads[i].row.busy = (struct count){.total = (uint64_t)i, .total_quality = QUALITY_EXACT};
+    }
+    huge->threads = threads;
+    huge->thread_count = THREADS;
+    json_write_frame(&line, huge);
+    assert_in_range(line.length, 1, MAX_JSON_BYTES);
+
+    const struct frame *read = frame_from_json(line.data);
+    for (size_t i = 0; i < read->thread_count; i++) {
+        count_add(&sum, row_count(read->schema, &read->threads[i].row, 0));
+        assert_true(read->threads[i].folded == THREADS / 2 || read->threads[i].tid >= THREADS / 2);
+    }
+    assert_int_equal(sum.delta, 3 * THREADS);
+    assert_int_equal(sum.quality, QUALITY_EXACT);
+    assert_contains(read->notes[0], "(others)");
+    frame_unref(read);
+    frame_unref(huge);
+    frame_unref(one);
+    buffer_free(&line);
+    buffer_free(&name);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_frame_reads_back_the_same),
         cmocka_unit_test(a_count_implies_what_it_leaves_out),
         cmocka_unit_test(faults_are_named),
+        cmocka_unit_test(a_frame_is_never_too_large_to_read),
         cmocka_unit_test(a_short_line_cannot_ask_for_much_memory),
         cmocka_unit_test(running_out_of_memory_is_an_error),
     };

@@ -48,7 +48,7 @@ static const char *add(struct run *run, int time, const char *rows)
     "{'cgroup':'" cgroup "','busy_ns':" #busy ",'counts':{'cs':{'delta':" #count "}}}"
 #define ALL(count) "'all':{'counts':{'cs':{'lifetime':[" #count ",2,3,4]}}}"
 
-static void the_busiest_get_the_series_and_the_silent_lose_them(void **state)
+static void the_busiest_have_the_series_and_the_sum_stays_whole(void **state)
 {
     struct run run = begin("prometheus", (struct format_settings){.series[SERIES_BY_CGROUP] = true,
                                                                   .series_limit = 1});
@@ -63,7 +63,36 @@ static void the_busiest_get_the_series_and_the_silent_lose_them(void **state)
 
     out = add(&run, 4000, "'threads':[" RAN("/a", 1, 5) "]");
     assert_contains(out, "cgroup=\"/a\"} 5\n");
+    assert_contains(out, "cgroup=\"(other)\"} 73\n");
     assert_null(strstr(out, "\"/b\""));
+
+    /* A newcomer need not wait for silence, and many small threads weigh as one large. */
+    out = add(&run, 4001,
+              "'threads':[" RAN("/a", 2, 1) "," RAN("/c", 4, 100) "," RAN("/c", 4, 200) "]");
+    assert_contains(out, "cgroup=\"/c\"} 300\n");
+    assert_contains(out, "cgroup=\"(other)\"} 79\n");
+    end(&run);
+}
+
+static void many_events_get_a_line_each(void **state)
+{
+    struct run run = begin("text", (struct format_settings){0});
+    struct buffer rows = {0};
+
+    (void)state;
+    buffer_puts(&rows, "'events':[{'name':'cs'}");
+    for (int i = 0; i < 360; i++)
+        buffer_printf(&rows, ",{'name':'e%d'}", i);
+    buffer_puts(&rows, "],'all':{'counts':{'e359':{'delta':7}}},'threads':[{'tid':5,'comm':'dd',"
+                       "'counts':{'cs':{'delta':300},'e0':{'delta':0}}}]");
+
+    const char *out = add(&run, 1, rows.data);
+    assert_contains(out, "\ne359  7.00");
+    assert_contains(out, " cs    300  dd\n");
+    assert_null(strstr(strstr(out, "COUNTER"), "e0"));
+    for (const char *line = strchr(out, '\n') + 1; *line; line = strchr(line, '\n') + 1)
+        assert_in_range(strcspn(line, "\n"), 0, 80);
+    buffer_free(&rows);
     end(&run);
 }
 
@@ -206,7 +235,8 @@ static void running_out_of_memory_never_gives_half_a_frame(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_busiest_get_the_series_and_the_silent_lose_them),
+        cmocka_unit_test(the_busiest_have_the_series_and_the_sum_stays_whole),
+        cmocka_unit_test(many_events_get_a_line_each),
         cmocka_unit_test(prometheus_has_all_only_where_it_has_no_parts),
         cmocka_unit_test(a_collectd_counter_never_falls),
         cmocka_unit_test(collectd_names_stay_apart),
