@@ -136,6 +136,27 @@ const struct frame *json_read_frame(struct json_reader *reader, const char *text
     return frame;
 }
 
+/* Only in a whole line as we write it does all else come first. A key's quotes cannot be in a text.
+ */
+const struct frame *json_read_overall(struct json_reader *reader, const char *text, size_t length,
+                                      struct error *err)
+{
+    static const char rest[] = "},\"idle\":{";
+    static const char end[] = "]}";
+    const char *cut = memmem(text, length, rest, strlen(rest));
+    const struct frame *frame = NULL;
+    struct buffer start = {0};
+
+    if (cut && memcmp(text + length - strlen(end), end, strlen(end)) == 0 &&
+        memmem(text, (size_t)(cut - text), "},\"all\":{", strlen("},\"all\":{"))) {
+        buffer_add(&start, text, (size_t)(cut - text));
+        buffer_puts(&start, "}}");
+        frame = json_read_frame(reader, start.data, start.length, err);
+        buffer_free(&start);
+    }
+    return frame ? frame : json_read_frame(reader, text, length, err);
+}
+
 static bool read_stamp(const char *text, size_t length, struct frame_stamp *out)
 {
     struct error err;
@@ -143,6 +164,8 @@ static bool read_stamp(const char *text, size_t length, struct frame_stamp *out)
     json_t *root = input_parse(text, length, &err);
 
     out->time_ns = input_time(&in, root, "time", "time_ns");
+    out->seq = input_u64(&in, root, "seq", 0);
+    out->interval_ns = input_time(&in, root, "interval", "interval_ns");
     out->key = input_bool(&in, root, "key", false);
     json_decref(root);
     return !in.failed;

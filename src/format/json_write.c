@@ -1,4 +1,5 @@
-/* The order of the first keys matters to json_peek_frame(): all that it needs precedes "host". */
+/* The order of the first keys matters to json_peek_frame(): all that it needs precedes "host".
+ * Likewise all that json_read_overall() needs precedes "idle". */
 #include "countertop/base/json_emit.h"
 #include "countertop/base/limits.h"
 #include "countertop/format/json.h"

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/clock.h"
+
 struct frame *frame_new(const struct schema *schema)
 {
     struct arena arena = {0};
@@ -50,6 +52,17 @@ void frame_unref(const struct frame *frame)
     frame_unref(owned->basis);
     schema_unref(owned->schema);
     arena_free(&owned->arena);
+}
+
+/* Frames that another program made may have no numbers. */
+bool seq_follows(uint64_t seq, uint64_t before)
+{
+    return seq == before + 1 || (!seq && !before);
+}
+
+bool frame_was_cut_short(const struct frame *frame)
+{
+    return frame->interval_ns < MIN(frame->schema->delay_ns / 2, 50 * NS_PER_MS);
 }
 
 bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,

@@ -129,6 +129,10 @@ const struct option_spec option_table[] = {
            .help = "Play this many times as fast as it was logged"),
     OPTION(0, "at", "TIME", TEXT, at, ON(REPLAY),
            .help = "Start at this time of the log"),
+    OPTION(0, "from", "TIME", TEXT, from, ON(REPLAY),
+           .help = "Leave out the frames before this time; with --totals, sum the rest"),
+    OPTION(0, "to", "TIME", TEXT, to, ON(REPLAY),
+           .help = "Leave out the frames after this time"),
 #undef SECTION
 #define SECTION "Service"
     OPTION(0, "socket", "PATH", PATH, socket, COUNTING | ON(ATTACH) | ON(CTL),

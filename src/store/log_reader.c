@@ -8,7 +8,6 @@
 
 #include "countertop/format/json.h"
 #include "countertop/format/splitter.h"
-#include "store/log_search.h"
 
 enum {
     MAX_NOTICES = 10,
@@ -36,6 +35,7 @@ struct log_reader {
     struct json_reader *json;
     bool lines_unknown; /* after a seek */
     bool has_frames;
+    uint64_t position;
     uint64_t skipped;
     struct error first_fault;
     const struct frame *waiting; /* behind the notice about what preceded it */
@@ -154,6 +154,7 @@ static void take_record(struct log_reader *reader, const struct record *record, 
         return;
     }
     reader->waiting = frame;
+    reader->position = record->position;
     if (!reader->has_frames && reader->skipped == 1) {
         give_notice(reader, &reader->first_fault, out);
     } else if (!reader->has_frames && reader->skipped) {
@@ -191,13 +192,16 @@ void log_reader_next(struct log_reader *reader, struct update *out)
     }
 }
 
-bool log_reader_seek(struct log_reader *reader, uint64_t time_ns, struct error *err)
+uint64_t log_reader_position(const struct log_reader *reader)
 {
-    uint64_t position = 0;
-    bool found = !time_ns || log_find(reader->fd, reader->name, time_ns, &position, err);
+    return reader->position;
+}
 
-    if (found && lseek(reader->fd, (off_t)position, SEEK_SET) < 0)
-        found = error_system(err, errno, "cannot seek in %s", reader->name);
+bool log_reader_seek(struct log_reader *reader, uint64_t position, struct error *err)
+{
+    const bool found = lseek(reader->fd, (off_t)position, SEEK_SET) >= 0 ||
+                       error_system(err, errno, "cannot seek in %s", reader->name);
+
     frame_unref(reader->waiting);
     splitter_restart(&reader->splitter, position);
     json_reader_restart(reader->json);
@@ -212,24 +216,4 @@ bool log_reader_seek(struct log_reader *reader, uint64_t time_ns, struct error *
     if (!found)
         end_with(reader, err);
     return found;
-}
-
-bool log_reader_span(struct log_reader *reader, uint64_t *first_ns, uint64_t *last_ns,
-                     struct error *err)
-{
-    struct update update;
-
-    do
-        log_reader_next(reader, &update);
-    while (update.kind != UPDATE_FRAME && update.kind != UPDATE_END);
-    if (update.kind == UPDATE_END) {
-        *err = update.message;
-        return false;
-    }
-    *first_ns = update.frame->time_ns;
-    frame_unref(update.frame);
-    if (!log_last_time(reader->fd, reader->name, last_ns, err))
-        return false;
-    *last_ns = MAX(*last_ns, *first_ns);
-    return log_reader_seek(reader, 0, err);
 }

@@ -13,13 +13,13 @@ enum {
 static struct readout time_status(const struct view *view)
 {
     const struct view_settings *settings = &view->settings;
-    const uint64_t now = view->frame->time_ns;
-    const uint64_t newest = view_newest_frame(view)->time_ns;
+    const uint64_t now = frame_moment(view->frame);
+    const uint64_t newest = frame_moment(view_newest_frame(view));
 
     if (settings->recording) {
-        const uint64_t length =
-            settings->last_time_ns - MIN(settings->first_time_ns, settings->last_time_ns);
-        const uint64_t played = now - MIN(settings->first_time_ns, now);
+        const struct range range = eras_range(settings->eras);
+        const uint64_t length = range.last_ns - range.first_ns;
+        const uint64_t played = now - MIN(range.first_ns, now);
 
         return readout_printf(view->paused ? STYLE_ALERT : STYLE_OK, "%s %gx %.0f%%",
                               view->paused ? "PAUSED" : "playing", settings->speed,

@@ -18,6 +18,7 @@ struct kept {
 struct history {
     VECTOR(struct kept) frames;
     uint64_t first;
+    struct eras eras;
     size_t bytes, max_bytes;
     struct ledger *departed; /* the frames of the oldest run that have left; NULL for none */
     bool oldest_in_departed; /* it has followed the oldest frame too, which someone looked at */
@@ -42,6 +43,7 @@ void history_free(struct history *history)
     history_clear(history);
     VECTOR_FREE(&history->frames);
     VECTOR_FREE(&history->exits);
+    eras_free(&history->eras);
     ledger_free(history->reader);
     free(history);
 }
@@ -72,6 +74,7 @@ void history_clear(struct history *history)
     drop_oldest(history, history->frames.count);
     forget_departed(history);
     history->read_to = 0;
+    history->eras.list.count = 0;
 }
 
 /* The length of the oldest run; 0 if it has not ended yet. */
@@ -162,7 +165,7 @@ static bool is_enough_from(const struct history *history, size_t index)
 {
     const struct frame *oldest = history->frames.items[index].frame;
     const struct frame *newest = history->frames.items[history->frames.count - 1].frame;
-    const uint64_t span_ns = newest->time_ns - oldest->time_ns;
+    const uint64_t span_ns = frame_moment(newest) - frame_moment(oldest);
 
     return history->frames.count - index >= HISTORY_FRAMES &&
            span_ns / (HISTORY_FRAMES - 1) >= newest->schema->delay_ns;
@@ -181,18 +184,49 @@ static bool trim(struct history *history)
     return true;
 }
 
+/* A new reference to the frame, in its era. */
+static const struct frame *place_in_time(struct eras *eras, const struct frame *frame)
+{
+    if (!eras_add(eras, frame->time_ns, frame->time_ns))
+        return NULL;
+
+    struct era *era = &eras->list.items[eras->list.count - 1];
+    if (frame->shift_ns)
+        era->shift_ns = frame->shift_ns;
+    return frame_shifted(frame_ref(frame), era->shift_ns);
+}
+
+static void trim_eras(struct eras *eras, const struct frame *oldest)
+{
+    const size_t gone = (size_t)(eras_find(eras, frame_moment(oldest)) - eras->list.items);
+
+    eras->list.count -= gone;
+    memmove(eras->list.items, eras->list.items + gone, eras->list.count * sizeof(struct era));
+    eras->list.items[0].first_ns = oldest->time_ns;
+}
+
 bool history_add(struct history *history, const struct frame *frame)
 {
     const struct frame *last = history_at(history, history_end(history) - 1);
     size_t bytes = last && last->schema == frame->schema ? 0 : frame->schema->arena.bytes;
 
+    frame = place_in_time(&history->eras, frame);
     for (const struct frame *part = frame; part; part = part->basis)
         bytes += part->arena.bytes;
-    if (!VECTOR_PUSH(&history->frames, (struct kept){frame, bytes}))
+    if (!frame || !VECTOR_PUSH(&history->frames, (struct kept){frame, bytes})) {
+        frame_unref(frame);
         return false;
-    frame_ref(frame);
+    }
     history->bytes += bytes;
-    return trim(history);
+
+    const bool ok = trim(history);
+    trim_eras(&history->eras, history->frames.items[0].frame);
+    return ok;
+}
+
+const struct eras *history_eras(const struct history *history)
+{
+    return &history->eras;
 }
 
 uint64_t history_first(const struct history *history)
@@ -212,10 +246,10 @@ const struct frame *history_at(const struct history *history, uint64_t position)
     return history->frames.items[position - history->first].frame;
 }
 
-uint64_t history_find(const struct history *history, uint64_t time_ns)
+uint64_t history_find(const struct history *history, uint64_t moment_ns)
 {
     for (size_t i = history->frames.count; i--;)
-        if (history->frames.items[i].frame->time_ns <= time_ns)
+        if (frame_moment(history->frames.items[i].frame) <= moment_ns)
             return history->first + i;
     return history->first;
 }

@@ -29,6 +29,20 @@ const struct frame *view_newest_frame(const struct view *view)
     return newest ? newest : view->frame;
 }
 
+const struct eras *view_eras(const struct view *view)
+{
+    return view->settings.recording ? view->settings.eras : history_eras(view->history);
+}
+
+struct request view_seek(struct view *view, uint64_t moment_ns)
+{
+    view->paused = true;
+    if (view->settings.recording)
+        return (struct request){.kind = REQUEST_SEEK, .moment_ns = moment_ns};
+    view_go_to(view, history_find(view->history, moment_ns));
+    return NO_REQUEST;
+}
+
 const struct frame *view_whole_frame(struct view *view)
 {
     if (view->frame && !view->whole)

@@ -1,6 +1,5 @@
 #include "view/series.h"
 
-#include "countertop/base/clock.h"
 #include "countertop/base/hashmap.h"
 
 const struct listing_key *series_subject(struct view *view)
@@ -98,11 +97,6 @@ struct stretch series_stretch(struct view *view, int points)
     return (struct stretch){MIN(first, end), end};
 }
 
-static bool was_cut_short(const struct frame *frame)
-{
-    return frame->interval_ns < MIN(frame->schema->delay_ns / 2, 50 * NS_PER_MS);
-}
-
 bool series_peak(struct view *view, struct stretch stretch, uint64_t *position)
 {
     bool found = false;
@@ -115,7 +109,7 @@ bool series_peak(struct view *view, struct stretch stretch, uint64_t *position)
         if (!quality_has_value(value.quality))
             continue;
 
-        const bool whole = !was_cut_short(history_at(view->history, at));
+        const bool whole = !frame_was_cut_short(history_at(view->history, at));
         if (!found || whole > found_whole || (whole == found_whole && value.number > peak)) {
             found = true;
             found_whole = whole;

@@ -111,6 +111,10 @@ bool view_prepare(struct view *view);
 void view_invalidate(struct view *view);
 
 const struct frame *view_newest_frame(const struct view *view);
+/* Of the recording, or else of the history. */
+const struct eras *view_eras(const struct view *view);
+/* Pauses at the last frame by that moment. */
+struct request view_seek(struct view *view, uint64_t moment_ns);
 bool view_has_threads(const struct view *view);
 /* The page, or the overlay that hides it. */
 const struct page *view_front(const struct view *view);

@@ -7,8 +7,7 @@
 
 #include "countertop/format/json.h"
 #include "countertop/format/writer.h"
-#include "countertop/store/log_reader.h"
-#include "store/log_search.h"
+#include "countertop/store/archive.h"
 
 static const char *const formats[] = {"text", "json", "csv", "prometheus", "collectd"};
 
@@ -40,7 +39,7 @@ static void check_round_trip(const struct frame *frame)
         buffer_free(&lines[i]);
 }
 
-static void convert(struct log_reader *reader, size_t choice)
+static void convert(struct archive *archive, size_t choice)
 {
     const struct format_settings settings = {
         .group_by = (enum thread_grouping)(choice / 5 % THREAD_GROUPING_COUNT),
@@ -55,7 +54,7 @@ static void convert(struct log_reader *reader, size_t choice)
     struct error err;
 
     do {
-        log_reader_next(reader, &update);
+        archive_next(archive, &update);
         if (update.kind != UPDATE_FRAME)
             continue;
         check_round_trip(update.frame);
@@ -72,15 +71,23 @@ static void convert(struct log_reader *reader, size_t choice)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const int fd = memfd_create("log", 0);
-    struct log_reader *reader = log_reader_new(fd, "log");
+    struct survey_bin bins[4];
+    struct survey survey = {
+        .column = "%CPU", .step_ns = 1 + size, .bins = bins, .count = COUNT_OF(bins)};
     struct error err;
-    uint64_t last_ns;
 
-    if (write(fd, data, size) != (ssize_t)size || !log_last_time(fd, "log", &last_ns, &err) ||
-        !log_reader_seek(reader, size % 3 ? 0 : last_ns, &err))
+    if (pwrite(fd, data, size, 0) != (ssize_t)size)
         abort();
-    convert(reader, size);
-    log_reader_free(reader);
+
+    struct archive *archive = archive_open(fd, "log", &err);
+    if (archive) {
+        survey.first_ns = eras_range(archive_eras(archive)).first_ns;
+        archive_survey(archive, &survey, UINT64_MAX, &err);
+        if (!archive_seek(archive, size % 3 ? 0 : UINT64_MAX, &err))
+            abort();
+        convert(archive, size);
+    }
+    archive_close(archive);
     close(fd);
     return 0;
 }

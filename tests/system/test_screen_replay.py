@@ -1,29 +1,15 @@
 """Logs, snapshots and pipes on the screen."""
 
-import json
 import shlex
 
 import harness
+import past
 import screens
 from screens import matches
 
-START = 1772373600  # 2026-03-01 14:00:00 UTC
-
 
 def made_up_log(frames):
-    """A frame a second, in which thread `tick` has as many faults as the frame's number."""
-    def frame(seq):
-        row = {"busy_ns": 1000, "counts": {"faults": {
-            "delta": seq, "total": seq * (seq + 1) // 2, "raw": seq,
-            "enabled_ns": 10**9, "running_ns": 10**9}}}
-        return json.dumps({
-            "version": 1, "seq": seq, "time": START + seq, "interval": 1.0, "key": seq % 60 == 1,
-            "host": "db7", "engine": "bpf", "scope": "system",
-            "events": [{"name": "faults", "state": "enabled", "unit": ""}],
-            "all": row, "cpus": [{"cpu": 0, "online": True} | row],
-            "threads": [{"tid": 7, "pid": 7, "start": 1, "comm": "tick", "cpu": 0} | row]}) + "\n"
-
-    return harness.tree({"log": "".join(map(frame, range(1, frames + 1)))}) / "log"
+    return past.log_of(past.steady(frames))
 
 
 def at_frame(seq):
@@ -47,6 +33,15 @@ class Recording(screens.TestCase):
         terminal.wait_for(matches(r"(?i)select a counter"))
         terminal.keys("q")
         self.assertEqual(terminal.wait(), 0)
+
+    def test_steps_and_jumps_keep_their_place_where_the_clock_was_set_back(self):
+        terminal = self.replay(past.log_of(past.set_back(900, after=500, seconds=300)),
+                               "--at", "14:09:00")
+        for keys, clock, seq in (("", "09:00", 840), ("j14:05\r", "05:00", 600),
+                                 ("{" * 9, "03:30", 510), ("{", "08:20", 500),
+                                 ("j14:05\r", "05:00", 300), ("jend\r", "10:00", 900)):
+            terminal.type(keys)
+            terminal.wait_for(matches(rf"14:{clock}  PAUSED(.*\n)+ +7 tick .* {seq}\b"))
 
     def test_it_plays_at_the_chosen_speed_and_stops_at_the_end(self):
         terminal = self.replay(made_up_log(200), "--speed", 0.125)

@@ -36,8 +36,14 @@ void json_reader_restart(struct json_reader *reader);
 const struct frame *json_read_frame(struct json_reader *reader, const char *text, size_t length,
                                     struct error *err);
 
+/* The same with no row but `all`, at a cost that does not grow with the threads. */
+const struct frame *json_read_overall(struct json_reader *reader, const char *text, size_t length,
+                                      struct error *err);
+
 struct frame_stamp {
+    uint64_t seq;
     uint64_t time_ns;
+    uint64_t interval_ns;
     bool key;
 };
 

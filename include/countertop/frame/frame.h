@@ -91,6 +91,7 @@ struct frame {
     uint64_t seq;     /* from 1 */
     uint64_t time_ns; /* wall time at the end of the interval */
     uint64_t interval_ns;
+    uint64_t shift_ns; /* set by whoever reads it back: see eras.h */
     bool key;
     bool hotplug; /* from the first CPU change until all counters are reset */
     struct self_cost self;
@@ -119,6 +120,11 @@ struct frame *frame_borrow(const struct frame *frame);
 const struct frame *frame_ref(const struct frame *frame);
 /* Accepts NULL. */
 void frame_unref(const struct frame *frame);
+
+/* Whether nothing is missing between the frames of these numbers. */
+bool seq_follows(uint64_t seq, uint64_t before);
+/* By a key or a command, so that its rates say little. */
+bool frame_was_cut_short(const struct frame *frame);
 
 enum row_shape {
     ROW_NARROW,

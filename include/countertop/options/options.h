@@ -96,6 +96,8 @@ struct options {
 
     double speed;
     const char *at;
+    const char *from;
+    const char *to;
 
     const char *socket;
     const char *group;

@@ -18,10 +18,8 @@ void log_reader_free(struct log_reader *reader);
  */
 void log_reader_next(struct log_reader *reader, struct update *out);
 
-/* For a regular file. The next frame is the last key frame at or before that time, or the first. */
-bool log_reader_seek(struct log_reader *reader, uint64_t time_ns, struct error *err);
+/* The byte at which the latest frame begins. */
+uint64_t log_reader_position(const struct log_reader *reader);
 
-/* For a regular file that has not been read yet: the times of its first and last frames. Refuses a
- * file that is no log. */
-bool log_reader_span(struct log_reader *reader, uint64_t *first_ns, uint64_t *last_ns,
-                     struct error *err);
+/* For a regular file: goes to a frame that begins there, and takes it for a key frame. */
+bool log_reader_seek(struct log_reader *reader, uint64_t position, struct error *err);

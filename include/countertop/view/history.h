@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "countertop/frame/frame.h"
+#include "countertop/frame/eras.h"
 
 enum {
     HISTORY_FRAMES = 300 /* at least so many, and so many delays, if the cap allows */
@@ -30,8 +30,12 @@ uint64_t history_end(const struct history *history);
 /* NULL if there is none. */
 const struct frame *history_at(const struct history *history, uint64_t position);
 
-/* The last frame at or before that time, else the first. */
-uint64_t history_find(const struct history *history, uint64_t time_ns);
+/* Of its frames, of which there must be one. A frame that comes without a shift gets that of its
+ * era. */
+const struct eras *history_eras(const struct history *history);
+
+/* The last frame at or before that moment, else the first. */
+uint64_t history_find(const struct history *history, uint64_t moment_ns);
 
 /* The frame with the totals of its resting threads: a new reference, or NULL if there is no such
  * frame or memory runs out. Only this call does work for threads that did not run. */

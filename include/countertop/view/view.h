@@ -7,6 +7,7 @@
 
 #include "countertop/frame/command.h"
 #include "countertop/frame/listing.h"
+#include "countertop/frame/survey.h"
 #include "countertop/view/grid.h"
 #include "countertop/view/history.h"
 #include "countertop/view/keys.h"
@@ -15,11 +16,11 @@ struct view;
 
 /* Its texts are borrowed for the life of the view. */
 struct view_settings {
-    const char *label; /* where the frames come from; "" for this machine */
-    bool local;        /* the threads are on this machine, and counters can be added */
-    bool recording;    /* frames come when they are asked for */
-    uint64_t first_time_ns, last_time_ns; /* of a recording */
-    double speed;                         /* likewise */
+    const char *label;       /* where the frames come from; "" for this machine */
+    bool local;              /* the threads are on this machine, and counters can be added */
+    bool recording;          /* frames come when they are asked for */
+    const struct eras *eras; /* of a recording */
+    double speed;            /* likewise */
     size_t history_bytes;
 
     enum thread_grouping thread_grouping;
@@ -56,7 +57,7 @@ struct request {
     const char *event; /* to sample; NULL for time */
     int32_t pid, tid;
     int steps;
-    uint64_t time_ns;
+    uint64_t moment_ns;
 };
 
 /* NULL when memory runs out. */

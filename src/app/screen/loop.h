@@ -56,4 +56,4 @@ void screen_tend_profile(struct screen *screen, bool readable);
 void player_start(struct screen *screen);
 uint64_t player_play(struct screen *screen);
 void player_step(struct screen *screen, int steps);
-void player_seek(struct screen *screen, uint64_t time_ns);
+void player_seek(struct screen *screen, uint64_t moment_ns);

@@ -1,7 +1,6 @@
 /* Plays a recording at its own pace, and fetches the frames that the history lacks. */
 #include "app/screen/loop.h"
 #include "countertop/base/clock.h"
-#include "countertop/view/moment.h"
 
 enum {
     LEAD_IN_FRAMES = 60, /* read before a frame that is jumped to, for its graph */
@@ -45,8 +44,8 @@ static bool advance(struct screen *screen)
     return true;
 }
 
-/* Starts the history afresh, so that it ends at that time. */
-static void reload(struct screen *screen, uint64_t time_ns)
+/* Starts the history afresh, so that it ends at that moment. */
+static void reload(struct screen *screen, uint64_t moment_ns)
 {
     struct history *history = view_history(screen->view);
     const struct frame *known = view_frame(screen->view) ? view_frame(screen->view) : peek(screen);
@@ -54,7 +53,7 @@ static void reload(struct screen *screen, uint64_t time_ns)
         known ? LEAD_IN_FRAMES * MAX(known->schema->delay_ns, known->interval_ns) : 0;
     struct error err;
 
-    if (!screen->source->ops->seek(screen->source, time_ns - MIN(lead_in + 1, time_ns), &err)) {
+    if (!screen->source->ops->seek(screen->source, moment_ns - MIN(lead_in + 1, moment_ns), &err)) {
         view_error(screen->view, &err);
         return;
     }
@@ -64,15 +63,15 @@ static void reload(struct screen *screen, uint64_t time_ns)
     if (!peek(screen))
         return;
     history_clear(history);
-    while (fetch(screen) && peek(screen) && screen->upcoming->time_ns <= time_ns)
+    while (fetch(screen) && peek(screen) && frame_moment(screen->upcoming) <= moment_ns)
         continue;
     view_go_to(screen->view, history_end(history) - 1);
 }
 
-void player_seek(struct screen *screen, uint64_t time_ns)
+void player_seek(struct screen *screen, uint64_t moment_ns)
 {
     view_set_paused(screen->view, true);
-    reload(screen, time_ns);
+    reload(screen, moment_ns);
 }
 
 void player_step(struct screen *screen, int steps)
@@ -85,7 +84,7 @@ void player_step(struct screen *screen, int steps)
         view_message(view, "This is the last frame");
     if (steps >= 0)
         return;
-    reload(screen, view_frame(view)->time_ns);
+    reload(screen, frame_moment(view_frame(view)));
 
     const uint64_t kept = view_position(view) - history_first(view_history(view));
     if (!kept)
@@ -95,17 +94,10 @@ void player_step(struct screen *screen, int steps)
 
 void player_start(struct screen *screen)
 {
-    const struct source *source = screen->source;
-    const char *at = screen->options->at;
-    struct error err;
-    uint64_t time_ns;
-
-    if (!at)
-        fetch(screen);
-    else if (moment_parse(at, source->first_time_ns, 0, source->last_time_ns, &time_ns, &err))
-        player_seek(screen, time_ns);
+    if (screen->source->start_ns)
+        player_seek(screen, screen->source->start_ns);
     else
-        screen_fail(screen, &err);
+        fetch(screen);
 }
 
 /* How long the next frame took, at the present speed; NEVER at the end. */

@@ -150,7 +150,7 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         player_step(screen, request->steps);
         break;
     case REQUEST_SEEK:
-        player_seek(screen, request->time_ns);
+        player_seek(screen, request->moment_ns);
         break;
     }
     screen_tend_profile(screen, false);

@@ -11,6 +11,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/base/signals.h"
+#include "countertop/store/archive.h"
 
 enum {
     DEFAULT_HISTORY_MIB = 128,
@@ -215,8 +216,7 @@ static struct view *open_view(const struct source *source, const struct options 
         .label = source->label ? source->label : "",
         .local = source->resolver,
         .recording = source->ops->seek,
-        .first_time_ns = source->first_time_ns,
-        .last_time_ns = source->last_time_ns,
+        .eras = source->archive ? archive_eras(source->archive) : NULL,
         .speed = options->speed,
         .history_bytes = (options->history_mib ? options->history_mib : DEFAULT_HISTORY_MIB) << 20,
         .thread_grouping = options->group_by,

@@ -19,9 +19,9 @@ struct source_ops {
      * source takes COMMAND_FINISH: send it and read on to the end, so that files are complete. */
     bool (*command)(struct source *source, const struct command *command, struct error *err);
 
-    /* Recordings only, else NULL. The next frame is the last key frame at or before that time, or
-     * the first there is. It also works after UPDATE_END. */
-    bool (*seek)(struct source *source, uint64_t time_ns, struct error *err);
+    /* Recordings only, else NULL. The next frame is the last key frame at or before that moment,
+     * or the first there is. It also works after UPDATE_END. */
+    bool (*seek)(struct source *source, uint64_t moment_ns, struct error *err);
 
     /* Frees what the source holds. Returns the exit status of the command that it ran; else 0. */
     int (*close)(struct source *source);
@@ -38,7 +38,7 @@ struct source {
     /* Live sources only, else NULL: the threads are on this machine, and events can be added. */
     struct resolver *resolver;
 
-    /* Recordings only: the times of the first and the last frame. */
-    uint64_t first_time_ns;
-    uint64_t last_time_ns;
+    /* Recordings only, else NULL: for their times and their survey. Frames come through `ops`. */
+    struct archive *archive;
+    uint64_t start_ns; /* the moment that --at names, or 0 */
 };

@@ -7,19 +7,20 @@
 
 #include "app/messages.h"
 #include "app/present.h"
+#include "app/sources/past.h"
 #include "app/sources/tee.h"
 #include "app/subcommands/subcommands.h"
 #include "countertop/base/file.h"
 #include "countertop/frame/ledger.h"
 #include "countertop/store/log_reader.h"
-#include "countertop/view/moment.h"
 
 struct replay {
     struct source source;
     int fd;
     const char *name;
     struct buffer label;
-    struct log_reader *reader;
+    struct log_reader *pipe; /* if the source has no archive */
+    const struct frame *sum; /* of a range: the only frame, if that was asked for */
     bool finished;
     const struct frame *ahead[2]; /* read while looking for --at, and to be given first */
 };
@@ -35,14 +36,19 @@ static void replay_next(struct source *source, struct update *out)
 
     if (replay->finished) {
         *out = (struct update){.kind = UPDATE_END};
+    } else if (replay->sum) {
+        *out = (struct update){.kind = UPDATE_FRAME, .frame = frame_ref(replay->sum)};
+        replay->finished = true;
     } else if (replay->ahead[0]) {
         *out = (struct update){.kind = UPDATE_FRAME, .frame = replay->ahead[0]};
         replay->ahead[0] = replay->ahead[1];
         replay->ahead[1] = NULL;
+    } else if (replay->pipe) {
+        log_reader_next(replay->pipe, out);
     } else {
         do
-            log_reader_next(replay->reader, out);
-        while (out->kind == UPDATE_NONE && source->ops->seek);
+            archive_next(source->archive, out);
+        while (out->kind == UPDATE_NONE);
     }
 }
 
@@ -54,12 +60,12 @@ static bool replay_command(struct source *source, const struct command *command,
     return true;
 }
 
-static bool replay_seek(struct source *source, uint64_t time_ns, struct error *err)
+static bool replay_seek(struct source *source, uint64_t moment_ns, struct error *err)
 {
     struct replay *replay = replay_of(source);
 
     replay->finished = false;
-    return log_reader_seek(replay->reader, time_ns, err);
+    return archive_seek(source->archive, moment_ns, err);
 }
 
 static int replay_close(struct source *source)
@@ -68,7 +74,9 @@ static int replay_close(struct source *source)
 
     frame_unref(replay->ahead[0]);
     frame_unref(replay->ahead[1]);
-    log_reader_free(replay->reader);
+    frame_unref(replay->sum);
+    log_reader_free(replay->pipe);
+    archive_close(source->archive);
     buffer_free(&replay->label);
     file_close(&replay->fd);
     return 0;
@@ -105,15 +113,15 @@ static bool open_reader(struct replay *replay, struct error *err)
 {
     const bool recording = is_recording(replay->fd);
 
-    replay->reader = log_reader_new(replay->fd, replay->name);
     buffer_printf(&replay->label, "%s %s", recording ? "replay of" : "frames from", replay->name);
-    if (!replay->reader || replay->label.failed)
+    if (replay->label.failed)
         return error_no_memory(err);
     replay->source.ops = recording ? &file_ops : &pipe_ops;
     replay->source.fd = recording ? -1 : replay->fd;
     replay->source.label = replay->label.data;
-    return !recording || log_reader_span(replay->reader, &replay->source.first_time_ns,
-                                         &replay->source.last_time_ns, err);
+    if (recording)
+        return (replay->source.archive = archive_open(replay->fd, replay->name, err));
+    return (replay->pipe = log_reader_new(replay->fd, replay->name)) || error_no_memory(err);
 }
 
 /* NULL at the end, which the reader will give again. */
@@ -121,23 +129,24 @@ static const struct frame *read_frame(struct replay *replay)
 {
     struct update update;
 
-    for (log_reader_next(replay->reader, &update);
+    for (archive_next(replay->source.archive, &update);
          update.kind != UPDATE_FRAME && update.kind != UPDATE_END;
-         log_reader_next(replay->reader, &update))
+         archive_next(replay->source.archive, &update))
         if (update.kind == UPDATE_NOTICE)
             report_warning("%s", update.message.cause);
     return update.frame;
 }
 
-/* Reads on from a key frame to the last frame by that time, and makes that one a key frame too. */
-static bool skip_to(struct replay *replay, uint64_t time_ns, struct error *err)
+/* Reads on from a key frame to the last frame by that moment, and makes that one a key frame too.
+ */
+static bool skip_to(struct replay *replay, uint64_t moment_ns, struct error *err)
 {
     struct ledger *ledger = ledger_new();
     const struct frame *last = NULL;
     const struct frame *next = read_frame(replay);
     bool whole = ledger;
 
-    while (whole && next && (!last || next->time_ns <= time_ns)) {
+    while (whole && next && (!last || frame_moment(next) <= moment_ns)) {
         frame_unref(last);
         last = next;
         whole = ledger_follow(ledger, last);
@@ -153,22 +162,34 @@ static bool skip_to(struct replay *replay, uint64_t time_ns, struct error *err)
     return whole || error_no_memory(err);
 }
 
+static bool sums_a_range(const struct options *options)
+{
+    return (options->from || options->to) && options->totals && option_was_typed(options, "totals");
+}
+
 /* The screen goes to --at by itself, since it can also go back from there. */
 static bool go_to_start(struct replay *replay, const struct options *options, struct error *err)
 {
-    const struct source *source = &replay->source;
-    uint64_t start_ns;
+    struct source *source = &replay->source;
+    struct archive *archive = source->archive;
+    const char *needy = options->from ? "--from" : options->to ? "--to" : "--at";
 
-    if (!options->at)
+    if (!options->at && !options->from && !options->to)
         return true;
-    if (!source->ops->seek) {
-        error_usage(err, "--at needs a file, and %s is not one", replay->name);
+    if (!archive) {
+        error_usage(err, "%s needs a file, and %s is not one", needy, replay->name);
         return error_remedy(err, "save the frames first");
     }
-    if (!moment_parse(options->at, source->first_time_ns, 0, source->last_time_ns, &start_ns, err))
+    if (!past_confine(archive, replay->fd, options->from, options->to, err))
+        return false;
+    if (sums_a_range(options))
+        return (replay->sum = past_sum(archive, err));
+    if (!options->at)
+        return true;
+    if (!moment_parse(options->at, past_context(archive, replay->fd), &source->start_ns, err))
         return error_context(err, "--at");
     return screen_wanted(options) ||
-           (log_reader_seek(replay->reader, start_ns, err) && skip_to(replay, start_ns, err));
+           (archive_seek(archive, source->start_ns, err) && skip_to(replay, source->start_ns, err));
 }
 
 static bool check_options(const struct options *options, const char *path, struct error *err)
@@ -180,6 +201,10 @@ static bool check_options(const struct options *options, const char *path, struc
         file_is_same(input, "/dev/stdout")) {
         error_usage(err, "the output would go into %s, which is being replayed", path);
         return error_remedy(err, "write to another file");
+    }
+    if (options->at && sums_a_range(options)) {
+        error_usage(err, "--totals makes one frame of the range, so --at has nowhere to go");
+        return error_remedy(err, "leave out one of the two");
     }
     return present_check(options, err);
 }

@@ -18,24 +18,15 @@ static void draw(struct view *view, struct grid *grid, const struct layout *layo
 
 static struct request jump(struct view *view, const char *text)
 {
-    const struct view_settings *settings = &view->settings;
-    const struct frame *oldest = history_at(view->history, history_first(view->history));
-    const uint64_t first =
-        settings->recording || !oldest ? settings->first_time_ns : oldest->time_ns;
-    const uint64_t last =
-        settings->recording ? settings->last_time_ns : view_newest_frame(view)->time_ns;
+    const struct moment_context context = {view_eras(view), frame_moment(view->frame), false};
     struct error err;
-    uint64_t time_ns;
+    uint64_t moment_ns;
 
-    if (!moment_parse(text, first, view->frame->time_ns, last, &time_ns, &err)) {
+    if (!moment_parse(text, context, &moment_ns, &err)) {
         view_error(view, &err);
         return NO_REQUEST;
     }
-    view->paused = true;
-    if (settings->recording)
-        return (struct request){.kind = REQUEST_SEEK, .time_ns = time_ns};
-    view_go_to(view, history_find(view->history, time_ns));
-    return NO_REQUEST;
+    return view_seek(view, moment_ns);
 }
 
 static struct request type(struct view *view, uint32_t key)

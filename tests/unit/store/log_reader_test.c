@@ -4,6 +4,7 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
+#include "countertop/store/archive.h"
 #include "countertop/store/log_reader.h"
 #include "store/log_search.h"
 #include "support/unit.h"
@@ -133,11 +134,11 @@ static void write_log(struct prng *prng, bool indented, struct buffer *log)
     }
 }
 
-static uint64_t next_seq(struct log_reader *reader)
+static uint64_t next_seq(struct archive *archive)
 {
     struct update update;
 
-    log_reader_next(reader, &update);
+    archive_next(archive, &update);
     assert_int_equal(update.kind, UPDATE_FRAME);
 
     const uint64_t seq = update.frame->seq;
@@ -158,7 +159,7 @@ static void a_seek_finds_the_last_key_frame_by_then(void **state)
         write_log(&prng, indented, &log);
 
         const int fd = open_bytes(log.data, log.length);
-        struct log_reader *reader = log_reader_new(fd, "log");
+        struct archive *archive = archive_open(fd, "log", &err);
         assert_true(log_last_time(fd, "log", &last_ns, &err));
         assert_int_equal(last_ns, (1000 + 2 * (FRAMES - 1)) * NS_PER_SECOND);
         /* Key frames come at multiples of 20 s: try each of those, and the second before. */
@@ -167,10 +168,10 @@ static void a_seek_finds_the_last_key_frame_by_then(void **state)
 
             while (!is_key(want))
                 want--;
-            assert_true(log_reader_seek(reader, (uint64_t)time * NS_PER_SECOND, &err));
-            assert_int_equal(next_seq(reader), want);
+            assert_true(archive_seek(archive, (uint64_t)time * NS_PER_SECOND, &err));
+            assert_int_equal(next_seq(archive), want);
         }
-        log_reader_free(reader);
+        archive_close(archive);
         close(fd);
         buffer_free(&log);
     }

@@ -44,8 +44,12 @@ static void times_are_read_as_people_write_them(void **state)
         {"+s", 0, REFUSED},
         {"25:00", 0, REFUSED},
         {"14:02x", 0, REFUSED},
-        {"+5d", 0, REFUSED},
+        {"+0.25d", 0, 6 * 3600},
+        {"+5w", 0, REFUSED},
     };
+
+    struct era era = {SCENE_START_NS, SCENE_START_NS + LAST * NS_PER_SECOND};
+    const struct eras eras = {{&era, 1}};
 
     (void)state;
     setenv("TZ", "UTC", 1);
@@ -57,8 +61,7 @@ static void times_are_read_as_people_write_them(void **state)
         uint64_t time_ns;
         int got;
 
-        if (moment_parse(cases[i].text, SCENE_START_NS, now, SCENE_START_NS + LAST * NS_PER_SECOND,
-                         &time_ns, &err))
+        if (moment_parse(cases[i].text, (struct moment_context){&eras, now}, &time_ns, &err))
             got = (int)((time_ns - SCENE_START_NS) / NS_PER_SECOND);
         else
             got = strstr(err.remedy, "from 2026-03-01 14:00:00 to 2026-03-02 02:00:00") ? OUTSIDE
