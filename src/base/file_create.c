@@ -106,19 +106,19 @@ static bool judge_name(struct walk *walk, bool *spliced, struct error *err)
 {
     int fd = openat(walk->directory, walk->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    bool fine = true;
+    bool ok = true;
 
     walk->follow = false;
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode)) {
         if (!is_trusted(status.st_uid))
-            fine = refuse_planted(walk, "a symbolic link", status.st_uid, err);
+            ok = refuse_planted(walk, "a symbolic link", status.st_uid, err);
         else if (is_in_procfs(walk->directory))
             walk->follow = true;
         else
-            fine = *spliced = splice_link(walk, fd, err);
+            ok = *spliced = splice_link(walk, fd, err);
     }
     file_close(&fd);
-    return fine;
+    return ok;
 }
 
 static int open_name(const struct walk *walk, int flags, mode_t mode)
@@ -174,16 +174,16 @@ static int open_last_name(const struct walk *walk, enum file_creation creation, 
         flags = O_CREAT | O_APPEND | (S_ISREG(status.st_mode) ? O_RDWR : O_WRONLY);
 
     int fd = open_name(walk, flags, mode);
-    bool fine = fd >= 0 && fstat(fd, &status) == 0;
+    bool ok = fd >= 0 && fstat(fd, &status) == 0;
 
     /* Checked again on what was opened, and only then emptied. */
-    if (!fine)
+    if (!ok)
         cannot_create(walk, errno, err);
     else if (creation != FILE_NEW)
-        fine = check_owner(walk, &status, err);
-    if (fine && creation == FILE_TRUNCATE && S_ISREG(status.st_mode) && ftruncate(fd, 0) != 0)
-        fine = cannot_create(walk, errno, err);
-    if (!fine)
+        ok = check_owner(walk, &status, err);
+    if (ok && creation == FILE_TRUNCATE && S_ISREG(status.st_mode) && ftruncate(fd, 0) != 0)
+        ok = cannot_create(walk, errno, err);
+    if (!ok)
         file_close(&fd);
     return fd;
 }
@@ -213,14 +213,14 @@ static bool write_and_rename(const struct walk *walk, const void *bytes, size_t 
     if (fd < 0)
         return cannot_create(walk, errno, err);
 
-    bool fine = file_write(fd, walk->path, bytes, length, err);
-    if (close(fd) != 0 && fine)
-        fine = cannot_create(walk, errno, err);
-    if (fine && renameat(walk->directory, temporary, walk->directory, walk->name) != 0)
-        fine = cannot_create(walk, errno, err);
-    if (!fine)
+    bool ok = file_write(fd, walk->path, bytes, length, err);
+    if (close(fd) != 0 && ok)
+        ok = cannot_create(walk, errno, err);
+    if (ok && renameat(walk->directory, temporary, walk->directory, walk->name) != 0)
+        ok = cannot_create(walk, errno, err);
+    if (!ok)
         unlinkat(walk->directory, temporary, 0);
-    return fine;
+    return ok;
 }
 
 static bool is_special(const struct walk *walk)
@@ -236,10 +236,10 @@ static bool write_in_place(const struct walk *walk, const void *bytes, size_t le
                            struct error *err)
 {
     int fd = open_last_name(walk, FILE_TRUNCATE, mode, err);
-    const bool fine = fd >= 0 && file_write(fd, walk->path, bytes, length, err);
+    const bool ok = fd >= 0 && file_write(fd, walk->path, bytes, length, err);
 
     file_close(&fd);
-    return fine;
+    return ok;
 }
 
 bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
@@ -247,11 +247,11 @@ bool file_replace(const char *path, const void *bytes, size_t length, mode_t mod
 {
     const struct saved_rights saved = rights_lower();
     struct walk walk;
-    const bool fine =
+    const bool ok =
         walk_to_last_name(&walk, path, err) &&
         (is_special(&walk) ? write_in_place : write_and_rename)(&walk, bytes, length, mode, err);
 
     file_close(&walk.directory);
     rights_restore(saved);
-    return fine;
+    return ok;
 }

@@ -221,21 +221,22 @@ static struct thread_row read_thread(struct decoder *decoder, const json_t *obje
     const int64_t folded = input_id(in, object, "folded", UINT32_MAX);
     struct thread_row thread = {
         .row = read_row(decoder, object, ROW_NARROW),
-        .tid = (int32_t)input_id(in, object, "tid", INT32_MAX),
-        .pid = (int32_t)input_id(in, object, "pid", INT32_MAX),
-        .start_ns = input_u64(in, object, "start", 0),
-        .uid = (uint32_t)input_id(in, object, "uid", UINT32_MAX),
-        .cpu = (int32_t)input_id(in, object, "cpu", MAX_CPUS - 1),
-        .comm = input_text(in, object, "comm", arena),
-        .process = input_text(in, object, input_has(object, "process") ? "process" : "comm", arena),
-        .user = input_text(in, object, "user", arena),
-        .cgroup = input_text(in, object, "cgroup", arena),
-        .exited = input_bool(in, object, "exited", false),
+        .who.tid = (int32_t)input_id(in, object, "tid", INT32_MAX),
+        .who.pid = (int32_t)input_id(in, object, "pid", INT32_MAX),
+        .who.start_ns = input_u64(in, object, "start", 0),
+        .who.uid = (uint32_t)input_id(in, object, "uid", UINT32_MAX),
+        .who.cpu = (int32_t)input_id(in, object, "cpu", MAX_CPUS - 1),
+        .who.comm = input_text(in, object, "comm", arena),
+        .who.process =
+            input_text(in, object, input_has(object, "process") ? "process" : "comm", arena),
+        .who.user = input_text(in, object, "user", arena),
+        .who.cgroup = input_text(in, object, "cgroup", arena),
+        .who.exited = input_bool(in, object, "exited", false),
         .folded = (uint32_t)MAX(folded, 0),
     };
 
-    if (!input_has(object, "user") && thread.uid != (uint32_t)NO_ID)
-        thread.user = arena_printf(arena, "%" PRIu32, thread.uid);
+    if (!input_has(object, "user") && thread.who.uid != (uint32_t)NO_ID)
+        thread.who.user = arena_printf(arena, "%" PRIu32, thread.who.uid);
     read_shares(decoder, object, &thread);
     return thread;
 }

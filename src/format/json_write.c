@@ -164,16 +164,16 @@ static void put_thread(struct buffer *out, const struct frame *frame,
                        const struct thread_row *thread)
 {
     emit_open(out, NULL, '{');
-    put_id(out, "tid", thread->tid);
-    put_id(out, "pid", thread->pid);
-    emit_u64(out, "start", thread->start_ns);
-    put_id(out, "uid", thread->uid == (uint32_t)NO_ID ? NO_ID : (int64_t)thread->uid);
-    emit_text(out, "comm", thread->comm);
-    put_id(out, "cpu", thread->cpu);
-    emit_bool(out, "exited", thread->exited);
-    emit_text(out, "cgroup", thread->cgroup);
-    emit_text(out, "process", thread->process);
-    emit_text(out, "user", thread->user);
+    put_id(out, "tid", thread->who.tid);
+    put_id(out, "pid", thread->who.pid);
+    emit_u64(out, "start", thread->who.start_ns);
+    put_id(out, "uid", thread->who.uid == (uint32_t)NO_ID ? NO_ID : (int64_t)thread->who.uid);
+    emit_text(out, "comm", thread->who.comm);
+    put_id(out, "cpu", thread->who.cpu);
+    emit_bool(out, "exited", thread->who.exited);
+    emit_text(out, "cgroup", thread->who.cgroup);
+    emit_text(out, "process", thread->who.process);
+    emit_text(out, "user", thread->who.user);
     if (thread->folded)
         emit_u64(out, "folded", thread->folded);
     if (thread->by_cpu_count)

@@ -169,7 +169,7 @@ static bool demote(struct series_set *set, const char *name)
 /* Escaped here, so that two names which would look alike are one series and not a duplicate. */
 static const char *name_of(struct series_set *set, const struct thread_row *thread)
 {
-    const char *name = set->kind == SERIES_BY_CGROUP ? thread->cgroup : thread->process;
+    const char *name = set->kind == SERIES_BY_CGROUP ? thread->who.cgroup : thread->who.process;
 
     buffer_clear(&set->name);
     text_escape(&set->name, *name ? name : UNKNOWN_NAME, CHARSET_UTF8);

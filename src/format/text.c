@@ -130,11 +130,11 @@ static void add_place(struct table *table, const struct listing_entry *entry)
 {
     const bool single = entry && entry->id != NO_ID;
 
-    add_id(table, single ? entry->thread->pid : NO_ID);
+    add_id(table, single ? entry->thread->who.pid : NO_ID);
     if (single && entry->thread->by_cpu_count > 1)
         table_add(table, "*");
     else
-        add_id(table, single ? entry->thread->cpu : NO_ID);
+        add_id(table, single ? entry->thread->who.cpu : NO_ID);
 }
 
 static void add_id_headings(struct table *table, const struct subjects *subjects)

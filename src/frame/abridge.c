@@ -65,15 +65,15 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
 {
     const struct frame *frame = draft->basis;
     struct thread_row others = {
-        .tid = NO_ID,
-        .pid = NO_ID,
-        .uid = (uint32_t)NO_ID,
-        .cpu = NO_ID,
-        .comm = other_threads,
-        .process = other_threads,
-        .user = "",
-        .cgroup = "",
-        .exited = true,
+        .who.tid = NO_ID,
+        .who.pid = NO_ID,
+        .who.uid = (uint32_t)NO_ID,
+        .who.cpu = NO_ID,
+        .who.comm = other_threads,
+        .who.process = other_threads,
+        .who.user = "",
+        .who.cgroup = "",
+        .who.exited = true,
     };
     bool others_ran = false;
 
@@ -85,10 +85,11 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
     for (size_t i = 0; i < listing->matched; i++) {
         const struct thread_row *thread = listing->entries[i].thread;
 
-        if (i >= listing->count || (thread->folded && strcmp(thread->comm, other_threads) == 0)) {
+        if (i >= listing->count ||
+            (thread->folded && strcmp(thread->who.comm, other_threads) == 0)) {
             row_add(frame->schema, &others.row, &thread->row);
             others.folded += MAX(thread->folded, 1);
-            others.exited &= thread->exited;
+            others.who.exited &= thread->who.exited;
             others_ran |= ran(frame, thread);
         } else if (ran(frame, thread)) {
             draft->threads[draft->thread_count++] = *thread;

@@ -102,24 +102,45 @@ void count_mark_total_partial(struct count *count)
         count->total_quality = quality_of_sum(count->total_quality, QUALITY_UNKNOWN, count->total);
 }
 
-void count_carry(struct count *now, const struct count *before)
+void count_post(struct count *count, struct balance *balance)
 {
-    const bool starts_anew = before->just_reset && now->quality != QUALITY_ABSENT;
+    const bool starts_anew = balance->just_reset && count->quality != QUALITY_ABSENT;
 
-    now->total = add(before->total, now->delta);
-    now->raw_total = add(before->raw_total, now->raw);
-    now->total_quality = starts_anew
-                             ? now->quality
-                             : quality_of_sum(before->total_quality, now->quality, now->total);
-    now->just_reset = before->just_reset && !starts_anew;
+    count->total = balance->total = add(balance->total, count->delta);
+    count->raw_total = balance->raw_total = add(balance->raw_total, count->raw);
+    count->total_quality = balance->quality =
+        starts_anew ? count->quality
+                    : quality_of_sum(balance->quality, count->quality, balance->total);
+    balance->just_reset &= !starts_anew;
 }
 
 void count_reset(struct count *count)
 {
     count->total = count->raw_total = 0;
-    count->just_reset = true;
     if (quality_has_value(count->total_quality))
         count->total_quality = QUALITY_EXACT;
+}
+
+void balance_reset(struct balance *balance)
+{
+    struct count count = count_of(balance);
+
+    count_reset(&count);
+    *balance = (struct balance){.quality = count.total_quality, .just_reset = true};
+}
+
+struct balance balance_of(const struct count *count)
+{
+    return (struct balance){count->total, count->raw_total, count->total_quality, false};
+}
+
+struct count count_of(const struct balance *balance)
+{
+    return (struct count){
+        .total = balance->total,
+        .raw_total = balance->raw_total,
+        .total_quality = balance->quality,
+    };
 }
 
 double count_coverage(const struct count *count)

@@ -9,7 +9,7 @@
 #define SPACES  " \t\r\n"
 
 enum {
-    MOST_HYPHENS = 6, /* in a name that is written without escapes */
+    MAX_HYPHENS = 6, /* in a name that is written without escapes */
     QUOTED_BYTES = 32,
 };
 
@@ -107,10 +107,10 @@ static bool take_named(struct lexer *lexer, enum operation op, const char *from,
  * most likely one misspelt name. */
 static const char *join_hyphens(const struct lexer *lexer, const char *end)
 {
-    const char *ends[MOST_HYPHENS + 1] = {end};
+    const char *ends[MAX_HYPHENS + 1] = {end};
     size_t count = 0;
 
-    for (; count < MOST_HYPHENS && *ends[count] == '-'; count++) {
+    for (; count < MAX_HYPHENS && *ends[count] == '-'; count++) {
         ends[count + 1] = name_end(ends[count] + 1);
         if (ends[count + 1] == ends[count] + 1)
             break;

@@ -6,7 +6,7 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/base/vector.h"
-#include "countertop/frame/thread_key.h"
+#include "countertop/frame/identity.h"
 
 enum {
     /* Past the first, exited threads lose their process; past the second, their name too. */
@@ -17,29 +17,12 @@ enum {
 
 static const char other_threads[] = "(others)";
 
-/* A count without its interval, at under half the size. */
-struct balance {
-    uint64_t total;
-    uint64_t raw_total;
-    enum quality quality;
-    bool just_reset;
-};
-
 struct account {
-    int32_t tid;
-    int32_t pid;
-    uint64_t start_ns;
-    uint32_t uid;
-    int32_t cpu;
+    struct thread_identity who; /* its texts are in the ledger's pool */
     int32_t socket;
     uint32_t folded;
-    const char *comm; /* these four are in the ledger's pool */
-    const char *process;
-    const char *user;
-    const char *cgroup;
     uint64_t last_round; /* in which it ran */
     uint64_t exit_round;
-    bool exited;
     struct balance balances[]; /* the busy time, then each slot */
 };
 
@@ -59,6 +42,7 @@ struct ledger {
     size_t width;
     uint64_t round;
     size_t audit_position;
+    bool failed; /* a text found no memory */
 };
 
 static void start_maps(struct ledger *ledger, size_t width)
@@ -69,6 +53,7 @@ static void start_maps(struct ledger *ledger, size_t width)
     ledger->folds = (struct hashmap){.key_size = sizeof(struct fold_key), .value_size = size};
     ledger->texts = (struct string_pool){0};
     ledger->width = width;
+    ledger->failed = false;
 }
 
 static void free_maps(struct ledger *ledger)
@@ -108,83 +93,47 @@ static struct account *account_at(const struct ledger *ledger, size_t index)
                : hashmap_value_at(&ledger->folds, index - ledger->threads.count);
 }
 
-static struct count count_of(const struct balance *balance)
-{
-    return (struct count){
-        .total = balance->total,
-        .raw_total = balance->raw_total,
-        .total_quality = balance->quality,
-        .just_reset = balance->just_reset,
-    };
-}
-
-static struct balance balance_of(const struct count *count)
-{
-    return (struct balance){count->total, count->raw_total, count->total_quality,
-                            count->just_reset};
-}
-
-static struct thread_row identity_of(const struct account *account)
+static struct thread_row row_of(const struct account *account)
 {
     return (struct thread_row){
-        .row = {.socket = account->socket, .narrow = true},
-        .tid = account->tid,
-        .pid = account->pid,
-        .start_ns = account->start_ns,
-        .uid = account->uid,
-        .cpu = account->cpu,
-        .comm = account->comm,
-        .process = account->process,
-        .user = account->user,
-        .cgroup = account->cgroup,
-        .exited = account->exited,
-        .folded = account->folded,
-    };
+        {.socket = account->socket, .narrow = true}, account->who, .folded = account->folded};
 }
 
-/* Never leaves `*kept` NULL. */
-static bool keep_text(struct ledger *ledger, const char **kept, const char *text)
+/* `known` is NULL, or a text of the pool that may be the same. */
+static const char *keep_text(struct ledger *ledger, const char *known, const char *text)
 {
-    if (*kept && strcmp(*kept, text) == 0)
-        return true;
+    const char *pooled =
+        known && strcmp(known, text) == 0 ? known : string_pool_intern(&ledger->texts, text);
 
-    const char *pooled = string_pool_intern(&ledger->texts, text);
-    *kept = pooled ? pooled : "";
-    return pooled;
+    ledger->failed |= !pooled;
+    return pooled ?: "";
 }
 
 static bool set_identity(struct ledger *ledger, struct account *account,
                          const struct thread_row *thread)
 {
-    bool kept = keep_text(ledger, &account->comm, thread->comm);
+    const struct thread_identity *now = &thread->who;
+    const struct thread_identity before = account->who;
+    struct thread_identity *kept = &account->who;
 
-    kept &= keep_text(ledger, &account->process, thread->process);
-    kept &= keep_text(ledger, &account->user, thread->user);
-    kept &= keep_text(ledger, &account->cgroup, thread->cgroup);
-    account->tid = thread->tid;
-    account->pid = thread->pid;
-    account->start_ns = thread->start_ns;
-    account->uid = thread->uid;
-    account->cpu = thread->cpu;
+    *kept = *now;
     account->socket = thread->row.socket;
-    account->exited = thread->exited;
-    return kept;
-}
-
-static bool fold_key_of(struct ledger *ledger, const struct thread_row *fold, struct fold_key *key)
-{
-    *key = (struct fold_key){.pid = fold->pid, .uid = fold->uid};
-    return keep_text(ledger, &key->comm, fold->comm) &&
-           keep_text(ledger, &key->cgroup, fold->cgroup);
+    kept->comm = keep_text(ledger, before.comm, now->comm);
+    kept->process = keep_text(ledger, before.process, now->process);
+    kept->user = keep_text(ledger, before.user, now->user);
+    kept->cgroup = keep_text(ledger, before.cgroup, now->cgroup);
+    return !ledger->failed;
 }
 
 /* The fold with exactly this identity. A new one is made only while there are fewer than `limit`.
  */
 static struct account *find_fold(struct ledger *ledger, const struct thread_row *fold, size_t limit)
 {
-    struct fold_key key;
+    const struct fold_key key = {keep_text(ledger, NULL, fold->who.comm),
+                                 keep_text(ledger, NULL, fold->who.cgroup), fold->who.pid,
+                                 fold->who.uid};
 
-    if (!fold_key_of(ledger, fold, &key))
+    if (ledger->failed)
         return NULL;
 
     struct account *account = hashmap_get(&ledger->folds, &key);
@@ -196,27 +145,27 @@ static struct account *find_fold(struct ledger *ledger, const struct thread_row 
 
 static struct account *choose_fold(struct ledger *ledger, const struct account *exited)
 {
-    struct thread_row fold = identity_of(exited);
+    struct thread_row fold = row_of(exited);
     struct account *account = NULL;
 
-    fold.tid = fold.cpu = NO_ID;
-    fold.start_ns = 0;
+    fold.who.tid = fold.who.cpu = NO_ID;
+    fold.who.start_ns = 0;
     fold.row.socket = PLACE_UNKNOWN;
-    fold.exited = true;
-    if (exited->tid != exited->pid)
+    fold.who.exited = true;
+    if (exited->who.tid != exited->who.pid)
         account = find_fold(ledger, &fold, FOLDS_WITH_PROCESS);
     if (account)
         return account;
 
-    fold.pid = NO_ID;
-    fold.process = fold.comm;
+    fold.who.pid = NO_ID;
+    fold.who.process = fold.who.comm;
     account = find_fold(ledger, &fold, FOLDS_WITH_NAME);
     if (account)
         return account;
 
-    fold.comm = fold.process = other_threads;
-    fold.user = fold.cgroup = "";
-    fold.uid = (uint32_t)NO_ID;
+    fold.who.comm = fold.who.process = other_threads;
+    fold.who.user = fold.who.cgroup = "";
+    fold.who.uid = (uint32_t)NO_ID;
     return find_fold(ledger, &fold, SIZE_MAX);
 }
 
@@ -241,9 +190,9 @@ static bool fold_thread(struct ledger *ledger, struct thread_key key)
 
 static bool mark_exited(struct ledger *ledger, struct account *account, struct thread_key key)
 {
-    if (!account->exited && !VECTOR_PUSH(&ledger->leaving, key))
+    if (!account->who.exited && !VECTOR_PUSH(&ledger->leaving, key))
         return false;
-    account->exited = true;
+    account->who.exited = true;
     account->exit_round = ledger->round;
     return true;
 }
@@ -251,7 +200,7 @@ static bool mark_exited(struct ledger *ledger, struct account *account, struct t
 /* The account for a row of a frame, with that row's identity. */
 static struct account *open_account(struct ledger *ledger, const struct thread_row *thread)
 {
-    const struct thread_key key = {thread->start_ns, thread->tid};
+    const struct thread_key key = {thread->who.start_ns, thread->who.tid};
     struct account *account;
 
     if (thread->folded) {
@@ -261,7 +210,7 @@ static struct account *open_account(struct ledger *ledger, const struct thread_r
         return account;
     }
     account = hashmap_put(&ledger->threads, &key, NULL);
-    if (!account || (thread->exited && !mark_exited(ledger, account, key)))
+    if (!account || (thread->who.exited && !mark_exited(ledger, account, key)))
         return NULL;
     return set_identity(ledger, account, thread) ? account : NULL;
 }
@@ -270,7 +219,7 @@ static bool copy_accounts(struct ledger *to, const struct ledger *ledger, const 
 {
     for (size_t i = 0; i < account_count(ledger); i++) {
         const struct account *old = account_at(ledger, i);
-        const struct thread_row identity = identity_of(old);
+        const struct thread_row identity = row_of(old);
         struct account *account = open_account(to, &identity);
 
         if (!account)
@@ -310,7 +259,7 @@ static bool fold_the_exited(struct ledger *ledger)
     VECTOR_FOR_EACH (key, &ledger->leaving) {
         const struct account *account = hashmap_get(&ledger->threads, key);
 
-        if (!account || !account->exited)
+        if (!account || !account->who.exited)
             continue;
         if (account->exit_round + 1 >= ledger->round)
             ledger->leaving.items[waiting++] = *key;
@@ -357,14 +306,6 @@ bool ledger_follow(struct ledger *ledger, const struct frame *frame)
            take_totals(ledger, frame->threads, frame->thread_count, ledger->round);
 }
 
-static void post_count(struct count *count, struct balance *balance)
-{
-    const struct count before = count_of(balance);
-
-    count_carry(count, &before);
-    *balance = balance_of(count);
-}
-
 bool ledger_post(struct ledger *ledger, struct thread_row *thread)
 {
     struct account *account = open_account(ledger, thread);
@@ -372,12 +313,12 @@ bool ledger_post(struct ledger *ledger, struct thread_row *thread)
     if (!account)
         return false;
     /* Once only: after an exec, another thread can go on under a dead one's id. */
-    if (!thread->exited && account->exit_round && account->exit_round + 1 == ledger->round)
-        thread->exited = account->exited = true;
+    if (!thread->who.exited && account->exit_round && account->exit_round + 1 == ledger->round)
+        thread->who.exited = account->who.exited = true;
     account->last_round = ledger->round;
-    post_count(&thread->row.busy, &account->balances[0]);
+    count_post(&thread->row.busy, &account->balances[0]);
     for (size_t slot = 0; slot < ledger->width; slot++)
-        post_count(&thread->row.counts[slot], &account->balances[1 + slot]);
+        count_post(&thread->row.counts[slot], &account->balances[1 + slot]);
     return true;
 }
 
@@ -401,14 +342,14 @@ bool ledger_add_resting(const struct ledger *ledger, struct frame *draft)
     draft->resting_count = 0;
     for (size_t i = 0; !arena->failed && i < account_count(ledger); i++) {
         const struct account *account = account_at(ledger, i);
-        struct thread_row thread = identity_of(account);
+        struct thread_row thread = row_of(account);
 
         if (account->last_round == ledger->round)
             continue;
-        thread.comm = copy_text(arena, thread.comm, previous.comm);
-        thread.process = copy_text(arena, thread.process, previous.process);
-        thread.user = copy_text(arena, thread.user, previous.user);
-        thread.cgroup = copy_text(arena, thread.cgroup, previous.cgroup);
+        thread.who.comm = copy_text(arena, thread.who.comm, previous.who.comm);
+        thread.who.process = copy_text(arena, thread.who.process, previous.who.process);
+        thread.who.user = copy_text(arena, thread.who.user, previous.who.user);
+        thread.who.cgroup = copy_text(arena, thread.who.cgroup, previous.who.cgroup);
         thread.row.busy = count_of(&account->balances[0]);
         thread.row.counts = counts;
         for (size_t slot = 0; slot < ledger->width; slot++)
@@ -433,15 +374,8 @@ const struct frame *ledger_complete(const struct ledger *ledger, const struct fr
 
 void ledger_reset(struct ledger *ledger, int32_t slot)
 {
-    const size_t index = slot == LEDGER_BUSY ? 0 : 1 + (size_t)slot;
-
-    for (size_t i = 0; i < account_count(ledger); i++) {
-        struct balance *balance = &account_at(ledger, i)->balances[index];
-        struct count count = count_of(balance);
-
-        count_reset(&count);
-        *balance = balance_of(&count);
-    }
+    for (size_t i = 0; i < account_count(ledger); i++)
+        balance_reset(&account_at(ledger, i)->balances[slot == LEDGER_BUSY ? 0 : 1 + slot]);
 }
 
 void ledger_forget_exited(struct ledger *ledger)
@@ -455,9 +389,9 @@ void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive
     for (count = MIN(count, ledger->threads.count); count; count--) {
         struct account *account =
             account_at(ledger, ledger->audit_position++ % ledger->threads.count);
-        const struct thread_row thread = identity_of(account);
+        const struct thread_identity *who = &account->who;
 
-        if (!account->exited && account->last_round < ledger->round && !is_alive(&thread, context))
-            mark_exited(ledger, account, (struct thread_key){thread.start_ns, thread.tid});
+        if (!who->exited && account->last_round < ledger->round && !is_alive(who, context))
+            mark_exited(ledger, account, (struct thread_key){who->start_ns, who->tid});
     }
 }

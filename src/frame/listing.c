@@ -21,7 +21,7 @@ struct listing_key listing_key_of(const struct listing_entry *entry)
     return (struct listing_key){
         .kind = entry->kind,
         .id = entry->id,
-        .start_ns = entry->kind == ENTRY_THREAD && entry->thread ? entry->thread->start_ns : 0,
+        .start_ns = entry->kind == ENTRY_THREAD && entry->thread ? entry->thread->who.start_ns : 0,
         .name = entry->name,
     };
 }

@@ -70,8 +70,8 @@ static struct survey survey_begin(const struct frame *frame, const struct thread
     for (size_t i = 0; i < survey.thread_count; i++) {
         const struct thread_row *thread = thread_at(frame, i);
 
-        if (thread->exited && thread->tid == thread->pid)
-            survey.failed |= !hashmap_put(&survey.ended_pids, &thread->pid, NULL);
+        if (thread->who.exited && thread->who.tid == thread->who.pid)
+            survey.failed |= !hashmap_put(&survey.ended_pids, &thread->who.pid, NULL);
     }
     return survey;
 }
@@ -86,8 +86,8 @@ static bool survey_end(struct survey *survey)
 
 static bool process_ended(const struct survey *survey, const struct thread_row *thread)
 {
-    return thread->exited &&
-           (thread->pid == NO_ID || hashmap_get(&survey->ended_pids, &thread->pid));
+    return thread->who.exited &&
+           (thread->who.pid == NO_ID || hashmap_get(&survey->ended_pids, &thread->who.pid));
 }
 
 /* The entry of that kind which the thread would belong to. */
@@ -96,17 +96,18 @@ static struct listing_key key_as(enum entry_kind kind, const struct thread_row *
     switch (kind) {
     case ENTRY_PROCESS:
     case ENTRY_EXITED_PROCESSES:
-        return (struct listing_key){kind, thread->pid, 0,
-                                    *thread->process ? thread->process : thread->comm};
+        return (struct listing_key){kind, thread->who.pid, 0,
+                                    *thread->who.process ? thread->who.process : thread->who.comm};
     case ENTRY_NAME:
-        return (struct listing_key){kind, NO_ID, 0, thread->comm};
+        return (struct listing_key){kind, NO_ID, 0, thread->who.comm};
     case ENTRY_USER:
         return (struct listing_key){
-            kind, thread->uid == (uint32_t)NO_ID ? NO_ID : (int64_t)thread->uid, 0, thread->user};
+            kind, thread->who.uid == (uint32_t)NO_ID ? NO_ID : (int64_t)thread->who.uid, 0,
+            thread->who.user};
     case ENTRY_CGROUP:
-        return (struct listing_key){kind, NO_ID, 0, thread->cgroup};
+        return (struct listing_key){kind, NO_ID, 0, thread->who.cgroup};
     default:
-        return (struct listing_key){kind, thread->tid, thread->start_ns, thread->comm};
+        return (struct listing_key){kind, thread->who.tid, thread->who.start_ns, thread->who.comm};
     }
 }
 
@@ -115,7 +116,7 @@ static bool is_member(const struct survey *survey, const struct thread_row *thre
 {
     const struct listing_key own = key_as(key->kind, thread);
 
-    if ((key->kind == ENTRY_EXITED_THREADS && !thread->exited) ||
+    if ((key->kind == ENTRY_EXITED_THREADS && !thread->who.exited) ||
         (key->kind == ENTRY_EXITED_PROCESSES && !process_ended(survey, thread)))
         return false;
     return listing_key_equal(&own, key);
@@ -133,7 +134,8 @@ static enum entry_kind kind_for(const struct survey *survey, const struct thread
 {
     switch (survey->query->grouping) {
     case GROUP_BY_PROCESS:
-        return thread->pid == NO_ID || (process_ended(survey, thread) && may_fold(survey, thread))
+        return thread->who.pid == NO_ID ||
+                       (process_ended(survey, thread) && may_fold(survey, thread))
                    ? ENTRY_EXITED_PROCESSES
                    : ENTRY_PROCESS;
     case GROUP_BY_NAME:
@@ -143,8 +145,9 @@ static enum entry_kind kind_for(const struct survey *survey, const struct thread
     case GROUP_BY_CGROUP:
         return ENTRY_CGROUP;
     default:
-        return thread->folded || (thread->exited && may_fold(survey, thread)) ? ENTRY_EXITED_THREADS
-                                                                              : ENTRY_THREAD;
+        return thread->folded || (thread->who.exited && may_fold(survey, thread))
+                   ? ENTRY_EXITED_THREADS
+                   : ENTRY_THREAD;
     }
 }
 
@@ -156,9 +159,10 @@ static bool is_wanted(const struct survey *survey, const struct thread_row *thre
     for (size_t i = 0; i < query->within_count; i++)
         if (!is_member(survey, thread, &query->within[i]))
             return false;
-    return !filter || thread->tid == survey->filter_id || thread->pid == survey->filter_id ||
-           strcasestr(thread->comm, filter) || strcasestr(thread->process, filter) ||
-           strcasestr(thread->user, filter) || strcasestr(thread->cgroup, filter);
+    return !filter || thread->who.tid == survey->filter_id ||
+           thread->who.pid == survey->filter_id || strcasestr(thread->who.comm, filter) ||
+           strcasestr(thread->who.process, filter) || strcasestr(thread->who.user, filter) ||
+           strcasestr(thread->who.cgroup, filter);
 }
 
 static void sum_add(struct survey *survey, struct sum *sum, const struct row *part)
@@ -193,7 +197,7 @@ static const struct row *part_of(struct survey *survey, const struct thread_row 
 
     if (!is_wanted(survey, thread))
         return NULL;
-    if (!cpus || (!thread->by_cpu_count && cpuset_has(cpus, thread->cpu)))
+    if (!cpus || (!thread->by_cpu_count && cpuset_has(cpus, thread->who.cpu)))
         return &thread->row;
     for (size_t i = 0; i < thread->by_cpu_count; i++)
         if (cpuset_has(cpus, thread->by_cpu[i].cpu))
@@ -219,7 +223,7 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
         .id = key.id,
         .name = key.name,
         .members = MAX(thread->folded, 1),
-        .exited = key.kind == ENTRY_PROCESS ? process_ended(survey, thread) : thread->exited,
+        .exited = key.kind == ENTRY_PROCESS ? process_ended(survey, thread) : thread->who.exited,
         .kind = key.kind,
         .thread = thread,
     };

@@ -16,7 +16,7 @@ enum {
     /* Room for the entries of one round: 2 MiB, and more for each CPU, up to 64 MiB. */
     LEAST_HALF_PAGES = (2 << 20) / TRACE_PAGE_BYTES,
     HALF_PAGES_PER_CPU = (512 << 10) / TRACE_PAGE_BYTES,
-    MOST_HALF_PAGES = (64 << 20) / TRACE_PAGE_BYTES,
+    MAX_HALF_PAGES = (64 << 20) / TRACE_PAGE_BYTES,
     HINTS_PER_PAGE = 256,
 };
 
@@ -69,7 +69,7 @@ static int configure(struct bpf_load *load)
     const uint32_t online = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     uint32_t hints = 1;
 
-    settings->half_pages = MIN(LEAST_HALF_PAGES + online * HALF_PAGES_PER_CPU, MOST_HALF_PAGES);
+    settings->half_pages = MIN(LEAST_HALF_PAGES + online * HALF_PAGES_PER_CPU, MAX_HALF_PAGES);
     while (hints < settings->half_pages * HINTS_PER_PAGE)
         hints *= 2;
     settings->index_mask = hints - 1;

@@ -1,11 +1,13 @@
 #include "countertop/kernel/kernel.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/text.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/sysfs.h"
 
@@ -47,6 +49,17 @@ static bool thread_exists(struct task_id task)
            errno != ESRCH;
 }
 
+static bool read_user_name(uid_t uid, char *out, size_t size)
+{
+    struct passwd *found = NULL;
+    struct passwd entry;
+    char texts[4096];
+
+    if (getpwuid_r(uid, &entry, texts, sizeof texts, &found) == 0 && found)
+        text_copy(out, size, found->pw_name);
+    return found;
+}
+
 const struct kernel linux_kernel = {
     .now_ns = clock_monotonic_ns,
     .access = access_read,
@@ -63,4 +76,5 @@ const struct kernel linux_kernel = {
     .open_tracer = bpf_tracer_open,
     .thread_schedule = procfs_task_schedule,
     .thread_exists = thread_exists,
+    .user_name = read_user_name,
 };

@@ -270,18 +270,18 @@ bool pmu_read_alias(struct pmu_table *table, struct pmu *pmu, const char *name, 
     name = alias_spelling(table, pmu, name);
     *out = (struct pmu_alias){.name = name, .unit = "", .scale = 1};
 
-    bool good = name && read_file(table, &text, pmu, "events", name, "");
-    if (good) {
+    bool ok = name && read_file(table, &text, pmu, "events", name, "");
+    if (ok) {
         out->terms = arena_strdup(arena, buffer_text(&text));
         if (read_file(table, &text, pmu, "events", name, ".unit"))
             out->unit = arena_strdup(arena, buffer_text(&text));
         if (read_file(table, &text, pmu, "events", name, ".scale"))
-            good = number_parse_real(buffer_text(&text), &out->scale) && out->scale > 0;
+            ok = number_parse_real(buffer_text(&text), &out->scale) && out->scale > 0;
         out->per_package = read_flag(table, &text, pmu, name, ".per-pkg");
         out->snapshot = read_flag(table, &text, pmu, name, ".snapshot");
     }
     buffer_free(&text);
-    return good && !arena->failed;
+    return ok && !arena->failed;
 }
 
 int pmu_table_failure(const struct pmu_table *table)

@@ -25,17 +25,17 @@ static bool parse_id(const char *text, pid_t *id)
 static bool list_directory(const char *path, id_list *out)
 {
     DIR *directory = opendir(path);
-    bool fine = true;
+    bool ok = true;
     pid_t id;
 
     if (!directory)
         return !is_shortage(errno);
-    for (const struct dirent *entry; fine && (errno = 0, entry = readdir(directory));)
+    for (const struct dirent *entry; ok && (errno = 0, entry = readdir(directory));)
         if (parse_id(entry->d_name, &id))
-            fine = VECTOR_PUSH(out, id);
-    fine &= !is_shortage(errno);
+            ok = VECTOR_PUSH(out, id);
+    ok &= !is_shortage(errno);
     closedir(directory);
-    return fine;
+    return ok;
 }
 
 static bool add_process(pid_t pid, task_list *out)
@@ -45,11 +45,11 @@ static bool add_process(pid_t pid, task_list *out)
 
     snprintf(path, sizeof path, "/proc/%d/task", pid);
 
-    bool fine = list_directory(path, &tids);
+    bool ok = list_directory(path, &tids);
     VECTOR_FOR_EACH (tid, &tids)
-        fine = fine && VECTOR_PUSH(out, (struct task_id){pid, *tid});
+        ok = ok && VECTOR_PUSH(out, (struct task_id){pid, *tid});
     VECTOR_FREE(&tids);
-    return fine;
+    return ok;
 }
 
 static bool add_thread(pid_t tid, task_list *out)
@@ -110,27 +110,27 @@ static bool add_processes(const struct scope *scope, task_list *out)
     const bool everyone = scope->kind == SCOPE_SYSTEM;
     struct hashmap family = HASHMAP_OF(pid_t, struct kin);
     id_list pids = {0};
-    bool fine = list_directory("/proc", &pids) && (everyone || read_family(scope, &pids, &family));
+    bool ok = list_directory("/proc", &pids) && (everyone || read_family(scope, &pids, &family));
 
     VECTOR_FOR_EACH (pid, &pids)
-        if (fine && (everyone || descends_from_scope(&family, *pid)))
-            fine = add_process(*pid, out);
+        if (ok && (everyone || descends_from_scope(&family, *pid)))
+            ok = add_process(*pid, out);
     hashmap_free(&family);
     VECTOR_FREE(&pids);
-    return fine;
+    return ok;
 }
 
 static bool add_cgroup_members(const char *directory, void *out)
 {
     struct buffer text = {0};
-    bool fine = procfs_read(&text, "%s/cgroup.threads", directory) || !is_shortage(errno);
+    bool ok = procfs_read(&text, "%s/cgroup.threads", directory) || !is_shortage(errno);
     pid_t tid;
 
-    for (char *rest = text.data, *line; fine && (line = strsep(&rest, "\n"));)
+    for (char *rest = text.data, *line; ok && (line = strsep(&rest, "\n"));)
         if (parse_id(line, &tid))
-            fine = add_thread(tid, out);
+            ok = add_thread(tid, out);
     buffer_free(&text);
-    return fine;
+    return ok;
 }
 
 static int compare_tasks(const void *first, const void *second)
@@ -143,17 +143,17 @@ static int compare_tasks(const void *first, const void *second)
 
 static bool add_scope(const struct scope *scope, task_list *out)
 {
-    bool fine = true;
+    bool ok = true;
 
     if (scope->kind == SCOPE_CGROUP)
-        fine = cgroup_walk(scope->cgroup_directory, add_cgroup_members, out);
+        ok = cgroup_walk(scope->cgroup_directory, add_cgroup_members, out);
     else if (scope->kind == SCOPE_THREADS)
-        for (size_t i = 0; fine && i < scope->id_count; i++)
-            fine = add_thread(scope->ids[i], out);
+        for (size_t i = 0; ok && i < scope->id_count; i++)
+            ok = add_thread(scope->ids[i], out);
     else
         return add_processes(scope, out);
     VECTOR_SORT(out, compare_tasks);
-    return fine;
+    return ok;
 }
 
 bool scope_list_tasks(const struct scope *scope, task_list *out, struct error *err)

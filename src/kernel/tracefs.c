@@ -130,11 +130,11 @@ bool tracefs_read(const struct tracefs *tracefs, struct buffer *out, const char 
         return false;
     buffer_clear(out);
 
-    const bool good = file_read_fd(fd, path, MAX_FILE_BYTES, out, &err);
+    const bool ok = file_read_fd(fd, path, MAX_FILE_BYTES, out, &err);
     close(fd);
-    if (!good)
+    if (!ok)
         errno = err.errnum;
-    return good;
+    return ok;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -172,16 +172,16 @@ struct name_list tracefs_list(const struct tracefs *tracefs, struct arena *arena
 bool tracefs_id(const struct tracefs *tracefs, struct tracepoint tracepoint, uint64_t *out)
 {
     struct buffer text = {0};
-    bool good = tracefs_read(tracefs, &text, "%s/%s/id", tracepoint.subsystem, tracepoint.name);
+    bool ok = tracefs_read(tracefs, &text, "%s/%s/id", tracepoint.subsystem, tracepoint.name);
     int errnum = errno;
 
-    if (good && !(text.data && number_parse_decimal(text_trim(text.data), out))) {
-        good = false;
+    if (ok && !(text.data && number_parse_decimal(text_trim(text.data), out))) {
+        ok = false;
         errnum = EINVAL;
     }
     buffer_free(&text);
     errno = errnum;
-    return good;
+    return ok;
 }
 
 bool tracefs_find_id(const struct tracefs *tracefs, uint64_t id, struct arena *arena,

@@ -228,7 +228,7 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     entry->tid = tid;
     entry->pid = pid;
     entry->cpu = cpu;
-    entry->busy_ns = 0;
+    entry->busy_ns = entry->switches = 0;
     for (__u32 slot = 0; slot < TRACE_SLOTS && slot < width; slot++)
         entry->readings[slot] = (struct trace_reading){0};
     describe(entry, task);
@@ -320,6 +320,7 @@ static __always_inline void note_turn(struct trace_entry *entry, struct task_str
     const bool exited = switching && is_dead(task);
 
     entry->busy_ns += spent_ns;
+    entry->switches += switching;
     entry->last_ns = now_ns;
     entry->exited = exited;
     /* A change of user or cgroup mostly comes with an exec, and so with a new name. */
@@ -354,15 +355,19 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
             note_turn(entry, task, now_ns, spent_ns, switching);
         else
             sum->overflowed |= ids.tid != NO_TID;
-        sum->busy_ns += ids.tid ? spent_ns : 0;
+        if (ids.tid)
+            sum->busy_ns += spent_ns;
+        else
+            sum->idle_ns += spent_ns;
+        sum->switches += switching;
     }
 
     for (__u32 slot = 0; slot < TRACE_SLOTS && state->armed >> slot; slot++) {
-        struct trace_reading change = {switching, spent_ns, spent_ns};
+        struct trace_reading change;
 
         if (!(state->armed >> slot & 1))
             continue;
-        if (!(state->tallies >> slot & 1) && !read_change(state, cpu, slot, &change)) {
+        if (!read_change(state, cpu, slot, &change)) {
             sum->failed |= 1U << slot;
             continue;
         }
@@ -372,7 +377,7 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
             add_reading(&entry->readings[slot], &change);
     }
 
-    if (switching && ++sum->switches % TRACE_TIMED_EVERY == 1) {
+    if (switching && ++sum->any_switches % TRACE_TIMED_EVERY == 1) {
         sum->timed_switches++;
         sum->timed_ns += bpf_ktime_get_ns() - now_ns;
     }
@@ -389,7 +394,7 @@ int on_switch(void *context)
     return 0;
 }
 
-__noinline int arm(__u32 cpu, __u32 slots, __u32 tallies)
+__noinline int arm(__u32 cpu, __u32 slots)
 {
     struct trace_cpu *state = element(&cpus, cpu);
 
@@ -400,7 +405,6 @@ __noinline int arm(__u32 cpu, __u32 slots, __u32 tallies)
             state->baselines[slot] = (struct trace_reading){0};
     state->stale &= state->armed & slots;
     state->armed = slots;
-    state->tallies = tallies;
     return 0;
 }
 
@@ -423,7 +427,7 @@ int on_request(struct bpf_raw_tracepoint_args *request)
         return 0;
     charge(state, cpu, false);
     if (request->args[0] == TRACE_ARM)
-        return arm(cpu, request->args[1], request->args[2]);
+        return arm(cpu, request->args[1]);
     state->round = request->args[1];
     state->width = request->args[2];
     return 0;

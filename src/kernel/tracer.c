@@ -62,14 +62,14 @@ static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd)
     return fd < 0 ? bpf_map_delete_elem(map, &key) : bpf_map_update_elem(map, &key, &fd, BPF_ANY);
 }
 
-static int arm_slots(struct tracer *tracer, int cpu, uint32_t slots, uint32_t tallies)
+static int arm_slots(struct tracer *tracer, int cpu, uint32_t slots)
 {
     struct bpf_tracer *bpf = bpf_of(tracer);
 
     if (!cpuset_has(&bpf->watched, cpu))
         return -ENXIO;
 
-    const int result = run_on_cpu(bpf, cpu, TRACE_ARM, slots, tallies);
+    const int result = run_on_cpu(bpf, cpu, TRACE_ARM, slots, 0);
     /* An offline CPU runs nothing, so its state is ours to change. */
     if (result != 0)
         bpf->cpus[cpu].armed &= slots;
@@ -167,12 +167,14 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
         return false;
 
     bpf->round = 1;
+    bpf->width = TRACE_SLOTS;
     for (int cpu = 0; cpu < (int)MIN(bpf->load.cpu_limit, MAX_CPUS); cpu++) {
         if (!scope_has_cpu(scope, cpu))
             continue;
         cpuset_add(&bpf->watched, cpu);
         bpf->cpus[cpu].watched = true;
         bpf->cpus[cpu].round = bpf->round;
+        bpf->cpus[cpu].width = bpf->width;
     }
 
     const int result = run_on_cpu(bpf, -1, TRACE_INTRODUCE, 0, 0);

@@ -1,19 +1,12 @@
 #include "sampler/activity.h"
 
-#include "countertop/frame/thread_key.h"
-
 enum {
     /* A bound on memory in a very long interval. What finds no room is unattributed. */
-    MOST_SHARE_BYTES = 256 << 20,
+    MAX_SHARE_BYTES = 256 << 20,
     /* Memory above this is given back after a burst. */
     IDLE_SHARE_BYTES = 1 << 20,
     NO_SHARE = 0,
 };
-
-void activity_init(struct activity *activity)
-{
-    *activity = (struct activity){.threads = thread_map(sizeof(struct active_thread))};
-}
 
 void activity_free(struct activity *activity)
 {
@@ -25,6 +18,8 @@ void activity_restart(struct activity *activity, uint32_t width)
 {
     if (activity->shares.capacity > MAX(IDLE_SHARE_BYTES, 8 * activity->shares.length))
         activity_free(activity);
+    if (!activity->threads.key_size)
+        activity->threads = thread_map(sizeof(struct active_thread));
     hashmap_clear(&activity->threads);
     buffer_clear(&activity->shares);
     activity->width = width;
@@ -46,7 +41,7 @@ struct active_thread *activity_thread(struct activity *activity, int32_t tid, ui
     const struct thread_key key = {tid ? start_ns : 0, tid};
 
     /* Room for its first share comes first, so that no thread is ever without one. */
-    if (activity->shares.length >= MOST_SHARE_BYTES ||
+    if (activity->shares.length >= MAX_SHARE_BYTES ||
         !buffer_reserve(&activity->shares, share_size(activity)))
         return NULL;
     return hashmap_put(&activity->threads, &key, NULL);

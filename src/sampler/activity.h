@@ -1,4 +1,4 @@
-/* What each thread has done in this interval, as an engine reports it. */
+/* What each thread has done in this interval, as the providers report it. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,22 +6,10 @@
 #include "countertop/base/buffer.h"
 #include "countertop/base/hashmap.h"
 #include "countertop/frame/frame.h"
-#include "countertop/kernel/procfs.h"
-
-struct thread_identity {
-    struct task_id id;
-    uint64_t start_ns;
-    uint32_t uid;
-    int32_t cpu;
-    bool exited;
-    char comm[TASK_NAME_SIZE];
-    char process[16];
-    const char *cgroup; /* from the rig's names */
-};
 
 struct active_thread {
-    struct thread_identity identity;
-    uint64_t described_ns; /* when the identity was seen, so that the latest wins */
+    struct thread_identity who; /* without the name of its user */
+    uint64_t described_at;      /* on any scale, so that the latest identity wins */
     uint32_t first_share;
     uint32_t share_count;
 };
@@ -37,13 +25,13 @@ struct share {
     struct reading readings[]; /* by slot */
 };
 
+/* A zeroed one is ready to be restarted. */
 struct activity {
     struct hashmap threads;
     struct buffer shares;
     uint32_t width;
 };
 
-void activity_init(struct activity *activity);
 void activity_free(struct activity *activity);
 void activity_restart(struct activity *activity, uint32_t width);
 

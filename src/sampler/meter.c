@@ -1,325 +1,208 @@
 #include "sampler/meter.h"
 
-#include <strings.h>
-
 #include "countertop/base/clock.h"
-#include "countertop/frame/column.h"
-#include "sampler/placement.h"
-#include "sampler/publisher.h"
-
-#define CHECKUP_EVERY_NS (50 * NS_PER_MS)
-enum {
-    MOST_CHECKUPS = 40
-}; /* after each new plan; from then on, once an interval */
+#include "sampler/change.h"
+#include "sampler/publish/publisher.h"
 
 struct meter {
-    struct rig rig;
+    const struct scope *scope;
+    struct notes notes;
+    struct hardware hardware;
+    struct perf_files files;
+    struct identities identities;
+    struct engine engine;
     struct roster roster;
-    struct cpu_watch cpus;
-    struct activity activity;
-    struct engine *engine;
+    struct placement placement;
+    struct interval interval;
     struct publisher publisher;
 
-    uint64_t delay_ns;
     uint64_t began_ns; /* this interval */
     uint64_t own_cpu_ns;
-    uint64_t collected_ns;
-    uint64_t checked_ns;
-    unsigned checkups_left;
 };
 
-static void plan_for_cpus(struct meter *meter)
+static void note_ended_scope(struct meter *meter)
 {
-    note_clear(&meter->rig.notes, NOTE_GROUP);
-    plan_update(&meter->cpus.plan, PLAN_FOR_CPUS, &meter->roster, &meter->rig);
-    meter->checkups_left = MOST_CHECKUPS;
-}
-
-static void open_planned(struct meter *meter, bool plan_for_threads)
-{
-    cpu_watch_apply(&meter->cpus, &meter->rig);
-    if (meter->engine->ops->apply)
-        meter->engine->ops->apply(meter->engine, plan_for_threads);
-}
-
-static void apply(struct meter *meter, bool plan_again)
-{
-    if (plan_again)
-        plan_for_cpus(meter);
-    open_planned(meter, plan_again);
-}
-
-/* True if a group is to be split. */
-static bool check_starvation(struct meter *meter, bool peek)
-{
-    const struct engine_ops *ops = meter->engine->ops;
-    const enum starvation on_cpus = cpu_watch_check_starvation(&meter->cpus, &meter->rig, peek);
-    const enum starvation on_threads =
-        ops->check_starvation ? ops->check_starvation(meter->engine, peek) : STARVATION_NONE;
-    const enum starvation worst = MAX(on_cpus, on_threads);
-
-    meter->checked_ns = meter->rig.kernel->now_ns();
-    meter->checkups_left =
-        worst == STARVATION_POSSIBLE && meter->checkups_left ? meter->checkups_left - 1 : 0;
-    return worst == STARVATION_LEARNT;
-}
-
-static void collect(struct meter *meter)
-{
-    meter->collected_ns = meter->rig.kernel->now_ns();
-    meter->engine->ops->collect(meter->engine, placement_width(&meter->roster));
-}
-
-static void begin_interval(struct meter *meter)
-{
-    VECTOR_FOR_EACH (item, &meter->roster.counters) {
-        struct counter *counter = *item;
-
-        counter->selected = counter->restart = counter->reset = false;
-        counter->was_counting = counter->state == EVENT_ENABLED;
-        counter->filled_slot = counter->was_counting ? counter->slot : NOT_SPLIT;
-    }
-    activity_restart(&meter->activity, placement_width(&meter->roster));
-    names_end_interval(&meter->rig.names);
-    meter->engine->switch_cost_ns = 0;
-    meter->began_ns = meter->collected_ns;
-}
-
-static void note_ended_scope(struct rig *rig)
-{
-    const struct scope *scope = rig->scope;
+    const struct scope *scope = meter->scope;
 
     if (scope->kind != SCOPE_PROCESSES && scope->kind != SCOPE_THREADS)
         return;
     for (size_t i = 0; i < scope->id_count; i++)
-        if (rig->kernel->thread_exists((struct task_id){NO_ID, scope->ids[i]}))
+        if (meter->hardware.kernel->thread_exists((struct task_id){NO_ID, scope->ids[i]}))
             return;
-    note(&rig->notes, NOTE_SCOPE_ENDED, "%s",
+    note(&meter->notes, NOTE_SCOPE_ENDED, "%s",
          scope->kind == SCOPE_THREADS
              ? "every thread of the scope has ended"
              : "every process named has ended; any descendants still count");
 }
 
+static void read_providers(struct meter *meter)
+{
+    const uint64_t own_cpu_ns = clock_own_cpu_ns();
+    const uint64_t now_ns = meter->hardware.kernel->now_ns();
+
+    VECTOR_FOR_EACH (provider, &meter->placement.providers)
+        (*provider)->kind->read(*provider);
+    meter->interval.length_ns = now_ns - meter->began_ns;
+    meter->interval.self.known = true;
+    meter->interval.self.cpu_ns = own_cpu_ns - meter->own_cpu_ns;
+    meter->began_ns = now_ns;
+    meter->own_cpu_ns = own_cpu_ns;
+}
+
+static void start_providers(struct meter *meter, bool changed)
+{
+    if (changed)
+        note_clear(&meter->notes, NOTE_GROUP);
+    VECTOR_FOR_EACH (provider, &meter->placement.providers)
+        if ((*provider)->kind->start)
+            (*provider)->kind->start(*provider, changed);
+}
+
 /* What goes stops before the last reading, and what comes starts after it, so that no interval
  * holds a part of either. Counters that are not concerned run on. */
-static const struct frame *end_interval(struct meter *meter, struct interval *interval,
-                                        bool roster_changed)
+static const struct frame *end_interval(struct meter *meter, struct change *change)
 {
-    struct rig *rig = &meter->rig;
-    const uint64_t own_cpu_ns = clock_own_cpu_ns();
+    const counter_list *counters = &meter->roster.counters;
+    const bool edited = change_edits_roster(change);
 
-    if (roster_changed) {
-        placement_update(&meter->roster, rig);
-        cpu_watch_prune(&meter->cpus, rig);
-        if (meter->engine->ops->prune)
-            meter->engine->ops->prune(meter->engine);
-    }
-    cpu_watch_read(&meter->cpus, rig);
-    collect(meter);
-    apply(meter, roster_changed || check_starvation(meter, false));
-    note_ended_scope(rig);
-
-    interval->length_ns = meter->collected_ns - meter->began_ns;
-    interval->delay_ns = meter->delay_ns;
-    interval->own_cpu_ns = own_cpu_ns - meter->own_cpu_ns;
-    interval->schema_changed |= roster_changed || meter->cpus.topology_changed;
-    meter->own_cpu_ns = own_cpu_ns;
-    meter->cpus.topology_changed = false;
-    meter->cpus.hotplug &= !interval->reset_all;
-    if (rig->out_of_memory)
+    if (edited &&
+        note_allocation(&meter->notes, change_apply(change, &meter->roster, &meter->placement)))
+        placement_update(&meter->placement, counters);
+    if (meter->notes.out_of_memory)
+        return NULL;
+    read_providers(meter);
+    start_providers(meter, edited);
+    note_ended_scope(meter);
+    if (meter->notes.out_of_memory)
         return NULL;
 
-    roster_free_retired(&meter->roster, rig);
-    const struct frame *frame = publisher_make_frame(&meter->publisher, meter->engine, interval);
-    begin_interval(meter);
+    const struct frame *frame = publisher_make_frame(&meter->publisher, &meter->interval, change);
+    roster_free_retired(&meter->roster);
+    if (edited)
+        perf_files_keep_anchors(&meter->files, counters);
+    placement_begin_interval(&meter->placement, counters);
     return frame;
 }
 
 const struct frame *meter_read(struct meter *meter, bool last)
 {
-    const struct frame *frame = end_interval(meter, &(struct interval){.last = last}, false);
+    const struct frame *frame =
+        end_interval(meter, &(struct change){.kind = last ? COMMAND_FINISH : COMMAND_READ});
 
-    notes_end_interval(&meter->rig.notes);
+    notes_end_interval(&meter->notes);
     return frame;
-}
-
-static bool ask_reset(struct meter *meter, const char *target, struct interval *interval,
-                      struct error *err)
-{
-    interval->reset_all = strcasecmp(target, "all") == 0;
-    interval->reset_busy = interval->reset_all || strcasecmp(target, BUSY_COLUMN_NAME) == 0;
-    if (interval->reset_busy && !interval->reset_all)
-        return true;
-    if (!roster_select(&meter->roster, target, err))
-        return false;
-    VECTOR_FOR_EACH (counter, &meter->roster.counters)
-        (*counter)->reset = (*counter)->selected;
-    return true;
-}
-
-static bool edit_roster(struct meter *meter, const struct command *command,
-                        const struct selection *selection, struct error *err)
-{
-    struct roster *roster = &meter->roster;
-    struct rig *rig = &meter->rig;
-
-    if (command->kind == COMMAND_ADD)
-        return roster_append(roster, rig, selection, err);
-    if (command->kind == COMMAND_USE_SET)
-        return roster_replace(roster, rig, selection, err);
-    if (command->kind == COMMAND_REMOVE)
-        return roster_remove(roster, rig, command->target, err);
-    if (!roster_select(roster, command->target, err))
-        return false;
-    if (command->kind == COMMAND_SPLIT)
-        return placement_split(roster, rig, err);
-    return roster_switch(roster, command->kind == COMMAND_ENABLE ? EVENT_ENABLED : EVENT_DISABLED,
-                         err);
-}
-
-static bool accept_command(struct meter *meter, const struct command *command,
-                           const struct selection *selection, struct interval *interval,
-                           bool *roster_changed, struct error *err)
-{
-    switch (command->kind) {
-    case COMMAND_RESET:
-        return ask_reset(meter, command->target, interval, err);
-    case COMMAND_SET_DELAY:
-        meter->delay_ns =
-            MIN(MAX(command->delay_ns, MIN_DELAY_MS * NS_PER_MS), MAX_DELAY_MS * NS_PER_MS);
-        interval->schema_changed = true;
-        return true;
-    case COMMAND_FINISH:
-        interval->last = true;
-        return true;
-    case COMMAND_READ:
-        return true;
-    case COMMAND_ENABLE:
-    case COMMAND_DISABLE:
-    case COMMAND_ADD:
-    case COMMAND_REMOVE:
-    case COMMAND_USE_SET:
-    case COMMAND_SPLIT:
-        break;
-    }
-    return *roster_changed = edit_roster(meter, command, selection, err);
 }
 
 static bool report_trouble(const struct meter *meter, enum command_kind kind, struct error *err)
 {
-    const struct notes *notes = &meter->rig.notes;
+    const struct notes *notes = &meter->notes;
 
     if (*notes->lines[NOTE_CONTROL])
         return error_fail(err, "%s", notes->lines[NOTE_CONTROL]);
     if (!*notes->lines[NOTE_OPEN] || kind == COMMAND_DISABLE || kind == COMMAND_REMOVE)
         return true;
-    return cpu_watch_check_budget(&meter->cpus, &meter->rig, err) &&
-           error_fail(err, "%s", notes->lines[NOTE_OPEN]);
+    return perf_files_suffice(&meter->files, err) && error_fail(err, "%s", notes->lines[NOTE_OPEN]);
 }
 
 bool meter_command(struct meter *meter, const struct command *command,
                    const struct selection *selection, const struct frame **frame, struct error *err)
 {
-    struct interval interval = {0};
-    bool roster_changed = false;
+    const struct change_request request = {command, selection, meter->publisher.schema};
+    struct change change;
+    bool done = change_prepare(&change, &request, &meter->roster, &meter->placement, err);
 
-    *frame = NULL;
-    if (!accept_command(meter, command, selection, &interval, &roster_changed, err))
-        return false;
-    *frame = end_interval(meter, &interval, roster_changed);
-
-    const bool done = *frame ? !roster_changed || report_trouble(meter, command->kind, err)
-                             : error_no_memory(err);
-    notes_end_interval(&meter->rig.notes);
+    *frame = done ? end_interval(meter, &change) : NULL;
+    if (done) {
+        done = *frame ? !change_edits_roster(&change) || report_trouble(meter, change.kind, err)
+                      : error_no_memory(err);
+        notes_end_interval(&meter->notes);
+    } else {
+        perf_files_keep_anchors(&meter->files, &meter->roster.counters);
+    }
+    change_free(&change);
     return done;
 }
 
 void meter_hotplug(struct meter *meter, const struct cpuset *changed)
 {
-    cpu_watch_hotplug(&meter->cpus, &meter->rig, changed);
-}
-
-static uint64_t collection_due(const struct meter *meter)
-{
-    const uint64_t every_ns = meter->engine->collect_every_ns;
-
-    return every_ns ? meter->collected_ns + every_ns : UINT64_MAX;
-}
-
-static uint64_t checkup_due(const struct meter *meter)
-{
-    return meter->checkups_left ? meter->checked_ns + CHECKUP_EVERY_NS : UINT64_MAX;
+    VECTOR_FOR_EACH (provider, &meter->placement.providers)
+        if ((*provider)->kind->hotplug && !meter->notes.out_of_memory)
+            (*provider)->kind->hotplug(*provider, changed);
 }
 
 uint64_t meter_upkeep_due(const struct meter *meter)
 {
-    return MIN(MIN(collection_due(meter), checkup_due(meter)), meter->cpus.retry_due_ns);
+    uint64_t due_ns = UINT64_MAX;
+
+    VECTOR_FOR_EACH (provider, &meter->placement.providers)
+        due_ns = MIN(due_ns, (*provider)->due_ns);
+    return meter->notes.out_of_memory ? UINT64_MAX : due_ns;
 }
 
 void meter_upkeep(struct meter *meter)
 {
-    const uint64_t now_ns = meter->rig.kernel->now_ns();
-
-    if (now_ns >= meter->cpus.retry_due_ns)
-        meter_hotplug(meter, &meter->cpus.unsettled);
-    if (now_ns >= collection_due(meter))
-        collect(meter);
-    if (now_ns >= checkup_due(meter) && check_starvation(meter, true)) {
-        cpu_watch_report_gaps(&meter->cpus, &meter->rig);
-        apply(meter, true);
-    }
+    VECTOR_FOR_EACH (provider, &meter->placement.providers)
+        if (meter->hardware.kernel->now_ns() >= (*provider)->due_ns && !meter->notes.out_of_memory)
+            (*provider)->kind->upkeep(*provider);
 }
 
 uint64_t meter_delay_ns(const struct meter *meter)
 {
-    return meter->delay_ns;
+    return meter->publisher.delay_ns;
+}
+
+static bool choose_engine(struct meter *meter, enum engine_kind wanted, struct error *err)
+{
+    const struct engine_request request = {wanted, meter->scope, &meter->hardware,
+                                           &meter->files.access, &meter->notes};
+    const struct provider_setup with = {
+        .engine = &meter->engine,
+        .scope = meter->scope,
+        .kernel = meter->hardware.kernel,
+        .metrics = &meter->roster.metrics,
+        .hardware = &meter->hardware,
+        .files = &meter->files,
+        .identities = &meter->identities,
+        .interval = &meter->interval,
+        .notes = &meter->notes,
+    };
+
+    return engine_choose(&meter->engine, &request, err) &&
+           (placement_open(&meter->placement, &with) || error_no_memory(err));
+}
+
+static bool choose_counters(struct meter *meter, const struct selection *selection,
+                            struct error *err)
+{
+    const struct change_request request = {&(struct command){.kind = COMMAND_ADD}, selection, NULL};
+    struct change change;
+    const bool done =
+        change_prepare(&change, &request, &meter->roster, &meter->placement, err) &&
+        (change_apply(&change, &meter->roster, &meter->placement) || error_no_memory(err));
+
+    change_free(&change);
+    return done;
 }
 
 /* The first reading is only a baseline: opening took time, and not all counters started at once. */
-static void discard_first_reading(struct meter *meter)
+static bool start(struct meter *meter, bool disabled, struct error *err)
 {
-    cpu_watch_read(&meter->cpus, &meter->rig);
-    collect(meter);
-    cpu_watch_apply(&meter->cpus, &meter->rig);
-    VECTOR_FOR_EACH (counter, &meter->roster.counters) {
-        memset((*counter)->places, 0, (size_t)meter->rig.cpu_limit * sizeof(struct standing));
-        (*counter)->all = (struct standing){0};
-    }
-    for (int cpu = 0; cpu < meter->rig.cpu_limit; cpu++)
-        meter->cpus.cpus[cpu].busy = (struct count){0};
-    meter->own_cpu_ns = clock_own_cpu_ns();
-    begin_interval(meter);
-}
+    const counter_list *counters = &meter->roster.counters;
 
-static bool start(struct meter *meter, const struct sampler_setup *setup,
-                  const struct selection *selection, struct error *err)
-{
-    struct rig *rig = &meter->rig;
-    const struct engine_parts parts = {rig, &meter->roster, &meter->cpus, &meter->activity};
-
-    if (!engine_choose(rig, setup->engine, err) ||
-        !roster_append(&meter->roster, rig, selection, err))
-        return false;
-    if (!cpu_watch_init(&meter->cpus, rig, &meter->roster) ||
-        !(meter->publisher.ledger = ledger_new()))
+    if (disabled)
+        roster_switch(&meter->roster, counters, EVENT_DISABLED);
+    placement_begin_interval(&meter->placement, &(counter_list){0});
+    placement_update(&meter->placement, counters);
+    if (meter->notes.out_of_memory)
         return error_no_memory(err);
-    meter->engine = engine_open(parts);
-    if (!meter->engine)
-        return error_no_memory(err);
-
-    VECTOR_FOR_EACH (counter, &meter->roster.counters)
-        if (setup->disabled && (*counter)->state == EVENT_ENABLED)
-            (*counter)->state = EVENT_DISABLED;
-    placement_update(&meter->roster, rig);
-    plan_for_cpus(meter);
-    if (!cpu_watch_check_budget(&meter->cpus, rig, err))
+    start_providers(meter, true);
+    if (!perf_files_suffice(&meter->files, err))
         return false;
-    /* The tracer must have room for the slots before any is armed. */
-    if (rig->tracer)
-        collect(meter);
-    open_planned(meter, true);
-    discard_first_reading(meter);
-    return !rig->out_of_memory || error_no_memory(err);
+    read_providers(meter);
+    start_providers(meter, false);
+    placement_begin_interval(&meter->placement, counters);
+    return (!meter->notes.out_of_memory && publisher_start(&meter->publisher)) ||
+           error_no_memory(err);
 }
 
 struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup *setup,
@@ -331,10 +214,17 @@ struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup
         error_no_memory(err);
         return NULL;
     }
-    meter->delay_ns = setup->delay_ns;
-    meter->publisher.command_line = setup->command_line;
-    activity_init(&meter->activity);
-    if (rig_init(&meter->rig, kernel, setup->scope, err) && start(meter, setup, selection, err))
+    meter->scope = setup->scope;
+    meter->files = (struct perf_files){kernel, kernel->access(), .notes = &meter->notes};
+    meter->publisher = (struct publisher){
+        .with = &meter->placement.with,
+        .roster = &meter->roster,
+        .command_line = setup->command_line,
+        .delay_ns = setup->delay_ns,
+    };
+    identities_init(&meter->identities, kernel);
+    if (hardware_init(&meter->hardware, kernel, err) && choose_engine(meter, setup->engine, err) &&
+        choose_counters(meter, selection, err) && start(meter, setup->disabled, err))
         return meter;
     meter_close(meter);
     return NULL;
@@ -344,12 +234,13 @@ void meter_close(struct meter *meter)
 {
     if (!meter)
         return;
-    if (meter->engine)
-        meter->engine->ops->close(meter->engine);
-    cpu_watch_free(&meter->cpus, &meter->rig);
-    roster_free(&meter->roster, &meter->rig);
-    activity_free(&meter->activity);
+    placement_close(&meter->placement);
+    perf_files_keep_anchors(&meter->files, &(counter_list){0});
+    engine_close(&meter->engine);
     publisher_free(&meter->publisher);
-    rig_free(&meter->rig);
+    interval_free(&meter->interval);
+    roster_free(&meter->roster);
+    identities_free(&meter->identities);
+    hardware_free(&meter->hardware);
     free(meter);
 }

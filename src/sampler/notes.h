@@ -28,7 +28,15 @@ enum note_topic {
 /* Zeroed, there are none. */
 struct notes {
     char lines[NOTE_TOPIC_COUNT][512];
+    bool out_of_memory; /* ends the run, since counts would be lost */
 };
+
+/* Passes `ok` through, and remembers a failed allocation. */
+static inline bool note_allocation(struct notes *notes, bool ok)
+{
+    notes->out_of_memory |= !ok;
+    return ok;
+}
 
 void note(struct notes *notes, enum note_topic topic, const char *format, ...) PRINTF_LIKE(3, 4);
 /* "WHAT: cause; remedy". */

@@ -13,7 +13,7 @@
 
 /* With this much waiting for a stalled reader, the interval grows instead. No count is lost. */
 enum {
-    MOST_WAITING_BYTES = 64 << 20
+    MAX_WAITING_BYTES = 64 << 20
 };
 
 struct order {
@@ -23,7 +23,7 @@ struct order {
     char target[];
 };
 
-struct report {
+struct posted_update {
     struct letter letter;
     struct update update;
 };
@@ -35,8 +35,8 @@ struct sampler {
     bool has_thread;
     atomic_bool closing;
     struct letter wake_to_close;
-    struct report end; /* at hand even when memory has run out */
-    bool ended;        /* as the reader knows it */
+    struct posted_update end; /* at hand even when memory has run out */
+    bool ended;               /* as the reader knows it */
 
     /* The thread's own, once it runs. */
     struct meter *meter;
@@ -55,7 +55,7 @@ static bool fail(struct sampler *sampler)
 /* Like the others below, false when the run is over. */
 static bool send_update(struct sampler *sampler, const struct update *update)
 {
-    struct report *report = malloc(sizeof *report);
+    struct posted_update *report = malloc(sizeof *report);
 
     if (!report) {
         frame_unref(update->frame);
@@ -83,7 +83,7 @@ static bool tick(struct sampler *sampler, uint64_t now_ns)
     sampler->due_ns += delay_ns;
     if (sampler->due_ns < now_ns + delay_ns / 2)
         sampler->due_ns = now_ns + delay_ns;
-    if (mailbox_weight(&sampler->reports) > MOST_WAITING_BYTES)
+    if (mailbox_weight(&sampler->reports) > MAX_WAITING_BYTES)
         return true;
     return send_frame(sampler, meter_read(sampler->meter, sampler->frames_left == 1)) &&
            sampler->frames_left;
@@ -266,7 +266,7 @@ void sampler_next(struct sampler *sampler, struct update *out)
     if (sampler->ended) {
         *out = sampler->end.update;
     } else if (letter) {
-        struct report *report = CONTAINER_OF(letter, struct report, letter);
+        struct posted_update *report = CONTAINER_OF(letter, struct posted_update, letter);
 
         *out = report->update;
         free(report);

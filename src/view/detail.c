@@ -48,9 +48,9 @@ static void add_thread_facts(struct view *view, struct phrases *line)
     const struct thread_row *thread = pane_selected(pane).thread;
     if (!thread)
         return;
-    phrases_add(line, 5, "pid", readout_printf(STYLE_PLAIN, "%d", (int)thread->pid));
-    phrases_add_name(line, 6, STYLE_PLAIN, thread->user, 16);
-    phrases_add_name(line, 7, STYLE_PLAIN, thread->cgroup, 60);
+    phrases_add(line, 5, "pid", readout_printf(STYLE_PLAIN, "%d", (int)thread->who.pid));
+    phrases_add_name(line, 6, STYLE_PLAIN, thread->who.user, 16);
+    phrases_add_name(line, 7, STYLE_PLAIN, thread->who.cgroup, 60);
 }
 
 static void add_row_facts(struct view *view, struct column column, struct phrases *line)

@@ -109,15 +109,15 @@ static bool pick_lapsing(const struct history *history, const struct frame *next
     if (lapsing->arena.failed)
         return false;
     for (size_t i = 0; i < next->thread_count; i++)
-        going_on[(uint32_t)next->threads[i].tid % size] = &next->threads[i];
+        going_on[(uint32_t)next->threads[i].who.tid % size] = &next->threads[i];
     VECTOR_FOR_EACH (tid, &history->exits)
         going_on[(uint32_t)*tid % size] = NULL;
     for (size_t i = 0; i < frame->thread_count; i++) {
         const struct thread_row *thread = &frame->threads[i];
-        const struct thread_row *later = going_on[(uint32_t)thread->tid % size];
+        const struct thread_row *later = going_on[(uint32_t)thread->who.tid % size];
 
-        if (thread->exited || !later || later->tid != thread->tid ||
-            later->start_ns != thread->start_ns)
+        if (thread->who.exited || !later || later->who.tid != thread->who.tid ||
+            later->who.start_ns != thread->who.start_ns)
             lapsing->threads[lapsing->thread_count++] = *thread;
     }
     return true;
@@ -126,7 +126,7 @@ static bool pick_lapsing(const struct history *history, const struct frame *next
 static bool note_exits(struct history *history, const struct thread_row *threads, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (threads[i].exited && !VECTOR_PUSH(&history->exits, threads[i].tid))
+        if (threads[i].who.exited && !VECTOR_PUSH(&history->exits, threads[i].who.tid))
             return false;
     return true;
 }

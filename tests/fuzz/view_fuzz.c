@@ -19,7 +19,8 @@ static void show_frame(struct stage *stage, uint64_t seq, unsigned shape)
     for (size_t i = 1; shape % 5 == 4 && i < schema->event_count; i++)
         schema->events[i].label.family = names[i % 4];
     for (unsigned i = 0; i < shape % 9; i++)
-        scene_thread(frame, (int32_t)(i + shape % 3), names[i % 4], i * shape % 5)->exited = i > 4;
+        scene_thread(frame, (int32_t)(i + shape % 3), names[i % 4], i * shape % 5)->who.exited =
+            i > 4;
     stage_show(stage, frame);
     schema_unref(schema);
 }

@@ -136,16 +136,16 @@ static struct thread_row *any_threads(struct prng *prng, struct frame *frame, si
     for (size_t i = 0; i < *count; i++) {
         threads[i] = (struct thread_row){
             .row = any_row(prng, frame, ROW_NARROW),
-            .tid = any_id(prng),
-            .pid = any_id(prng),
-            .start_ns = any_number(prng),
-            .uid = (uint32_t)(any_id(prng) - 1),
-            .cpu = any_id(prng),
-            .comm = any_text(prng),
-            .process = any_text(prng),
-            .user = any_text(prng),
-            .cgroup = any_text(prng),
-            .exited = any_bool(prng),
+            .who.tid = any_id(prng),
+            .who.pid = any_id(prng),
+            .who.start_ns = any_number(prng),
+            .who.uid = (uint32_t)(any_id(prng) - 1),
+            .who.cpu = any_id(prng),
+            .who.comm = any_text(prng),
+            .who.process = any_text(prng),
+            .who.user = any_text(prng),
+            .who.cgroup = any_text(prng),
+            .who.exited = any_bool(prng),
             .folded = (uint32_t)any_number(prng),
             .by_cpu = ARENA_NEW(&frame->arena, struct thread_share, 2),
             .by_cpu_count = prng_below(prng, 3),
@@ -288,16 +288,16 @@ static void compare_threads(const struct schema *schema, const struct thread_row
                             const struct thread_row *b)
 {
     compare_rows(schema, &a->row, &b->row);
-    SAME(tid);
-    SAME(pid);
-    SAME(start_ns);
-    SAME(uid);
-    SAME(cpu);
-    SAME_TEXT(comm);
-    SAME_TEXT(process);
-    SAME_TEXT(user);
-    SAME_TEXT(cgroup);
-    SAME(exited);
+    SAME(who.tid);
+    SAME(who.pid);
+    SAME(who.start_ns);
+    SAME(who.uid);
+    SAME(who.cpu);
+    SAME_TEXT(who.comm);
+    SAME_TEXT(who.process);
+    SAME_TEXT(who.user);
+    SAME_TEXT(who.cgroup);
+    SAME(who.exited);
     SAME(folded);
     SAME(by_cpu_count);
     for (size_t i = 0; i < a->by_cpu_count; i++) {

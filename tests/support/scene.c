@@ -50,7 +50,8 @@ static struct count counted(uint64_t value)
 {
     struct count count = count_exact(value, NS_PER_SECOND);
 
-    count_carry(&count, &(struct count){0});
+    struct balance balance = balance_of(&(struct count){0});
+    count_post(&count, &balance);
     return count;
 }
 
@@ -94,13 +95,13 @@ struct thread_row *scene_thread(struct frame *frame, int32_t tid, const char *co
     struct thread_row *thread = &frame->threads[frame->thread_count++];
 
     *thread = (struct thread_row){
-        .tid = tid,
-        .pid = tid,
-        .start_ns = 1,
-        .comm = comm,
-        .process = comm,
-        .user = "root",
-        .cgroup = "/",
+        .who.tid = tid,
+        .who.pid = tid,
+        .who.start_ns = 1,
+        .who.comm = comm,
+        .who.process = comm,
+        .who.user = "root",
+        .who.cgroup = "/",
     };
     fill_row(frame, &thread->row, ROW_NARROW, each);
     return thread;

@@ -1,6 +1,7 @@
 #include "support/scripted_kernel.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "countertop/base/clock.h"
 #include "support/script_state.h"
@@ -199,6 +200,11 @@ static bool thread_exists(struct task_id task)
     return task.tid > 0;
 }
 
+static bool user_name(uid_t uid, char *out, size_t size)
+{
+    return snprintf(out, size, "user%u", uid) > 0;
+}
+
 const struct kernel scripted_kernel = {
     .now_ns = now_ns,
     .access = read_access,
@@ -215,4 +221,5 @@ const struct kernel scripted_kernel = {
     .open_tracer = script_open_tracer,
     .thread_schedule = thread_schedule,
     .thread_exists = thread_exists,
+    .user_name = user_name,
 };

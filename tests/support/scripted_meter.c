@@ -5,141 +5,141 @@
 #include "countertop/base/clock.h"
 #include "support/unit.h"
 
-struct trial *trial_boot(struct script_machine machine)
+struct scripted_run *run_boot(struct script_machine machine)
 {
-    struct trial *trial = calloc(1, sizeof *trial);
+    struct scripted_run *run = calloc(1, sizeof *run);
 
-    assert_non_null(trial);
+    assert_non_null(run);
     script_halt();
     script_boot(machine);
-    trial->cpus = machine.cpus;
-    return trial;
+    run->cpus = machine.cpus;
+    return run;
 }
 
-pid_t trial_watch_self(struct trial *trial)
+pid_t run_watch_self(struct scripted_run *run)
 {
-    trial->self = gettid();
-    trial->scope = (struct scope){.kind = SCOPE_THREADS, .ids = &trial->self, .id_count = 1};
-    return trial->self;
+    run->self = gettid();
+    run->scope = (struct scope){.kind = SCOPE_THREADS, .ids = &run->self, .id_count = 1};
+    return run->self;
 }
 
-bool trial_try_start(struct trial *trial, enum engine_kind engine)
+bool run_try_start(struct scripted_run *run, enum engine_kind engine)
 {
-    const struct sampler_setup setup = {&trial->scope, engine, NS_PER_SECOND,
-                                        .command_line = "test"};
+    const struct sampler_setup setup = {&run->scope, engine, NS_PER_SECOND, .command_line = "test"};
 
-    trial->meter = meter_open(&scripted_kernel, &setup, &trial->selection, &trial->err);
-    selection_free(&trial->selection);
-    return trial->meter;
+    run->meter = meter_open(&scripted_kernel, &setup, &run->selection, &run->err);
+    selection_free(&run->selection);
+    return run->meter;
 }
 
-void trial_start(struct trial *trial, enum engine_kind engine)
+void run_start(struct scripted_run *run, enum engine_kind engine)
 {
-    if (!trial_try_start(trial, engine))
-        fail_msg("cannot start: %s", trial->err.cause);
+    if (!run_try_start(run, engine))
+        fail_msg("cannot start: %s", run->err.cause);
 }
 
-void trial_end(struct trial *trial)
+void run_end(struct scripted_run *run)
 {
-    meter_close(trial->meter);
-    frame_unref(trial->frame);
-    selection_free(&trial->selection);
-    free(trial);
+    meter_close(run->meter);
+    frame_unref(run->frame);
+    selection_free(&run->selection);
+    free(run);
     assert_int_equal(script_open_count(), 0);
 }
 
-void trial_work(struct trial *trial, uint64_t microseconds)
+void run_work(struct scripted_run *run, uint64_t microseconds)
 {
-    for (int cpu = 0; cpu < trial->cpus; cpu++)
+    for (int cpu = 0; cpu < run->cpus; cpu++)
         if (script_is_online(cpu))
             script_run(cpu, cpu + 1, microseconds);
     script_pass(microseconds);
 }
 
-static void keep_frame(struct trial *trial, const struct frame *frame)
+static void keep_frame(struct scripted_run *run, const struct frame *frame)
 {
-    frame_unref(trial->frame);
-    trial->frame = frame;
+    frame_unref(run->frame);
+    run->frame = frame;
     if (frame->schema->engine == ENGINE_BPF)
         assert_adds_up(frame);
 }
 
-const struct frame *trial_read(struct trial *trial)
+const struct frame *run_read(struct scripted_run *run)
 {
-    const struct frame *frame = meter_read(trial->meter, false);
+    const struct frame *frame = meter_read(run->meter, false);
 
     assert_non_null(frame);
-    keep_frame(trial, frame);
+    keep_frame(run, frame);
     return frame;
 }
 
-bool trial_try(struct trial *trial, enum command_kind kind, const char *target)
+bool run_try(struct scripted_run *run, enum command_kind kind, const char *target)
 {
     const struct frame *frame;
-    const bool done = meter_command(trial->meter, &(struct command){.kind = kind, .target = target},
-                                    &trial->selection, &frame, &trial->err);
+    const bool done = meter_command(run->meter, &(struct command){.kind = kind, .target = target},
+                                    &run->selection, &frame, &run->err);
 
-    selection_free(&trial->selection);
+    selection_free(&run->selection);
     if (frame)
-        keep_frame(trial, frame);
+        keep_frame(run, frame);
     return done;
 }
 
-void trial_command(struct trial *trial, enum command_kind kind, const char *target)
+void run_command(struct scripted_run *run, enum command_kind kind, const char *target)
 {
-    if (!trial_try(trial, kind, target))
-        fail_msg("command %d on %s: %s", kind, target, trial->err.cause);
+    if (!run_try(run, kind, target))
+        fail_msg("command %d on %s: %s", kind, target, run->err.cause);
 }
 
-static size_t index_of(const struct trial *trial, const char *name)
+static size_t index_of(const struct scripted_run *run, const char *name)
 {
-    const int event = schema_find_event(trial->frame->schema, name);
+    const int event = schema_find_event(run->frame->schema, name);
 
     if (event < 0)
         fail_msg("the frame has no event %s", name);
     return (size_t)event;
 }
 
-const struct event_info *trial_event(const struct trial *trial, const char *name)
+const struct event_info *run_event(const struct scripted_run *run, const char *name)
 {
-    return &trial->frame->schema->events[index_of(trial, name)];
+    return &run->frame->schema->events[index_of(run, name)];
 }
 
-const struct count *trial_count(const struct trial *trial, const struct row *row, const char *name)
+const struct count *run_count(const struct scripted_run *run, const struct row *row,
+                              const char *name)
 {
     assert_non_null(row);
-    return row_count(trial->frame->schema, row, index_of(trial, name));
+    return row_count(run->frame->schema, row, index_of(run, name));
 }
 
-const struct count *trial_all(const struct trial *trial, const char *name)
+const struct count *run_all(const struct scripted_run *run, const char *name)
 {
-    return trial_count(trial, &trial->frame->all, name);
+    return run_count(run, &run->frame->all, name);
 }
 
-const struct count *trial_cpu(const struct trial *trial, int cpu, const char *name)
+const struct count *run_cpu(const struct scripted_run *run, int cpu, const char *name)
 {
-    const struct cpu_row *row = frame_find_cpu(trial->frame, cpu);
+    const struct cpu_row *row = frame_find_cpu(run->frame, cpu);
 
-    return trial_count(trial, row ? &row->row : NULL, name);
+    return run_count(run, row ? &row->row : NULL, name);
 }
 
-const struct thread_row *trial_thread(const struct trial *trial, int32_t tid)
+const struct thread_row *run_thread(const struct scripted_run *run, int32_t tid)
 {
-    const struct frame *frame = trial->frame;
+    const struct frame *frame = run->frame;
 
     for (size_t i = 0; i < frame->thread_count; i++)
-        if (frame->threads[i].tid == tid)
+        if (frame->threads[i].who.tid == tid)
             return &frame->threads[i];
     for (size_t i = 0; i < frame->resting_count; i++)
-        if (frame->resting[i].tid == tid)
+        if (frame->resting[i].who.tid == tid)
             return &frame->resting[i];
     return NULL;
 }
 
-bool trial_has_note(const struct trial *trial, const char *part)
+bool run_has_note(const struct scripted_run *run, const char *part)
 {
-    for (size_t i = 0; i < trial->frame->note_count; i++)
-        if (strstr(trial->frame->notes[i], part))
+    for (size_t i = 0; i < run->frame->note_count; i++)
+        if (strstr(run->frame->notes[i], part))
             return true;
     return false;
 }

@@ -8,7 +8,7 @@
 
 #define ENTRY_ROOM ((size_t)256 << 20)
 
-struct traced_cpu {
+struct script_cpu_trace {
     int fds[TRACE_SLOTS];
     uint32_t armed;
     struct reading baselines[TRACE_SLOTS];
@@ -18,7 +18,7 @@ struct traced_cpu {
 static struct {
     struct tracer tracer;
     const struct scope *scope; /* NULL while it is closed */
-    struct traced_cpu *cpus;
+    struct script_cpu_trace *cpus;
     char *entries;
     size_t entry_count;
     size_t entry_limit;
@@ -60,6 +60,7 @@ static struct trace_entry *new_entry(int cpu, int32_t tid, uint64_t busy_ns, boo
     entry->exited = exited;
     entry->last_ns = ++state.turn;
     entry->busy_ns = busy_ns;
+    entry->switches = 1;
     snprintf((char *)entry->comm, sizeof entry->comm, "worker%d", tid % 4);
     return entry;
 }
@@ -71,7 +72,7 @@ static void add(struct trace_reading *sum, struct reading change)
     sum->running_ns += change.running_ns;
 }
 
-static void charge_slot(struct traced_cpu *cpu, uint32_t slot, bool member,
+static void charge_slot(struct script_cpu_trace *cpu, uint32_t slot, bool member,
                         struct trace_entry *entry)
 {
     const struct script_event *event = script_event(cpu->fds[slot]);
@@ -96,7 +97,9 @@ void script_trace_switch(int cpu, int32_t tid, uint64_t busy_ns, bool exited)
     const bool member = is_member(tid);
     struct trace_entry *entry = member ? new_entry(cpu, tid, busy_ns, exited) : NULL;
 
-    state.cpus[cpu].sum.switches++;
+    state.cpus[cpu].sum.any_switches++;
+    state.cpus[cpu].sum.switches += member;
+    state.cpus[cpu].sum.idle_ns += member && !tid ? busy_ns : 0;
     state.cpus[cpu].sum.busy_ns += member && tid ? busy_ns : 0;
     for (uint32_t slot = 0; slot < TRACE_SLOTS; slot++)
         if (state.cpus[cpu].armed >> slot & 1)
@@ -112,12 +115,11 @@ static int attach(struct tracer *tracer, int cpu, uint32_t slot, int fd)
     return 0;
 }
 
-static int arm(struct tracer *tracer, int number, uint32_t slots, uint32_t tallies)
+static int arm(struct tracer *tracer, int number, uint32_t slots)
 {
-    struct traced_cpu *cpu = &state.cpus[number];
+    struct script_cpu_trace *cpu = &state.cpus[number];
 
     (void)tracer;
-    (void)tallies;
     if (script_call_fails() || !script_is_online(number)) {
         cpu->armed &= slots;
         return -ENXIO;
@@ -140,7 +142,7 @@ static double collect(struct tracer *tracer, const struct cpuset *online, uint32
         if (!scope_has_cpu(state.scope, cpu))
             continue;
         sink->cpu(sink->context, cpu, &state.cpus[cpu].sum);
-        if (state.cpus[cpu].sum.switches)
+        if (state.cpus[cpu].sum.any_switches)
             state.cpus[cpu].sum = (struct trace_sum){0};
     }
     for (size_t i = 0; i < state.entry_count; i++)
@@ -181,6 +183,7 @@ struct tracer *script_open_tracer(const struct scope *scope, struct error *err)
     state.scope = scope;
     state.cpus = map_zeroes(SCRIPT_MOST_CPUS * sizeof *state.cpus);
     state.entries = map_zeroes(ENTRY_ROOM);
-    state.entry_count = state.width = 0;
+    state.entry_count = 0;
+    state.width = TRACE_SLOTS;
     return &state.tracer;
 }

@@ -25,5 +25,6 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
-/* Leaves the arena empty and usable. */
+/* Takes over all that `other` holds. Like the next, it leaves that empty and usable. */
+void arena_adopt(struct arena *arena, struct arena *other);
 void arena_free(struct arena *arena);

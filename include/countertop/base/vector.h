@@ -32,6 +32,16 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
+/* Drops the items for which `wanted` is false. That is worked out once for each, as `*item`. */
+#define VECTOR_KEEP(item, vector, wanted)                                                          \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        VECTOR_FOR_EACH (item, vector)                                                             \
+            if (wanted)                                                                            \
+                (vector)->items[kept_++] = *(item);                                                \
+        (vector)->count = kept_;                                                                   \
+    } while (0)
+
 #define VECTOR_SORT(vector, compare)                                                               \
     ((vector)->count > 1                                                                           \
          ? qsort((void *)(vector)->items, (vector)->count, VECTOR_ITEM_SIZE(vector), compare)      \

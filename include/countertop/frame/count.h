@@ -40,7 +40,14 @@ struct count {
     uint64_t raw_total;
     enum quality quality; /* of delta and raw */
     enum quality total_quality;
-    bool just_reset; /* for count_carry(): nothing has been added to the total of 0 */
+};
+
+/* A count's totals between two intervals. A zeroed balance has none. */
+struct balance {
+    uint64_t total;
+    uint64_t raw_total;
+    enum quality quality;
+    bool just_reset; /* nothing has been added to the total of 0 */
 };
 
 /* False if the counter or one of its times went backwards. */
@@ -63,10 +70,14 @@ void count_mark_total_partial(struct count *count);
  * if it would read 0. */
 void count_add(struct count *sum, const struct count *part);
 
-/* Sets the totals of `now` to those of `before` plus its own interval. */
-void count_carry(struct count *now, const struct count *before);
-
+/* Adds the interval to the balance, and gives the count the new totals. */
+void count_post(struct count *count, struct balance *balance);
 void count_reset(struct count *count);
+
+void balance_reset(struct balance *balance);
+struct balance balance_of(const struct count *count);
+/* With totals alone. */
+struct count count_of(const struct balance *balance);
 
 /* The share of this interval that was counted, 0 to 1; NAN if the counter was not enabled. */
 double count_coverage(const struct count *count);

@@ -16,6 +16,7 @@
 
 #include "countertop/base/arena.h"
 #include "countertop/frame/count.h"
+#include "countertop/frame/identity.h"
 #include "countertop/frame/schema.h"
 
 /* Sums since counting started, which no reset touches. */
@@ -47,22 +48,9 @@ struct thread_share {
     int32_t cpu;
 };
 
-enum {
-    NO_ID = -1
-};
-
 struct thread_row {
     struct row row;
-    int32_t tid;       /* NO_ID in a fold */
-    int32_t pid;       /* NO_ID in a fold of whole processes */
-    uint64_t start_ns; /* since boot; with `tid`, it names the thread for good */
-    uint32_t uid;      /* (uint32_t)NO_ID if unknown */
-    int32_t cpu;       /* where it last ran, or NO_ID */
-    const char *comm;
-    const char *process; /* the name of its main thread */
-    const char *user;
-    const char *cgroup; /* "" if unknown */
-    bool exited;
+    struct thread_identity who;
     uint32_t folded;             /* in `resting`: it stands for this many exited threads; else 0 */
     struct thread_share *by_cpu; /* if it ran on several CPUs and the engine can tell */
     size_t by_cpu_count;

@@ -45,6 +45,6 @@ bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width);
 
 /* Asks after `count` resting threads, different ones each time, and has those folded that ended
  * unnoticed. */
-typedef bool thread_liveness(const struct thread_row *thread, const void *context);
+typedef bool thread_liveness(const struct thread_identity *thread, const void *context);
 void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive,
                   const void *context);

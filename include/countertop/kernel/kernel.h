@@ -35,6 +35,8 @@ struct kernel {
     bool (*thread_schedule)(struct task_id task, struct task_schedule *out);
     /* With a negative `pid`, in any process. */
     bool (*thread_exists)(struct task_id task);
+    /* May wait long for a directory service. Any thread may call it. */
+    bool (*user_name)(uid_t uid, char *out, size_t size);
 };
 
 extern const struct kernel linux_kernel;

@@ -29,6 +29,7 @@ struct trace_entry {
     __u32 round;
     __u32 uid;
     __u32 exited;
+    __u64 switches;
     __u64 cgroup;
     __u64 last_ns;
     __u64 busy_ns;
@@ -48,7 +49,9 @@ struct trace_page {
 /* All that the scope did on one CPU in one round, whether or not it found room in an entry. */
 struct trace_sum {
     __u64 busy_ns;
-    __u64 switches; /* of any thread */
+    __u64 idle_ns;
+    __u64 switches;
+    __u64 any_switches; /* also outside the scope */
     __u64 timed_switches;
     __u64 timed_ns;
     __u32 failed; /* slots whose reading failed or went backwards */
@@ -60,10 +63,9 @@ struct trace_cpu {
     __u32 watched;
     __u32 round; /* its low bit picks the sum, and the half of the pages */
     __u32 width;
-    __u32 armed;   /* slots to read */
-    __u32 tallies; /* those of them that count the switches themselves, and have no counter */
-    __u32 stale;   /* slots that need a new baseline */
-    __u32 turn;    /* counts the charges */
+    __u32 armed; /* slots to read */
+    __u32 stale; /* slots that need a new baseline */
+    __u32 turn;  /* counts the charges */
     __u64 last_ns;
     struct trace_reading baselines[TRACE_SLOTS];
     struct trace_sum sums[2];
@@ -99,6 +101,6 @@ struct trace_settings {
 /* The first argument of a run that user space asks for on one CPU. */
 enum trace_request {
     TRACE_NEXT_ROUND, /* then the round and its width */
-    TRACE_ARM,        /* then `armed` and `tallies`; new slots start from zero */
+    TRACE_ARM,        /* then `armed`; new slots start from zero */
     TRACE_INTRODUCE,  /* the caller's PID namespace is the one to report ids in */
 };

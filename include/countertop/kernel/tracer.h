@@ -24,9 +24,8 @@ struct tracer_ops {
     int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd);
 
     /* Charges what is due, and from then on reads these slots. A newly armed counter is read from
-     * zero. Those among `tallies` are not read: they count context switches. Like attach(), returns
-     * 0 or a negative errno. */
-    int (*arm)(struct tracer *tracer, int cpu, uint32_t slots, uint32_t tallies);
+     * zero. Like attach(), returns 0 or a negative errno. */
+    int (*arm)(struct tracer *tracer, int cpu, uint32_t slots);
 
     /* Returns how full the round was, from 0 to over 1. The next has room for `width` slots. */
     double (*collect)(struct tracer *tracer, const struct cpuset *online, uint32_t width,
@@ -40,5 +39,6 @@ struct tracer {
     bool in_pid_namespace; /* threads outside it get no entries */
 };
 
-/* Loads the BPF program. Its first round has no slots. Nothing outlives our descriptors. */
+/* Loads the BPF program. Its first round has room for all slots. Nothing outlives our descriptors.
+ */
 struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err);

@@ -160,7 +160,7 @@ static struct request zoom_into_thread(struct view *view, const struct listing_e
     const struct request request = {
         .kind = REQUEST_SAMPLE,
         .event = column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column) : NULL,
-        .pid = entry->thread ? entry->thread->pid : (int32_t)entry->id,
+        .pid = entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
         .tid = (int32_t)entry->id,
     };
     view_zoom_in(view, PAGE_FUNCTIONS, &view_level(view)->threads.selection.key);

@@ -155,9 +155,9 @@ static struct readout place_of(struct view *view, const struct listing_entry *en
         return readout_printf(STYLE_PLAIN, "%d", cpuset_next(cpus, -1));
     if (entry->members > 1 || thread->by_cpu_count > 1)
         return (struct readout){"*", STYLE_PLAIN};
-    if (thread->cpu == NO_ID)
+    if (thread->who.cpu == NO_ID)
         return (struct readout){"-", STYLE_PLAIN};
-    return readout_printf(STYLE_PLAIN, "%" PRId32, thread->cpu);
+    return readout_printf(STYLE_PLAIN, "%" PRId32, thread->who.cpu);
 }
 
 static void draw_row(struct view *view, const struct table_plan *plan, struct pen pen,
@@ -178,9 +178,9 @@ static void draw_row(struct view *view, const struct table_plan *plan, struct pe
     }
     pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
     draw_values(view, plan, &pen, entry->row, basis);
-    draw_field(pen_take(&pen, plan->process), uniform ? entry->thread->process : "", false);
-    draw_field(pen_take(&pen, plan->user), uniform ? entry->thread->user : "", false);
-    draw_field(pen_take(&pen, plan->cgroup), uniform ? entry->thread->cgroup : "", true);
+    draw_field(pen_take(&pen, plan->process), uniform ? entry->thread->who.process : "", false);
+    draw_field(pen_take(&pen, plan->user), uniform ? entry->thread->who.user : "", false);
+    draw_field(pen_take(&pen, plan->cgroup), uniform ? entry->thread->who.cgroup : "", true);
 }
 
 void draw_thread_pane(struct view *view, const struct table_plan *plan, struct grid *grid,

@@ -204,8 +204,8 @@ static void a_frame_is_never_too_large_to_read(void **state)
     buffer_fill(&name, 'x', MAX_JSON_BYTES / 64);
     for (int i = 0; i < THREADS; i++) {
         threads[i] = one->threads[0];
-        threads[i].tid = i;
-        threads[i].cgroup = i < THREADS - 2 ? name.data : "";
+        threads[i].who.tid = i;
+        threads[i].who.cgroup = i < THREADS - 2 ? name.data : "";
         threads[i].row.busy = (struct count){.total = (uint64_t)i, .total_quality = QUALITY_EXACT};
     }
     huge->threads = threads;
@@ -216,7 +216,8 @@ static void a_frame_is_never_too_large_to_read(void **state)
     const struct frame *read = frame_from_json(line.data);
     for (size_t i = 0; i < read->thread_count; i++) {
         count_add(&sum, row_count(read->schema, &read->threads[i].row, 0));
-        assert_true(read->threads[i].folded == THREADS / 2 || read->threads[i].tid >= THREADS / 2);
+        assert_true(read->threads[i].folded == THREADS / 2 ||
+                    read->threads[i].who.tid >= THREADS / 2);
     }
     assert_int_equal(sum.delta, 3 * THREADS);
     assert_int_equal(sum.quality, QUALITY_EXACT);

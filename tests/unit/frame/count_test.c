@@ -31,12 +31,19 @@ static void scaling_follows_running_time(void **state)
     }
 }
 
+static void carry(struct count *count, const struct count *before)
+{
+    struct balance balance = balance_of(before);
+
+    count_post(count, &balance);
+}
+
 static struct count advance(const struct count *before, struct reading then, struct reading now)
 {
     struct reading change;
     struct count count = reading_since(now, then, &change) ? count_scale(change) : count_unknown(0);
 
-    count_carry(&count, before);
+    carry(&count, before);
     return count;
 }
 
@@ -69,10 +76,12 @@ static void a_gap_never_reads_as_zero(void **state)
     assert_int_equal(something.quality, QUALITY_ESTIMATE);
     assert_true(count_coverage(&something) == 0.5);
 
-    count_carry(&something, &(struct count){0});
+    carry(&something, &(struct count){0});
+    struct balance balance = balance_of(&something);
     count_reset(&something);
+    balance_reset(&balance);
     assert_int_equal(something.total_quality, QUALITY_EXACT);
-    count_carry(&after_reset, &something);
+    count_post(&after_reset, &balance);
     assert_int_equal(after_reset.total_quality, QUALITY_UNKNOWN);
 }
 
@@ -84,11 +93,11 @@ static void a_total_with_a_gap_never_reads_as_zero(void **state)
     struct count busy_after_gap = count_exact(5, 10);
 
     (void)state;
-    count_carry(&gap, &(struct count){0});
-    count_carry(&quiet, &(struct count){0});
-    count_carry(&quiet_after_gap, &gap);
+    carry(&gap, &(struct count){0});
+    carry(&quiet, &(struct count){0});
+    carry(&quiet_after_gap, &gap);
     assert_int_equal(quiet_after_gap.total_quality, QUALITY_UNKNOWN);
-    count_carry(&busy_after_gap, &quiet_after_gap);
+    carry(&busy_after_gap, &quiet_after_gap);
     assert_int_equal(busy_after_gap.total_quality, QUALITY_ESTIMATE);
 
     count_add(&gap, &quiet);

@@ -33,13 +33,13 @@ static void post(struct books *books, int32_t tid, const char *name, bool exited
     draft->thread_count = tid != 0;
     *draft->threads = (struct thread_row){
         .row = {.busy = count_exact(10, 0), .narrow = true},
-        .tid = tid,
-        .pid = tid,
-        .comm = arena_strdup(&draft->arena, name),
-        .process = "",
-        .user = "",
-        .cgroup = "",
-        .exited = exited,
+        .who.tid = tid,
+        .who.pid = tid,
+        .who.comm = arena_strdup(&draft->arena, name),
+        .who.process = "",
+        .who.user = "",
+        .who.cgroup = "",
+        .who.exited = exited,
     };
     assert_true(ledger_begin(books->maker) && (!tid || ledger_post(books->maker, draft->threads)));
     assert_true(ledger_follow(books->follower, draft));
@@ -82,7 +82,7 @@ static void a_part_that_arrives_after_the_exit_joins_its_thread(void **state)
     (void)state;
     post(&books, 7, "cc1", true);
     post(&books, 7, "cc1", false);
-    assert_true(books.draft->threads->exited);
+    assert_true(books.draft->threads->who.exited);
     assert_int_equal(books.draft->threads->row.busy.total, 20);
     post(&books, 0, "", false);
     assert_true(ledger_add_resting(books.maker, books.draft));
@@ -91,7 +91,7 @@ static void a_part_that_arrives_after_the_exit_joins_its_thread(void **state)
     close_books(&books);
 }
 
-static bool only_odd_ones_live(const struct thread_row *thread, const void *context)
+static bool only_odd_ones_live(const struct thread_identity *thread, const void *context)
 {
     (void)context;
     return thread->tid % 2;

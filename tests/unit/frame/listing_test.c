@@ -28,11 +28,11 @@ static struct thread_row *worker(struct frame *frame, int32_t tid, uint64_t each
 {
     struct thread_row *thread = scene_thread(frame, tid, "worker", each);
 
-    thread->pid = 10;
-    thread->process = "db";
-    thread->uid = 108;
-    thread->user = "postgres";
-    thread->cgroup = "/db.service";
+    thread->who.pid = 10;
+    thread->who.process = "db";
+    thread->who.uid = 108;
+    thread->who.user = "postgres";
+    thread->who.cgroup = "/db.service";
     return thread;
 }
 
@@ -49,15 +49,15 @@ static struct frame *busy_frame(void)
         roaming->by_cpu[i] = (struct thread_share){scene_thread(frame, 0, "", i ? 70 : 30)->row, i};
         frame->thread_count--;
     }
-    worker(frame, 12, 20)->exited = true;
-    scene_thread(frame, 20, "cc1", 5)->exited = true;
-    scene_thread(frame, 21, "cc1", 6)->exited = true;
-    scene_thread(frame, 30, "make", 1)->cpu = 1;
+    worker(frame, 12, 20)->who.exited = true;
+    scene_thread(frame, 20, "cc1", 5)->who.exited = true;
+    scene_thread(frame, 21, "cc1", 6)->who.exited = true;
+    scene_thread(frame, 30, "make", 1)->who.cpu = 1;
 
     frame->resting = worker(frame, 13, 1000);
     struct thread_row *fold = scene_thread(frame, NO_ID, "cc1", 400);
     fold->folded = 39;
-    fold->exited = true;
+    fold->who.exited = true;
     frame->resting_count = 2;
     frame->idle = scene_thread(frame, 0, "", 3)->row;
     frame->thread_count -= 3;

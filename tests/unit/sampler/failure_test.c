@@ -11,17 +11,17 @@ enum {
 };
 
 struct run {
-    struct trial *trial;
+    struct scripted_run *run;
     uint64_t truth; /* of "soft", which is enabled throughout */
     bool complained;
 };
 
 static void work(struct run *run)
 {
-    script_run(0, run->trial->self, SLICE);
+    script_run(0, run->run->self, SLICE);
     script_run(1, 0, SLICE);
     script_pass(SLICE);
-    run->truth += script_truth(1, run->trial->self, SLICE);
+    run->truth += script_truth(1, run->run->self, SLICE);
 }
 
 /* False once the meter has given up. */
@@ -34,7 +34,7 @@ static bool act(struct run *run, enum command_kind kind, const char *target,
 
     work(run);
 
-    const bool done = meter_command(run->trial->meter, &command, selection, &frame, &err);
+    const bool done = meter_command(run->run->meter, &command, selection, &frame, &err);
     assert_true(done || err.cause[0]);
     run->complained |= !done;
 
@@ -45,7 +45,7 @@ static bool act(struct run *run, enum command_kind kind, const char *target,
     const struct count *count =
         event < 0 ? NULL : row_count(frame->schema, &frame->all, (size_t)event);
 
-    /* An event that failed its trial starts from nothing when the set brings it in again. */
+    /* An event that failed its run starts from nothing when the set brings it in again. */
     if (!count || count->total_quality == QUALITY_ABSENT)
         run->truth = 0;
     if (count && count->total_quality == QUALITY_EXACT)
@@ -70,27 +70,27 @@ static void add_events(struct selection *selection)
 static void cycle_cpu(struct run *run)
 {
     script_set_online(1, false);
-    meter_hotplug(run->trial->meter, &(struct cpuset){{2}});
+    meter_hotplug(run->run->meter, &(struct cpuset){{2}});
     script_set_online(1, true);
-    meter_hotplug(run->trial->meter, &(struct cpuset){{2}});
+    meter_hotplug(run->run->meter, &(struct cpuset){{2}});
 }
 
 /* Returns whether the failure came about. */
 static bool run_once(enum engine_kind engine, long allocations, long calls)
 {
-    struct run run = {trial_boot((struct script_machine){.cpus = 2, .counters = 2}), 0, false};
+    struct run run = {run_boot((struct script_machine){.cpus = 2, .counters = 2}), 0, false};
     struct selection more = {0};
     struct selection set = {0};
 
-    trial_watch_self(run.trial);
-    add_events(&run.trial->selection);
+    run_watch_self(run.run);
+    add_events(&run.run->selection);
     add_events(&set);
     script_add_event(&more, "c", SCRIPT_CORE, 5);
     alloc_fail_after(allocations);
     script_fail_after(calls, FAULT_ERROR);
 
     const bool finished =
-        trial_try_start(run.trial, engine) && act(&run, COMMAND_READ, "", NULL) &&
+        run_try_start(run.run, engine) && act(&run, COMMAND_READ, "", NULL) &&
         act(&run, COMMAND_ADD, "", &more) && act(&run, COMMAND_DISABLE, "a", NULL) &&
         act(&run, COMMAND_ENABLE, "all", NULL) && act(&run, COMMAND_RESET, "b", NULL) &&
         act(&run, COMMAND_REMOVE, "box", NULL) && act(&run, COMMAND_USE_SET, "", &set) &&
@@ -104,11 +104,11 @@ static bool run_once(enum engine_kind engine, long allocations, long calls)
 
     const bool failed = allocations < 0 ? script_failed() : alloc_failed();
     alloc_fail_after(-1);
-    assert_true(run.trial->meter || run.trial->err.cause[0]);
+    assert_true(run.run->meter || run.run->err.cause[0]);
     assert_true(failed || undisturbed);
     selection_free(&more);
     selection_free(&set);
-    trial_end(run.trial);
+    run_end(run.run);
     return failed;
 }
 

@@ -20,7 +20,7 @@ enum {
 static const char *const names[EVENTS] = {"s1", "s2", "h3", "h4", "h5", "h6", "h7"};
 
 struct model {
-    struct trial *trial;
+    struct scripted_run *run;
     struct prng prng;
     uint64_t seed;
     bool enabled[EVENTS];
@@ -54,14 +54,14 @@ static void work(struct model *model)
 
 static const struct row *find_row(const struct model *model, size_t row)
 {
-    const struct frame *frame = model->trial->frame;
+    const struct frame *frame = model->run->frame;
 
     if (row < FIRST_THREAD)
         return row == ALL ? &frame->all : &frame->cpus[row - FIRST_CPU].row;
     if (row == FIRST_THREAD)
         return frame->idle.counts ? &frame->idle : NULL;
 
-    const struct thread_row *thread = trial_thread(model->trial, (int32_t)(row - FIRST_THREAD));
+    const struct thread_row *thread = run_thread(model->run, (int32_t)(row - FIRST_THREAD));
     return thread ? &thread->row : NULL;
 }
 
@@ -91,13 +91,13 @@ static void check_frame(struct model *model)
         for (size_t event = 0; event < EVENTS; event++) {
             struct truth *truth = &model->truths[index][event];
             const struct count *count =
-                row ? row_count(model->trial->frame->schema, row, event) : NULL;
+                row ? row_count(model->run->frame->schema, row, event) : NULL;
             const char *lie = count ? find_lie(count, truth) : NULL;
 
             if (lie)
                 fail_msg("seed %" PRIu64 ", frame %" PRIu64 ", row %zu, %s: %s (%" PRIu64
                          " and %" PRIu64 " for %" PRIu64 " and %" PRIu64 ")",
-                         model->seed, model->trial->frame->seq, index, names[event], lie,
+                         model->seed, model->run->frame->seq, index, names[event], lie,
                          count->delta, count->total, truth->delta, truth->total);
             if (count) {
                 truth->shown_total = count->total;
@@ -106,7 +106,7 @@ static void check_frame(struct model *model)
             truth->delta = 0;
         }
     }
-    if (!trial_has_note(model->trial, "cannot look for hotplug"))
+    if (!run_has_note(model->run, "cannot look for hotplug"))
         memset(model->switched, 0, sizeof model->switched);
 }
 
@@ -115,7 +115,7 @@ static void command(struct model *model, enum command_kind kind)
     const size_t target = prng_below(&model->prng, EVENTS + 1);
 
     /* A failed control call is reported, but the state changes all the same. */
-    trial_try(model->trial, kind, target == EVENTS ? "all" : names[target]);
+    run_try(model->run, kind, target == EVENTS ? "all" : names[target]);
     for (size_t event = 0; event < EVENTS; event++) {
         if (event != target && target != EVENTS)
             continue;
@@ -139,14 +139,14 @@ static void hotplug(struct model *model)
         return;
     if (online && prng_below(&model->prng, 3) == 0) {
         script_begin_arrival(cpu);
-        trial_read(model->trial);
+        run_read(model->run);
         check_frame(model);
     }
     script_set_online(cpu, online);
     model->switched[cpu] = true;
     cpuset_add(&changed, cpu);
     if (prng_below(&model->prng, 2))
-        meter_hotplug(model->trial->meter, &changed);
+        meter_hotplug(model->run->meter, &changed);
 }
 
 static void step(struct model *model)
@@ -165,10 +165,10 @@ static void step(struct model *model)
         script_fail_after((long)prng_below(&model->prng, 30),
                           (enum script_fault)prng_below(&model->prng, FAULT_BACKWARDS));
     } else if (choice < 12) {
-        trial_read(model->trial);
+        run_read(model->run);
         check_frame(model);
     } else if (choice < 13) {
-        meter_upkeep(model->trial->meter);
+        meter_upkeep(model->run->meter);
     } else {
         work(model);
     }
@@ -180,20 +180,20 @@ static void run_sequences(enum engine_kind engine)
 
     for (uint64_t seed = 1; seed <= 60; seed++) {
         struct model model = {
-            .trial = trial_boot((struct script_machine){.cpus = CPUS, .counters = 2 + seed % 4}),
+            .run = run_boot((struct script_machine){.cpus = CPUS, .counters = 2 + seed % 4}),
             .prng = prng_seeded(seed),
             .seed = seed,
         };
 
         for (size_t event = 0; event < EVENTS; event++) {
-            script_add_event(&model.trial->selection, names[event],
+            script_add_event(&model.run->selection, names[event],
                              event < SOFTWARE_EVENTS ? SCRIPT_SOFTWARE : SCRIPT_CORE, event + 1);
             model.enabled[event] = true;
         }
-        trial_start(model.trial, engine);
+        run_start(model.run, engine);
         for (int i = 0; i < 400; i++)
             step(&model);
-        trial_end(model.trial);
+        run_end(model.run);
         for (size_t quality = 0; quality < COUNT_OF(seen); quality++)
             seen[quality] += model.seen[quality];
     }

@@ -97,7 +97,7 @@ static void a_full_history_agrees_with_a_ledger_that_saw_everything(void **state
         frame->key = seq == 1;
         for (int32_t tid = 1; tid <= 12; tid++)
             if (prng_below(&prng, 4))
-                scene_thread(frame, tid, "w", 1 + prng_below(&prng, 1000))->exited =
+                scene_thread(frame, tid, "w", 1 + prng_below(&prng, 1000))->who.exited =
                     !prng_below(&prng, 10);
         assert_true(ledger_follow(truth, frame) && history_add(history, frame));
         if (seq > 1 && !prng_below(&prng, 20)) {

@@ -58,8 +58,9 @@ static struct stage odd_stage(size_t cpus, size_t events)
             struct thread_row *thread = scene_thread(
                 frame, FIRST_TID + i, odd_names[(size_t)i % COUNT_OF(odd_names)], EACH);
 
-            thread->cgroup = thread->user = odd_names[(size_t)(i + 1) % COUNT_OF(odd_names)];
-            thread->exited = i == 1;
+            thread->who.cgroup = thread->who.user =
+                odd_names[(size_t)(i + 1) % COUNT_OF(odd_names)];
+            thread->who.exited = i == 1;
             make_estimates(frame, &thread->row);
         }
         stage_show(&stage, frame);

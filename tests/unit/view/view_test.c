@@ -20,9 +20,9 @@ static struct frame *three_threads(const struct schema *schema, uint64_t seq, ui
     if (a)
         scene_thread(frame, 1, "alpha", a);
     if (b)
-        scene_thread(frame, 2, "beta", b)->cpu = 1;
+        scene_thread(frame, 2, "beta", b)->who.cpu = 1;
     if (c)
-        scene_thread(frame, 3, "gamma", c)->cgroup = "/web";
+        scene_thread(frame, 3, "gamma", c)->who.cgroup = "/web";
     return frame;
 }
 

@@ -1,0 +1,33 @@
+/* Who a thread is, from the engine that saw it to the row that shows it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "countertop/base/hashmap.h"
+
+enum {
+    NO_ID = -1
+};
+
+/* Whatever holds one also holds its texts. */
+struct thread_identity {
+    int32_t tid;       /* NO_ID in a fold */
+    int32_t pid;       /* NO_ID in a fold of whole processes */
+    uint64_t start_ns; /* since boot; with `tid`, it names the thread for good */
+    uint32_t uid;      /* (uint32_t)NO_ID if unknown */
+    int32_t cpu;       /* where it last ran, or NO_ID */
+    const char *comm;
+    const char *process; /* the name of its main thread */
+    const char *user;
+    const char *cgroup; /* "" if unknown */
+    bool exited;
+};
+
+/* What names a thread for good, as the key of a hashmap. */
+struct thread_key {
+    uint64_t start_ns;
+    int64_t tid;
+};
+
+struct hashmap thread_map(size_t value_size);

@@ -1,0 +1,212 @@
+/* What the BPF program has charged to threads: their time, its own tallies, and the counters that
+ * the CPUs' groups have lent to it. */
+#include "countertop/base/clock.h"
+#include "sampler/providers/provider.h"
+
+#define SLOWEST_COLLECTION_NS (1100 * NS_PER_MS) /* just over the usual delay */
+#define FASTEST_COLLECTION_NS (20 * NS_PER_MS)
+
+_Static_assert((int)MAX_SPLIT_EVENTS == (int)TRACE_SLOTS, "each split event needs a slot");
+
+struct bpf_collector {
+    struct provider provider;
+    uint64_t every_ns;
+};
+
+struct collection {
+    const struct provider_setup *with;
+    struct counter_counts *counts[TRACE_SLOTS];
+    uint32_t lent; /* slots that hold a perf event */
+    uint32_t tallied;
+    uint64_t switches;
+    uint64_t timed_switches;
+    uint64_t timed_ns;
+};
+
+static struct reading reading_of(const struct trace_reading *reading)
+{
+    return (struct reading){reading->value, reading->enabled_ns, reading->running_ns};
+}
+
+/* The counters' clock and ours drift apart a little. */
+static bool falls_short(const struct trace_reading *reading, uint64_t busy_ns)
+{
+    return !reading->enabled_ns || reading->enabled_ns + busy_ns / 1024 < busy_ns;
+}
+
+static void take_lent(const struct collection *collection, int cpu, const struct trace_sum *sum,
+                      uint32_t slot)
+{
+    const struct provider_setup *with = collection->with;
+    const struct count part = count_scale(reading_of(&sum->readings[slot]));
+    struct count *count = &collection->counts[slot]->places[cpu].count;
+    const bool failed = sum->failed >> slot & 1;
+
+    count_add(count, &part);
+    if (with->engine->traced[cpu].troubled >> slot & 1 &&
+        (failed || cpuset_has(&with->hardware->online, cpu) ||
+         falls_short(&sum->readings[slot], sum->busy_ns)))
+        count_mark_partial(count, 0);
+    if (failed)
+        note(with->notes, NOTE_READ, "%s on CPU %d could not be read at every switch",
+             with->interval->slots.owners[slot]->spec.label.name, cpu);
+}
+
+static void take_cpu(void *context, int number, const struct trace_sum *sum)
+{
+    struct collection *collection = context;
+    const struct provider_setup *with = collection->with;
+
+    if (number >= with->hardware->cpu_limit)
+        return;
+
+    struct cpu_counts *cpu = &with->interval->cpus[number];
+    struct traced_cpu *traced = &with->engine->traced[number];
+    const struct count busy = count_exact(sum->busy_ns, 0);
+    const struct count switches = count_exact(sum->switches, sum->busy_ns + sum->idle_ns);
+
+    if (cpu->was_online || sum->busy_ns) {
+        count_add(&cpu->busy, &busy);
+        FOR_EACH_SLOT (slot, collection->tallied)
+            count_add(&collection->counts[slot]->places[number].count, &switches);
+    }
+    /* It came, worked and went between two looks at the online list. */
+    if (!cpu->was_online && sum->busy_ns) {
+        with->interval->hotplug = true;
+        traced->troubled |= interval_mark_uncounted(with->interval, number);
+    }
+    traced->troubled |= sum->failed;
+    FOR_EACH_SLOT (slot, collection->lent & traced->active)
+        take_lent(collection, number, sum, slot);
+    if (sum->overflowed)
+        note(with->notes, NOTE_OVERFLOW,
+             "more threads ran than could be told apart, and the rest is unattributed");
+    collection->switches += sum->any_switches;
+    collection->timed_switches += sum->timed_switches;
+    collection->timed_ns += sum->timed_ns;
+}
+
+struct traced_name {
+    char text[TRACE_NAME_SIZE];
+};
+
+static struct traced_name name_of(const __u64 *words)
+{
+    struct traced_name name = {0};
+
+    memcpy(name.text, words, sizeof name.text - 1);
+    return name;
+}
+
+static void describe(struct active_thread *thread, const struct trace_entry *entry,
+                     struct identities *identities)
+{
+    const struct task_id task = {(pid_t)entry->pid, (pid_t)entry->tid};
+    const struct traced_name name = name_of(entry->comm);
+    const struct traced_name process = name_of(entry->process);
+    const char *comm = thread->who.comm && strcmp(thread->who.comm, name.text) == 0
+                           ? thread->who.comm
+                           : schema_copy_text(&identities->texts.arena, name.text);
+
+    thread->described_at = entry->last_ns;
+    thread->who = (struct thread_identity){
+        .tid = task.tid,
+        .pid = task.pid,
+        .start_ns = entry->start_ns,
+        .uid = entry->uid,
+        .cpu = (int32_t)entry->cpu,
+        .comm = comm,
+        .process = task.tid == task.pid || strcmp(name.text, process.text) == 0
+                       ? comm
+                       : identities_name_process(identities, task.pid, process.text),
+        .cgroup = task.tid ? identities_cgroup(identities, entry->cgroup, task) : "",
+        .exited = entry->exited,
+    };
+}
+
+static void take_entry(void *context, const struct trace_entry *entry, uint32_t width)
+{
+    const struct collection *collection = context;
+    const struct provider_setup *with = collection->with;
+    struct activity *activity = &with->interval->threads;
+
+    if (entry->cpu >= (uint32_t)with->hardware->cpu_limit)
+        return;
+
+    const struct traced_cpu *traced = &with->engine->traced[entry->cpu];
+    struct active_thread *thread = activity_thread(activity, (int32_t)entry->tid, entry->start_ns);
+    struct share *share = thread ? activity_share(activity, thread, (int32_t)entry->cpu) : NULL;
+
+    if (!share) {
+        note(with->notes, NOTE_OVERFLOW,
+             "there was no memory to tell all threads apart, and the rest is unattributed");
+        return;
+    }
+    if (entry->last_ns >= thread->described_at)
+        describe(thread, entry, with->identities);
+    share->busy_ns += entry->busy_ns;
+    FOR_EACH_SLOT (slot, collection->tallied)
+        share_add(share, slot, (struct reading){entry->switches, entry->busy_ns, entry->busy_ns});
+    FOR_EACH_SLOT (slot, collection->lent & (uint32_t)((1ULL << width) - 1)) {
+        if (traced->active >> slot & 1)
+            share_add(share, slot, reading_of(&entry->readings[slot]));
+        /* Even on a troubled CPU, most threads ran wholly while the counter did. */
+        if (traced->troubled >> slot & 1 && falls_short(&entry->readings[slot], entry->busy_ns))
+            share->partial |= 1U << slot;
+    }
+}
+
+static void collect(struct provider *provider)
+{
+    struct bpf_collector *collector = CONTAINER_OF(provider, struct bpf_collector, provider);
+    const struct provider_setup *with = &provider->with;
+    struct interval *interval = with->interval;
+    struct tracer *tracer = with->engine->tracer;
+    struct collection collection = {.with = with};
+
+    for (uint32_t slot = 0; slot < TRACE_SLOTS; slot++) {
+        collection.counts[slot] = interval_counts(interval, interval->slots.owners[slot]);
+        if (collection.counts[slot])
+            *(collection.counts[slot]->needs_opening ? &collection.lent : &collection.tallied) |=
+                1U << slot;
+    }
+
+    const double fullness =
+        tracer->ops->collect(tracer, &with->hardware->online, slots_width(with->slots),
+                             &(struct trace_sink){take_cpu, take_entry, &collection});
+
+    for (int cpu = 0; cpu < with->hardware->cpu_limit; cpu++) {
+        with->engine->traced[cpu].active = with->engine->traced[cpu].armed;
+        with->engine->traced[cpu].troubled = 0;
+    }
+    if (collection.timed_switches)
+        interval->self.switch_ns +=
+            collection.timed_ns / collection.timed_switches * collection.switches;
+    interval->exits_missed |=
+        fullness >= 1 || with->scope->some_cpus || with->scope->kind == SCOPE_CGROUP;
+    if (!collector->every_ns)
+        collector->every_ns = SLOWEST_COLLECTION_NS;
+    if (fullness > 0.5)
+        collector->every_ns = MAX(collector->every_ns / 4, FASTEST_COLLECTION_NS);
+    else if (fullness < 0.1)
+        collector->every_ns = MIN(collector->every_ns * 2, SLOWEST_COLLECTION_NS);
+    provider->due_ns = with->kernel->now_ns() + collector->every_ns;
+}
+
+/* The program sees every switch anyway, and a perf event for them would cost as much again. */
+static enum count_rows offer(const struct provider *provider, const struct counter *counter,
+                             bool split)
+{
+    (void)provider;
+    return split && counter->figure == FIGURE_SWITCHES && !counter->events->leads &&
+                   !counter->events->config.exclude_idle
+               ? ROWS_CPUS | ROWS_THREADS
+               : ROWS_NONE;
+}
+
+const struct provider_kind bpf_provider = {
+    .size = sizeof(struct bpf_collector),
+    .offer = offer,
+    .read = collect,
+    .upkeep = collect,
+};
