@@ -147,12 +147,12 @@ static bool add_thread(struct sum *sum, const struct thread_row *thread)
 {
     struct thread_row last = *thread;
 
-    if (!pool_text(sum, &last.comm) || !pool_text(sum, &last.process) ||
-        !pool_text(sum, &last.user) || !pool_text(sum, &last.cgroup))
+    if (!pool_text(sum, &last.who.comm) || !pool_text(sum, &last.who.process) ||
+        !pool_text(sum, &last.who.user) || !pool_text(sum, &last.who.cgroup))
         return false;
 
-    const struct owner_key key = {last.start_ns, last.tid, last.uid, last.cgroup,
-                                  last.tid == NO_ID ? last.comm : NULL};
+    const struct owner_key key = {last.who.start_ns, last.who.tid, last.who.uid, last.who.cgroup,
+                                  last.who.tid == NO_ID ? last.who.comm : NULL};
     struct thread_account *known = hashmap_put(&sum->threads, &key, NULL);
     if (!known)
         return false;
@@ -166,7 +166,7 @@ static bool fold_thread(struct sum *sum, size_t index)
     struct thread_account *thread = hashmap_value_at(&sum->threads, index);
     const struct owner_key own_key =
         *(const struct owner_key *)hashmap_key_at(&sum->threads, index);
-    const struct owner_key key = {0, NO_ID, own_key.uid, own_key.cgroup, thread->last.comm};
+    const struct owner_key key = {0, NO_ID, own_key.uid, own_key.cgroup, thread->last.who.comm};
     struct thread_account *fold = hashmap_put(&sum->folds, &key, NULL);
 
     if (!fold || !widen(&fold->account, thread->account.counts.count))
@@ -175,9 +175,9 @@ static bool fold_thread(struct sum *sum, size_t index)
     const uint64_t members = (uint64_t)fold->last.folded + MAX(thread->last.folded, 1);
     fold->last = thread->last;
     fold->last.folded = (uint32_t)MIN(members, UINT32_MAX);
-    fold->last.tid = fold->last.pid = fold->last.cpu = NO_ID;
-    fold->last.start_ns = 0;
-    fold->last.process = fold->last.comm;
+    fold->last.who.tid = fold->last.who.pid = fold->last.who.cpu = NO_ID;
+    fold->last.who.start_ns = 0;
+    fold->last.who.process = fold->last.who.comm;
     fold->account.socket = PLACE_UNKNOWN;
     count_add(&fold->account.busy, &thread->account.busy);
     for (size_t i = 0; i < thread->account.counts.count; i++)
@@ -195,7 +195,7 @@ static bool fold_the_briefest(struct sum *sum)
         for (size_t i = sum->threads.count; i--;) {
             const struct thread_account *thread = hashmap_value_at(&sum->threads, i);
 
-            if (thread->last.exited && thread->account.frames <= frames && !fold_thread(sum, i))
+            if (thread->last.who.exited && thread->account.frames <= frames && !fold_thread(sum, i))
                 return false;
         }
     }
@@ -332,10 +332,10 @@ static struct thread_row *make_threads(const struct sum *sum, const struct hashm
         thread->row = make_row(sum, &known->account, ROW_NARROW, frame);
         thread->by_cpu = NULL;
         thread->by_cpu_count = 0;
-        thread->comm = schema_copy_text(arena, thread->comm);
-        thread->process = schema_copy_text(arena, thread->process);
-        thread->user = schema_copy_text(arena, thread->user);
-        thread->cgroup = schema_copy_text(arena, thread->cgroup);
+        thread->who.comm = schema_copy_text(arena, thread->who.comm);
+        thread->who.process = schema_copy_text(arena, thread->who.process);
+        thread->who.user = schema_copy_text(arena, thread->who.user);
+        thread->who.cgroup = schema_copy_text(arena, thread->who.cgroup);
     }
     return threads;
 }
