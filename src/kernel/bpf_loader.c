@@ -20,7 +20,8 @@ enum {
     HINTS_PER_PAGE = 256,
 };
 
-static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_fork", "on_exec", "on_exit"};
+static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_move", "on_removal",
+                                                  "on_fork",   "on_exec", "on_exit"};
 
 static bool has_members(const struct trace_settings *settings)
 {
@@ -29,7 +30,10 @@ static bool has_members(const struct trace_settings *settings)
 
 static bool needs_hook(const struct trace_settings *settings, size_t hook)
 {
-    const bool needed[BPF_HOOK_COUNT] = {true, has_members(settings),
+    const bool needed[BPF_HOOK_COUNT] = {true,
+                                         true,
+                                         true,
+                                         has_members(settings),
                                          settings->scope == TRACE_PROCESSES,
                                          settings->in_pid_namespace};
 

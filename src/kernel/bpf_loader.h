@@ -8,7 +8,7 @@
 #include "countertop/kernel/trace_format.h"
 
 enum {
-    BPF_HOOK_COUNT = 4
+    BPF_HOOK_COUNT = 6
 };
 
 struct bpf_load {

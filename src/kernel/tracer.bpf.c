@@ -31,7 +31,31 @@ struct cred {
     } RELOCATED euid;
 } RELOCATED;
 
+struct kernfs_node {
+    const char *name;
+    __u64 id;
+} RELOCATED;
+
+struct cgroup_root {
+    int hierarchy_id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+    struct cgroup_subsys_state self; /* always the first */
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+} RELOCATED;
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+} RELOCATED;
+
 struct task_struct {
+    struct css_set *cgroups;
     unsigned int __state;
     int pid;
     int tgid;
@@ -50,6 +74,7 @@ enum {
     TASK_DEAD = 0x80,
     INDEX_PROBES = 4,
     DEPARTURES = 1024,
+    DEEPEST_CGROUP = 64,
     NO_TID = -1,
 };
 
@@ -89,6 +114,7 @@ struct exec_mark {
 ARRAY_MAP(cpus, struct trace_cpu, BPF_F_MMAPABLE);
 ARRAY_MAP(fill, struct trace_fill, BPF_F_MMAPABLE);
 ARRAY_MAP(members, struct member_row, BPF_F_MMAPABLE);
+ARRAY_MAP(removals, struct trace_removals, BPF_F_MMAPABLE);
 ARRAY_MAP(pages, struct trace_page, 0);
 ARRAY_MAP(index, __u64, 0);
 
@@ -178,6 +204,26 @@ static __always_inline bool is_in_scope(struct ids ids)
     return membership && *membership == TRACE_MEMBER;
 }
 
+static __always_inline struct trace_owner owner_of(const struct task_struct *task)
+{
+    const struct cgroup *group = task->cgroups->dfl_cgrp;
+
+    return (struct trace_owner){group->kn->id, (__u64)group, task->real_cred->euid.val};
+}
+
+/* The helper knows only where the thread is now. */
+__noinline int was_in_scope(__u64 address, __u64 scope_cgroup)
+{
+    struct cgroup *group = (void *)address;
+
+    for (int depth = 0; group && depth < DEEPEST_CGROUP; depth++) {
+        if (BPF_CORE_READ(group, kn, id) == scope_cgroup)
+            return true;
+        group = (void *)BPF_CORE_READ(group, self.parent);
+    }
+    return false;
+}
+
 static __always_inline bool is_dead(struct task_struct *task)
 {
     if (bpf_core_field_exists(task->__state))
@@ -201,8 +247,6 @@ static __always_inline void describe(struct trace_entry *entry, struct task_stru
 {
     bpf_get_current_comm(entry->comm, sizeof entry->comm);
     BPF_CORE_READ_STR_INTO(&entry->process, task, group_leader, comm);
-    entry->uid = BPF_CORE_READ(task, real_cred, euid.val);
-    entry->cgroup = bpf_get_current_cgroup_id();
 }
 
 /* Not inlined, like the other functions without `static`: the verifier then checks it just once.
@@ -227,6 +271,9 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     entry->start_ns = task->start_boottime;
     entry->tid = tid;
     entry->pid = pid;
+    entry->uid = state->owner.uid;
+    entry->cgroup = state->owner.cgroup;
+    entry->doubts = 0;
     entry->cpu = cpu;
     entry->busy_ns = entry->switches = 0;
     for (__u32 slot = 0; slot < TRACE_SLOTS && slot < width; slot++)
@@ -236,10 +283,12 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     return position;
 }
 
-/* The current thread's entry, or NULL. A hint holds a round and a position. */
+/* The current thread's entry under the CPU's `owner`, or NULL. A hint holds a round and a position.
+ */
 static __always_inline struct trace_entry *find_entry(const struct task_struct *task, __u32 cpu,
-                                                      __u32 round, struct ids ids)
+                                                      const struct trace_cpu *state, struct ids ids)
 {
+    const __u32 round = state->round;
     const __u32 home = ((__u64)cpu << 32 | ids.tid) * 0x9e3779b97f4a7c15 >> 40;
     __u64 *hint = NULL;
 
@@ -254,7 +303,8 @@ static __always_inline struct trace_entry *find_entry(const struct task_struct *
 
         struct trace_entry *entry = entry_at(round, seen);
         if (entry && entry->tid == ids.tid && entry->cpu == cpu &&
-            entry->start_ns == task->start_boottime)
+            entry->start_ns == task->start_boottime && entry->cgroup == state->owner.cgroup &&
+            entry->uid == state->owner.uid)
             return entry;
     }
 
@@ -323,21 +373,54 @@ static __always_inline void note_turn(struct trace_entry *entry, struct task_str
     entry->switches += switching;
     entry->last_ns = now_ns;
     entry->exited = exited;
-    /* A change of user or cgroup mostly comes with an exec, and so with a new name. */
     if (exited || !switching || comm[0] != entry->comm[0] || comm[1] != entry->comm[1])
         describe(entry, task);
 }
 
+/* Gives the thread's new owner an entry, however little it goes on to do. */
+__noinline int introduce_owner(__u32 cpu, __u32 doubts, bool switching)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct trace_cpu *state = element(&cpus, cpu);
+    const struct ids ids = ids_of(task);
+    struct trace_entry *entry =
+        state && ids.tid != NO_TID ? find_entry(task, cpu, state, ids) : NULL;
+
+    if (entry) {
+        entry->last_ns = state->last_ns + 1;
+        entry->exited = switching && is_dead(task);
+        entry->doubts |= doubts;
+    }
+    return 0;
+}
+
+enum charge_cause {
+    CHARGE_SWITCH,
+    CHARGE_REQUEST,
+    CHARGE_MOVE, /* the thread has just moved itself to another cgroup */
+};
+
 /* Charges all since the last charge on this CPU to the current thread. Its usual path is inlined:
  * with the mitigations for speculation, a call costs as much as the work. */
-static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool switching)
+static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum charge_cause cause)
 {
+    const bool switching = cause == CHARGE_SWITCH;
     struct task_struct *task = bpf_get_current_task_btf();
     struct trace_sum *sum = &state->sums[state->round % 2];
     const __u64 now_ns = bpf_ktime_get_ns();
     const struct ids ids = ids_of(task);
-    const bool in_scope = is_in_scope(ids);
+    const struct trace_owner owner = owner_of(task);
+    const bool ends_in_scope = is_in_scope(ids);
     struct trace_entry *entry = NULL;
+
+    if (!state->last_ns)
+        state->owner = owner;
+
+    const bool moved = owner.cgroup != state->owner.cgroup;
+    const bool new_user = owner.uid != state->owner.uid;
+    const bool in_scope = settings.scope == TRACE_CGROUP && moved
+                              ? was_in_scope(state->owner.cgroup_address, state->scope_cgroup)
+                              : ends_in_scope;
 
     if (settings.scope == TRACE_PROCESSES && exec_mark.time_ns && exec_mark.cpu == cpu) {
         if (exec_mark.turn == state->turn)
@@ -350,7 +433,7 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
     state->turn++;
 
     if (in_scope) {
-        entry = ids.tid == NO_TID ? NULL : find_entry(task, cpu, state->round, ids);
+        entry = ids.tid == NO_TID ? NULL : find_entry(task, cpu, state, ids);
         if (entry)
             note_turn(entry, task, now_ns, spent_ns, switching);
         else
@@ -377,20 +460,68 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, bool swit
             add_reading(&entry->readings[slot], &change);
     }
 
+    if (moved || new_user) {
+        __u32 doubts = new_user ? TRACE_OWNER_IN_DOUBT : 0;
+
+        if (moved && cause != CHARGE_MOVE)
+            doubts |= in_scope == ends_in_scope ? TRACE_OWNER_IN_DOUBT : TRACE_SCOPE_IN_DOUBT;
+        sum->doubts |= doubts;
+        if (entry)
+            entry->doubts |= doubts;
+        state->owner = owner;
+        if (ends_in_scope)
+            introduce_owner(cpu, doubts, switching);
+    }
     if (switching && ++sum->any_switches % TRACE_TIMED_EVERY == 1) {
         sum->timed_switches++;
         sum->timed_ns += bpf_ktime_get_ns() - now_ns;
     }
 }
 
-SEC("raw_tp/sched_switch")
-int on_switch(void *context)
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
 {
     const __u32 cpu = bpf_get_smp_processor_id();
     struct trace_cpu *state = element(&cpus, cpu);
 
+    if (state && state->watched) {
+        charge(state, cpu, CHARGE_SWITCH);
+        state->owner = owner_of((struct task_struct *)arguments[2]);
+    }
+    return 0;
+}
+
+__noinline int charge_in_mid_turn(__u32 cpu, bool moved_itself)
+{
+    struct trace_cpu *state = element(&cpus, cpu);
+
     if (state && state->watched)
-        charge(state, cpu, true);
+        charge(state, cpu, moved_itself ? CHARGE_MOVE : CHARGE_REQUEST);
+    return 0;
+}
+
+/* It runs in the thread that asked for the move, with interrupts off. */
+SEC("raw_tp/cgroup_attach_task")
+int on_move(void *context)
+{
+    return charge_in_mid_turn(bpf_get_smp_processor_id(), true);
+}
+
+SEC("raw_tp/cgroup_rmdir")
+int on_removal(struct bpf_raw_tracepoint_args *event)
+{
+    struct cgroup *group = (void *)event->args[0];
+    struct cgroup *parent = (void *)BPF_CORE_READ(group, self.parent);
+    struct trace_removals *removed = element(&removals, 0);
+
+    /* The hierarchies of version 1 have numbers of their own. */
+    if (!removed || BPF_CORE_READ(group, root, hierarchy_id) != 0)
+        return 0;
+
+    struct trace_removal *removal = &removed->ring[removed->count++ % TRACE_REMOVALS];
+    removal->parent = BPF_CORE_READ(parent, kn, id);
+    bpf_probe_read_kernel_str(removal->name, sizeof removal->name, BPF_CORE_READ(group, kn, name));
+    removal->cgroup = BPF_CORE_READ(group, kn, id);
     return 0;
 }
 
@@ -425,7 +556,7 @@ int on_request(struct bpf_raw_tracepoint_args *request)
     }
     if (!state)
         return 0;
-    charge(state, cpu, false);
+    charge_in_mid_turn(cpu, false);
     if (request->args[0] == TRACE_ARM)
         return arm(cpu, request->args[1]);
     state->round = request->args[1];

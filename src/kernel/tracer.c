@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/procfs.h"
 #include "kernel/bpf_loader.h"
 
@@ -138,11 +139,11 @@ static void close_tracer(struct tracer *tracer)
         munmap(bpf->cpus, bpf->load.cpu_limit * sizeof *bpf->cpus);
     if (bpf->fill)
         munmap(bpf->fill, sizeof *bpf->fill);
+    if (tracer->removals)
+        munmap((void *)(uintptr_t)tracer->removals, sizeof *tracer->removals);
     bpf_unload(&bpf->load);
     free(bpf);
 }
-
-static const struct tracer_ops bpf_ops = {attach_counter, arm_slots, collect_round, close_tracer};
 
 static void *share_map(const struct bpf_tracer *bpf, const char *name, size_t size,
                        struct error *err)
@@ -163,7 +164,8 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
     bpf->pages_fd = bpf_load_map_fd(&bpf->load, "pages");
     bpf->cpus = share_map(bpf, "cpus", bpf->load.cpu_limit * sizeof *bpf->cpus, err);
     bpf->fill = share_map(bpf, "fill", sizeof *bpf->fill, err);
-    if (!bpf->cpus || !bpf->fill)
+    bpf->tracer.removals = share_map(bpf, "removals", sizeof *bpf->tracer.removals, err);
+    if (!bpf->cpus || !bpf->fill || !bpf->tracer.removals)
         return false;
 
     bpf->round = 1;
@@ -181,8 +183,10 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
     return result == 0 || error_system(err, -result, "cannot run the BPF program");
 }
 
-static bool admit_cgroup(const struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
+static bool follow_cgroup(struct tracer *tracer, const struct scope *scope, struct error *err)
 {
+    const struct bpf_tracer *bpf = bpf_of(tracer);
+    const uint64_t id = cgroup_id(scope->cgroup_directory);
     const int directory = open(scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const uint32_t key = 0;
     const bool admitted =
@@ -193,6 +197,8 @@ static bool admit_cgroup(const struct bpf_tracer *bpf, const struct scope *scope
         error_system(err, errno, "cannot watch cgroup %s", scope->cgroup);
     if (directory >= 0)
         close(directory);
+    CPUSET_FOR_EACH (cpu, &bpf->watched)
+        bpf->cpus[cpu].scope_cgroup = id;
     return admitted;
 }
 
@@ -216,13 +222,12 @@ static bool admit_descendants(const struct scope *scope, volatile uint8_t *membe
     return listed;
 }
 
-static bool admit_members(const struct bpf_tracer *bpf, const struct scope *scope,
-                          struct error *err)
+static bool admit_members(struct bpf_tracer *bpf, const struct scope *scope, struct error *err)
 {
     if (scope->kind == SCOPE_SYSTEM)
         return true;
     if (scope->kind == SCOPE_CGROUP)
-        return admit_cgroup(bpf, scope, err);
+        return follow_cgroup(&bpf->tracer, scope, err);
 
     uint8_t *members = share_map(bpf, "members", TRACE_PID_LIMIT, err);
     if (!members)
@@ -253,13 +258,15 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
         [SCOPE_THREADS] = TRACE_THREADS,   [SCOPE_CGROUP] = TRACE_CGROUP,
         [SCOPE_COMMAND] = TRACE_PROCESSES,
     };
+    static const struct tracer_ops ops = {attach_counter, arm_slots, collect_round, follow_cgroup,
+                                          close_tracer};
     struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
 
     if (!bpf) {
         error_no_memory(err);
         return NULL;
     }
-    bpf->tracer = (struct tracer){&bpf_ops, in_pid_namespace()};
+    bpf->tracer = (struct tracer){&ops, .in_pid_namespace = in_pid_namespace()};
     bpf->load.settings.scope = trace_scopes[scope->kind];
     bpf->load.settings.in_pid_namespace = bpf->tracer.in_pid_namespace;
     if (!bpf_load(&bpf->load, err) || !prepare(bpf, scope, err) ||

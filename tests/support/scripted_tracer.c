@@ -173,7 +173,7 @@ static void *map_zeroes(size_t size)
 
 struct tracer *script_open_tracer(const struct scope *scope, struct error *err)
 {
-    static const struct tracer_ops ops = {attach, arm, collect, close_tracer};
+    static const struct tracer_ops ops = {attach, arm, collect, .close = close_tracer};
 
     if (script_call_fails()) {
         error_system(err, EIO, "cannot load the tracer");

@@ -9,6 +9,7 @@ enum {
     TRACE_PAGE_BYTES = 16384,
     TRACE_MEMBER_ROW = 4096,
     TRACE_PID_LIMIT = 4 << 20,
+    TRACE_REMOVALS = 1024,
     TRACE_TIMED_EVERY = 64, /* one switch in so many is timed */
 };
 
@@ -19,8 +20,15 @@ struct trace_reading {
     __u64 running_ns;
 };
 
-/* One thread on one CPU in one round. It may have several entries, which add up. Only as many
- * readings are stored as the round is wide. */
+/* A turn in which the owner changed at an unknown moment goes to the first, and puts both in doubt.
+ */
+enum trace_doubt {
+    TRACE_OWNER_IN_DOUBT = 1,
+    TRACE_SCOPE_IN_DOUBT = 2, /* the thread came into the scope or left it */
+};
+
+/* One thread under one owner on one CPU in one round. It may have several entries, which add up.
+ * Only as many readings are stored as the round is wide. */
 struct trace_entry {
     __u64 start_ns;
     __u32 tid; /* 0 for the idle thread */
@@ -28,7 +36,8 @@ struct trace_entry {
     __u32 cpu;
     __u32 round;
     __u32 uid;
-    __u32 exited;
+    __u16 exited;
+    __u16 doubts;
     __u64 switches;
     __u64 cgroup;
     __u64 last_ns;
@@ -55,8 +64,15 @@ struct trace_sum {
     __u64 timed_switches;
     __u64 timed_ns;
     __u32 failed; /* slots whose reading failed or went backwards */
-    __u32 overflowed;
+    __u16 overflowed;
+    __u16 doubts;
     struct trace_reading readings[TRACE_SLOTS];
+};
+
+struct trace_owner {
+    __u64 cgroup;
+    __u64 cgroup_address;
+    __u32 uid;
 };
 
 struct trace_cpu {
@@ -67,6 +83,8 @@ struct trace_cpu {
     __u32 stale; /* slots that need a new baseline */
     __u32 turn;  /* counts the charges */
     __u64 last_ns;
+    struct trace_owner owner; /* of the running thread, at the last charge */
+    __u64 scope_cgroup;
     struct trace_reading baselines[TRACE_SLOTS];
     struct trace_sum sums[2];
 } __attribute__((aligned(64)));
@@ -74,6 +92,16 @@ struct trace_cpu {
 /* Bytes handed out in each half. It goes on counting when the half is full. */
 struct trace_fill {
     __u64 bytes[2];
+};
+
+/* The latest cgroups to be removed, since nothing else remembers their names. */
+struct trace_removals {
+    __u64 count;
+    struct trace_removal {
+        __u64 cgroup;
+        __u64 parent;
+        char name[256];
+    } ring[TRACE_REMOVALS];
 };
 
 enum trace_scope {

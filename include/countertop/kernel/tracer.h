@@ -31,12 +31,16 @@ struct tracer_ops {
     double (*collect)(struct tracer *tracer, const struct cpuset *online, uint32_t width,
                       const struct trace_sink *sink);
 
+    /* Makes the scope the cgroup that is now at its path. */
+    bool (*follow_cgroup)(struct tracer *tracer, const struct scope *scope, struct error *err);
+
     void (*close)(struct tracer *tracer);
 };
 
 struct tracer {
     const struct tracer_ops *ops;
-    bool in_pid_namespace; /* threads outside it get no entries */
+    bool in_pid_namespace;                 /* threads outside it get no entries */
+    const struct trace_removals *removals; /* the program goes on writing these */
 };
 
 /* Loads the BPF program. Its first round has room for all slots. Nothing outlives our descriptors.

@@ -34,7 +34,6 @@ void identities_end_interval(struct identities *identities, struct arena *frame_
 
     frame_arena->failed |= texts->arena.failed;
     arena_adopt(frame_arena, &texts->arena);
-    identities->walked = false;
     name_table_sweep(&identities->processes, texts, 1);
     if (++texts->interval % SWEEP_EVERY == 0) {
         name_table_sweep(&identities->users, texts, SWEEP_EVERY);

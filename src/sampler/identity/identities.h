@@ -11,9 +11,10 @@ struct identities {
     struct hashmap processes;
     struct hashmap users;
     struct hashmap cgroups;
-    struct lookups *lookups; /* NULL until it is needed */
+    struct lookups *lookups;               /* NULL until it is needed */
+    const struct trace_removals *removals; /* NULL without the BPF program */
     struct buffer cgroup_mount;
-    bool walked; /* through all cgroups, in this interval */
+    bool walked; /* through all cgroups; clear it when there may be new ones */
 };
 
 void identities_init(struct identities *identities, const struct kernel *kernel);

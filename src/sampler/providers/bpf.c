@@ -171,6 +171,9 @@ static void collect(struct provider *provider)
                 1U << slot;
     }
 
+    with->identities->removals = tracer->removals;
+    with->identities->walked = false;
+
     const double fullness =
         tracer->ops->collect(tracer, &with->hardware->online, slots_width(with->slots),
                              &(struct trace_sink){take_cpu, take_entry, &collection});
