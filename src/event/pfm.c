@@ -132,13 +132,13 @@ bool pfm_claims(const char *event, const char *word)
     return strcmp(word, "e") == 0; /* edge detection */
 }
 
-struct walk {
+struct pfm_listing {
     struct arena *arena;
     event_visitor *visit;
     void *context;
 };
 
-static bool visit_event(const struct walk *walk, const pfm_pmu_info_t *pmu, int index)
+static bool visit_event(const struct pfm_listing *walk, const pfm_pmu_info_t *pmu, int index)
 {
     pfm_event_info_t info = {.size = sizeof info};
     pfm_event_attr_info_t mask;
@@ -167,7 +167,7 @@ static bool visit_event(const struct walk *walk, const pfm_pmu_info_t *pmu, int 
 
 bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
 {
-    const struct walk walk = {arena, visit, context};
+    const struct pfm_listing walk = {arena, visit, context};
 
     if (!started())
         return true;

@@ -12,7 +12,7 @@
 
 #define SPACES " \t\r\n"
 
-struct parser {
+struct event_parser {
     struct arena *arena;
     const char *list;
     const char *at;
@@ -21,12 +21,12 @@ struct parser {
     struct error *err;
 };
 
-static bool malformed(const struct parser *parser, const char *fault)
+static bool malformed(const struct event_parser *parser, const char *fault)
 {
     return error_usage(parser->err, "%s in the event list '%.200s'", fault, parser->list);
 }
 
-static bool take(struct parser *parser, char wanted)
+static bool take(struct event_parser *parser, char wanted)
 {
     parser->at += strspn(parser->at, SPACES);
     if (*parser->at != wanted)
@@ -106,7 +106,7 @@ static const char *end_of_head(const char *start)
     return end;
 }
 
-static bool parse_event(struct parser *parser, size_t group)
+static bool parse_event(struct event_parser *parser, size_t group)
 {
     const char *start = parser->at + strspn(parser->at, SPACES);
     const char *head_end = end_of_head(start);
@@ -144,7 +144,7 @@ static bool parse_event(struct parser *parser, size_t group)
     return syntax_parse_terms(arena, terms, &copy->terms, parser->err);
 }
 
-static bool parse_group(struct parser *parser)
+static bool parse_group(struct event_parser *parser)
 {
     struct written_event **first = parser->tail;
 
@@ -172,7 +172,7 @@ static bool parse_group(struct parser *parser)
     return modifiers || error_no_memory(parser->err);
 }
 
-static bool parse_item(struct parser *parser)
+static bool parse_item(struct event_parser *parser)
 {
     /* perf lets a group have a name, which nothing here needs. */
     const char *brace = parser->at + strcspn(parser->at, ",{}/:");
@@ -186,7 +186,8 @@ static bool parse_item(struct parser *parser)
 struct written_event *syntax_parse_list(struct arena *arena, const char *list, struct error *err)
 {
     struct written_event *first = NULL;
-    struct parser parser = {.arena = arena, .list = list, .at = list, .tail = &first, .err = err};
+    struct event_parser parser = {
+        .arena = arena, .list = list, .at = list, .tail = &first, .err = err};
 
     do {
         if (!parse_item(&parser))

@@ -33,23 +33,28 @@ bool ring_share(int fd, int owner_fd)
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner_fd) == 0;
 }
 
-void ring_drain(struct ring *ring, struct buffer *out)
+uint64_t ring_head(const struct ring *ring)
 {
-    if (!ring->control)
-        return;
-
     /* Acquire: the records below the head are complete before we look at them. */
-    const uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    const uint64_t tail = ring->control->data_tail;
-    const size_t length = (size_t)(head - tail);
-    const size_t start = (size_t)tail & (ring->size - 1);
-    const size_t before_wrap = MIN(length, ring->size - start);
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
 
-    if (!length || !buffer_reserve(out, length))
-        return;
-    buffer_add(out, ring->data + start, before_wrap);
-    buffer_add(out, ring->data, length - before_wrap);
+const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position,
+                                            struct buffer *spare)
+{
+    const struct perf_event_header *header = ring_word(ring, position, 0);
+    const size_t before_wrap = ring->size - ((size_t)position & (ring->size - 1));
 
-    /* Release: our copy is complete before the kernel reuses the space. */
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+    if (header->size <= before_wrap)
+        return header;
+    buffer_clear(spare);
+    buffer_add(spare, header, before_wrap);
+    buffer_add(spare, ring->data, header->size - before_wrap);
+    return spare->failed ? NULL : (const void *)spare->data;
+}
+
+void ring_release(struct ring *ring, uint64_t position)
+{
+    /* Release: we have done with the space before the kernel reuses it. */
+    __atomic_store_n(&ring->control->data_tail, position, __ATOMIC_RELEASE);
 }

@@ -15,6 +15,7 @@ enum {
 static const char *const engines[] = {"auto", "bpf", "tasks", "proc", "none", NULL};
 static const char *const frame_formats[] = {"text", "json", "csv", "prometheus", "collectd", NULL};
 static const char *const report_formats[] = {"text", "json", "folded", "svg", NULL};
+static const char *const call_graphs[] = {"auto", "fp", NULL};
 static const char *const plain_formats[] = {"text", "json", NULL};
 static const char *const thread_groupings[] = {"thread", "process", "name", "user", "cgroup", NULL};
 static const char *const cpu_groupings[] = {"cpu", "core", "socket", "node", "type", NULL};
@@ -153,6 +154,10 @@ const struct option_spec option_table[] = {
            .help = "Record call chains"),
     OPTION(0, "no-call-chains", NULL, FLAG, no_call_chains, ON(RECORD),
            .help = "Record none, even if the study would"),
+    OPTION(0, "call-graph", "METHOD", TEXT, call_graph, ON(RECORD), .choices = call_graphs,
+           .help = "Find callers by unwinding, or by frame pointers alone"),
+    OPTION(0, "stack-size", "KIB", INTEGER, stack_kib, ON(RECORD), .least = 1, .most = 64,
+           .help = "Unwind from this much of each stack (default up to 32)"),
     OPTION(0, "ring-pages", "N", INTEGER, ring_pages, ON(RECORD), .least = 1, .most = 1 << 20,
            .help = "The size of each CPU's buffer, a power of two"),
     OPTION('o', "output", "FILE", PATH, output, ON(RECORD),

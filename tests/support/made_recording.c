@@ -71,8 +71,8 @@ void made_add(struct buffer *file, struct made_sample sample)
     append_u32(file, sample.cpu);
     append_u32(file, 0);
     append_u64(file, 2 + callers);
-    append_u64(file, PERF_CONTEXT_USER);
-    append_u64(file, sample.ip);
+    append_u64(file, sample.cookie ? CONTEXT_USER_DEFERRED : PERF_CONTEXT_USER);
+    append_u64(file, sample.cookie ?: sample.ip);
     buffer_add(file, sample.callers, callers * sizeof *sample.callers);
     append_u32(file, sizeof sample.ibs_caps + sizeof sample.ibs);
     append_u32(file, sample.ibs_caps);

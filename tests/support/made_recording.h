@@ -38,6 +38,7 @@ struct made_sample {
     uint64_t time;
     uint64_t ip;
     uint64_t callers[4];
+    uint64_t cookie; /* if not 0, the chain is deferred */
     uint64_t address;
     uint64_t weight;
     uint64_t data_source;

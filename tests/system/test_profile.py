@@ -13,34 +13,14 @@ import subprocess
 from xml.etree import ElementTree
 
 import harness
+import profiles
 import set_machines
+from profiles import new_path, perf, record, report, samples_by
 
 THREE_TO_ONE = harness.workload("three_to_one")
 CALLS = {name: f"syscalls:sys_enter_{name}" for name in ("getsid", "getppid", "getpgid")}
 PAGE_SIZE = resource.getpagesize()
 AWKWARD_NAME = "a<b>&\"c\"; 'd' ]]>"
-
-
-def new_path():
-    return harness.temp_dir() / "test.data"
-
-
-def record(*args, **options):
-    """Returns the recording's path and what was printed."""
-    path = new_path()
-    return path, harness.run("record", "-o", path, *args, **options)
-
-
-def report(path, *args, **options):
-    return json.loads(harness.run("report", "-i", path, "-f", "json", *args, **options).stdout)
-
-
-def samples_by(path, key, *args):
-    return {row["name"]: row["samples"] for row in report(path, "--by", key, *args)["rows"]}
-
-
-def perf(*args, **options):
-    return harness.run(*args, program="perf", **options).stdout
 
 
 def perf_samples(path):
@@ -50,22 +30,10 @@ def perf_samples(path):
     return {name: int(count) for count, name in found}
 
 
-class Case(harness.TestCase):
+class Case(profiles.Case):
     def assert_three_to_one(self, samples):
         self.assertAlmostEqual(100 * samples["heavy"] / sum(samples.values()), 75, delta=5)
         self.assertAlmostEqual(100 * samples["light"] / sum(samples.values()), 25, delta=5)
-
-    def start_recording(self, *args, **options):
-        """Returns once sampling has begun."""
-        path = new_path()
-        recorder = self.start("record", "-o", path, *args, **options)
-        recorder.wait_until(lambda: path.exists() and path.stat().st_size, "the recording")
-        return path, recorder
-
-    def start_ready(self, name):
-        process = self.start_workload(name)
-        process.wait_for("ready")
-        return process
 
 
 @harness.needs_root
@@ -247,6 +215,12 @@ class Functions(Case):
                                  {name: ours[name] for name in ("heavy", "light")})
                 self.assertEqual((report(path)["host"], report(path)["truncated"]),
                                  (os.uname().nodename, False))
+
+    def test_folded_stacks_weigh_by_events_where_periods_differ(self):
+        path, _ = record("-e", "page-faults", "-g", "--", harness.workload("call_maze"), 20000)
+        row, = report(path, "--by", "event")["rows"]
+        self.assertGreater(row["events"], row["samples"])
+        self.assertEqual(sum(profiles.folded(path).values()), row["events"])
 
     def test_a_running_process_for_a_given_time(self):
         path, _ = record("-p", self.start_ready("three_to_one").pid, "--time", 0.3, "-F", 1000)

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "countertop/base/buffer.h"
 
@@ -21,6 +22,19 @@ void ring_unmap(struct ring *ring);
 /* Sends an event's records to the ring of `owner_fd`, which is on the same CPU. */
 bool ring_share(int fd, int owner_fd);
 
-/* Moves all waiting records to the end of `out`, where one that wrapped is whole again. If memory
- * runs out they stay in the ring. */
-void ring_drain(struct ring *ring, struct buffer *out);
+/* A position counts all the bytes that the ring has ever held. The first record is at 0, and the
+ * newest ends at the head. */
+uint64_t ring_head(const struct ring *ring);
+
+/* The Nth word of the record at a position. */
+static inline const void *ring_word(const struct ring *ring, uint64_t position, size_t index)
+{
+    return ring->data + ((position + index * sizeof(uint64_t)) & (ring->size - 1));
+}
+
+/* The record itself; or, if it wraps, a copy in `spare`. NULL when memory runs out. */
+const struct perf_event_header *ring_record(const struct ring *ring, uint64_t position,
+                                            struct buffer *spare);
+
+/* Gives what lies before the position back to the kernel. */
+void ring_release(struct ring *ring, uint64_t position);

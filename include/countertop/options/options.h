@@ -109,6 +109,8 @@ struct options {
     bool force;
     bool call_chains;
     bool no_call_chains;
+    const char *call_graph;
+    uint64_t stack_kib;
     uint64_t ring_pages;
     const char *input;
     const char *by;

@@ -12,8 +12,9 @@
 struct collector;
 
 struct collector_request {
-    size_t ring_size; /* a power of two of pages; 0 for the default */
-    bool one_ring;    /* for a scope of one thread: follow it from CPU to CPU */
+    size_t ring_size;    /* a power of two of pages; 0 for the default */
+    uint32_t stack_copy; /* the bytes of stack to unwind from; 0 for the default */
+    bool one_ring;       /* for a scope of one thread: follow it from CPU to CPU */
 };
 
 /* Borrows `scope` until collector_close(), which accepts NULL. */
@@ -41,10 +42,10 @@ void collector_describe_tasks(const struct collector *collector, struct buffer *
  * or for a command at its exec. */
 void collector_start(struct collector *collector, struct buffer *out);
 
-/* Readable when a ring is half full, or a task has ended. */
+/* Readable when a ring is filling up, or a task has ended. */
 int collector_fd(const struct collector *collector);
 
-/* Appends the waiting records, each under the id of its event. */
+/* Appends the waiting records in the order of time, each under the id of its event. */
 void collector_drain(struct collector *collector, struct buffer *out);
 
 /* Whether all tasks of the scope had ended by the last drain. */

@@ -20,3 +20,8 @@ void recording_save_symbols(struct recording_writer *writer, struct buffer *reco
 /* After the collector has emptied every ring once more. Saves symbols too. */
 void recording_end_round(struct recording_writer *writer, struct buffer *records);
 void recording_end(struct buffer *records, uint64_t duration_ns);
+
+/* To give the ordinary layout to a whole recording of `size` bytes, append `tail` to it and then
+ * write `head` over its start. */
+void recording_lay_out(const struct recording_writer *writer, uint64_t size, struct buffer *head,
+                       struct buffer *tail);

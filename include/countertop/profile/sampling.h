@@ -4,11 +4,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum call_graph {
+    CALL_GRAPH_AUTO, /* unwound where the architecture allows, and else by frame pointers */
+    CALL_GRAPH_FP,
+    CALL_GRAPH_NONE,
+};
+
 struct sampling_request {
     uint64_t period; /* with both 0, the event's own terms or the default apply */
     uint64_t frequency;
     bool or_slower; /* if the kernel's limit is below that frequency */
-    bool call_chains;
+    enum call_graph call_graph;
     bool code_only; /* no data addresses or payloads */
     bool per_task;  /* the events will follow tasks, which takes less privilege */
 };

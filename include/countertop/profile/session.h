@@ -21,7 +21,8 @@ void session_close(struct session *session);
 /* Takes whole records of this machine, in the order of time. False when memory runs out. */
 bool session_take_all(struct session *session, const struct buffer *records);
 
-/* Stores the sampled function and then its callers, `most` in all, and returns how many. */
+/* Stores the sampled function and then its callers, `most` in all, and returns how many. A stack
+ * that is known to lack callers ends in "[cut]" or "[unfinished]". */
 size_t session_stack(struct session *session, const struct sample *sample,
                      const struct function **frames, size_t most);
 

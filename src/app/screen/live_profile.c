@@ -44,7 +44,7 @@ struct live_profile {
 static bool take_sample(struct session *session, const struct sample *sample, void *context)
 {
     struct live_profile *profile = context;
-    const struct function *frames[2] = {NULL, NULL};
+    const struct function *frames[3] = {NULL};
 
     session_stack(session, sample, frames, COUNT_OF(frames));
     profile->met_unknown_code |= frames[0]->name[0] == '[';
@@ -67,11 +67,8 @@ static bool pass_records_on(struct live_profile *profile)
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
                        struct error *err)
 {
-    const struct sampling_request request = {.frequency = FREQUENCY,
-                                             .or_slower = true,
-                                             .call_chains = true,
-                                             .code_only = true,
-                                             .per_task = true};
+    const struct sampling_request request = {
+        .frequency = FREQUENCY, .or_slower = true, .code_only = true, .per_task = true};
     struct selection selection = {0};
 
     collector_close(profile->collector);

@@ -54,6 +54,11 @@ static const char *study_name(const struct options *options)
     return names_events(options) ? NULL : options->study ?: "default";
 }
 
+static bool wants_frame_pointers(const struct options *options)
+{
+    return options->call_graph && strcmp(options->call_graph, "fp") == 0;
+}
+
 static bool check_options(const struct options *options, struct error *err)
 {
     if (options->period && options->frequency)
@@ -61,10 +66,23 @@ static bool check_options(const struct options *options, struct error *err)
     if (options->study && names_events(options))
         return error_usage(err, "--study and %s exclude each other: a study chooses its events",
                            options->events.count ? "-e" : "--set");
+    if (options->stack_kib && wants_frame_pointers(options))
+        return error_usage(err, "--stack-size is for unwinding: --call-graph fp copies no stack");
     if (options->ring_pages & (options->ring_pages - 1))
         return error_usage(err, "--ring-pages must be a power of two, not %" PRIu64,
                            options->ring_pages);
     return true;
+}
+
+static enum call_graph choose_call_graph(const struct recorder *recorder)
+{
+    const struct options *options = recorder->options;
+    const bool wanted = options->call_chains || options->call_graph || options->stack_kib ||
+                        (recorder->study && study_wants_call_chains(recorder->study));
+
+    if (!wanted || options->no_call_chains)
+        return CALL_GRAPH_NONE;
+    return wants_frame_pointers(options) ? CALL_GRAPH_FP : CALL_GRAPH_AUTO;
 }
 
 static bool make_plan(struct recorder *recorder, const struct selection *selection,
@@ -74,9 +92,7 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
     const struct sampling_request request = {
         .period = options->period,
         .frequency = options->frequency,
-        .call_chains =
-            !options->no_call_chains &&
-            (options->call_chains || (recorder->study && study_wants_call_chains(recorder->study))),
+        .call_graph = choose_call_graph(recorder),
         .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
     };
 
@@ -124,8 +140,10 @@ static bool plan_study(struct recorder *recorder, struct error *err)
 static bool prepare(struct recorder *recorder, struct error *err)
 {
     const struct options *options = recorder->options;
-    const struct collector_request request = {.ring_size = (size_t)options->ring_pages *
-                                                           (size_t)sysconf(_SC_PAGESIZE)};
+    const struct collector_request request = {
+        .ring_size = (size_t)options->ring_pages * (size_t)sysconf(_SC_PAGESIZE),
+        .stack_copy = (uint32_t)options->stack_kib << 10,
+    };
 
     if (!check_options(options, err) || !scope_from_options(options, &recorder->scope, err) ||
         !(recorder->resolver = resolver_open(options->event_list, err)) ||
@@ -247,6 +265,21 @@ static bool run(struct recorder *recorder, struct error *err)
     return true;
 }
 
+static void lay_out_file(struct recorder *recorder)
+{
+    struct buffer head = {0};
+    struct buffer tail = {0};
+    struct error err;
+
+    recording_lay_out(recorder->writer, recorder->file.size, &head, &tail);
+    if (!record_file_rewrite(&recorder->file, &head, &tail, &err))
+        report_warning("the recording is whole, but keeps the pipe layout, which some versions of "
+                       "perf cannot read: %s",
+                       err.cause);
+    buffer_free(&head);
+    buffer_free(&tail);
+}
+
 static bool finish(struct recorder *recorder, struct error *err)
 {
     const uint64_t duration = clock_monotonic_ns() - recorder->start_ns;
@@ -259,12 +292,16 @@ static bool finish(struct recorder *recorder, struct error *err)
     if (!record_file_write(&recorder->file, &recorder->records, err))
         return false;
 
+    if (!recorder->file.is_stream)
+        lay_out_file(recorder);
     describe_progress(recorder, &summary);
     report_warning("recorded %s%s to %s: %s", collector_event(recorder->collector, 0),
                    collector_event(recorder->collector, 1) ? " and more" : "",
                    recorder->file.output.name, buffer_text(&summary));
     if (collector_counts(recorder->collector).lost)
-        report_warning("to lose fewer, sample less often or give more --ring-pages");
+        report_warning("the recorder fell behind: sample less often%s or give more --ring-pages",
+                       choose_call_graph(recorder) == CALL_GRAPH_AUTO ? ", use --call-graph fp,"
+                                                                      : "");
     buffer_free(&summary);
     return true;
 }

@@ -19,7 +19,7 @@ static bool open_standard_output(struct record_file *file, struct error *err)
         error_usage(err, "a recording is not written to a terminal");
         return error_remedy(err, "name a file with -o, or pipe it into countertop report -i -");
     }
-    file->begun = true;
+    file->begun = file->is_stream = true;
 
     const int fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)
@@ -48,6 +48,7 @@ bool record_file_open(struct record_file *file, const char *path, bool force, st
         return error_remedy(err, "overwrite it with --force, or name another file with -o");
     }
     file->output = output_for(file_create(path, FILE_APPEND, PRIVATE_MODE, err), path);
+    file->is_stream = fstat(file->output.fd, &status) != 0 || !S_ISREG(status.st_mode);
     return file->output.fd >= 0;
 }
 
@@ -79,6 +80,24 @@ bool record_file_write(struct record_file *file, struct buffer *records, struct 
     file->size += records->length;
     buffer_clear(records);
     return true;
+}
+
+bool record_file_rewrite(struct record_file *file, const struct buffer *head,
+                         const struct buffer *tail, struct error *err)
+{
+    const int fd = file->output.fd;
+
+    if (head->failed || tail->failed)
+        return error_no_memory(err);
+    if (!output_write(&file->output, tail, err)) {
+        if (ftruncate(fd, (off_t)file->size) != 0)
+            error_system(err, errno, "cannot shorten %s", file->output.name);
+        return false;
+    }
+    /* Under O_APPEND, pwrite() appends too. */
+    return (fcntl(fd, F_SETFL, 0) == 0 &&
+            pwrite(fd, head->data, head->length, 0) == (ssize_t)head->length) ||
+           error_system(err, errno, "cannot write %s", file->output.name);
 }
 
 bool record_file_close(struct record_file *file, struct error *err)

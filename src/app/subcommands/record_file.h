@@ -13,6 +13,7 @@ struct record_file {
     struct output output;
     bool created; /* it was not there before */
     bool begun;
+    bool is_stream; /* it cannot be rewritten */
     uint64_t size;
 };
 
@@ -21,6 +22,10 @@ bool record_file_open(struct record_file *file, const char *path, bool force, st
 
 /* Writes the records and clears them. The first call empties a file that was there. */
 bool record_file_write(struct record_file *file, struct buffer *records, struct error *err);
+
+/* Appends `tail`, and writes `head` over the start. On failure the file is as it was. */
+bool record_file_rewrite(struct record_file *file, const struct buffer *head,
+                         const struct buffer *tail, struct error *err);
 
 /* Removes a new file that was never written. */
 bool record_file_close(struct record_file *file, struct error *err);

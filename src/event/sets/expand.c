@@ -20,13 +20,13 @@ struct expansion {
 };
 
 /* A formula that another one names. */
-struct source {
+struct set_source {
     const char *name;
     const char *text;
     bool stored; /* it was expanded before, and names only selected events */
 };
 
-static bool expand_source(struct expansion *run, struct source source);
+static bool expand_source(struct expansion *run, struct set_source source);
 
 static const struct vendor_metric *find_vendor_metric(const struct expansion *run, const char *name)
 {
@@ -40,23 +40,23 @@ static const struct vendor_metric *find_vendor_metric(const struct expansion *ru
     return NULL;
 }
 
-static struct source find_definition(const struct builder *builder, const char *name)
+static struct set_source find_definition(const struct builder *builder, const char *name)
 {
     struct named_text *definition = named_text_find(&builder->defines, name);
 
     if (!definition)
         definition = named_text_find(&builder->set_defines, name);
     if (!definition)
-        return (struct source){0};
+        return (struct set_source){0};
     definition->used = true;
-    return (struct source){.name = name, .text = definition->text};
+    return (struct set_source){.name = name, .text = definition->text};
 }
 
 /* Its text is NULL if the name is an event's, or nothing's. */
-static struct source find_source(const struct expansion *run, const char *name)
+static struct set_source find_source(const struct expansion *run, const char *name)
 {
     const struct builder *builder = run->builder;
-    const struct source definition = find_definition(builder, name);
+    const struct set_source definition = find_definition(builder, name);
 
     if (definition.text || named_text_find(&builder->aliases, name) ||
         builder_find_event(builder, name))
@@ -64,10 +64,10 @@ static struct source find_source(const struct expansion *run, const char *name)
 
     const struct metric_spec *selected = builder_find_metric(builder, name);
     if (selected)
-        return (struct source){name, selected->label.formula, true};
+        return (struct set_source){name, selected->label.formula, true};
 
     const struct vendor_metric *vendor = find_vendor_metric(run, name);
-    return (struct source){.name = name, .text = vendor ? vendor->formula : NULL};
+    return (struct set_source){.name = name, .text = vendor ? vendor->formula : NULL};
 }
 
 /* What the selection or the resolver calls an event that the formula names. */
@@ -149,10 +149,10 @@ static struct step answer(const struct expansion *run, struct step step)
     return number(step.op == OP_SOURCE_COUNT ? (double)probe.sources : probe.scale);
 }
 
-static bool expand_step(struct expansion *run, const struct source *within, struct step step)
+static bool expand_step(struct expansion *run, const struct set_source *within, struct step step)
 {
     if (step.name && !within->stored) {
-        struct source named = {0};
+        struct set_source named = {0};
 
         if (step.op == OP_NAME || step.op == OP_TIME_ENABLED)
             step.name = column_headed(run, step.name) ?: step.name;
@@ -171,7 +171,7 @@ static bool expand_step(struct expansion *run, const struct source *within, stru
     return true;
 }
 
-static bool expand_source(struct expansion *run, struct source source)
+static bool expand_source(struct expansion *run, struct set_source source)
 {
     const struct name_oracle oracle = {knows, run};
     struct builder *builder = run->builder;
@@ -214,7 +214,7 @@ bool builder_expand(struct builder *builder, const char *formula, const char *pm
 {
     struct expansion run = {.builder = builder, .pmu = pmu, .out = out, .err = err};
 
-    return expand_source(&run, (struct source){.name = "", .text = formula}) &&
+    return expand_source(&run, (struct set_source){.name = "", .text = formula}) &&
            (!builder->arena.failed || error_no_memory(err)) && check_answered(out, err);
 }
 

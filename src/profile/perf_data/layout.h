@@ -14,6 +14,7 @@
 enum {
     PIPE_HEADER_SIZE = 16,
     FILE_HEADER_SIZE = 104,
+    SECTION_SIZE = 16, /* an offset and a size */
     RECORD_HEADER_SIZE = 8,
     MAX_RECORD_SIZE = 65528,
     STORED_ATTR_SIZE = 128, /* perf 6.1 refuses a larger one */
@@ -33,6 +34,7 @@ enum tool_record {
 };
 
 enum feature {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_IDS = 2,
     FEATURE_HOST = 3,
     FEATURE_RELEASE = 4,
@@ -44,6 +46,7 @@ enum feature {
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_PMUS = 16,
+    FEATURE_DIRECTORY = 24,
 };
 
 enum {
@@ -54,11 +57,33 @@ enum {
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
 
+/* With `perf record --call-graph fp,defer`, a chain ends in this mark and a cookie. Its user part
+ * comes later, in a record with the same cookie. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+enum {
+    RECORD_DEFERRED_CHAIN = 22
+};
+
+/* How a stack ends. An unwound chain that is not whole has STACK_END_MARK plus the reason as its
+ * outermost caller. Nothing is ever mapped there, so other readers show an unknown frame. */
+enum stack_end {
+    STACK_WHOLE,
+    STACK_BEYOND_COPY, /* it is longer than the part that the kernel copied */
+    STACK_TOO_DEEP,    /* it has more frames than a chain holds */
+    STACK_NO_RULE,     /* some code has neither an unwind table nor a frame pointer */
+    STACK_UNREADABLE,  /* its memory was out of reach, or did not fit the rules */
+    STACK_UNCHECKED,   /* never stored: frame pointers led through it, and may have skipped any part
+                        */
+    STACK_END_COUNT,
+};
+#define STACK_END_MARK UINT64_C(0xc00)
+
 #define KERNEL_MAP_NAME "[kernel.kallsyms]"
 
 #define EXTRAS_MARK           "countertop"
 #define EXTRA_STUDY           "study"
 #define EXTRA_SCOPE           "scope"
+#define EXTRA_STACK_COPY      "stack_copy" /* in bytes; only if the chains were unwound */
 #define EXTRA_PAGE_SIZE       "page_size"
 #define EXTRA_LINE_SIZE       "line_size"
 #define EXTRA_KERNEL_BUILD_ID "kernel_build_id"

@@ -1,327 +1,230 @@
-/* The file is read rather than mapped, so that it may be a pipe, or shrink meanwhile. */
 #include "profile/perf_data/reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#include <zstd.h>
 
-#include "profile/perf_data/layout.h"
+#include "countertop/base/file.h"
+#include "countertop/base/rights.h"
+#include "profile/perf_data/file_header.h"
 #include "profile/perf_data/reorder.h"
 
 enum {
-    CHUNK_SIZE = 256 << 10,
-    SECTION_SIZE = 16,
-    MAX_SECTION_BYTES = 64 << 20,
+    PROGRESS_STEP = 256 << 10,
+    MERGED_ROUND_BYTES = 8 << 20,
 };
 
-struct section {
-    uint64_t offset;
-    uint64_t size;
+/* One of the files that the threads of perf wrote, each from one ring. */
+struct sibling {
+    struct record_stream stream;
+    struct perf_record next;
+    uint64_t time;
 };
 
-struct reader {
-    int fd;
+struct data_reader {
     const char *name;
-    uint64_t file_size; /* 0 for a pipe */
+    int directory_fd; /* -1 for a single file */
     struct session *session;
     struct read_state *reading;
     struct error *err;
-
-    struct buffer window;
-    uint64_t offset;   /* of the window */
-    uint64_t data_end; /* UINT64_MAX if the records go on to the end of the file */
-    uint64_t to_skip;  /* of a payload that follows its record */
+    struct record_stream stream;
+    struct file_header header;
+    VECTOR(struct sibling) siblings;
     struct reorder_queue queue;
-    ZSTD_DStream *unpacker; /* for the files of `perf record -z` */
-    struct buffer unpacked;
+    uint64_t size; /* of all files */
+    uint64_t done;
 };
 
-static struct cursor cursor_over(const struct reader *reader, const struct buffer *bytes)
+static void show_copying(uint64_t done, void *context)
 {
-    return (struct cursor){
-        .at = buffer_text(bytes), .left = bytes->length, .swap = reader->session->recording.swap};
+    const struct read_state *reading = context;
+
+    if (reading->progress)
+        reading->progress(done, 0, reading->context);
 }
 
-/* Adds up to `size` bytes to the window. Returns how many, or -1. */
-static ssize_t read_more(struct reader *reader, size_t size)
+static bool next_record(struct data_reader *reader, struct record_stream *stream,
+                        struct perf_record *out)
 {
-    struct buffer *window = &reader->window;
-    ssize_t got;
+    const struct read_state *reading = reader->reading;
+    const uint64_t step = reader->size ? PROGRESS_STEP : 1; /* a pipe may trickle */
+    const uint64_t offset = stream->offset;
+    const uint64_t before = reader->done;
+    const bool ok = record_stream_next(stream, out, reader->err);
 
-    if (!buffer_reserve(window, size)) {
-        error_no_memory(reader->err);
-        return -1;
-    }
-    do
-        got = read(reader->fd, window->data + window->length, size);
-    while (got < 0 && errno == EINTR);
-    if (got < 0)
-        error_system(reader->err, errno, "cannot read %s", reader->name);
+    reader->done += stream->offset - offset;
+    if (reading->progress && (reader->done ^ before) >= step && !stream->unpacking)
+        reading->progress(reader->done, reader->size, reading->context);
+    return ok;
+}
+
+static bool take_record(struct data_reader *reader, const struct perf_record *record)
+{
+    bool ok;
+
+    if (record->type == RECORD_FINISHED_ROUND)
+        ok = reorder_end_round(&reader->queue, reader->session);
+    else if (record->type < RECORD_ATTR)
+        ok = reorder_add(&reader->queue, reader->session, record);
     else
-        buffer_set_length(window, window->length + (size_t)got);
-    return got;
+        ok = session_take(reader->session, record);
+    return ok || error_no_memory(reader->err);
 }
 
-/* Fills the window to `size` bytes, unless the file ends first. */
-static bool read_up_to(struct reader *reader, size_t size)
+/* Nothing after our end mark is a record: the recorder may be changing the layout just now. */
+static bool read_records(struct data_reader *reader)
 {
-    ssize_t got = 1;
+    struct perf_record record;
 
-    while (got > 0 && reader->window.length < size)
-        got = read_more(reader, size - reader->window.length);
-    return got >= 0;
-}
-
-static struct section next_section(struct cursor *cursor)
-{
-    const uint64_t offset = cursor_u64(cursor);
-
-    return (struct section){offset, cursor_u64(cursor)};
-}
-
-/* The cursor is overrun if the section is not all in the file. */
-static struct cursor load_section(const struct reader *reader, struct section section,
-                                  struct buffer *bytes)
-{
-    const size_t size = (size_t)section.size;
-
-    buffer_clear(bytes);
-    if (section.size > MAX_SECTION_BYTES || section.size > reader->file_size ||
-        section.offset > reader->file_size - section.size)
-        return (struct cursor){.overrun = true};
-    if (!buffer_reserve(bytes, size))
-        reader->session->recording.arena.failed = true;
-    if (bytes->failed ||
-        pread(reader->fd, bytes->data, size, (off_t)section.offset) != (ssize_t)size)
-        return (struct cursor){.overrun = true};
-    buffer_set_length(bytes, size);
-    return cursor_over(reader, bytes);
-}
-
-static void load_events(const struct reader *reader, struct section section, uint64_t entry_size)
-{
-    struct buffer table = {0};
-    struct buffer id_bytes = {0};
-    struct cursor entries = load_section(reader, section, &table);
-    uint64_t id_budget = reader->file_size; /* damaged entries could all name one huge section */
-
-    while (entries.left) {
-        const struct cursor attr = cursor_split(&entries, entry_size - SECTION_SIZE, 1);
-        const struct section ids = next_section(&entries);
-
-        if (ids.size > id_budget || !recording_add_event(&reader->session->recording, attr,
-                                                         load_section(reader, ids, &id_bytes)))
+    while (!reader->session->recording.ended) {
+        if (!next_record(reader, &reader->stream, &record))
+            return false;
+        if (!record.type)
             break;
-        id_budget -= ids.size;
-    }
-    buffer_free(&table);
-    buffer_free(&id_bytes);
-}
-
-/* After the data comes a section for each bit that is set. The features that we use are all among
- * the first 64. */
-static void load_features(const struct reader *reader, uint64_t present)
-{
-    struct buffer bytes = {0};
-    struct section entry = {reader->data_end, SECTION_SIZE};
-
-    for (; present; present &= present - 1, entry.offset += SECTION_SIZE) {
-        struct cursor where = load_section(reader, entry, &bytes);
-        const struct section section = next_section(&where);
-        const unsigned feature = (unsigned)__builtin_ctzll(present);
-
-        if (where.overrun || section.offset + section.size > reader->file_size)
-            reader->reading->ending = ENDING_CUT;
-        else if (feature <= FEATURE_PMUS)
-            recording_add_feature(&reader->session->recording, feature,
-                                  load_section(reader, section, &bytes));
-    }
-    buffer_free(&bytes);
-}
-
-static bool read_file_header(struct reader *reader)
-{
-    if (!reader->file_size) {
-        error_fail(reader->err, "%s has a layout that cannot be read from a pipe", reader->name);
-        return error_remedy(reader->err, "name the file itself with -i");
-    }
-    if (!read_up_to(reader, FILE_HEADER_SIZE))
-        return false;
-
-    struct cursor header = cursor_over(reader, &reader->window);
-    cursor_take(&header, PIPE_HEADER_SIZE);
-
-    const uint64_t entry_size = cursor_u64(&header);
-    load_events(reader, next_section(&header), entry_size);
-
-    const struct section data = next_section(&header);
-    next_section(&header); /* unused */
-
-    /* perf fills in the size as it ends, so it is 0 if perf was killed. */
-    reader->offset = MIN(data.offset, reader->file_size);
-    if (data.size) {
-        reader->data_end = reader->offset + MIN(data.size, (uint64_t)INT64_MAX);
-        load_features(reader, cursor_u64(&header));
-    } else {
-        reader->reading->ending = ENDING_CUT;
-    }
-    return lseek(reader->fd, (off_t)reader->offset, SEEK_SET) >= 0 ||
-           error_system(reader->err, errno, "cannot read %s", reader->name);
-}
-
-static bool read_header(struct reader *reader)
-{
-    if (!read_up_to(reader, PIPE_HEADER_SIZE))
-        return false;
-
-    struct cursor header = cursor_over(reader, &reader->window);
-    const uint64_t magic = cursor_u64(&header);
-
-    header.swap = reader->session->recording.swap = magic != PERF_DATA_MAGIC;
-    if (!reader->window.length)
-        return error_fail(reader->err, "%s is empty", reader->name);
-    if (!header.overrun && header.swap && __builtin_bswap64(magic) != PERF_DATA_MAGIC) {
-        error_fail(reader->err, "%s is not a recording", reader->name);
-        return error_remedy(reader->err, "report reads what countertop record and perf record "
-                                         "write; for a log of frames, use countertop replay");
-    }
-
-    const uint64_t size = cursor_u64(&header);
-    reader->offset = reader->window.length;
-    if (!header.overrun && size != PIPE_HEADER_SIZE && !read_file_header(reader))
-        return false;
-    buffer_clear(&reader->window);
-    return true;
-}
-
-static bool take_record(struct reader *reader, struct perf_record *record)
-{
-    switch (record->type) {
-    case RECORD_TRACING_DATA:
-        reader->to_skip = cursor_u32(&record->body);
-        return true;
-    case RECORD_AUXTRACE:
-        reader->to_skip = cursor_u64(&record->body);
-        return true;
-    case RECORD_FINISHED_ROUND:
-        return reorder_end_round(&reader->queue, reader->session) || error_no_memory(reader->err);
-    default:
-        return (record->type < RECORD_ATTR ? reorder_add(&reader->queue, reader->session, record)
-                                           : session_take(reader->session, record)) ||
-               error_no_memory(reader->err);
-    }
-}
-
-/* The records inside need not end where the packed one does. */
-static bool take_packed(struct reader *reader, struct perf_record *packed)
-{
-    struct buffer *unpacked = &reader->unpacked;
-
-    if (!reader->unpacker && !(reader->unpacker = ZSTD_createDStream()))
-        return error_no_memory(reader->err);
-    if (packed->type == RECORD_COMPRESSED2)
-        packed->body = cursor_split(&packed->body, cursor_u64(&packed->body), 1);
-
-    ZSTD_inBuffer input = {packed->body.at, packed->body.left, 0};
-    while (buffer_reserve(unpacked, CHUNK_SIZE)) {
-        ZSTD_outBuffer output = {unpacked->data + unpacked->length, CHUNK_SIZE, 0};
-        const size_t result = ZSTD_decompressStream(reader->unpacker, &output, &input);
-        struct perf_record record;
-
-        buffer_set_length(unpacked, unpacked->length + output.pos);
-
-        struct cursor bytes = cursor_over(reader, unpacked);
-        while (record_next(&bytes, &record))
-            if (record.type < RECORD_ATTR && !take_record(reader, &record))
-                return false;
-        buffer_consume(unpacked, unpacked->length - bytes.left);
-        if (ZSTD_isError(result) || !record.body.overrun) {
-            reader->reading->ending = ENDING_DAMAGED;
-            return true;
-        }
-        if (input.pos == input.size && output.pos < output.size)
-            return true;
-    }
-    return error_no_memory(reader->err);
-}
-
-/* Takes the whole records out of the window. */
-static bool take_records(struct reader *reader)
-{
-    struct cursor bytes = cursor_over(reader, &reader->window);
-
-    while (reader->reading->ending != ENDING_DAMAGED) {
-        const uint64_t skipped = MIN(reader->to_skip, bytes.left);
-        struct perf_record record;
-
-        cursor_take(&bytes, skipped);
-        reader->to_skip -= skipped;
-        if (!record_next(&bytes, &record)) {
-            if (!record.body.overrun)
-                reader->reading->ending = ENDING_DAMAGED;
-            break;
-        }
-
-        const bool packed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
-        if (!(packed ? take_packed : take_record)(reader, &record))
+        if (!take_record(reader, &record))
             return false;
     }
-    reader->offset += reader->window.length - bytes.left;
-    buffer_consume(&reader->window, reader->window.length - bytes.left);
     return true;
 }
 
-static bool read_records(struct reader *reader)
+static bool advance(struct data_reader *reader, struct sibling *sibling)
+{
+    if (!next_record(reader, &sibling->stream, &sibling->next))
+        return false;
+    sibling->time = sibling->next.type && sibling->next.type < RECORD_ATTR
+                        ? record_time(&reader->session->recording, &sibling->next)
+                        : 0;
+    return true;
+}
+
+/* Not blocking, in case it is a FIFO. */
+static int open_in_directory(const struct data_reader *reader, const char *name)
+{
+    const struct saved_rights saved = rights_lower();
+    const int fd = openat(reader->directory_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+    rights_restore(saved);
+    return fd;
+}
+
+static bool open_siblings(struct data_reader *reader)
+{
+    for (;;) {
+        char name[32];
+        struct stat status;
+        struct sibling sibling = {
+            .stream = {.name = reader->name, .swap = reader->stream.swap, .end = UINT64_MAX}};
+
+        snprintf(name, sizeof name, "data.%zu", reader->siblings.count);
+        sibling.stream.fd = open_in_directory(reader, name);
+        if (sibling.stream.fd < 0)
+            return errno == ENOENT ||
+                   error_system(reader->err, errno, "cannot open %s/%s", reader->name, name);
+        reader->size += fstat(sibling.stream.fd, &status) == 0 ? (uint64_t)status.st_size : 0;
+        if (!VECTOR_PUSH(&reader->siblings, sibling)) {
+            file_close(&sibling.stream.fd);
+            return error_no_memory(reader->err);
+        }
+    }
+}
+
+static struct sibling *earliest_sibling(const struct data_reader *reader)
+{
+    struct sibling *earliest = NULL;
+
+    VECTOR_FOR_EACH (sibling, &reader->siblings)
+        if (sibling->next.type && (!earliest || sibling->time < earliest->time))
+            earliest = sibling;
+    return earliest;
+}
+
+/* They have no rounds, so they are merged, and rounds are made up. */
+static bool read_siblings(struct data_reader *reader)
+{
+    size_t in_round = 0;
+
+    VECTOR_FOR_EACH (sibling, &reader->siblings)
+        if (!advance(reader, sibling))
+            return false;
+    for (struct sibling *sibling; (sibling = earliest_sibling(reader));) {
+        in_round += RECORD_HEADER_SIZE + sibling->next.body.left;
+        if (!take_record(reader, &sibling->next) || !advance(reader, sibling))
+            return false;
+        if (in_round < MERGED_ROUND_BYTES)
+            continue;
+        in_round = 0;
+        if (!take_record(reader, &(struct perf_record){.type = RECORD_FINISHED_ROUND}))
+            return false;
+    }
+    return true;
+}
+
+static bool open_files(struct data_reader *reader)
+{
+    const bool is_directory = reader->directory_fd >= 0;
+
+    if (!file_header_read(&reader->stream, &reader->session->recording, show_copying,
+                          reader->reading, &reader->header, reader->err))
+        return false;
+    reader->size = reader->header.file_size;
+    reader->done = reader->stream.offset;
+    if (reader->header.has_siblings && !is_directory) {
+        error_fail(reader->err, "%s is only a part of what perf record --threads wrote",
+                   reader->name);
+        return error_remedy(reader->err, "name its directory with -i");
+    }
+    return !is_directory || open_siblings(reader);
+}
+
+static bool finish(struct data_reader *reader)
 {
     struct read_state *reading = reader->reading;
     const struct recording *recording = &reader->session->recording;
+    const bool is_cut = reader->header.is_cut || (recording->ours && !recording->ended);
 
-    while (reading->ending != ENDING_DAMAGED) {
-        const uint64_t left = reader->data_end - reader->offset - reader->window.length;
-        const ssize_t got = read_more(reader, (size_t)MIN(left, CHUNK_SIZE));
-
-        if (got < 0 || !take_records(reader))
-            return false;
-        if (!got)
-            break;
-        if (reading->progress)
-            reading->progress(reader->offset, reader->file_size, reading->context);
-    }
-
-    const bool unfinished = reader->window.length || reader->unpacked.length || reader->to_skip ||
-                            (reader->data_end != UINT64_MAX && reader->offset < reader->data_end) ||
-                            (recording->ours && !recording->ended);
-    if (unfinished && reading->ending == ENDING_WHOLE)
-        reading->ending = ENDING_CUT;
-    reading->end_offset = reader->offset;
-    return (reorder_finish(&reader->queue, reader->session) && !recording->arena.failed) ||
-           error_no_memory(reader->err);
+    reading->ending = MAX(reader->stream.ending, is_cut ? ENDING_CUT : ENDING_WHOLE);
+    VECTOR_FOR_EACH (sibling, &reader->siblings)
+        reading->ending = MAX(reading->ending, sibling->stream.ending);
+    reading->end_offset = reader->done;
+    if (!reorder_finish(&reader->queue, reader->session) || !session_finish(reader->session) ||
+        recording->arena.failed)
+        return error_no_memory(reader->err);
+    return recording->events.count ||
+           error_fail(reader->err, "%s is cut short or damaged before it names any event",
+                      reader->name);
 }
 
 bool reader_run(int fd, const char *name, struct session *session, struct read_state *reading,
                 struct error *err)
 {
     struct stat status;
-    struct reader reader = {
-        .fd = fd,
+    struct data_reader reader = {
         .name = name,
-        .file_size =
-            fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0,
+        .directory_fd = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) ? fd : -1,
         .session = session,
         .reading = reading,
         .err = err,
-        .data_end = UINT64_MAX,
     };
+    int inner_fd = reader.directory_fd >= 0 ? open_in_directory(&reader, "data") : -1;
 
-    reading->ending = ENDING_WHOLE;
+    if (reader.directory_fd >= 0 && inner_fd < 0) {
+        error_system(err, errno, "cannot open %s/data", name);
+        return error_remedy(err, "a directory must be one that perf record --threads made");
+    }
+    reader.stream = (struct record_stream){.fd = inner_fd >= 0 ? inner_fd : fd, .name = name};
 
-    bool ok = read_header(&reader) && read_records(&reader);
-    if (ok && !session->recording.events.count)
-        ok = error_fail(err, "%s is cut short or damaged before it names any event", name);
+    const bool ok =
+        open_files(&reader) && read_records(&reader) && read_siblings(&reader) && finish(&reader);
+
+    VECTOR_FOR_EACH (sibling, &reader.siblings) {
+        record_stream_free(&sibling->stream);
+        file_close(&sibling->stream.fd);
+    }
+    VECTOR_FREE(&reader.siblings);
+    record_stream_free(&reader.stream);
     reorder_free(&reader.queue);
-    ZSTD_freeDStream(reader.unpacker);
-    buffer_free(&reader.unpacked);
-    buffer_free(&reader.window);
+    file_close(&reader.header.copy_fd);
+    file_close(&inner_fd);
     return ok;
 }

@@ -1,17 +1,13 @@
-/* Reads a perf.data file, in either layout and either byte order, into a session. */
+/* Reads a perf.data file, in either layout and either byte order, into a session. The directory
+ * that `perf record --threads` makes will do too. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "countertop/base/error.h"
+#include "profile/perf_data/record_stream.h"
 #include "profile/symbols/session.h"
-
-enum ending {
-    ENDING_WHOLE,
-    ENDING_CUT,     /* the file stops early */
-    ENDING_DAMAGED, /* what follows is not a record */
-};
 
 struct read_state {
     /* Called now and then, unless it is NULL. `size` is 0 for a pipe. */

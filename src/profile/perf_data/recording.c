@@ -88,6 +88,9 @@ static struct recorded_event parse_attr(struct cursor attr)
     cursor_u64(&attr); /* config2 */
     event.branch_sample_type = cursor_u64(&attr);
     event.user_registers = cursor_u64(&attr);
+    event.stack_copy = cursor_u32(&attr);
+    cursor_take(&attr, 16); /* the clock, the registers at the interrupt, a watermark */
+    event.max_frames = cursor_u16(&attr) ?: PERF_MAX_STACK_DEPTH;
     return event;
 }
 
@@ -226,6 +229,8 @@ static void read_extra(struct recording *recording, const char *extra)
         recording->study = value;
     else if ((value = text_after(extra, EXTRA_SCOPE "=")))
         recording->scope = value;
+    else if ((value = text_after(extra, EXTRA_STACK_COPY "=")))
+        number_parse_decimal(value, &recording->stack_copy);
     else if ((value = text_after(extra, EXTRA_PAGE_SIZE "=")))
         read_power_of_two(value, &recording->page_size);
     else if ((value = text_after(extra, EXTRA_LINE_SIZE "=")))

@@ -22,6 +22,8 @@ struct recorded_event {
     uint64_t read_format;
     uint64_t branch_sample_type;
     uint64_t user_registers;
+    uint32_t stack_copy; /* the bytes of the user stack in each sample */
+    uint16_t max_frames; /* in a chain of the kernel's making */
     bool by_frequency;
     bool has_trailers; /* sample_id_all */
     bool has_build_ids;
@@ -58,6 +60,7 @@ struct recording {
     uint64_t page_size;
     uint64_t line_size;
     uint64_t duration_ns;
+    uint64_t stack_copy; /* what the recorder unwound its chains from; 0 if it did not */
 
     bool ours;  /* countertop wrote it, so it must have an end mark */
     bool ended; /* the end mark has been read */

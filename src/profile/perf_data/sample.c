@@ -142,24 +142,36 @@ static struct cursor decode_branches(struct cursor *body, uint64_t kinds)
     return branches;
 }
 
-static void skip_user_state(struct cursor *body, const struct recorded_event *event)
+static struct user_state decode_user_state(struct cursor *body, const struct recorded_event *event)
 {
-    if (word_if(body, event->sample_type & PERF_SAMPLE_REGS_USER))
-        cursor_split(body, count_bits(event->user_registers), WORD);
+    struct user_state user = {.stored = *body};
 
-    const uint64_t stack_size = word_if(body, event->sample_type & PERF_SAMPLE_STACK_USER);
-    cursor_take(body, stack_size);
-    word_if(body, stack_size != 0);
+    user.abi = word_if(body, event->sample_type & PERF_SAMPLE_REGS_USER);
+    if (user.abi)
+        user.registers = cursor_split(body, count_bits(event->user_registers), WORD);
+
+    const uint64_t room = word_if(body, event->sample_type & PERF_SAMPLE_STACK_USER);
+    user.stack = cursor_split(body, room, 1);
+    const uint64_t copied = word_if(body, room != 0);
+    user.stack.left = (size_t)MIN(copied, user.stack.left);
+    user.stack_goes_on = room && copied >= room;
+    user.stored.left -= body->left;
+    return user;
 }
 
 bool sample_decode(const struct recording *recording, const struct perf_record *record,
                    struct sample *out)
 {
     const struct recorded_event *event = record_event(recording, record);
+
+    return event && sample_decode_as(event, record, out);
+}
+
+bool sample_decode_as(const struct recorded_event *event, const struct perf_record *record,
+                      struct sample *out)
+{
     struct cursor body = record->body;
 
-    if (!event)
-        return false;
     out->event = event;
     out->mode = mode_of(record->misc);
     out->chain = out->raw = out->branches = (struct cursor){0};
@@ -174,7 +186,7 @@ bool sample_decode(const struct recording *recording, const struct perf_record *
         out->raw = cursor_split(&body, cursor_u32(&body), 1);
     if (fields & PERF_SAMPLE_BRANCH_STACK)
         out->branches = decode_branches(&body, event->branch_sample_type);
-    skip_user_state(&body, event);
+    out->user = decode_user_state(&body, event);
 
     /* Of a structured weight, the low half is the load's latency. */
     out->latency = (uint32_t)word_if(&body, fields & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT));

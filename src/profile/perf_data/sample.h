@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "profile/perf_data/cursor.h"
+#include "profile/perf_data/layout.h"
 #include "profile/perf_data/recording.h"
 #include "profile/symbols/locate.h"
 
@@ -36,6 +37,15 @@ enum {
     UNKNOWN_ID = -1
 };
 
+/* The thread in user mode, as it is stored for unwinding. */
+struct user_state {
+    uint64_t abi; /* 0 for a thread of the kernel */
+    struct cursor registers;
+    struct cursor stack;
+    bool stack_goes_on;   /* the copy is as long as was asked for */
+    struct cursor stored; /* all of this, in the record; empty if the event has none of it */
+};
+
 /* What the event does not record is 0, empty or UNKNOWN_ID. */
 struct sample {
     const struct recorded_event *event;
@@ -51,11 +61,17 @@ struct sample {
     struct cursor chain;    /* addresses, the innermost first, and context marks */
     struct cursor raw;      /* in a layout of the PMU's */
     struct cursor branches; /* from, to and flags for each */
+    struct user_state user;
+    enum stack_end stack_end; /* a session fills it in */
 };
 
 /* False if it is malformed, or of no known event. */
 bool sample_decode(const struct recording *recording, const struct perf_record *record,
                    struct sample *out);
+
+/* The same, for a record whose id the recording does not know. */
+bool sample_decode_as(const struct recorded_event *event, const struct perf_record *record,
+                      struct sample *out);
 
 struct mapping_record {
     struct mapped_file file;

@@ -220,6 +220,15 @@ bool collector_choose(struct collector *collector, const struct selection *selec
     return sampling_plan_make(&collector->plan, selection, request, err);
 }
 
+static bool prepare_unwinding(struct collector *collector, struct error *err)
+{
+    if (!sampling_plan_size_stacks(&collector->plan, collector->rings.size,
+                                   collector->request.stack_copy, err))
+        return false;
+    collector->rings.chain_maker = chain_maker_open(&collector->plan);
+    return collector->rings.chain_maker || error_no_memory(err);
+}
+
 bool collector_open(struct collector *collector, struct collector_request request,
                     struct error *err)
 {
@@ -234,8 +243,10 @@ bool collector_open(struct collector *collector, struct collector_request reques
     collector->online = plan->online;
     collector->lost = calloc(plan->events.count, sizeof *collector->lost);
     rings_init(&collector->rings, request.ring_size,
-               request.one_ring ? 0 : cpuset_count(&plan->online));
-    return collector->covered && collector->lost ? open_all(collector, err) : error_no_memory(err);
+               request.one_ring ? 1 : cpuset_count(&plan->online), plan->unwinds);
+    if (!collector->covered || !collector->lost)
+        return error_no_memory(err);
+    return (!plan->unwinds || prepare_unwinding(collector, err)) && open_all(collector, err);
 }
 
 void collector_close(struct collector *collector)
@@ -244,6 +255,7 @@ void collector_close(struct collector *collector)
         return;
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         close(descriptor->fd);
+    chain_maker_close(collector->rings.chain_maker);
     rings_close(&collector->rings);
     file_close(&collector->epoll_fd);
     file_close(&collector->cgroup_fd);
@@ -417,9 +429,17 @@ const struct error *collector_refusal(const struct collector *collector, size_t 
 void collector_describe_events(const struct collector *collector, struct buffer *out)
 {
     describe_events(&collector->plan, out);
+
+    const size_t start = append_begin_extras(out);
+    describe_sampling(&collector->plan, out);
+    append_end(out, start);
 }
 
 void collector_describe_tasks(const struct collector *collector, struct buffer *out)
 {
+    const size_t start = out->length;
+
     describe_tasks(&collector->plan, collector->scope, out);
+    if (collector->rings.chain_maker)
+        chain_maker_follow(collector->rings.chain_maker, out, start);
 }

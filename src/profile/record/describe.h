@@ -9,12 +9,18 @@
 
 void describe_events(const struct sampling_plan *plan, struct buffer *out);
 
+/* The extras that say how to read the samples. */
+void describe_sampling(const struct sampling_plan *plan, struct buffer *out);
+
 /* The formats of the plan's tracepoints, if it has any. perf refuses a file that lacks them. */
 bool describe_tracepoints(const struct sampling_plan *plan, struct buffer *out, struct error *err);
 
 /* The host, its kernel and its processor, and how the recording came about. `study` may be NULL. */
 void describe_machine(const struct sampling_plan *plan, const struct scope *scope,
                       const char *command_line, const char *study, struct buffer *out);
+
+/* Where its code is, unless that is hidden. */
+void describe_kernel(struct buffer *out);
 
 /* The names and mappings of the tasks that are in the scope now. */
 void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,

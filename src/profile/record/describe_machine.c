@@ -24,10 +24,19 @@ enum {
 
 void describe_events(const struct sampling_plan *plan, struct buffer *out)
 {
-    for (size_t i = 0; i < plan->events.count; i++)
-        append_attr(out, &plan->events.items[i].attr, plan_id_of_event(i));
+    for (size_t i = 0; i < plan->events.count; i++) {
+        const union perf_attr attr = sampling_event_stored_attr(&plan->events.items[i]);
+
+        append_attr(out, &attr, plan_id_of_event(i));
+    }
     for (size_t i = 0; i < plan->events.count; i++)
         append_event_name(out, plan_id_of_event(i), plan->events.items[i].name);
+}
+
+void describe_sampling(const struct sampling_plan *plan, struct buffer *out)
+{
+    if (plan->unwinds)
+        append_extra(out, EXTRA_STACK_COPY, "%" PRIu32, plan->stack_copy);
 }
 
 #if HAVE_CPUID
@@ -62,7 +71,8 @@ static void append_cpuid_range(struct buffer *out, uint32_t base)
 }
 #endif
 
-static void append_extras(const struct scope *scope, const char *study, struct buffer *out)
+static void append_extras(const struct sampling_plan *plan, const struct scope *scope,
+                          const char *study, struct buffer *out)
 {
     const size_t start = append_begin_extras(out);
     const struct build_id kernel = build_id_of_kernel();
@@ -74,6 +84,7 @@ static void append_extras(const struct scope *scope, const char *study, struct b
     buffer_free(&text);
     if (study)
         append_extra(out, EXTRA_STUDY, "%s", study);
+    describe_sampling(plan, out);
     append_extra(out, EXTRA_PAGE_SIZE, "%ld", sysconf(_SC_PAGESIZE));
     if (sysfs_read_number(&line_size, SYSFS_CPUS "/cpu0/cache/index0/coherency_line_size"))
         append_extra(out, EXTRA_LINE_SIZE, "%" PRId64, line_size);
@@ -176,7 +187,7 @@ void describe_machine(const struct sampling_plan *plan, const struct scope *scop
 {
     struct utsname host = {0};
 
-    append_extras(scope, study, out);
+    append_extras(plan, scope, study, out);
     uname(&host);
     append_text_feature(out, FEATURE_HOST, host.nodename);
     append_text_feature(out, FEATURE_RELEASE, host.release);
@@ -189,8 +200,12 @@ void describe_machine(const struct sampling_plan *plan, const struct scope *scop
     append_u32(out, 1);
     append_string(out, command_line);
     append_end(out, start);
+}
 
+void describe_kernel(struct buffer *out)
+{
     const uint64_t kernel_start = find_kernel_start();
+
     if (kernel_start)
         append_kernel_mapping(out, kernel_start);
 }

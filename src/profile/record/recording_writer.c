@@ -6,6 +6,7 @@
 
 #include "countertop/base/file.h"
 #include "profile/perf_data/append.h"
+#include "profile/perf_data/file_layout.h"
 #include "profile/perf_data/sample.h"
 #include "profile/record/collector.h"
 #include "profile/record/describe.h"
@@ -22,6 +23,7 @@ struct recording_writer {
     uint64_t mappings_scanned;
     struct hashmap seen; /* build ids */
     size_t bytes_kept;
+    struct buffer preamble;
 };
 
 static void append_symbols(const struct symtab *table, const struct build_id *id,
@@ -99,15 +101,20 @@ struct recording_writer *recording_writer_open(const struct collector *collector
         return NULL;
 
     struct recording_writer *writer = allocate_or_fail(sizeof *writer, err);
-    if (writer)
-        *writer = (struct recording_writer){collector, .seen = HASHMAP_OF(struct build_id, char)};
+    if (!writer)
+        return NULL;
+    *writer = (struct recording_writer){collector, .seen = HASHMAP_OF(struct build_id, char)};
+    buffer_add(&writer->preamble, buffer_text(records), records->length);
+    describe_kernel(records);
     return writer;
 }
 
 void recording_writer_close(struct recording_writer *writer)
 {
-    if (writer)
-        hashmap_free(&writer->seen);
+    if (!writer)
+        return;
+    hashmap_free(&writer->seen);
+    buffer_free(&writer->preamble);
     free(writer);
 }
 
@@ -124,4 +131,10 @@ void recording_end_round(struct recording_writer *writer, struct buffer *records
 void recording_end(struct buffer *records, uint64_t duration_ns)
 {
     append_end_mark(records, duration_ns);
+}
+
+void recording_lay_out(const struct recording_writer *writer, uint64_t size, struct buffer *head,
+                       struct buffer *tail)
+{
+    file_layout_make(&writer->preamble, size, head, tail);
 }

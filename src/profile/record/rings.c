@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "countertop/base/file.h"
@@ -15,27 +16,51 @@ enum {
     MODEST_RING_SIZE = 512 << 10, /* what the kernel grants anyone, for each CPU */
     LARGE_RING_SIZE = 4 << 20,
     RING_BUDGET = 64 << 20,
+    STACK_RING_SIZE = 16 << 20,
+    STACK_RING_BUDGET = 256 << 20,
+    RELEASE_STEP =
+        64 << 10,         /* the kernel reads the tail for each record, so it is seldom written */
     SAMPLE_TIME_WORD = 4, /* after the header, the id, the address of the code and the thread */
 };
 
 struct cpu_ring {
     struct ring ring;
-    int owner_fd; /* keeps the ring through hotplug, for the next events to share */
+    int owner_fd;    /* keeps the ring through hotplug, for the next events to share */
+    uint64_t listed; /* positions: up to where its records are in `waiting` */
+    uint64_t taken;
+    uint64_t time; /* of the last one listed */
 };
 
-static size_t default_size(size_t cpu_count)
-{
-    size_t size = cpu_count && rights_has(CAP_IPC_LOCK) ? LARGE_RING_SIZE : MODEST_RING_SIZE;
+struct waiting_record {
+    uint64_t time;
+    struct cpu_ring *ring;
+};
 
-    while (size > MODEST_RING_SIZE && size * cpu_count > RING_BUDGET)
+/* What an ordinary user may lock besides the kernel's grant. */
+static size_t lockable_bytes(void)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    return rights_has(CAP_IPC_LOCK) ? SIZE_MAX : (size_t)limit.rlim_cur;
+}
+
+static size_t default_size(size_t count, bool carry_stacks)
+{
+    const size_t wanted = carry_stacks ? STACK_RING_BUDGET : RING_BUDGET;
+    const size_t lockable = lockable_bytes();
+    size_t size = carry_stacks ? STACK_RING_SIZE : LARGE_RING_SIZE;
+
+    while (size > MODEST_RING_SIZE &&
+           (size * count > wanted || (size - MODEST_RING_SIZE) * count > lockable))
         size /= 2;
     return size;
 }
 
-void rings_init(struct rings *rings, size_t size, size_t cpu_count)
+void rings_init(struct rings *rings, size_t size, size_t count, bool carry_stacks)
 {
     *rings = (struct rings){
-        .size = size ?: default_size(cpu_count),
+        .size = size ?: default_size(count, carry_stacks),
         .may_shrink = !size,
         .ring_of_cpu = HASHMAP_OF(int, struct cpu_ring),
         .event_of_id = HASHMAP_OF(uint64_t, size_t),
@@ -53,6 +78,8 @@ void rings_close(struct rings *rings)
     }
     hashmap_free(&rings->ring_of_cpu);
     hashmap_free(&rings->event_of_id);
+    VECTOR_FREE(&rings->waiting);
+    buffer_free(&rings->spare);
 }
 
 static bool map_ring(const struct rings *rings, struct cpu_ring *shared, int fd, struct error *err)
@@ -123,7 +150,6 @@ static void take_in(struct rings *rings, struct perf_event_header *header)
 
     switch (header->type) {
     case PERF_RECORD_SAMPLE:
-        rings->latest = MAX(rings->latest, words[SAMPLE_TIME_WORD]);
         rings->counts.samples++;
         rewrite_id(rings, &words[1]);
         return;
@@ -146,23 +172,100 @@ static void take_in(struct rings *rings, struct perf_event_header *header)
     default:
         break;
     }
-    struct trailer *trailer = trailer_of(header);
-    rings->latest = MAX(rings->latest, trailer->time);
-    rewrite_id(rings, &trailer->id);
+    rewrite_id(rings, &trailer_of(header)->id);
+}
+
+static uint64_t time_at(const struct ring *ring, uint64_t position)
+{
+    const struct perf_event_header *header = ring_word(ring, position, 0);
+    const size_t in_trailer =
+        (header->size - sizeof(struct trailer) + offsetof(struct trailer, time)) / sizeof(uint64_t);
+
+    return *(const uint64_t *)ring_word(
+        ring, position, header->type == PERF_RECORD_SAMPLE ? SAMPLE_TIME_WORD : in_trailer);
+}
+
+/* Within a ring the order stays, though an interrupt may have put a later record first. */
+static bool list_records(struct rings *rings, uint64_t until)
+{
+    for (size_t i = 0; i < rings->ring_of_cpu.count; i++) {
+        struct cpu_ring *shared = hashmap_value_at(&rings->ring_of_cpu, i);
+        const uint64_t head = shared->ring.control ? ring_head(&shared->ring) : 0;
+
+        while (shared->listed < head) {
+            const struct perf_event_header *header = ring_word(&shared->ring, shared->listed, 0);
+            const uint64_t time = time_at(&shared->ring, shared->listed);
+
+            if (time > until)
+                break;
+            shared->time = MAX(shared->time, time);
+            if (!VECTOR_PUSH(&rings->waiting, (struct waiting_record){shared->time, shared}))
+                return false;
+            shared->listed += header->size;
+            rings->latest = MAX(rings->latest, time);
+        }
+    }
+    return true;
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(((const struct waiting_record *)left)->time,
+                   ((const struct waiting_record *)right)->time);
+}
+
+static void sort_waiting(struct rings *rings)
+{
+    size_t sorted = 1;
+
+    while (sorted < rings->waiting.count &&
+           rings->waiting.items[sorted - 1].time <= rings->waiting.items[sorted].time)
+        sorted++;
+    if (sorted < rings->waiting.count)
+        VECTOR_SORT(&rings->waiting, compare_times);
+}
+
+static void take_record(struct rings *rings, const struct perf_event_header *header,
+                        struct buffer *out)
+{
+    const bool is_sample = header->type == PERF_RECORD_SAMPLE;
+    const size_t *event =
+        is_sample && rings->chain_maker ? hashmap_get(&rings->event_of_id, header + 1) : NULL;
+    const size_t start = out->length;
+
+    if (event)
+        chain_maker_convert(rings->chain_maker, *event, header, out);
+    else
+        buffer_add(out, header, header->size);
+    if (out->failed)
+        return;
+    take_in(rings, (void *)(out->data + start));
+    if (!is_sample && rings->chain_maker)
+        chain_maker_follow(rings->chain_maker, out, start);
 }
 
 void rings_drain(struct rings *rings, struct buffer *out)
 {
-    size_t at = out->length;
+    /* A mapping may reach a ring that has been looked at, and then its sample one that has not. So
+     * a second look takes all that is as old as the newest record of the first. */
+    out->failed |= !list_records(rings, UINT64_MAX) || !list_records(rings, rings->latest);
+    sort_waiting(rings);
+    VECTOR_FOR_EACH (waiting, &rings->waiting) {
+        struct cpu_ring *shared = waiting->ring;
+        const struct perf_event_header *header = ring_word(&shared->ring, shared->taken, 0);
+        const struct perf_event_header *whole =
+            ring_record(&shared->ring, shared->taken, &rings->spare);
+        const uint64_t before = shared->taken;
 
-    for (size_t i = 0; i < rings->ring_of_cpu.count; i++)
-        ring_drain(&((struct cpu_ring *)hashmap_value_at(&rings->ring_of_cpu, i))->ring, out);
-    while (at < out->length) {
-        struct perf_event_header *header = (void *)(out->data + at);
-
-        take_in(rings, header);
-        at += header->size;
+        if (whole)
+            take_record(rings, whole, out);
+        out->failed |= !whole;
+        shared->taken += header->size;
+        if (shared->taken == shared->listed ||
+            shared->taken / RELEASE_STEP != before / RELEASE_STEP)
+            ring_release(&shared->ring, shared->taken);
     }
+    rings->waiting.count = 0;
 }
 
 void rings_date_records(const struct rings *rings, struct buffer *records, size_t start)

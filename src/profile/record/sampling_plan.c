@@ -8,11 +8,15 @@
 #include "countertop/kernel/procfs.h"
 #include "countertop/kernel/trial.h"
 #include "profile/perf_data/layout.h"
+#include "profile/unwind/architecture.h"
 
 enum {
     DEFAULT_FREQUENCY = 4000,
     IBS_PERIOD_STEP = 16,
     SHORTEST_TIMER_NS = 10000,
+    SHORT_STACK_COPY = 8 << 10,
+    LONG_STACK_COPY = 32 << 10,
+    LONGEST_STACK_COPY = 65528,
 };
 
 struct open_leader {
@@ -26,18 +30,20 @@ struct planner {
     const struct sampling_request *request;
     uint64_t highest_frequency;
     uint64_t read_format;
+    uint16_t max_frames;
     VECTOR(struct open_leader) leaders; /* some events only open behind theirs */
 };
 
-static uint64_t read_highest_frequency(void)
+/* 0 if it cannot be read. */
+static uint64_t read_limit(const char *name)
 {
     struct buffer text = {0};
-    const uint64_t rate = procfs_read(&text, "/proc/sys/kernel/perf_event_max_sample_rate")
-                              ? strtoull(buffer_text(&text), NULL, 10)
-                              : 0;
+    const uint64_t limit = procfs_read(&text, "/proc/sys/kernel/perf_event_%s", name)
+                               ? strtoull(buffer_text(&text), NULL, 10)
+                               : 0;
 
     buffer_free(&text);
-    return rate ?: UINT64_MAX;
+    return limit;
 }
 
 static struct perf_target trial_target(const struct planner *planner,
@@ -166,8 +172,14 @@ static bool add_source(struct planner *planner, const struct event_spec *spec,
     source.cpus = cpus;
     source.group = spec->group;
     source.shared = encoding->role == PMU_SHARED;
-    if (planner->request->call_chains)
+    if (planner->request->call_graph != CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+        attr->sample_max_stack = planner->max_frames; /* so that readers can tell a cut chain */
+    }
+    if (plan->unwinds) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr->sample_regs_user = architecture_sample_mask(architecture_native());
+    }
     if (!planner->request->code_only)
         attr->sample_type |= extra_fields(&spec->encodings[0]);
 
@@ -254,11 +266,14 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
     struct planner planner = {
         .plan = plan,
         .request = request,
-        .highest_frequency = read_highest_frequency(),
+        .highest_frequency = read_limit("max_sample_rate") ?: UINT64_MAX,
+        .max_frames = (uint16_t)read_limit("max_stack"),
         .read_format = READ_FORMAT_LOST,
     };
 
-    *plan = (struct sampling_plan){.access = access_read()};
+    *plan = (struct sampling_plan){.access = access_read(),
+                                   .unwinds = request->call_graph == CALL_GRAPH_AUTO &&
+                                              architecture_native()};
 
     const bool ok = machine_online_cpus(&plan->online, err) && add_tracker(&planner, err) &&
                     add_events(&planner, selection, err);
@@ -266,6 +281,55 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
         close(leader->fd);
     VECTOR_FREE(&planner.leaders);
     return ok;
+}
+
+/* Such an event can give a million samples a second, and the kernel never slows it down. */
+static bool samples_every_hit(const struct sampling_source *source)
+{
+    return !source->attr.fields.freq && source->attr.fields.sample_period == 1 &&
+           source->attr.fields.sample_type & PERF_SAMPLE_STACK_USER;
+}
+
+/* Each sample takes the whole size in the ring, however short its stack is. */
+static size_t default_stack_copy(const struct sampling_plan *plan, size_t ring_size)
+{
+    size_t longest = LONG_STACK_COPY;
+
+    VECTOR_FOR_EACH (source, &plan->sources)
+        if (samples_every_hit(source))
+            longest = SHORT_STACK_COPY;
+    return MIN(longest, MAX(ring_size / 128, MIN(SHORT_STACK_COPY, ring_size / 64)));
+}
+
+bool sampling_plan_size_stacks(struct sampling_plan *plan, size_t ring_size, uint32_t wanted,
+                               struct error *err)
+{
+    if (wanted > ring_size / 4) {
+        error_usage(err, "a ring of %zu KiB is too small for stacks of %" PRIu32 " KiB",
+                    ring_size >> 10, wanted >> 10);
+        return error_remedy(err, "give more --ring-pages, or a smaller --stack-size");
+    }
+    plan->stack_copy =
+        (uint32_t)MIN(wanted ?: default_stack_copy(plan, ring_size), LONGEST_STACK_COPY);
+    VECTOR_FOR_EACH (source, &plan->sources) {
+        struct perf_event_attr *attr = &source->attr.fields;
+
+        if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+            attr->sample_stack_user = plan->stack_copy;
+        /* The ring holds few samples, so wake the reader early. */
+        attr->watermark = true;
+        attr->wakeup_watermark = (uint32_t)MIN(ring_size / 8, UINT32_MAX);
+    }
+    return true;
+}
+
+union perf_attr sampling_event_stored_attr(const struct sampling_event *event)
+{
+    union perf_attr attr = event->attr;
+
+    attr.fields.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+    attr.fields.sample_regs_user = 0;
+    return attr;
 }
 
 void sampling_plan_free(struct sampling_plan *plan)

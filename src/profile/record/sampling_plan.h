@@ -41,6 +41,8 @@ struct sampling_plan {
     struct arena arena;
     struct access access;
     struct cpuset online; /* when it was made */
+    bool unwinds;
+    uint32_t stack_copy; /* in bytes, once it is chosen */
     VECTOR(struct sampling_event) events;
     VECTOR(struct sampling_source) sources;
     VECTOR(struct error) refusals; /* one for each event that is left out */
@@ -51,6 +53,14 @@ struct sampling_plan {
 bool sampling_plan_make(struct sampling_plan *plan, const struct selection *selection,
                         const struct sampling_request *request, struct error *err);
 void sampling_plan_free(struct sampling_plan *plan);
+
+/* For a plan that unwinds: has each sample copy `wanted` bytes of the stack, or with 0 what suits
+ * the rings. */
+bool sampling_plan_size_stacks(struct sampling_plan *plan, size_t ring_size, uint32_t wanted,
+                               struct error *err);
+
+/* The attr that describes an event's records once their stacks have become chains. */
+union perf_attr sampling_event_stored_attr(const struct sampling_event *event);
 
 /* What stands for an event in a recording, in place of the ids of its many descriptors. */
 static inline uint64_t plan_id_of_event(size_t event)

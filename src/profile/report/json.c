@@ -66,6 +66,21 @@ static void add_events(const struct recording *recording, struct buffer *out)
     buffer_putc(out, ']');
 }
 
+static void add_stacks(const struct wholeness *wholeness, struct buffer *out)
+{
+    if (!wholeness->stacks) {
+        emit_null(out, "stacks");
+        return;
+    }
+    emit_open(out, "stacks", '{');
+    emit_u64(out, "whole", wholeness->ends[STACK_WHOLE]);
+    emit_u64(out, "cut", wholeness_cut(wholeness));
+    emit_u64(out, "unfinished", wholeness_unfinished(wholeness));
+    emit_u64(out, "unchecked", wholeness->ends[STACK_UNCHECKED]);
+    emit_measure(out, "whole_percent", wholeness_share(wholeness));
+    buffer_putc(out, '}');
+}
+
 static void add_summary(const struct report *report, struct buffer *out)
 {
     const struct session *session = report->session;
@@ -87,6 +102,7 @@ static void add_summary(const struct report *report, struct buffer *out)
     }
     emit_texts(out, "cpuid_leaves", recording->cpuid_leaves.items, recording->cpuid_leaves.count);
     add_events(recording, out);
+    add_stacks(&report->wholeness, out);
     emit_texts(out, "warnings", report->warnings.items, report->warnings.count);
 }
 

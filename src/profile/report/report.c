@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "countertop/profile/study.h"
+#include "profile/report/unused.h"
 
 enum {
     MAX_SYMBOL_NOTES = 10
@@ -68,6 +69,7 @@ static bool take_sample(struct session *session, const struct sample *sample, vo
         &report->tallies.items[sample->event - session->recording.events.items];
     tally->samples++;
     report->samples++;
+    wholeness_add(&report->wholeness, session, sample);
     if (wants_stacks(report))
         return stack_tree_add(&tally->stacks, session, sample, report->request.filter);
     return ranking_add(&report->table, session, sample) &&
@@ -82,6 +84,33 @@ PRINTF_LIKE(2, 3) static void warn(struct report *report, const char *format, ..
     const char *warning = arena_vprintf(&report->arena, format, arguments);
     va_end(arguments);
     report->arena.failed |= !warning || !VECTOR_PUSH(&report->warnings, warning);
+}
+
+static void warn_of_stacks(struct report *report)
+{
+    for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
+        struct buffer advice = {0};
+
+        wholeness_advise(&report->wholeness, &report->session->recording, end, &advice);
+        if (advice.length)
+            warn(report, "%s", buffer_text(&advice));
+        report->arena.failed |= advice.failed;
+        buffer_free(&advice);
+    }
+}
+
+static void warn_of_unused_parts(struct report *report)
+{
+    const struct ranking_kind *study = report->study_table.kind;
+    struct buffer parts = {0};
+
+    unused_describe(
+        report->session,
+        report->table.kind->walks_branch_stacks || (study && study->walks_branch_stacks), &parts);
+    if (parts.length)
+        warn(report, "this report does not use %s; perf script shows them", buffer_text(&parts));
+    report->arena.failed |= parts.failed;
+    buffer_free(&parts);
 }
 
 static void collect_warnings(struct report *report, const char *name)
@@ -102,13 +131,8 @@ static void collect_warnings(struct report *report, const char *name)
         warn(report,
              "%" PRIu64 " records of threads and mappings were lost, so names may be missing",
              losses->descriptions);
-    VECTOR_FOR_EACH (event, &session->recording.events) {
-        if (wants_stacks(report) && event->sample_type & PERF_SAMPLE_STACK_USER) {
-            warn(report,
-                 "stacks recorded with --call-graph dwarf are not unwound; use perf script");
-            break;
-        }
-    }
+    warn_of_unused_parts(report);
+    warn_of_stacks(report);
 
     const size_t notes = session->symbols.notes.count;
     for (size_t i = 0; i < MIN(notes, MAX_SYMBOL_NOTES); i++)

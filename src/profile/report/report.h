@@ -8,6 +8,7 @@
 #include "profile/perf_data/reader.h"
 #include "profile/report/ranking.h"
 #include "profile/report/stacks.h"
+#include "profile/report/wholeness.h"
 
 /* What the recording says about where it was made. */
 struct report_fact {
@@ -33,6 +34,7 @@ struct report {
     VECTOR(struct event_tally) tallies; /* by the recording's events */
     size_t stacks_event;                /* whose stacks are written */
     uint64_t samples;
+    struct wholeness wholeness;
     const struct report_fact *facts; /* up to one without a key */
     VECTOR(const char *) warnings;
 };

@@ -84,6 +84,8 @@ bool stack_tree_add(struct stack_tree *tree, struct session *session, const stru
     const size_t count = session_stack(session, sample, frames, MAX_STACK_DEPTH);
     const char *thread = tasks_name(&session->tasks, sample->tid);
 
+    tree->first_period = tree->first_period ?: sample->period;
+    tree->periods_differ |= sample->period != tree->first_period;
     if (filter && !strcasestr(thread, filter) && !mentions(frames, count, filter))
         return true;
 
@@ -91,7 +93,7 @@ bool stack_tree_add(struct stack_tree *tree, struct session *session, const stru
     if (!at)
         return false;
     tree->nodes.items[at].own_samples++;
-    tree->nodes.items[at].weight += sample->period;
+    tree->nodes.items[at].own_weight += sample->period;
     return true;
 }
 
@@ -110,9 +112,13 @@ bool stack_tree_finish(struct stack_tree *tree)
     if (!order)
         return false;
 
+    VECTOR_FOR_EACH (node, &tree->nodes) {
+        node->samples = node->own_samples;
+        node->weight = node->own_weight;
+        node->first_child = 0;
+    }
     /* A child is always made after its parent. */
     for (size_t i = tree->nodes.count - 1; i > 0; i--) {
-        nodes[i].samples += nodes[i].own_samples;
         nodes[nodes[i].parent].samples += nodes[i].samples;
         nodes[nodes[i].parent].weight += nodes[i].weight;
         order[i] = (uint32_t)i;
@@ -170,7 +176,7 @@ void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out)
         if (node->own_samples) {
             buffer_add(out, line.data, line.length);
             buffer_putc(out, ' ');
-            buffer_put_u64(out, node->own_samples);
+            buffer_put_u64(out, tree->periods_differ ? node->own_weight : node->own_samples);
             buffer_putc(out, '\n');
         }
     }

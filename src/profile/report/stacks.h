@@ -9,7 +9,7 @@
 #include "profile/symbols/session.h"
 
 enum {
-    MAX_STACK_DEPTH = 1024
+    MAX_STACK_DEPTH = 1280
 };
 
 /* Node 0 is the root, so that index 0 also means "none". Below it come the threads' names. */
@@ -20,8 +20,9 @@ struct stack_node {
     uint32_t first_child;
     uint32_t next_sibling;
     uint32_t depth;
-    uint64_t own_samples; /* of the stack that ends here */
-    uint64_t samples;     /* these two include those below, once the tree is finished */
+    uint64_t own_samples; /* these two are of the stack that ends here */
+    uint64_t own_weight;
+    uint64_t samples; /* these two include those below, once the tree is finished */
     uint64_t weight;
 };
 
@@ -30,6 +31,8 @@ struct stack_tree {
     struct hashmap children;
     struct string_pool stacks; /* each as the bytes of its frames, to save a walk from the root */
     struct hashmap node_of_stack;
+    uint64_t first_period;
+    bool periods_differ;
 };
 
 void stack_tree_init(struct stack_tree *tree);
@@ -39,13 +42,15 @@ void stack_tree_free(struct stack_tree *tree);
  * memory runs out. */
 bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
                     const char *filter);
-/* Adds up the counts and links each node's children in the order of their names. */
+/* Adds up the counts and links each node's children in the order of their names. Call it again
+ * after adding more. */
 bool stack_tree_finish(struct stack_tree *tree);
 
 /* The node after this one in a walk that visits parents first; 0 at the end. */
 uint32_t stack_tree_next(const struct stack_tree *tree, uint32_t index, bool descend);
 
-/* "thread;outermost;...;innermost SAMPLES" for each stack. */
+/* "thread;outermost;...;innermost COUNT" for each stack. It counts samples if all stand for the
+ * same number of events, and else events. */
 void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out);
 
 void stack_tree_write_svg(const struct stack_tree *tree, const char *title, const char *subtitle,

@@ -25,6 +25,10 @@ static void add_summary(const struct report *report, struct buffer *out)
         buffer_printf(out, ", throttled %" PRIu64 " times", session->losses.throttled);
     if (report->reading.ending != ENDING_WHOLE)
         buffer_puts(out, ", truncated");
+    if (report->wholeness.stacks) {
+        buffer_printf(out, "\n%-*s", LABEL_WIDTH, "stacks");
+        wholeness_describe(&report->wholeness, out);
+    }
     buffer_putc(out, '\n');
 }
 

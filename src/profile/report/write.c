@@ -19,6 +19,10 @@ static void write_flame_graph(const struct report *report, struct buffer *out)
         buffer_printf(&title, ", %" PRIu64 " lost", lost);
     if (report->reading.ending != ENDING_WHOLE)
         buffer_puts(&title, ", cut short");
+    if (report->wholeness.stacks) {
+        buffer_puts(&title, "; stacks ");
+        wholeness_describe(&report->wholeness, &title);
+    }
     stack_tree_write_svg(stacks, buffer_text(&title), recording->command_line ?: "", out);
     out->failed |= title.failed;
     buffer_free(&title);

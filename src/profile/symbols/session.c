@@ -1,14 +1,12 @@
 #include "profile/symbols/session.h"
 
 #include "profile/perf_data/layout.h"
-
-/* Most samples fall on few addresses, so a small cache saves most of the searching. */
-enum {
-    CACHE_BITS = 13,
-    CACHE_SIZE = 1 << CACHE_BITS,
-};
+#include "profile/symbols/address_cache.h"
 
 #define KERNEL_VERSION UINT64_MAX
+
+static const struct function cut_function = {"[cut]", "[unknown]"};
+static const struct function unfinished_function = {"[unfinished]", "[unknown]"};
 
 struct cached_place {
     uint64_t address;
@@ -21,13 +19,15 @@ struct session *session_open(sample_handler *handle, void *context)
 {
     struct session *session = calloc(1, sizeof *session);
 
-    if (!session || !(session->cache = calloc(CACHE_SIZE, sizeof *session->cache))) {
+    if (!session || !(session->cache = calloc(ADDRESS_CACHE_SIZE, sizeof *session->cache))) {
         free(session);
         return NULL;
     }
     recording_init(&session->recording);
     symbols_init(&session->symbols, &session->recording);
     tasks_init(&session->tasks);
+    session->chains = (struct chains){.symbols = &session->symbols, .tasks = &session->tasks};
+    session->deferred = HASHMAP_OF(uint64_t, struct buffer);
     session->handle = handle;
     session->context = context;
     return session;
@@ -37,6 +37,10 @@ void session_close(struct session *session)
 {
     if (!session)
         return;
+    for (size_t i = 0; i < session->deferred.count; i++)
+        buffer_free(hashmap_value_at(&session->deferred, i));
+    hashmap_free(&session->deferred);
+    chains_free(&session->chains);
     tasks_free(&session->tasks);
     symbols_free(&session->symbols);
     recording_free(&session->recording);
@@ -90,7 +94,7 @@ static bool take_name(struct session *session, const struct perf_record *record)
     if (body.overrun)
         return leave_out(session);
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-        tasks_exec(&session->tasks, pid);
+        tasks_unmap_all(&session->tasks, pid);
     return tasks_rename(&session->tasks, tid, name);
 }
 
@@ -143,16 +147,79 @@ static bool take_mapping(struct session *session, struct perf_record record)
 
     struct object *object = symbols_object(&session->symbols, file->path, &file->id, file->inode);
     return object && tasks_map(&session->tasks, file->pid,
-                               (struct mapping){file->start, file->end, decoded.offset, object});
+                               (struct mapping){file->start, file->end, decoded.offset, object,
+                                                record.misc & PERF_RECORD_MISC_MMAP_DATA});
+}
+
+static bool pass_on(struct session *session, const struct sample *sample)
+{
+    return session->handle(session, sample, session->context) && !session->symbols.failed;
+}
+
+static bool defer(struct session *session, const struct perf_record *record, uint64_t cookie)
+{
+    struct buffer *waiting = hashmap_put(&session->deferred, &cookie, NULL);
+
+    if (!waiting)
+        return false;
+    buffer_add(waiting, record, sizeof *record);
+    buffer_add(waiting, record->body.at, record->body.left);
+    return !waiting->failed;
+}
+
+static bool resume(struct session *session, uint64_t cookie, const struct cursor *callers)
+{
+    struct buffer *waiting = hashmap_get(&session->deferred, &cookie);
+    bool ok = true;
+
+    if (!waiting)
+        return true;
+    for (size_t at = 0; ok && at < waiting->length;) {
+        struct perf_record record;
+        struct sample sample;
+
+        memcpy(&record, waiting->data + at, sizeof record);
+        record.body.at = waiting->data + at + sizeof record;
+        at += sizeof record + record.body.left;
+        if (sample_decode(&session->recording, &record, &sample)) {
+            chains_join(&session->chains, &sample, callers);
+            ok = pass_on(session, &sample);
+        }
+    }
+    buffer_free(waiting);
+    hashmap_remove(&session->deferred, &cookie);
+    return ok;
+}
+
+static bool take_deferred_chain(struct session *session, struct cursor body)
+{
+    const uint64_t cookie = cursor_u64(&body);
+    const struct cursor callers = cursor_split(&body, cursor_u64(&body), sizeof(uint64_t));
+
+    return body.overrun ? leave_out(session) : resume(session, cookie, &callers);
+}
+
+bool session_finish(struct session *session)
+{
+    bool ok = true;
+
+    for (size_t i = session->deferred.count; ok && i--;)
+        ok = resume(session, *(const uint64_t *)hashmap_key_at(&session->deferred, i), NULL);
+    return ok;
 }
 
 static bool take_sample(struct session *session, const struct perf_record *record)
 {
     struct sample sample;
+    uint64_t cookie;
 
     if (!sample_decode(&session->recording, record, &sample))
         return leave_out(session);
-    return session->handle(session, &sample, session->context) && !session->symbols.failed;
+    session->guest_samples += sample.mode == MODE_OTHER;
+    if (chain_is_deferred(&sample, &cookie))
+        return defer(session, record, cookie);
+    chains_complete(&session->chains, &sample);
+    return pass_on(session, &sample);
 }
 
 bool session_take(struct session *session, const struct perf_record *record)
@@ -160,6 +227,8 @@ bool session_take(struct session *session, const struct perf_record *record)
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         return take_sample(session, record);
+    case RECORD_DEFERRED_CHAIN:
+        return take_deferred_chain(session, record->body);
     case PERF_RECORD_COMM:
         return take_name(session, record);
     case PERF_RECORD_FORK:
@@ -168,6 +237,7 @@ bool session_take(struct session *session, const struct perf_record *record)
     case PERF_RECORD_MMAP2:
         return take_mapping(session, *record);
     default:
+        session->passed_over[record->type]++;
         if (record->type < RECORD_ATTR)
             losses_take(&session->losses, &session->recording, record);
         else if (!recording_add_record(&session->recording, record->type, record->misc,
@@ -198,8 +268,7 @@ static struct place look_up(struct session *session, const struct address_space 
                             uint64_t address)
 {
     const uint64_t version = space ? space->version : KERNEL_VERSION;
-    const uint64_t hash = (address ^ version << 40) * UINT64_C(0x9e3779b97f4a7c15);
-    struct cached_place *cached = &session->cache[hash >> (64 - CACHE_BITS)];
+    struct cached_place *cached = &session->cache[address_cache_slot(address, version)];
 
     if (cached->address == address && cached->version == version && cached->pid == pid)
         return cached->place;
@@ -236,6 +305,14 @@ static enum cpu_mode mode_of_mark(uint64_t mark)
     return mark == PERF_CONTEXT_USER ? MODE_USER : MODE_OTHER;
 }
 
+/* It stands for the callers that are missing. NULL if none is known to be. */
+static const struct function *function_for_end(enum stack_end end)
+{
+    if (end == STACK_BEYOND_COPY || end == STACK_TOO_DEEP)
+        return &cut_function;
+    return end == STACK_NO_RULE || end == STACK_UNREADABLE ? &unfinished_function : NULL;
+}
+
 size_t session_stack(struct session *session, const struct sample *sample,
                      const struct function **frames, size_t most)
 {
@@ -243,12 +320,15 @@ size_t session_stack(struct session *session, const struct sample *sample,
     struct cursor chain = sample->chain;
     enum cpu_mode mode = sample->mode;
     bool innermost = true; /* of its mode: where it was interrupted, not where it returns to */
+    const struct function *end = function_for_end(sample->stack_end);
     size_t count = 0;
 
     frames[count++] = place_in(session, space, sample->pid, mode, sample->ip).function;
-    while (chain.left && count < most) {
+    while (chain.left && count + 1 < most) {
         const uint64_t address = cursor_u64(&chain);
 
+        if (!chain.left && end && address == STACK_END_MARK + sample->stack_end)
+            break;
         if (address >= PERF_CONTEXT_MAX) {
             mode = mode_of_mark(address);
             innermost = true;
@@ -268,11 +348,13 @@ size_t session_stack(struct session *session, const struct sample *sample,
             frames[count++] = caller;
         innermost = false;
     }
+    if (chain.left || end)
+        frames[count++] = chain.left ? &cut_function : end;
     return count;
 }
 
 void session_refresh(struct session *session, pid_t pid)
 {
     symbols_refresh_jit(&session->symbols, pid);
-    memset(session->cache, 0, CACHE_SIZE * sizeof *session->cache);
+    memset(session->cache, 0, ADDRESS_CACHE_SIZE * sizeof *session->cache);
 }

@@ -7,6 +7,7 @@
 #include "countertop/profile/session.h"
 #include "profile/perf_data/recording.h"
 #include "profile/perf_data/sample.h"
+#include "profile/symbols/chains.h"
 #include "profile/symbols/symbols.h"
 #include "profile/symbols/tasks.h"
 
@@ -25,7 +26,12 @@ struct session {
     struct recording recording;
     struct symbols symbols;
     struct tasks tasks;
+    struct chains chains;
+    struct hashmap deferred; /* by cookie, the records of the samples that wait for their callers */
     struct losses losses;
+    uint64_t passed_over[RECORD_TYPE_LIMIT]; /* by type, the records that are no samples, names or
+                                                mappings */
+    uint64_t guest_samples;
     uint64_t malformed; /* records that were left out */
 
     sample_handler *handle;
@@ -35,6 +41,9 @@ struct session {
 
 /* Takes the next record, in the order of time. False when memory runs out. */
 bool session_take(struct session *session, const struct perf_record *record);
+
+/* After the last record: passes on the samples that still wait. */
+bool session_finish(struct session *session);
 
 struct place session_place(struct session *session, pid_t pid, enum cpu_mode mode,
                            uint64_t address);

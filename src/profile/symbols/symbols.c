@@ -36,8 +36,10 @@ void symbols_free(struct symbols *symbols)
     for (size_t i = 0; i < symbols->objects.count; i++) {
         struct object *object = *(struct object **)hashmap_value_at(&symbols->objects, i);
 
-        if (object)
+        if (object) {
             symtab_free(&object->table);
+            unwind_table_close(object->rules);
+        }
     }
     symtab_free(&symbols->kernel.table);
     hashmap_free(&symbols->containers.pid_of_namespace);
@@ -121,45 +123,98 @@ static bool load_kept(const struct recording *recording, struct object *object)
     return object->table.symbols.count != 0;
 }
 
+static bool is_vdso(const struct object *object)
+{
+    return strcmp(object->path, "[vdso]") == 0;
+}
+
+static uint64_t offset_in_file(const struct mapping *mapping, uint64_t address)
+{
+    return address - mapping->start + (is_vdso(mapping->object) ? 0 : mapping->offset);
+}
+
+/* A 32-bit process has another vDSO than ours. */
+static int open_vdso(const struct symbols *symbols, const struct mapping *mapping)
+{
+    const bool like_ours = (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
+
+    return like_ours && is_running_kernel(symbols->recording) ? locate_vdso() : -1;
+}
+
+/* A descriptor, or -1. `doubt` is why there is none, or why it may be the wrong file; else NULL. */
+static int open_object(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
+                       struct file_root *root, const char **doubt)
+{
+    const struct object *object = mapping->object;
+    const struct mapped_file file = {object->path, object->id,     object->inode,
+                                     pid,          mapping->start, mapping->end};
+
+    *root = (struct file_root){""};
+    *doubt = NULL;
+    if (is_vdso(object))
+        return open_vdso(symbols, mapping);
+
+    int fd = locate_in_place(&file);
+    if (fd < 0)
+        fd = locate_through_process(&file, root);
+    if (fd < 0)
+        fd = locate_copy(&file, &symbols->containers, root);
+    if (fd >= 0)
+        return fd;
+
+    *root = (struct file_root){""};
+    fd = locate_path("%s", object->path);
+    if (fd < 0) {
+        *doubt = "no names, since the file is gone or cannot be read";
+    } else if (object->id.size) {
+        *doubt = "no names, since the file has changed since the recording";
+        file_close(&fd);
+    } else {
+        *doubt = "names may be wrong: no build id shows that it is unchanged";
+    }
+    return fd;
+}
+
 static void load_file(struct symbols *symbols, pid_t pid, const struct mapping *mapping)
 {
     struct object *object = mapping->object;
-    const struct mapped_file file = {object->path, object->id,     object->inode,
-                                     pid,          mapping->start, mapping->end};
-    struct file_root root = {""};
+    struct file_root root;
+    const char *doubt;
 
     if (load_kept(symbols->recording, object))
         return;
 
-    int fd = locate_in_place(&file);
-    if (fd < 0)
-        fd = locate_through_process(&file, &root);
-    if (fd < 0)
-        fd = locate_copy(&file, &symbols->containers, &root);
-    if (fd < 0) {
-        root = (struct file_root){""};
-        fd = locate_path("%s", object->path);
-        if (fd < 0) {
-            add_note(symbols, object, "no names, since the file is gone or cannot be read");
-        } else if (object->id.size) {
-            add_note(symbols, object, "no names, since the file has changed since the recording");
-            file_close(&fd);
-        } else {
-            add_note(symbols, object, "names may be wrong: no build id shows that it is unchanged");
-        }
-    }
+    const int fd = open_object(symbols, pid, mapping, &root, &doubt);
+    if (doubt)
+        add_note(symbols, object, doubt);
     if (fd >= 0)
         symtab_add_elf(&object->table, fd, root.path, object->path);
 }
 
-/* A 32-bit process has another vDSO than ours. */
-static void load_vdso(const struct symbols *symbols, const struct mapping *mapping)
+const struct unwind_rule *symbols_unwind_rule(struct symbols *symbols, pid_t pid,
+                                              const struct mapping *mapping,
+                                              const struct architecture *architecture,
+                                              uint64_t address)
 {
-    const bool like_ours = (mapping->start > UINT32_MAX) == (UINTPTR_MAX > UINT32_MAX);
-    const int fd = like_ours && is_running_kernel(symbols->recording) ? locate_vdso() : -1;
+    struct object *object = mapping->object;
 
-    if (fd >= 0)
-        symtab_add_elf(&mapping->object->table, fd, "", mapping->object->path);
+    if (!object->rules && object->rules_sought_in != pid &&
+        (is_vdso(object) || locate_is_file(object->path))) {
+        struct file_root root;
+        const char *doubt;
+        const int fd = open_object(symbols, pid, mapping, &root, &doubt);
+
+        object->rules_sought_in = pid;
+        if (fd >= 0 && !(object->rules = unwind_table_open(fd, is_vdso(object))))
+            symbols->failed = true;
+    }
+    if (!object->rules)
+        return &no_rule;
+
+    const struct unwind_rule *rule =
+        unwind_table_find(object->rules, architecture, offset_in_file(mapping, address));
+    symbols->failed |= !rule;
+    return rule ?: &no_rule;
 }
 
 static struct object *jit_object(struct symbols *symbols, pid_t pid)
@@ -251,19 +306,15 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
                                 uint64_t address)
 {
     struct object *object = mapping->object;
-    const bool is_vdso = strcmp(object->path, "[vdso]") == 0;
 
-    if (!is_vdso && !locate_is_file(object->path))
+    if (!is_vdso(object) && !locate_is_file(object->path))
         return place_in_jit(symbols, pid, object, address);
     if (!object->loaded) {
-        if (is_vdso)
-            load_vdso(symbols, mapping);
-        else
-            load_file(symbols, pid, mapping);
+        load_file(symbols, pid, mapping);
         finish_loading(symbols, object);
     }
 
-    const uint64_t offset = address - mapping->start + (is_vdso ? 0 : mapping->offset);
+    const uint64_t offset = offset_in_file(mapping, address);
     struct symbol *symbol = symtab_find(&object->table, offset);
     return symbol ? place_in_symbol(symbols, object, symbol, offset)
                   : place_without_symbol(symbols, object, offset);

@@ -13,6 +13,7 @@
 #include "profile/symbols/demangle.h"
 #include "profile/symbols/locate.h"
 #include "profile/symbols/symtab.h"
+#include "profile/unwind/rules.h"
 
 extern const struct function unknown_function;
 
@@ -30,6 +31,8 @@ struct object {
     bool loaded;
     struct symtab table;
     off_t bytes_read; /* of a JIT map */
+    struct unwind_table *rules;
+    pid_t rules_sought_in; /* the last process through which the file was not found */
 };
 
 struct mapping {
@@ -37,6 +40,7 @@ struct mapping {
     uint64_t end;
     uint64_t offset; /* of `start` in the object */
     struct object *object;
+    bool is_data;
 };
 
 struct symbols {
@@ -66,6 +70,12 @@ struct object *symbols_object(struct symbols *symbols, const char *path, const s
 struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
                                 uint64_t address);
 struct place symbols_in_kernel(struct symbols *symbols, uint64_t address);
+
+/* How to find the caller of the code there. */
+const struct unwind_rule *symbols_unwind_rule(struct symbols *symbols, pid_t pid,
+                                              const struct mapping *mapping,
+                                              const struct architecture *architecture,
+                                              uint64_t address);
 
 /* Has the JIT map of a running process read again if it has changed. */
 void symbols_refresh_jit(struct symbols *symbols, pid_t pid);

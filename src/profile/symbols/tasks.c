@@ -69,10 +69,15 @@ bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child
     return true;
 }
 
-void tasks_exec(struct tasks *tasks, pid_t pid)
+void tasks_unmap_all(struct tasks *tasks, pid_t pid)
 {
     release(tasks_space(tasks, pid));
     hashmap_remove(&tasks->space_of_process, &pid);
+}
+
+void tasks_forget_name(struct tasks *tasks, pid_t tid)
+{
+    hashmap_remove(&tasks->name_of_thread, &tid);
 }
 
 /* The process's space, shared with no other. */
@@ -152,10 +157,11 @@ bool tasks_map(struct tasks *tasks, pid_t pid, struct mapping mapping)
     }
     pieces[piece_count++] = mapping;
     if (first < after && all[after - 1].end > mapping.end) {
-        const struct mapping *last = &all[after - 1];
+        struct mapping rest = all[after - 1];
 
-        pieces[piece_count++] = (struct mapping){
-            mapping.end, last->end, last->offset + (mapping.end - last->start), last->object};
+        rest.offset += mapping.end - rest.start;
+        rest.start = mapping.end;
+        pieces[piece_count++] = rest;
     }
 
     memmove(all + first + piece_count, all + after, (count - after) * sizeof *all);

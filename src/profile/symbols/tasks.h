@@ -30,7 +30,8 @@ void tasks_free(struct tasks *tasks);
 
 bool tasks_rename(struct tasks *tasks, pid_t tid, const char *name);
 bool tasks_fork(struct tasks *tasks, struct task_id parent, struct task_id child);
-void tasks_exec(struct tasks *tasks, pid_t pid);
+void tasks_unmap_all(struct tasks *tasks, pid_t pid);
+void tasks_forget_name(struct tasks *tasks, pid_t tid);
 /* The new mapping replaces whatever it overlaps. */
 bool tasks_map(struct tasks *tasks, pid_t pid, struct mapping mapping);
 

@@ -2,6 +2,7 @@
 
 #include "countertop/base/file.h"
 #include "profile/perf_data/append.h"
+#include "profile/record/sampling_plan.h"
 #include "support/failing_alloc.h"
 #include "support/made_recording.h"
 
@@ -145,6 +146,30 @@ static void a_call_at_the_end_of_a_function_belongs_to_it(void **state)
     assert_string_equal(made_report(*state, as_folded), "program;main;work 1\n");
 }
 
+static void add_deferred_chain(struct buffer *file, uint64_t cookie, uint64_t caller)
+{
+    const size_t start = append_begin(file, RECORD_DEFERRED_CHAIN, PERF_RECORD_MISC_USER);
+    const uint64_t words[] = {cookie, 2, MADE_FUNCTION(1), caller};
+
+    buffer_add(file, words, sizeof words);
+    buffer_add(file, &(struct trailer){.time = 2, .id = plan_id_of_event(0)},
+               sizeof(struct trailer));
+    append_end(file, start);
+}
+
+static void deferred_callers_join_their_samples(void **state)
+{
+    static const uint64_t cookies[] = {7, 8, 7, 9};
+
+    made_begin(*state, &machine);
+    for (size_t i = 0; i < COUNT_OF(cookies); i++)
+        made_add(*state, (struct made_sample){.ip = MADE_FUNCTION(1), .cookie = cookies[i]});
+    add_deferred_chain(*state, 8, MADE_FUNCTION(1));
+    add_deferred_chain(*state, 7, MADE_FUNCTION(0));
+    assert_string_equal(made_report(*state, as_folded),
+                        "program;[unfinished];work 1\nprogram;main;work 2\nprogram;work;work 1\n");
+}
+
 static void outside_text_stays_text_and_stacks_keep_their_shape(void **state)
 {
     struct made_machine awkward = machine;
@@ -233,6 +258,7 @@ int main(void)
         TEST(a_sample_meets_the_name_of_its_moment),
         TEST(a_call_at_the_end_of_a_function_belongs_to_it),
         TEST(outside_text_stays_text_and_stacks_keep_their_shape),
+        TEST(deferred_callers_join_their_samples),
         TEST(events_are_never_added_together),
         TEST(the_closing_count_replaces_what_the_rings_told),
         TEST(lack_of_memory_fails_and_never_misleads),

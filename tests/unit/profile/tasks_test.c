@@ -36,7 +36,7 @@ static void mappings_follow_mmap_fork_and_exec(void **state)
         const uint64_t end = start + prng_below(&prng, MIN(ADDRESSES - start, 20) + 1);
 
         if (action == 0) {
-            tasks_exec(&tasks, pid);
+            tasks_unmap_all(&tasks, pid);
             memset(model[pid], 0, sizeof model[pid]);
         } else if (action < 3) {
             assert_true(

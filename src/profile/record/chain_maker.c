@@ -1,0 +1,112 @@
+#include "profile/record/chain_maker.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/utsname.h>
+
+#include "profile/perf_data/append.h"
+#include "profile/symbols/session.h"
+
+enum {
+    /* A thread is still sampled for a while after its exit has been told. */
+    REMEMBERED_EXITS = 1024
+};
+
+struct chain_maker {
+    struct session *session;
+    pid_t exited[REMEMBERED_EXITS];
+    size_t exit_count;
+};
+
+struct chain_maker *chain_maker_open(const struct sampling_plan *plan)
+{
+    struct chain_maker *maker = calloc(1, sizeof *maker);
+    struct buffer records = {0};
+    struct utsname host = {0};
+
+    uname(&host);
+    append_end(&records, append_begin_extras(&records));
+    append_text_feature(&records, FEATURE_ARCH, host.machine);
+    for (size_t i = 0; i < plan->events.count; i++)
+        append_attr(&records, &plan->events.items[i].attr, plan_id_of_event(i));
+
+    const bool ok = maker && (maker->session = session_open(NULL, NULL)) &&
+                    session_take_all(maker->session, &records);
+    buffer_free(&records);
+    if (!ok)
+        chain_maker_close(maker);
+    return ok ? maker : NULL;
+}
+
+void chain_maker_close(struct chain_maker *maker)
+{
+    if (maker)
+        session_close(maker->session);
+    free(maker);
+}
+
+/* Keeps a long recording of a machine that forks from filling the memory. A process may outlive its
+ * first thread, and its id may be in use again, so the kernel is asked. */
+static void take_exit(struct chain_maker *maker, struct cursor body)
+{
+    struct tasks *tasks = &maker->session->tasks;
+    const pid_t pid = (pid_t)cursor_u32(&body);
+    cursor_u32(&body); /* its parent */
+    const pid_t tid = (pid_t)cursor_u32(&body);
+
+    tasks_forget_name(tasks, tid);
+    if (pid != tid)
+        return;
+
+    pid_t *oldest = &maker->exited[maker->exit_count++ % REMEMBERED_EXITS];
+    if (*oldest > 0 && kill(*oldest, 0) != 0 && errno == ESRCH)
+        tasks_unmap_all(tasks, *oldest);
+    *oldest = pid;
+}
+
+void chain_maker_follow(struct chain_maker *maker, struct buffer *out, size_t start)
+{
+    struct cursor bytes = {.at = buffer_text(out) + start, .left = out->length - start};
+    struct perf_record record;
+
+    while (record_next(&bytes, &record)) {
+        if (record.type == PERF_RECORD_EXIT)
+            take_exit(maker, record.body);
+        else
+            out->failed |= !session_take(maker->session, &record);
+    }
+}
+
+static void add_between(struct buffer *out, const char *start, const char *end)
+{
+    buffer_add(out, start, (size_t)(end - start));
+}
+
+void chain_maker_convert(struct chain_maker *maker, size_t event,
+                         const struct perf_event_header *header, struct buffer *out)
+{
+    struct session *session = maker->session;
+    struct cursor bytes = {.at = (const char *)header, .left = header->size};
+    struct perf_record record;
+    struct sample sample;
+
+    if (!record_next(&bytes, &record) ||
+        !sample_decode_as(&session->recording.events.items[event], &record, &sample) ||
+        !sample.user.stored.left) {
+        buffer_add(out, header, header->size);
+        return;
+    }
+
+    const struct cursor old_chain = sample.chain;
+    const struct cursor state = sample.user.stored;
+    const size_t start = append_begin(out, record.type, record.misc);
+
+    chains_complete(&session->chains, &sample);
+    add_between(out, record.body.at, old_chain.at - sizeof(uint64_t));
+    append_u64(out, sample.chain.left / sizeof(uint64_t));
+    buffer_add(out, sample.chain.at, sample.chain.left);
+    add_between(out, old_chain.at + old_chain.left, state.at);
+    add_between(out, state.at + state.left, bytes.at);
+    append_end(out, start);
+    out->failed |= session->symbols.failed;
+}
