@@ -53,7 +53,7 @@ static bool add_sets_and_metrics(struct builder *builder, const struct options *
     VECTOR_FOR_EACH (name, &options->sets)
         if (!is_repeat(&options->sets, name) && !add_set(builder, options, *name, err))
             return blame(options, "set", *name, err);
-    if (!options->events.count && !options->sets.count &&
+    if (!options->events.count && !options->sets.count && options->subcommand != SUBCOMMAND_STAT &&
         !add_set(builder, options, DEFAULT_SET, err))
         return false;
     VECTOR_FOR_EACH (metric, &options->metrics)

@@ -16,6 +16,8 @@ bool scope_from_options(const struct options *options, struct scope *out, struct
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err);
 
+typedef __typeof__(choose_events) event_chooser;
+
 /* Appends one set, by name and never by path, with the options' --define values. */
 bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
                 struct scope *scope, struct selection *out, struct error *err);

@@ -15,6 +15,7 @@ static int (*const entry_points[SUBCOMMAND_COUNT])(const struct options *) = {
     [SUBCOMMAND_REPLAY] = replay_main,   [SUBCOMMAND_RECORD] = record_main,
     [SUBCOMMAND_REPORT] = report_main,   [SUBCOMMAND_SERVE] = serve_main,
     [SUBCOMMAND_ATTACH] = attach_main,   [SUBCOMMAND_CTL] = ctl_main,
+    [SUBCOMMAND_STAT] = stat_main,       [SUBCOMMAND_DIFF] = diff_main,
 };
 
 /* Were one of them closed, a counter or a log would take its number and receive our output. */

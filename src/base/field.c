@@ -47,3 +47,29 @@ void field_inert(struct buffer *out, const char *text, const char *kept)
         text += size;
     }
 }
+
+/* Spreadsheets skip white space before they look for a formula. */
+static bool would_run(const char *text)
+{
+    const char first = text[strspn(text, " \n")];
+
+    return first && strchr("=+-@\t", first);
+}
+
+void field_csv(struct buffer *out, const char *text)
+{
+    struct buffer inert = {0};
+
+    field_inert(&inert, text, "\n\t");
+    out->failed |= inert.failed;
+    text = buffer_text(&inert);
+
+    /* The semicolon and the tab too, which some spreadsheets take for the separator. */
+    const bool quoted = strpbrk(text, ",;\"\n\t");
+    buffer_fill(out, '"', quoted);
+    buffer_fill(out, '\'', would_run(text));
+    for (; *text; text++)
+        buffer_fill(out, *text, *text == '"' ? 2 : 1);
+    buffer_fill(out, '"', quoted);
+    buffer_free(&inert);
+}

@@ -1,5 +1,6 @@
 #include "countertop/base/table.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,22 @@ void table_printf(struct table *table, const char *format, ...)
     table_add(table, buffer_text(&text));
     table->cells.failed |= text.failed;
     buffer_free(&text);
+}
+
+void table_add_all(struct table *table, const char *const *texts)
+{
+    while (*texts)
+        table_add(table, *texts++);
+}
+
+void table_add_change(struct table *table, const char *mark, double percent)
+{
+    if (!isfinite(percent))
+        table_add(table, isnan(percent) ? "" : "new");
+    else if (percent != 0 && fabs(percent) < 0.05)
+        table_printf(table, "%s%+.1g%%", mark, percent);
+    else
+        table_printf(table, "%s%+.1f%%", mark, percent);
 }
 
 static size_t width_of(const char *text)

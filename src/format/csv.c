@@ -10,33 +10,12 @@ struct sheet {
     const struct frame *frame;
     struct buffer *out;
     struct buffer lead; /* the fields that all records of one row share */
-    struct buffer text;
 };
 
-/* Spreadsheets skip white space before they look for a formula. */
-static bool would_run(const char *text)
+static void put_text(struct buffer *out, const char *text)
 {
-    const char first = text[strspn(text, " \n")];
-
-    return first && strchr("=+-@\t", first);
-}
-
-static void put_text(struct sheet *sheet, struct buffer *out, const char *text)
-{
-    buffer_clear(&sheet->text);
-    field_inert(&sheet->text, text, "\n\t");
-    out->failed |= sheet->text.failed;
-    text = buffer_text(&sheet->text);
-
-    /* The semicolon and the tab too, which some spreadsheets take for the separator. */
-    const bool quoted = strpbrk(text, ",;\"\n\t");
-    buffer_puts(out, quoted ? ",\"" : ",");
-    if (would_run(text))
-        buffer_putc(out, '\'');
-    for (; *text; text++)
-        buffer_fill(out, *text, *text == '"' ? 2 : 1);
-    if (quoted)
-        buffer_putc(out, '"');
+    buffer_putc(out, ',');
+    field_csv(out, text);
 }
 
 static void put_number(struct buffer *out, uint64_t number, bool known)
@@ -52,8 +31,8 @@ static void put_record(struct sheet *sheet, const struct event_info *event,
     struct buffer *out = sheet->out;
 
     buffer_add(out, sheet->lead.data, sheet->lead.length);
-    put_text(sheet, out, event->label.name);
-    put_text(sheet, out, event_state_names[event->state]);
+    put_text(out, event->label.name);
+    put_text(out, event_state_names[event->state]);
     put_number(out, count->delta, quality_has_value(count->quality));
     put_number(out, count->total, quality_has_value(count->total_quality));
     put_number(out, count->raw, quality_has_value(count->quality));
@@ -72,9 +51,9 @@ static void put_row(struct sheet *sheet, const char *kind, int64_t id, const cha
     field_seconds(lead, frame->time_ns);
     buffer_putc(lead, ',');
     field_seconds(lead, frame->interval_ns);
-    put_text(sheet, lead, kind);
+    put_text(lead, kind);
     put_number(lead, (uint64_t)id, id >= 0);
-    put_text(sheet, lead, name);
+    put_text(lead, name);
     sheet->out->failed |= lead->failed;
 
     for (size_t i = 0; i < frame->schema->event_count; i++)
@@ -107,6 +86,5 @@ bool csv_write_printout(const struct printout *printout, struct buffer *out)
     put_row(&sheet, "idle", NO_ID, "", &frame->idle, false);
     put_row(&sheet, "unattributed", NO_ID, "", &frame->unattributed, false);
     buffer_free(&sheet.lead);
-    buffer_free(&sheet.text);
     return true;
 }

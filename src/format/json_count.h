@@ -5,8 +5,6 @@
 
 #include "countertop/frame/count.h"
 
-extern const char *const quality_names[QUALITY_ESTIMATE + 1];
-
 static inline enum quality implied_quality(const struct count *count, bool has_delta)
 {
     if (!has_delta)

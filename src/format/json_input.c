@@ -1,4 +1,4 @@
-#include "format/json_input.h"
+#include "countertop/format/json_input.h"
 
 #include <errno.h>
 #include <math.h>

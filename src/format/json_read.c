@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "countertop/format/json.h"
-#include "format/json_input.h"
+#include "countertop/format/json_input.h"
 
 enum {
     HEADING_BYTES = 256

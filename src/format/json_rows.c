@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "countertop/base/limits.h"
+#include "countertop/format/json_input.h"
 #include "format/json_count.h"
-#include "format/json_input.h"
 
 enum {
     /* A few bytes of JSON can ask for a row of a thousand counts. A true frame takes less memory

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "countertop/base/limits.h"
+#include "countertop/format/json_input.h"
 #include "countertop/frame/metric.h"
-#include "format/json_input.h"
 
 static double read_scale(struct json_input *in, const json_t *object)
 {

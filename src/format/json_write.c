@@ -12,13 +12,6 @@ enum {
     MAX_HALVINGS = 24 /* enough for as many threads as Linux can have */
 };
 
-const char *const quality_names[QUALITY_ESTIMATE + 1] = {
-    [QUALITY_ABSENT] = "absent",
-    [QUALITY_UNKNOWN] = "unknown",
-    [QUALITY_EXACT] = "exact",
-    [QUALITY_ESTIMATE] = "estimate",
-};
-
 static void put_if_counted(struct buffer *out, const char *key, uint64_t number,
                            enum quality quality)
 {

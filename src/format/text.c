@@ -59,8 +59,7 @@ static const char *why_no_value(const struct schema *schema, struct column colum
     return event_state_names[schema->events[column.index].state];
 }
 
-/* At least three significant digits, and never 0 for what is not. */
-static void add_real(struct table *table, const char *mark, double number)
+void text_add_real(struct table *table, const char *mark, double number)
 {
     const double size = fabs(number);
 
@@ -90,7 +89,7 @@ void text_add_value(struct table *table, const struct frame *frame, const struct
 
         table_printf(table, "%s%" PRIu64, mark, basis.raw ? count->raw_total : count->total);
     } else {
-        add_real(table, mark, value.number);
+        text_add_real(table, mark, value.number);
     }
 }
 

@@ -4,6 +4,13 @@
 
 #include "countertop/base/macros.h"
 
+const char *const quality_names[QUALITY_ESTIMATE + 1] = {
+    [QUALITY_ABSENT] = "absent",
+    [QUALITY_UNKNOWN] = "unknown",
+    [QUALITY_EXACT] = "exact",
+    [QUALITY_ESTIMATE] = "estimate",
+};
+
 bool reading_since(struct reading now, struct reading before, struct reading *change)
 {
     *change = (struct reading){

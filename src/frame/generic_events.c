@@ -111,14 +111,17 @@ static struct generic_event cache_event(struct arena *arena, size_t cache, size_
     const struct cache_word *where = &caches[cache];
     const char *what = operations[operation].spellings[miss ? 0 : 1];
     const char *miss_mark = strlen(where->title) > 3 ? "m" : "-m";
+    const uint64_t config = cache | operation << 8 | (uint64_t)miss << 16;
 
+    if (!arena)
+        return (struct generic_event){.type = PERF_TYPE_HW_CACHE, .config = config};
     return (struct generic_event){
         .name = arena_printf(arena, "%s-%s%s", where->spellings[0], what, miss ? "-misses" : ""),
         .alias = "",
         .title = arena_printf(arena, "%s-%s%s", where->title, operations[operation].title,
                               miss ? miss_mark : ""),
         .type = PERF_TYPE_HW_CACHE,
-        .config = cache | operation << 8 | (uint64_t)miss << 16,
+        .config = config,
         .description =
             arena_printf(arena, "%s %s%s", where->description, what, miss ? " misses" : ""),
     };

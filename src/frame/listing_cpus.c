@@ -106,8 +106,7 @@ static bool list_in_group(const struct frame *frame, const struct cpu_row *cpu,
     return true;
 }
 
-bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
-                     const struct ordering *order, struct arena *arena, struct listing *out)
+enum entry_kind entry_kind_of_cpus(enum cpu_grouping grouping)
 {
     static const enum entry_kind kinds[CPU_GROUPING_COUNT] = {
         [GROUP_BY_CPU] = ENTRY_CPU,
@@ -116,6 +115,13 @@ bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
         [GROUP_BY_NODE] = ENTRY_NODE,
         [GROUP_BY_CORE_TYPE] = ENTRY_CORE_TYPE,
     };
+
+    return kinds[grouping];
+}
+
+bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
+                     const struct ordering *order, struct arena *arena, struct listing *out)
+{
     struct hashmap groups = HASHMAP_OF(uint64_t, struct cpu_group);
 
     *out = (struct listing){.entries = ARENA_NEW(arena, struct listing_entry, frame->cpu_count)};
@@ -123,7 +129,7 @@ bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
     bool ok = out->entries;
     for (size_t i = 0; ok && i < frame->cpu_count; i++) {
         const struct cpu_row *cpu = &frame->cpus[i];
-        const struct listing_key key = key_as(kinds[grouping], frame, cpu->cpu);
+        const struct listing_key key = key_as(entry_kind_of_cpus(grouping), frame, cpu->cpu);
 
         if (grouping == GROUP_BY_CPU)
             out->entries[out->matched++] = entry_of(cpu, &key);

@@ -130,6 +130,17 @@ static bool may_fold(const struct survey *survey, const struct thread_row *threa
                                    is_member(survey, thread, query->apart));
 }
 
+enum entry_kind entry_kind_of_threads(enum thread_grouping grouping)
+{
+    static const enum entry_kind kinds[THREAD_GROUPING_COUNT] = {
+        [GROUP_BY_THREAD] = ENTRY_THREAD, [GROUP_BY_PROCESS] = ENTRY_PROCESS,
+        [GROUP_BY_NAME] = ENTRY_NAME,     [GROUP_BY_USER] = ENTRY_USER,
+        [GROUP_BY_CGROUP] = ENTRY_CGROUP,
+    };
+
+    return kinds[grouping];
+}
+
 static enum entry_kind kind_for(const struct survey *survey, const struct thread_row *thread)
 {
     switch (survey->query->grouping) {
@@ -138,16 +149,12 @@ static enum entry_kind kind_for(const struct survey *survey, const struct thread
                        (process_ended(survey, thread) && may_fold(survey, thread))
                    ? ENTRY_EXITED_PROCESSES
                    : ENTRY_PROCESS;
-    case GROUP_BY_NAME:
-        return ENTRY_NAME;
-    case GROUP_BY_USER:
-        return ENTRY_USER;
-    case GROUP_BY_CGROUP:
-        return ENTRY_CGROUP;
-    default:
+    case GROUP_BY_THREAD:
         return thread->folded || (thread->who.exited && may_fold(survey, thread))
                    ? ENTRY_EXITED_THREADS
                    : ENTRY_THREAD;
+    default:
+        return entry_kind_of_threads(survey->query->grouping);
     }
 }
 

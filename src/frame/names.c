@@ -1,30 +1,32 @@
 #include "countertop/frame/names.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "countertop/base/number.h"
 #include "countertop/frame/generic_events.h"
 
+enum {
+    MAX_GENERIC_NAME = 64
+};
+
 /* Both name one generic event, with the same modifiers and number. */
 static bool is_alias(const char *wanted, const char *name)
 {
     const size_t wanted_length = strcspn(wanted, ":#");
     const size_t length = strcspn(name, ":#");
-
-    if (strcmp(wanted + wanted_length, name + length) != 0)
-        return false;
-
-    struct arena arena = {0};
-    const char *first = arena_strndup(&arena, wanted, wanted_length);
-    const char *second = arena_strndup(&arena, name, length);
+    char first[MAX_GENERIC_NAME], second[MAX_GENERIC_NAME];
     struct generic_event a, b;
-    const bool same = !arena.failed && generic_find(first, &arena, &a) &&
-                      generic_find(second, &arena, &b) && a.type == b.type && a.config == b.config;
 
-    arena_free(&arena);
-    return same;
+    if (strcmp(wanted + wanted_length, name + length) != 0 ||
+        MAX(wanted_length, length) >= MAX_GENERIC_NAME)
+        return false;
+    snprintf(first, sizeof first, "%.*s", (int)wanted_length, wanted);
+    snprintf(second, sizeof second, "%.*s", (int)length, name);
+    return generic_find(first, NULL, &a) && generic_find(second, NULL, &b) && a.type == b.type &&
+           a.config == b.config;
 }
 
 bool name_search_offer(struct name_search *search, const char *name, const char *title)

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 
 enum {
@@ -72,14 +74,25 @@ bool launch_prepare(struct launch *launch, char *const argv[], struct launch_str
     return errnum == ENOSYS && error_remedy(err, "running a command takes Linux 5.3 or later");
 }
 
-/* Leaves a zombie, so that its last figures can still be read in /proc. */
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+/* Leaves a zombie, so that its last figures can still be read in /proc. Only the bare system call
+ * gives the times of one. */
 static bool look_for_end(struct launch *launch, int options)
 {
     siginfo_t info = {0};
+    struct rusage usage;
 
     if (!launch->ended &&
-        waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOWAIT | options) == 0 && info.si_pid) {
+        syscall(SYS_waitid, P_PID, launch->pid, &info, WEXITED | WNOWAIT | options, &usage) == 0 &&
+        info.si_pid) {
         launch->ended = true;
+        launch->ended_ns = clock_monotonic_ns();
+        launch->user_ns = nanoseconds(usage.ru_utime);
+        launch->system_ns = nanoseconds(usage.ru_stime);
         launch->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : LAUNCH_SIGNALLED);
     }
     return launch->ended;
@@ -90,6 +103,7 @@ bool launch_release(struct launch *launch, struct error *err)
     ssize_t got;
     int errnum;
 
+    launch->started_ns = clock_monotonic_ns();
     /* A successful exec closes the other end; a failed one sends its errno. */
     if (send(launch->gate_fd, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE)
         return error_system(err, errno, "cannot start %s", launch->name);

@@ -113,6 +113,8 @@ bool option_apply(struct options *options, const struct option_spec *option, con
     switch (option->type) {
     case OPTION_FLAG:
         return parse_flag(value, field, err);
+    case OPTION_TALLY:
+        return ++*(uint64_t *)field;
     case OPTION_CHOICE:
         return parse_choice(option, value, field, err);
     case OPTION_TEXT:

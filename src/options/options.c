@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "countertop/base/buffer.h"
+#include "options/perf_options.h"
 
 /* What getopt_long() returns for an operand, and for row 0 of the table by its long name. */
 enum {
@@ -21,6 +22,8 @@ static void fill_tables(struct getopt_tables *tables, enum subcommand_id subcomm
 {
     /* Operands stay in order, and errors are ours to report. */
     *tables = (struct getopt_tables){.letters = "-:"};
+    if (subcommands[subcommand].like_perf)
+        tables->letters[0] = '+'; /* the first operand ends the options */
 
     char *letter = tables->letters + strlen(tables->letters);
     struct option *name = tables->names;
@@ -60,6 +63,9 @@ static bool refuse_option(const struct options *options, const char *word, struc
 {
     const struct option_spec *option = find_option(optopt, options->subcommand);
 
+    if (!option && subcommands[options->subcommand].like_perf &&
+        !perf_option_check(word, optopt, err))
+        return false;
     if (option && option->argument)
         error_usage(err, "%s needs its %s", word, option->argument);
     else if (option)
@@ -120,6 +126,13 @@ static bool take_rest(struct options *options, char *const rest[], bool dashes, 
         error_usage(err, "no command follows --");
         return error_remedy(err, "give one, or leave out the --");
     }
+    if (*rest && !dashes && subcommands[options->subcommand].like_perf &&
+        (strcmp(*rest, "record") == 0 || strcmp(*rest, "report") == 0)) {
+        error_usage(err, "perf stat's %s is not here", *rest);
+        return error_remedy(err,
+                            "-f json -o FILE keeps a result, and countertop diff compares two; "
+                            "to run a program of that name, put -- before it");
+    }
     if (*rest && subcommands[options->subcommand].takes_command)
         options->command = rest;
     for (; *rest && !options->command; rest++)
@@ -143,7 +156,7 @@ static void put_quoted(struct buffer *out, const char *word)
     buffer_putc(out, '\'');
 }
 
-static const char *join_quoted(struct arena *arena, char *const argv[])
+const char *options_join(struct arena *arena, char *const argv[])
 {
     struct buffer line = {0};
 
@@ -162,7 +175,7 @@ bool options_parse(int argc, char *argv[], struct options *out, struct error *er
     struct getopt_tables tables;
 
     *out = (struct options){.subcommand = find_subcommand(argc > 1 ? argv[1] : NULL)};
-    out->command_line = join_quoted(&out->arena, argv);
+    out->command_line = options_join(&out->arena, argv);
     if (!out->command_line)
         return error_no_memory(err);
     if (argc < 1)
@@ -177,6 +190,9 @@ bool options_parse(int argc, char *argv[], struct options *out, struct error *er
 
     int parsed = 1; /* getopt_long() goes past this only to skip a "--" */
     for (int code; (code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1;) {
+        /* getopt_long() would take --group for an abbreviation. */
+        if (subcommands[out->subcommand].like_perf && !perf_option_check(argv[parsed], 0, err))
+            return false;
         if (code == '?' || code == ':')
             return refuse_option(out, argv[optind - 1], err);
         if (code == OPERAND && !VECTOR_PUSH(&out->operands, optarg))

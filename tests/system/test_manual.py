@@ -51,6 +51,8 @@ class Completion:
         ("replay nig", "replay night.json"),
         ("--log nig", "--log night.json"),
         ("ctl --socket x dis", "ctl --socket x disable"),
+        ("stat -r 3 setpri", "stat -r 3 setpriv"),
+        ("diff old nig", "diff old night.json"),
         ("-- setpri", "-- setpriv"),
     ]
 

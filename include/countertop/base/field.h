@@ -14,3 +14,6 @@ void field_real(struct buffer *out, double number);
 /* Appends `text` with the controls in `kept` as they are, and all else that would act on a terminal
  * spelled out as text_escape() does. */
 void field_inert(struct buffer *out, const char *text, const char *kept);
+
+/* A field of RFC 4180, inert on a terminal and in a spreadsheet. */
+void field_csv(struct buffer *out, const char *text);

@@ -20,6 +20,10 @@ struct table {
 /* The text is made inert. */
 void table_add(struct table *table, const char *text);
 void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A cell for each text, up to a NULL. */
+void table_add_all(struct table *table, const char *const *texts);
+/* A signed percentage after a mark; "new" for an infinite one, and nothing for NAN. */
+void table_add_change(struct table *table, const char *mark, double percent);
 
 /* Appends the table and frees it. Check `out->failed`. */
 void table_finish(struct table *table, struct buffer *out);

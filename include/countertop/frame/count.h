@@ -10,6 +10,7 @@ enum __attribute__((packed)) quality {
     QUALITY_EXACT,    /* counted throughout */
     QUALITY_ESTIMATE, /* scaled for multiplexing, or with a part missing: shown with ~ */
 };
+extern const char *const quality_names[QUALITY_ESTIMATE + 1];
 
 static inline bool quality_has_value(enum quality quality)
 {

@@ -17,7 +17,7 @@ struct generic_event {
 };
 
 /* By name or alias, in any case. Texts that must be composed go into `arena`; check its `failed`.
- */
+ * With no arena, only `type` and `config` are sure to be set. */
 bool generic_find(const char *name, struct arena *arena, struct generic_event *out);
 
 /* All of them, under their usual names, in `arena`. */

@@ -54,6 +54,10 @@ enum entry_kind {
     ENTRY_ALL,
 };
 
+/* What a grouping lists, apart from folds. */
+enum entry_kind entry_kind_of_threads(enum thread_grouping grouping);
+enum entry_kind entry_kind_of_cpus(enum cpu_grouping grouping);
+
 /* Names an entry from one frame to the next. Each kind reads only the fields that tell it apart. */
 struct listing_key {
     enum entry_kind kind;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "countertop/base/error.h"
@@ -21,6 +22,10 @@ struct launch {
     bool ended;
     int status; /* once ended */
     const char *name;
+    uint64_t started_ns; /* by the monotonic clock */
+    uint64_t ended_ns;   /* when that was noticed */
+    uint64_t user_ns;    /* these two include the children that it waited for */
+    uint64_t system_ns;
 };
 
 /* Descriptors for the command's stdin, stdout and stderr; -1 keeps ours. */

@@ -12,6 +12,8 @@
 
 enum subcommand_id {
     SUBCOMMAND_MONITOR,
+    SUBCOMMAND_STAT,
+    SUBCOMMAND_DIFF,
     SUBCOMMAND_LIST,
     SUBCOMMAND_ENCODE,
     SUBCOMMAND_DOCTOR,
@@ -31,6 +33,7 @@ struct subcommand {
     size_t min_operands, max_operands;
     const char *needs; /* what its first operand is */
     bool takes_command;
+    bool like_perf; /* the command needs no --, and perf's other options are refused by name */
 };
 
 extern const struct subcommand subcommands[SUBCOMMAND_COUNT];
@@ -38,7 +41,7 @@ extern const struct subcommand subcommands[SUBCOMMAND_COUNT];
 typedef VECTOR(const char *) text_list;
 
 enum {
-    MAX_OPTIONS = 128,
+    MAX_OPTIONS = 192,
     EVERY_SUBCOMMAND = (1U << SUBCOMMAND_COUNT) - 1,
 };
 
@@ -116,6 +119,24 @@ struct options {
     const char *by;
     const char *only_event;
 
+    struct stat_options {
+        uint64_t repeat;
+        uint64_t detail;
+        uint64_t intervals;
+        uint64_t wait_ns;
+        uint64_t timeout_ns;
+        uint64_t log_fd;
+        text_list metrics;
+        const char *separator;
+        const char *before;
+        const char *after;
+        bool topdown, null, sync, all_user, all_kernel;
+        bool per_cpu, per_core, per_socket, per_node, per_thread;
+        bool perf_json, append, summary, table, metrics_only, big_numbers, plain_numbers, verbose;
+    } stat;
+
+    double fail_above;
+
     bool names;
     const char *config;
     bool help;
@@ -124,6 +145,7 @@ struct options {
 
 enum option_type {
     OPTION_FLAG,         /* bool */
+    OPTION_TALLY,        /* uint64_t: how often the flag was given */
     OPTION_TEXT,         /* const char *; one of `choices`, if it has any */
     OPTION_PATH,         /* const char * */
     OPTION_LIST,         /* text_list: it may be repeated */
@@ -164,6 +186,9 @@ void options_free(struct options *options);
  * 1/0. The error does not name the option. */
 bool option_apply(struct options *options, const struct option_spec *option, const char *value,
                   struct error *err);
+
+/* The words as one line, quoted as for a shell; NULL when memory runs out. */
+const char *options_join(struct arena *arena, char *const argv[]);
 
 /* Whether the command line, and not the configuration, set the option of this name. */
 bool option_was_typed(const struct options *options, const char *name);

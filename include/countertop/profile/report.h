@@ -11,6 +11,9 @@ enum report_format {
     REPORT_SVG,
 };
 
+/* The one that is named; else that of the output's extension; else text. Both may be NULL. */
+enum report_format report_format_for(const char *name, const char *output);
+
 /* A text that is not given is NULL. */
 struct report_request {
     enum report_format format;
@@ -38,3 +41,17 @@ bool report_read(struct report *report, int fd, const char *name, struct error *
 void report_write(const struct report *report, struct buffer *out);
 /* NULL past the last. */
 const char *report_warning_at(const struct report *report, size_t index);
+
+/* Two reports by function that were read with one request. */
+struct report_pair {
+    const struct report *old, *new;
+    const char *old_name, *new_name;
+
+    /* What was found: the event that was compared, and the change in all of it, or 0 if that is
+     * within the error of sampling. */
+    const char *event;
+    double clear_percent;
+};
+
+/* Functions by how much they changed, or the new flame graph coloured by the change. */
+bool report_write_difference(struct report_pair *pair, struct buffer *out, struct error *err);

@@ -131,7 +131,8 @@ static bool open_poll_fd(struct live_source *live, struct error *err)
            error_system(err, errno, "cannot make a poll set");
 }
 
-struct source *live_source_open(const struct options *options, bool for_screen, struct error *err)
+static struct source *open_live(const struct options *options, bool for_screen,
+                                event_chooser *choose, struct error *err)
 {
     struct live_source *live = calloc(1, sizeof *live);
     struct selection selection = {0};
@@ -146,7 +147,7 @@ struct source *live_source_open(const struct options *options, bool for_screen, 
     const bool opened =
         scope_from_options(options, &live->scope, err) &&
         (live->source.resolver = resolver_open(options->event_list, err)) &&
-        choose_events(options, live->source.resolver, &live->scope, &selection, err) &&
+        choose(options, live->source.resolver, &live->scope, &selection, err) &&
         command_run_prepare(&live->command, options, for_screen, &live->scope, err) &&
         open_poll_fd(live, err) && start_sampler(live, &selection, for_screen, err) &&
         (file_watch(live->source.fd, sampler_fd(live->sampler)) ||
@@ -156,4 +157,27 @@ struct source *live_source_open(const struct options *options, bool for_screen, 
     if (!opened)
         live_close(&live->source);
     return opened ? &live->source : NULL;
+}
+
+struct source *live_source_open(const struct options *options, bool for_screen, struct error *err)
+{
+    return open_live(options, for_screen, choose_events, err);
+}
+
+struct source *live_source_open_choosing(const struct options *options, event_chooser *choose,
+                                         struct error *err)
+{
+    return open_live(options, false, choose, err);
+}
+
+const struct scope *live_source_scope(struct source *source)
+{
+    return &live_of(source)->scope;
+}
+
+const struct launch *live_source_command(struct source *source)
+{
+    struct live_source *live = live_of(source);
+
+    return live->options->command ? &live->command.launch : NULL;
 }

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "app/messages.h"
-#include "countertop/base/file.h"
 #include "countertop/frame/sum.h"
 
 struct moment_context past_context(const struct archive *archive, int fd)
@@ -42,7 +41,8 @@ bool past_confine(struct archive *archive, int fd, const char *from, const char 
             archive_confine(archive, range, err) && has_a_frame(archive, err));
 }
 
-const struct frame *past_sum(struct archive *archive, struct error *err)
+const struct frame *past_sum(struct archive *archive, const struct frame_watcher *watcher,
+                             struct error *err)
 {
     struct sum *sum = sum_new();
     struct update update = {0};
@@ -55,23 +55,12 @@ const struct frame *past_sum(struct archive *archive, struct error *err)
         else if (*update.message.cause)
             report_warning("%s", update.message.cause);
         ok = !update.failed && (!update.frame || sum_add(sum, update.frame, err));
+        if (ok && update.frame && watcher)
+            ok = watcher->see(watcher->context, update.frame, err);
         frame_unref(update.frame);
     }
 
     const struct frame *frame = ok ? sum_frame(sum, err) : NULL;
     sum_free(sum);
-    return frame;
-}
-
-const struct frame *past_sum_of(const char *path, const char *from, const char *to,
-                                struct error *err)
-{
-    int fd = file_open(path, err);
-    struct archive *archive = fd >= 0 ? archive_open(fd, path, err) : NULL;
-    const struct frame *frame =
-        archive && past_confine(archive, fd, from, to, err) ? past_sum(archive, err) : NULL;
-
-    archive_close(archive);
-    file_close(&fd);
     return frame;
 }

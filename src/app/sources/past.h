@@ -11,9 +11,12 @@ struct moment_context past_context(const struct archive *archive, int fd);
 bool past_confine(struct archive *archive, int fd, const char *from, const char *to,
                   struct error *err);
 
-/* Its frames from the next to the last as one, as sum_frame() makes it. Warns of damage. */
-const struct frame *past_sum(struct archive *archive, struct error *err);
+struct frame_watcher {
+    bool (*see)(void *context, const struct frame *frame, struct error *err);
+    void *context;
+};
 
-/* All of that for the log or store at `path`. */
-const struct frame *past_sum_of(const char *path, const char *from, const char *to,
-                                struct error *err);
+/* Its frames from the next to the last as one, as sum_frame() makes it. Warns of damage. `watcher`,
+ * unless it is NULL, is shown each frame. */
+const struct frame *past_sum(struct archive *archive, const struct frame_watcher *watcher,
+                             struct error *err);

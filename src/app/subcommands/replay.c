@@ -183,7 +183,7 @@ static bool go_to_start(struct replay *replay, const struct options *options, st
     if (!past_confine(archive, replay->fd, options->from, options->to, err))
         return false;
     if (sums_a_range(options))
-        return (replay->sum = past_sum(archive, err));
+        return (replay->sum = past_sum(archive, NULL, err));
     if (!options->at)
         return true;
     if (!moment_parse(options->at, past_context(archive, replay->fd), &source->start_ns, err))

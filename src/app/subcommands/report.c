@@ -48,25 +48,10 @@ static bool to_standard_output(const struct options *options)
     return !options->output || strcmp(options->output, "-") == 0;
 }
 
-static enum report_format choose_format(const struct options *options)
-{
-    static const char *const names[] = {[REPORT_TEXT] = "text",
-                                        [REPORT_JSON] = "json",
-                                        [REPORT_FOLDED] = "folded",
-                                        [REPORT_SVG] = "svg"};
-    const char *extension = options->output ? strrchr(options->output, '.') : NULL;
-    const char *wanted = options->format ?: extension ? extension + 1 : "";
-
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(wanted, names[i]) == 0)
-            return (enum report_format)i;
-    return REPORT_TEXT;
-}
-
 static struct report_request make_request(const struct options *options,
                                           struct paced_progress *progress)
 {
-    const enum report_format format = choose_format(options);
+    const enum report_format format = report_format_for(options->format, options->output);
     const bool on_terminal =
         format == REPORT_TEXT && to_standard_output(options) && isatty(STDOUT_FILENO);
 

@@ -5,6 +5,8 @@
 #include "countertop/options/options.h"
 
 int monitor_main(const struct options *options);
+int stat_main(const struct options *options);
+int diff_main(const struct options *options);
 int list_main(const struct options *options);
 int encode_main(const struct options *options);
 int doctor_main(const struct options *options);

@@ -1,6 +1,7 @@
 /* The picture is complete without its script, which only adds zoom and search. Widths are in
  * percent, so it fills any window, and each frame is an <svg> of its own, which clips its label. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "countertop/base/embedded.h"
 #include "countertop/base/text.h"
@@ -61,13 +62,22 @@ static unsigned colour_of(const struct stack_node *node)
     return 0xf58c50 + shade * 0x000100 + shade / 2;
 }
 
+/* Red for more and blue for less. It is deepest for what has doubled or halved. */
+static unsigned colour_of_change(uint64_t now, uint64_t before)
+{
+    const double depth = before ? fmin(fabs(log2((double)now / (double)before)), 1) : 1;
+    const unsigned rest = 0xe8 - (unsigned)(0x88 * depth);
+
+    return now > before ? 0xe80000 + rest * 0x000101 : 0x0000e8 + rest * 0x010100;
+}
+
 static bool is_drawn(const struct stack_tree *tree, const struct stack_node *node)
 {
     return node->weight && node->weight >= tree->nodes.items[0].weight / NARROWEST_PART;
 }
 
-static void add_frame(struct buffer *out, const struct stack_node *node, double left, double width,
-                      unsigned y)
+static void add_frame(struct buffer *out, const struct stack_node *node, const uint64_t *before,
+                      double left, double width, unsigned y)
 {
     buffer_printf(out, "<svg class=\"frame\" x=\"%.6f%%\" width=\"%.6f%%\" y=\"%u\" height=\"%d\">",
                   left, width, y, FRAME_HEIGHT - 1);
@@ -75,6 +85,10 @@ static void add_frame(struct buffer *out, const struct stack_node *node, double 
     add_xml_text(out, node->name);
     buffer_printf(out, " (%" PRIu64 " sample%s, %.2f%%)", node->samples,
                   node->samples == 1 ? "" : "s", width);
+    if (before && *before)
+        buffer_printf(out, " %+.1f%%", 100 * ((double)node->weight / (double)*before - 1));
+    else if (before)
+        buffer_puts(out, " new");
     if (node->object) {
         buffer_puts(out, " in ");
         add_xml_text(out, node->object);
@@ -82,12 +96,13 @@ static void add_frame(struct buffer *out, const struct stack_node *node, double 
     buffer_printf(out,
                   "</title><rect width=\"100%%\" height=\"100%%\" fill=\"#%06x\"/>"
                   "<text x=\"3\" y=\"12\">",
-                  colour_of(node));
+                  before ? colour_of_change(node->weight, *before) : colour_of(node));
     add_xml_text(out, node->name);
     buffer_puts(out, "</text></svg>\n");
 }
 
-static void add_frames(struct buffer *out, const struct stack_tree *tree, unsigned deepest)
+static void add_frames(struct buffer *out, const struct stack_tree *tree, const uint64_t *before,
+                       unsigned deepest)
 {
     const double percent = 100 / (double)tree->nodes.items[0].weight;
     uint64_t left_at_depth[MAX_STACK_DEPTH + 3] = {0};
@@ -101,8 +116,8 @@ static void add_frames(struct buffer *out, const struct stack_tree *tree, unsign
         left_at_depth[node->depth] += node->weight;
         left_at_depth[node->depth + 1] = left;
         if (is_drawn(tree, node))
-            add_frame(out, node, (double)left * percent, (double)node->weight * percent,
-                      HEADER_HEIGHT + row * FRAME_HEIGHT);
+            add_frame(out, node, before ? &before[at] : NULL, (double)left * percent,
+                      (double)node->weight * percent, HEADER_HEIGHT + row * FRAME_HEIGHT);
         at = stack_tree_next(tree, at, is_drawn(tree, node));
     } while (at);
 }
@@ -114,8 +129,8 @@ static void add_embedded(struct buffer *out, const char *element, const char *pa
     buffer_printf(out, "<%s><![CDATA[\n%s]]></%s>\n", element, file ? file->data : "", element);
 }
 
-void stack_tree_write_svg(const struct stack_tree *tree, const char *title, const char *subtitle,
-                          struct buffer *out)
+void stack_tree_write_svg(const struct stack_tree *tree, const uint64_t *before, const char *title,
+                          const char *subtitle, struct buffer *out)
 {
     unsigned deepest = 0;
 
@@ -132,7 +147,7 @@ void stack_tree_write_svg(const struct stack_tree *tree, const char *title, cons
     buffer_puts(out, "<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n"
                      "<svg id=\"frames\" x=\"1%\" width=\"98%\">\n");
     if (tree->nodes.items[0].weight)
-        add_frames(out, tree, deepest);
+        add_frames(out, tree, before, deepest);
     buffer_printf(out,
                   "</svg>\n"
                   "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n"

@@ -53,5 +53,6 @@ uint32_t stack_tree_next(const struct stack_tree *tree, uint32_t index, bool des
  * same number of events, and else events. */
 void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out);
 
-void stack_tree_write_svg(const struct stack_tree *tree, const char *title, const char *subtitle,
-                          struct buffer *out);
+/* With `before`, which holds an earlier weight for each node, colours show the change. */
+void stack_tree_write_svg(const struct stack_tree *tree, const uint64_t *before, const char *title,
+                          const char *subtitle, struct buffer *out);

@@ -23,9 +23,24 @@ static void write_flame_graph(const struct report *report, struct buffer *out)
         buffer_puts(&title, "; stacks ");
         wholeness_describe(&report->wholeness, &title);
     }
-    stack_tree_write_svg(stacks, buffer_text(&title), recording->command_line ?: "", out);
+    stack_tree_write_svg(stacks, NULL, buffer_text(&title), recording->command_line ?: "", out);
     out->failed |= title.failed;
     buffer_free(&title);
+}
+
+enum report_format report_format_for(const char *name, const char *output)
+{
+    static const char *const names[] = {[REPORT_TEXT] = "text",
+                                        [REPORT_JSON] = "json",
+                                        [REPORT_FOLDED] = "folded",
+                                        [REPORT_SVG] = "svg"};
+    const char *extension = output ? strrchr(output, '.') : NULL;
+    const char *wanted = name ?: extension ? extension + 1 : "";
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(wanted, names[i]) == 0)
+            return (enum report_format)i;
+    return REPORT_TEXT;
 }
 
 void report_write(const struct report *report, struct buffer *out)
