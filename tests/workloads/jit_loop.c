@@ -1,10 +1,11 @@
 /* Runs a loop in anonymous memory, names it in /tmp/perf-PID.map as a JIT would, and prints that
  * file's path. The caller removes the file.
  *
- * usage: jit_loop NAME */
+ * usage: jit_loop NAME [forked] */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ int main(int argc, char *argv[])
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     unlink(path);
 
-    FILE *map = argc == 2 && code != MAP_FAILED ? fopen(path, "wx") : NULL;
+    FILE *map = argc >= 2 && code != MAP_FAILED ? fopen(path, "wx") : NULL;
     if (!map)
         return 1;
     memcpy(code, __start_copied, size);
@@ -33,6 +34,8 @@ int main(int argc, char *argv[])
     fprintf(map, "%lx %zx %s\n", (unsigned long)code, size, argv[1]);
     if (fclose(map) != 0 || mprotect(code, size, PROT_READ | PROT_EXEC) != 0)
         return 1;
+    if (argc > 2 && fork() > 0)
+        return wait(NULL) < 0;
     while (clock() < CLOCKS_PER_SEC / 10)
         ((void (*)(void))code)();
     puts(path);

@@ -182,6 +182,18 @@ void append_kernel_mapping(struct buffer *out, uint64_t start)
     end_with_trailer(out, record, 0);
 }
 
+void append_bpf_symbol(struct buffer *out, uint64_t start, uint32_t size, const char *name)
+{
+    const size_t record = append_begin(out, PERF_RECORD_KSYMBOL, 0);
+    const uint16_t kind_and_flags[] = {PERF_RECORD_KSYMBOL_TYPE_BPF, 0};
+
+    append_u64(out, start);
+    append_u32(out, size);
+    buffer_add(out, kind_and_flags, sizeof kind_and_flags);
+    append_text(out, name);
+    end_with_trailer(out, record, 0);
+}
+
 void append_lost_samples(struct buffer *out, uint64_t id, uint64_t count)
 {
     const size_t start = append_begin(out, PERF_RECORD_LOST_SAMPLES, 0);

@@ -38,6 +38,7 @@ void append_thread_name(struct buffer *out, pid_t pid, pid_t tid, const char *na
 void append_mapping(struct buffer *out, const struct mapped_file *file, uint64_t offset,
                     uint32_t protection);
 void append_kernel_mapping(struct buffer *out, uint64_t start);
+void append_bpf_symbol(struct buffer *out, uint64_t start, uint32_t size, const char *name);
 void append_lost_samples(struct buffer *out, uint64_t id, uint64_t count);
 
 void append_round_end(struct buffer *out);

@@ -22,6 +22,9 @@ void describe_machine(const struct sampling_plan *plan, const struct scope *scop
 /* Where its code is, unless that is hidden. */
 void describe_kernel(struct buffer *out);
 
+/* Those that were loaded after the one of `last_id`, which it moves on. Without root, none. */
+void describe_bpf_programs(uint32_t *last_id, struct buffer *out);
+
 /* The names and mappings of the tasks that are in the scope now. */
 void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
                     struct buffer *out);

@@ -10,7 +10,7 @@
 #include "profile/perf_data/sample.h"
 #include "profile/record/collector.h"
 #include "profile/record/describe.h"
-#include "profile/symbols/symtab.h"
+#include "profile/symbols/symtab_elf.h"
 
 enum {
     MAX_KEPT_BYTES = 256 << 20,
@@ -23,6 +23,7 @@ struct recording_writer {
     uint64_t mappings_scanned;
     struct hashmap seen; /* build ids */
     size_t bytes_kept;
+    uint32_t last_bpf_id;
     struct buffer preamble;
 };
 
@@ -58,7 +59,7 @@ static void keep_if_private(struct recording_writer *writer, const struct mapped
     if (fd >= 0) {
         file_close(&fd);
     } else if ((fd = locate_through_process(file, &root)) >= 0) {
-        symtab_add_elf(&table, fd, root.path, file->path);
+        symtab_add_elf(&table, fd, (struct elf_origin){root.path, file->path, false});
         symtab_finish(&table);
         append_symbols(&table, &file->id, out);
         symtab_free(&table);
@@ -106,6 +107,7 @@ struct recording_writer *recording_writer_open(const struct collector *collector
     *writer = (struct recording_writer){collector, .seen = HASHMAP_OF(struct build_id, char)};
     buffer_add(&writer->preamble, buffer_text(records), records->length);
     describe_kernel(records);
+    describe_bpf_programs(&writer->last_bpf_id, records);
     return writer;
 }
 
@@ -125,6 +127,7 @@ void recording_end_round(struct recording_writer *writer, struct buffer *records
     if (mappings != writer->mappings_scanned)
         recording_save_symbols(writer, records, 0);
     writer->mappings_scanned = mappings;
+    describe_bpf_programs(&writer->last_bpf_id, records);
     append_round_end(records);
 }
 

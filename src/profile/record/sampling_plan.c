@@ -231,7 +231,7 @@ static bool add_tracker(struct planner *planner, struct error *err)
 
     attr->sample_period = 1;
     attr->mmap = attr->mmap2 = attr->build_id = true;
-    attr->comm = attr->comm_exec = attr->task = true;
+    attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
     if (!try_source(planner, &tracker, NULL, err))
         return error_context(err, "cannot sample");
     planner->read_format = attr->read_format;

@@ -246,6 +246,7 @@ bool report_read(struct report *report, int fd, const char *name, struct error *
     report->session = session_open(take_sample, report);
     if (!report->session)
         return error_no_memory(err);
+    report->session->symbols.may_download = true;
     if (!reader_run(fd, name, report->session, &report->reading, err) ||
         !check_event(report, name, err))
         return false;

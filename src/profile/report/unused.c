@@ -17,7 +17,6 @@ static const char *const record_names[RECORD_TYPE_LIMIT] = {
     [PERF_RECORD_SWITCH] = "context switches",
     [PERF_RECORD_SWITCH_CPU_WIDE] = "context switches",
     [PERF_RECORD_NAMESPACES] = "namespaces",
-    [PERF_RECORD_KSYMBOL] = ACCOUNTED_FOR,
     [PERF_RECORD_BPF_EVENT] = ACCOUNTED_FOR,
     [19] = "cgroups",
     [20] = "changes to the kernel's code",

@@ -1,32 +1,45 @@
 #include "profile/symbols/demangle.h"
 
-#include <dlfcn.h>
+#include <setjmp.h>
 #include <string.h>
 
-#include "countertop/base/macros.h"
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <demangle.h>
+
 #include "countertop/base/text.h"
 
-/* The library stays loaded: it cannot be unloaded cleanly. */
-static void load(struct demangler *demangler)
+/* Both schemes refer back to earlier parts, so a short name can stand for terabytes. */
+enum {
+    LONGEST_NAME = 64 << 10
+};
+
+struct plain_name {
+    struct buffer *text;
+    jmp_buf too_long;
+};
+
+/* libiberty has no other way to be stopped, and keeps what it needs on the stack. */
+static void add_part(const char *part, size_t length, void *context)
 {
-    static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1"};
+    struct plain_name *name = context;
 
-    demangler->tried = true;
-    for (size_t i = 0; i < COUNT_OF(libraries) && !demangler->demangle; i++) {
-        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_LOCAL);
-        void *function = library ? dlsym(library, "__cxa_demangle") : NULL;
-
-        memcpy((void *)&demangler->demangle, (const void *)&function, sizeof function);
-    }
+    if (name->text->failed || name->text->length + length > LONGEST_NAME)
+        longjmp(name->too_long, 1);
+    buffer_add(name->text, part, length);
 }
 
-char *demangle(struct demangler *demangler, const char *name)
+bool demangle(const char *name, struct buffer *out)
 {
-    int status;
+    struct plain_name plain = {.text = out};
 
-    if (!text_after(name, "_Z"))
-        return NULL;
-    if (!demangler->tried)
-        load(demangler);
-    return demangler->demangle ? demangler->demangle(name, NULL, NULL, &status) : NULL;
+    buffer_clear(out);
+    if (!text_after(name, "_Z") && !text_after(name, "_R"))
+        return false;
+    if (setjmp(plain.too_long))
+        return false;
+    /* Rust's older names are valid C++ too, so Rust goes first. */
+    if (rust_demangle_callback(name, DMGL_NO_OPTS, add_part, &plain))
+        return !out->failed;
+    buffer_clear(out);
+    return cplus_demangle_v3_callback(name, DMGL_PARAMS, add_part, &plain) && !out->failed;
 }

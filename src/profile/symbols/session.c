@@ -2,8 +2,10 @@
 
 #include "profile/perf_data/layout.h"
 #include "profile/symbols/address_cache.h"
+#include "profile/symbols/jit_hint.h"
 
-#define KERNEL_VERSION UINT64_MAX
+/* The code that the kernel makes at run time is kept as the mappings of this process. */
+#define KERNEL_PID INT32_MIN
 
 static const struct function cut_function = {"[cut]", "[unknown]"};
 static const struct function unfinished_function = {"[unfinished]", "[unknown]"};
@@ -28,6 +30,7 @@ struct session *session_open(sample_handler *handle, void *context)
     tasks_init(&session->tasks);
     session->chains = (struct chains){.symbols = &session->symbols, .tasks = &session->tasks};
     session->deferred = HASHMAP_OF(uint64_t, struct buffer);
+    session->hinted = HASHMAP_OF(pid_t, char);
     session->handle = handle;
     session->context = context;
     return session;
@@ -40,6 +43,7 @@ void session_close(struct session *session)
     for (size_t i = 0; i < session->deferred.count; i++)
         buffer_free(hashmap_value_at(&session->deferred, i));
     hashmap_free(&session->deferred);
+    hashmap_free(&session->hinted);
     chains_free(&session->chains);
     tasks_free(&session->tasks);
     symbols_free(&session->symbols);
@@ -146,9 +150,27 @@ static bool take_mapping(struct session *session, struct perf_record record)
         file->id = recording_build_id(&session->recording, file->path);
 
     struct object *object = symbols_object(&session->symbols, file->path, &file->id, file->inode);
-    return object && tasks_map(&session->tasks, file->pid,
-                               (struct mapping){file->start, file->end, decoded.offset, object,
-                                                record.misc & PERF_RECORD_MISC_MMAP_DATA});
+    return object &&
+           tasks_map(&session->tasks, file->pid,
+                     (struct mapping){file->start, file->end, decoded.offset, object,
+                                      record.misc & PERF_RECORD_MISC_MMAP_DATA, file->pid});
+}
+
+/* An entry stays when its code goes: nothing runs there until other code replaces it. */
+static bool take_kernel_symbol(struct session *session, struct cursor body)
+{
+    struct mapping code = {.start = cursor_u64(&body)};
+
+    code.end = code.start + cursor_u32(&body);
+    cursor_u16(&body); /* its kind */
+    const bool is_gone = cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    const char *name = cursor_text(&body);
+
+    if (body.overrun)
+        return leave_out(session);
+    return is_gone ||
+           ((code.object = symbols_object(&session->symbols, name, &(struct build_id){0}, 0)) &&
+            tasks_map(&session->tasks, KERNEL_PID, code));
 }
 
 static bool pass_on(struct session *session, const struct sample *sample)
@@ -229,6 +251,8 @@ bool session_take(struct session *session, const struct perf_record *record)
         return take_sample(session, record);
     case RECORD_DEFERRED_CHAIN:
         return take_deferred_chain(session, record->body);
+    case PERF_RECORD_KSYMBOL:
+        return take_kernel_symbol(session, record->body);
     case PERF_RECORD_COMM:
         return take_name(session, record);
     case PERF_RECORD_FORK:
@@ -263,11 +287,18 @@ const char *session_note(const struct session *session)
     return session->symbols.notes.count ? session->symbols.notes.items[0] : "";
 }
 
-/* `space` is NULL for the kernel. */
+static void hint_at_names(struct session *session, const struct address_space *space, pid_t pid)
+{
+    bool added = false;
+
+    if (hashmap_put(&session->hinted, &pid, &added) && added)
+        symbols_note(&session->symbols, jit_hint(space));
+}
+
 static struct place look_up(struct session *session, const struct address_space *space, pid_t pid,
                             uint64_t address)
 {
-    const uint64_t version = space ? space->version : KERNEL_VERSION;
+    const uint64_t version = space ? space->version : UINT64_MAX;
     struct cached_place *cached = &session->cache[address_cache_slot(address, version)];
 
     if (cached->address == address && cached->version == version && cached->pid == pid)
@@ -275,10 +306,13 @@ static struct place look_up(struct session *session, const struct address_space 
 
     const struct mapping *mapping = address_space_find(space, address);
     struct place place = {&unknown_function, address};
-    if (!space)
-        place = symbols_in_kernel(&session->symbols, address);
-    else if (mapping)
+    if (pid == KERNEL_PID) {
+        place = symbols_in_kernel(&session->symbols, mapping, address);
+    } else if (mapping) {
         place = symbols_in_mapping(&session->symbols, pid, mapping, address);
+        if (symbols_is_unnamed_jit(mapping, place))
+            hint_at_names(session, space, pid);
+    }
     *cached = (struct cached_place){address, version, pid, place};
     return place;
 }
@@ -287,7 +321,7 @@ static struct place place_in(struct session *session, const struct address_space
                              enum cpu_mode mode, uint64_t address)
 {
     if (mode == MODE_KERNEL)
-        return look_up(session, NULL, 0, address);
+        return look_up(session, tasks_space(&session->tasks, KERNEL_PID), KERNEL_PID, address);
     if (mode == MODE_USER && space)
         return look_up(session, space, pid, address);
     return (struct place){&unknown_function, address};

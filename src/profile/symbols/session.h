@@ -28,6 +28,7 @@ struct session {
     struct tasks tasks;
     struct chains chains;
     struct hashmap deferred; /* by cookie, the records of the samples that wait for their callers */
+    struct hashmap hinted;   /* the processes whose unnamed JIT code has been noted */
     struct losses losses;
     uint64_t passed_over[RECORD_TYPE_LIMIT]; /* by type, the records that are no samples, names or
                                                 mappings */

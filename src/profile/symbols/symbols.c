@@ -5,12 +5,17 @@
 #include <sys/utsname.h>
 
 #include "countertop/base/file.h"
+#include "countertop/base/text.h"
 #include "countertop/kernel/procfs.h"
+#include "profile/symbols/demangle.h"
+#include "profile/symbols/download.h"
+#include "profile/symbols/symtab_elf.h"
 
 #define JIT_PATH "jit"
 
 enum {
-    MAX_JIT_MAP_BYTES = 1 << 30
+    MAX_JIT_MAP_BYTES = 1 << 30,
+    BPF_TAGGED_LENGTH = sizeof "bpf_prog_0123456789abcdef" - 1,
 };
 
 const struct function unknown_function = {"[unknown]", "[unknown]"};
@@ -46,6 +51,7 @@ void symbols_free(struct symbols *symbols)
     hashmap_free(&symbols->objects);
     hashmap_free(&symbols->functions);
     VECTOR_FREE(&symbols->notes);
+    buffer_free(&symbols->plain_name);
     string_pool_free(&symbols->names);
     arena_free(&symbols->arena);
 }
@@ -73,6 +79,14 @@ static void add_note(struct symbols *symbols, const struct object *object, const
     const char *note = arena_printf(&symbols->arena, "%s: %s", object->path, text);
 
     symbols->failed |= !note || !VECTOR_PUSH(&symbols->notes, note);
+}
+
+void symbols_note(struct symbols *symbols, const char *text)
+{
+    VECTOR_FOR_EACH (note, &symbols->notes)
+        if (*note == text)
+            return;
+    symbols->failed |= !VECTOR_PUSH(&symbols->notes, text);
 }
 
 static bool is_running_kernel(const struct recording *recording)
@@ -159,6 +173,8 @@ static int open_object(struct symbols *symbols, pid_t pid, const struct mapping 
         fd = locate_through_process(&file, root);
     if (fd < 0)
         fd = locate_copy(&file, &symbols->containers, root);
+    if (fd < 0 && symbols->may_download)
+        fd = download_program(&object->id);
     if (fd >= 0)
         return fd;
 
@@ -188,7 +204,8 @@ static void load_file(struct symbols *symbols, pid_t pid, const struct mapping *
     if (doubt)
         add_note(symbols, object, doubt);
     if (fd >= 0)
-        symtab_add_elf(&object->table, fd, root.path, object->path);
+        symtab_add_elf(&object->table, fd,
+                       (struct elf_origin){root.path, object->path, symbols->may_download});
 }
 
 const struct unwind_rule *symbols_unwind_rule(struct symbols *symbols, pid_t pid,
@@ -265,16 +282,26 @@ static const struct function *intern_function(struct symbols *symbols, const cha
     return &unknown_function;
 }
 
+/* It lasts until the next call. */
+static const char *plain_name(struct symbols *symbols, const char *name)
+{
+    const bool is_stub = text_ends_with(name, STUB_SUFFIX);
+    char *target = is_stub ? strndup(name, strlen(name) - strlen(STUB_SUFFIX)) : NULL;
+    const bool changed = demangle(target ?: name, &symbols->plain_name);
+
+    if (changed && is_stub)
+        buffer_puts(&symbols->plain_name, STUB_SUFFIX);
+    symbols->failed |= symbols->plain_name.failed || (is_stub && !target);
+    free(target);
+    return changed ? buffer_text(&symbols->plain_name) : name;
+}
+
 static struct place place_in_symbol(struct symbols *symbols, const struct object *object,
                                     struct symbol *symbol, uint64_t offset)
 {
-    if (!symbol->function) {
-        char *plain = demangle(&symbols->demangler, symbol->name);
-
-        symbol->function =
-            intern_function(symbols, plain ?: symbol->name, symbol->module ?: object->name);
-        free(plain);
-    }
+    if (!symbol->function)
+        symbol->function = intern_function(symbols, plain_name(symbols, symbol->name),
+                                           symbol->module ?: object->name);
     return (struct place){symbol->function, offset - symbol->start};
 }
 
@@ -289,8 +316,8 @@ static struct place place_without_symbol(struct symbols *symbols, const struct o
     return (struct place){intern_function(symbols, name, object->name), offset};
 }
 
-static struct place place_in_jit(struct symbols *symbols, pid_t pid, const struct object *memory,
-                                 uint64_t address)
+/* Its function is NULL if the map of that process has none there. */
+static struct place place_in_jit_map(struct symbols *symbols, pid_t pid, uint64_t address)
 {
     struct object *jit = jit_object(symbols, pid);
 
@@ -298,8 +325,24 @@ static struct place place_in_jit(struct symbols *symbols, pid_t pid, const struc
         load_jit(symbols, jit, pid);
 
     struct symbol *symbol = jit ? symtab_find(&jit->table, address) : NULL;
-    return symbol ? place_in_symbol(symbols, jit, symbol, address)
-                  : place_without_symbol(symbols, memory, address);
+    return symbol ? place_in_symbol(symbols, jit, symbol, address) : (struct place){0};
+}
+
+/* A forked process runs what its ancestor compiled. */
+static struct place place_in_jit(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
+                                 uint64_t address)
+{
+    struct place place = place_in_jit_map(symbols, pid, address);
+
+    if (!place.function && mapping->mapper != pid)
+        place = place_in_jit_map(symbols, mapping->mapper, address);
+    return place.function ? place : place_without_symbol(symbols, mapping->object, address);
+}
+
+bool symbols_is_unnamed_jit(const struct mapping *mapping, struct place place)
+{
+    return !mapping->is_data && !is_vdso(mapping->object) &&
+           !locate_is_file(mapping->object->path) && strcmp(place.function->object, JIT_PATH) != 0;
 }
 
 struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
@@ -308,7 +351,7 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
     struct object *object = mapping->object;
 
     if (!is_vdso(object) && !locate_is_file(object->path))
-        return place_in_jit(symbols, pid, object, address);
+        return place_in_jit(symbols, pid, mapping, address);
     if (!object->loaded) {
         load_file(symbols, pid, mapping);
         finish_loading(symbols, object);
@@ -320,7 +363,8 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
                   : place_without_symbol(symbols, object, offset);
 }
 
-struct place symbols_in_kernel(struct symbols *symbols, uint64_t address)
+struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *made,
+                               uint64_t address)
 {
     if (!symbols->kernel.loaded)
         load_kernel(symbols);
@@ -328,6 +372,13 @@ struct place symbols_in_kernel(struct symbols *symbols, uint64_t address)
     const uint64_t now = address + symbols->kernel_shift;
     struct symbol *symbol = symtab_find(&symbols->kernel.table, now);
 
+    /* For a program that is still loaded, kallsyms has the longer name. */
+    if (made && !(symbol && strncmp(symbol->name, made->object->path, BPF_TAGGED_LENGTH) == 0))
+        return (struct place){intern_function(symbols, made->object->path,
+                                              text_after(made->object->path, "bpf_")
+                                                  ? "[bpf]"
+                                                  : symbols->kernel.name),
+                              address - made->start};
     /* After a reboot, modules have moved on their own. */
     if (!symbol || (symbol->module && symbols->kernel_shift))
         return place_without_symbol(symbols, &symbols->kernel, address);

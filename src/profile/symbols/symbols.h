@@ -7,10 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "countertop/base/buffer.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/profile/function.h"
 #include "profile/perf_data/recording.h"
-#include "profile/symbols/demangle.h"
 #include "profile/symbols/locate.h"
 #include "profile/symbols/symtab.h"
 #include "profile/unwind/rules.h"
@@ -41,6 +41,7 @@ struct mapping {
     uint64_t offset; /* of `start` in the object */
     struct object *object;
     bool is_data;
+    pid_t mapper; /* the process that made it, which may be an ancestor */
 };
 
 struct symbols {
@@ -49,13 +50,14 @@ struct symbols {
     struct string_pool names;
     struct hashmap objects;
     struct hashmap functions;
-    struct demangler demangler;
+    struct buffer plain_name;
     struct containers containers;
     VECTOR(const char *) notes; /* for the user: why names are missing or in doubt */
 
     struct object kernel;
     uint64_t kernel_start; /* where `_text` was while recording; 0 if unknown */
     uint64_t kernel_shift; /* how far it has moved since, with a reboot */
+    bool may_download;     /* which takes longer than a recorder or a screen can wait */
     bool failed;
 };
 
@@ -69,7 +71,15 @@ struct object *symbols_object(struct symbols *symbols, const char *path, const s
 
 struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping,
                                 uint64_t address);
-struct place symbols_in_kernel(struct symbols *symbols, uint64_t address);
+/* `made` is NULL, or code that the kernel made at run time; its object has the code's name. */
+struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *made,
+                               uint64_t address);
+
+/* Whether the place is in memory that a JIT may have filled, and has no name. */
+bool symbols_is_unnamed_jit(const struct mapping *mapping, struct place place);
+
+/* Adds a note once, however often it is given. */
+void symbols_note(struct symbols *symbols, const char *text);
 
 /* How to find the caller of the code there. */
 const struct unwind_rule *symbols_unwind_rule(struct symbols *symbols, pid_t pid,

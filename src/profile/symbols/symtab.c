@@ -4,9 +4,11 @@
 
 #include "countertop/base/text.h"
 
-/* kallsyms gives no sizes. This keeps the last symbol of a module from claiming what follows. */
 enum {
-    LARGEST_KERNEL_FUNCTION = 256 << 10
+    /* kallsyms gives no sizes. This keeps the last symbol of a module from claiming what follows.
+     */
+    LARGEST_KERNEL_FUNCTION = 256 << 10,
+    RANK_SIZED = 1 << 24,
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol, size_t name_length)
@@ -39,6 +41,10 @@ void symtab_finish(struct symtab *table)
         /* A JIT puts new code where old code was, and only adds to its map. */
         if (before && (before->start == symbols[i].start ||
                        (before->line > symbols[i].line && before->end > symbols[i].start)))
+            continue;
+        /* A label does not end the function that it is in. */
+        if (before && before->rank & RANK_SIZED && !(symbols[i].rank & RANK_SIZED) &&
+            before->end > symbols[i].start)
             continue;
         if (before)
             before->end = MIN(before->end, symbols[i].start);
@@ -76,7 +82,7 @@ uint32_t symbol_rank(bool sized, enum symbol_binding binding, const char *name, 
 {
     const size_t underscores = strspn(name, "_");
 
-    return (uint32_t)sized << 24 | (uint32_t)binding << 16 |
+    return (sized ? RANK_SIZED : 0U) | (uint32_t)binding << 16 |
            (uint32_t)(255 - MIN(underscores, 255)) << 8 | (uint32_t)MIN(length, 255);
 }
 

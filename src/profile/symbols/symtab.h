@@ -9,6 +9,8 @@
 #include "countertop/base/arena.h"
 #include "countertop/base/vector.h"
 
+#define STUB_SUFFIX "@plt"
+
 struct symbol {
     uint64_t start;
     uint64_t end;
@@ -45,7 +47,3 @@ void symtab_add_map(struct symtab *table, const char *text);
 
 /* Adds the code in the text of /proc/kallsyms, and returns where `_text` is, or 0. */
 uint64_t symtab_add_kallsyms(struct symtab *table, const char *text);
-
-/* Adds the functions of an ELF file, or of its separate debug file, by their offsets in the file.
- * `root` is "" or the directory under which `path` was found. Closes `fd`. */
-void symtab_add_elf(struct symtab *table, int fd, const char *root, const char *path);

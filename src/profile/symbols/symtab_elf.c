@@ -1,47 +1,27 @@
 /* libdwfl picks the best table: the file's own, its debug file's, a compressed one within it, or
- * the dynamic one. The search for debug files is ours, since that of libdwfl uses the network. */
+ * the dynamic one. The search for debug files is ours, since it must look in containers. */
+#include "profile/symbols/symtab_elf.h"
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
+#include "profile/symbols/download.h"
 #include "profile/symbols/locate.h"
-#include "profile/symbols/symtab.h"
-
-struct origin {
-    const char *root;
-    const char *path;
-};
-
-typedef VECTOR(GElf_Phdr) segment_list;
+#include "profile/symbols/symtab_go.h"
+#include "profile/symbols/symtab_plt.h"
 
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
                            const char *file, const char *link, GElf_Word link_crc, char **found)
 {
-    const struct origin *origin = *context;
+    const struct elf_origin *origin = *context;
     const unsigned char *bytes = NULL;
     GElf_Addr address;
     const int size = dwfl_module_build_id(module, &bytes, &address);
     const struct build_id id = build_id_from(bytes, size > 0 ? (size_t)size : 0);
 
     (void)name, (void)base, (void)file, (void)link_crc, (void)found;
-    return locate_debug_file(origin->root, origin->path, link, &id);
-}
 
-static bool list_code_segments(Elf *elf, segment_list *out)
-{
-    GElf_Phdr segment;
-
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && !VECTOR_PUSH(out, segment))
-            return false;
-    return true;
-}
-
-static const GElf_Phdr *find_segment(const segment_list *segments, uint64_t address)
-{
-    VECTOR_FOR_EACH (segment, segments)
-        if (address - segment->p_vaddr < segment->p_filesz)
-            return segment;
-    return NULL;
+    const int fd = locate_debug_file(origin->root, origin->path, link, &id);
+    return fd < 0 && origin->may_download ? download_debug_file(&id) : fd;
 }
 
 static enum symbol_binding binding_of(const GElf_Sym *entry)
@@ -56,67 +36,82 @@ static enum symbol_binding binding_of(const GElf_Sym *entry)
     }
 }
 
-/* A function without a size reaches to the next symbol, but not out of its section. */
-static uint64_t size_of(const GElf_Sym *entry, Elf *elf, GElf_Word section)
+/* Assembly often gives its functions neither a type nor a size. Arm's marks start with a $. */
+static bool names_code(const GElf_Sym *entry, const char *name, const GElf_Shdr *section)
 {
-    GElf_Shdr header;
+    const int type = GELF_ST_TYPE(entry->st_info);
 
-    if (entry->st_size || !gelf_getshdr(elf_getscn(elf, section), &header))
-        return entry->st_size;
-    return header.sh_addr + header.sh_size - entry->st_value;
+    if (type == STT_FUNC || type == STT_GNU_IFUNC)
+        return true;
+    return (type == STT_NOTYPE || type == STT_OBJECT) && section->sh_flags & SHF_EXECINSTR &&
+           name[0] != '$';
 }
 
 static void add_function(struct symtab *table, Dwfl_Module *module, int index,
-                         const segment_list *segments, GElf_Addr bias)
+                         const code_segments *segments, GElf_Addr bias)
 {
     GElf_Sym entry;
     GElf_Addr address;
     GElf_Word section;
+    GElf_Shdr header = {0};
     Elf *elf;
+    uint64_t offset;
     const char *name =
         dwfl_module_getsym_info(module, index, &entry, &address, &section, &elf, NULL);
 
-    if (!name || section == SHN_UNDEF ||
-        (GELF_ST_TYPE(entry.st_info) != STT_FUNC && GELF_ST_TYPE(entry.st_info) != STT_GNU_IFUNC))
+    if (!name || section == SHN_UNDEF || !elf_offset_of(segments, address - bias, &offset))
+        return;
+    gelf_getshdr(elf_getscn(elf, section), &header);
+    if (!names_code(&entry, name, &header))
         return;
 
-    const GElf_Phdr *segment = find_segment(segments, address - bias);
-    if (!segment)
-        return;
-
+    /* One without a size reaches to the next symbol, but not out of its section. */
+    const uint64_t into_section = entry.st_value - header.sh_addr;
+    const uint64_t rest = into_section < header.sh_size ? header.sh_size - into_section : 0;
     const size_t length = strcspn(name, "@"); /* without the symbol's version */
-    const uint64_t offset = address - bias - segment->p_vaddr + segment->p_offset;
     const struct symbol symbol = {
         .start = offset,
-        .end = offset + size_of(&entry, elf, section),
+        .end = offset + (entry.st_size ?: rest),
         .name = name,
         .rank = symbol_rank(entry.st_size != 0, binding_of(&entry), name, length),
     };
     symtab_add(table, symbol, length);
 }
 
+static bool has_full_table(Elf *elf)
+{
+    for (struct elf_section section = {0}; elf_next_section(elf, &section);)
+        if (section.header.sh_type == SHT_SYMTAB)
+            return true;
+    return false;
+}
+
 static void add_functions(struct symtab *table, Dwfl_Module *module)
 {
-    segment_list segments = {0};
+    code_segments segments = {0};
     GElf_Addr bias = 0;
     Elf *elf = dwfl_module_getelf(module, &bias);
 
-    if (!list_code_segments(elf, &segments))
+    if (!elf_list_code(elf, &segments))
         table->arena.failed = true;
     for (int i = 0, count = segments.count ? dwfl_module_getsymtab(module) : 0; i < count; i++)
         add_function(table, module, i, &segments, bias);
+    if (!has_full_table(elf))
+        symtab_add_go(table, elf, &segments);
+    symtab_finish(table);
+    symtab_add_plt(table, elf, &segments);
     VECTOR_FREE(&segments);
 }
 
-void symtab_add_elf(struct symtab *table, int fd, const char *root, const char *path)
+void symtab_add_elf(struct symtab *table, int fd, struct elf_origin origin)
 {
     static const Dwfl_Callbacks callbacks = {
         .find_debuginfo = find_debug_file,
         .section_address = dwfl_offline_section_address,
     };
-    struct origin origin = {root, path};
     Dwfl *dwfl = dwfl_begin(&callbacks);
-    Dwfl_Module *module = dwfl ? dwfl_report_elf(dwfl, path, path, fd, 0, true) : NULL;
+    Dwfl_Module *module =
+        dwfl ? dwfl_report_elf(dwfl, origin.path, origin.path, fd, 0, true) : NULL;
     void **context;
 
     if (module) {

@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "countertop/base/file.h"
+#include "profile/symbols/demangle.h"
 #include "profile/symbols/locate.h"
 #include "profile/symbols/symtab.h"
+#include "profile/symbols/symtab_elf.h"
 
 static const char *name_at(const struct symtab *table, uint64_t address)
 {
@@ -76,9 +79,75 @@ static void a_pipe_in_place_of_a_program_is_not_opened(void **state)
     assert_int_equal(locate_path("%s", path), -1);
 }
 
+static void names_are_demangled(void **state)
+{
+    static const char *const names[][2] = {
+        {"_ZNK6shapes3BoxIiE4spinERKi", "shapes::Box<int>::spin(int const&) const"},
+        {"_Z4workv.cold", "work() [clone .cold]"},
+        {"_RNvCs1234_4demo4spin", "demo::spin"},
+        {"_RINvCs1234_4demo4spinmEB2_.llvm.123", "demo::spin::<u32>"},
+        {"_ZN35_$LT$demo..A$u20$as$u20$demo..B$GT$4spin17h0123456789abcdefE",
+         "<demo::A as demo::B>::spin"},
+        {"_Read", NULL},
+        {"_Z", NULL},
+        {"i", NULL},
+    };
+    struct buffer plain = {0};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_int_equal(demangle(names[i][0], &plain), names[i][1] != NULL);
+        if (names[i][1])
+            assert_string_equal(plain.data, names[i][1]);
+    }
+    buffer_free(&plain);
+}
+
+/* Each parameter is a template of the one before it, twice. */
+static void a_name_that_doubles_again_and_again_stays_mangled(void **state)
+{
+    struct buffer name = {0};
+    struct buffer plain = {0};
+
+    (void)state;
+    buffer_puts(&name, "_Z1f1aIiiE");
+    for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++) {
+        buffer_printf(&name, "S_IS%c_S%c_E", *digit, *digit);
+        if (*digit == '3')
+            assert_true(demangle(name.data, &plain));
+    }
+    assert_false(demangle(name.data, &plain));
+    buffer_free(&name);
+    buffer_free(&plain);
+}
+
+static void stubs_and_go_functions_are_named_on_each_architecture(void **state)
+{
+    static const char *const files[] = {"x86-64", "arm64", "s390x"};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *path = temp_path(source_path("tests/fuzz/corpus/symbol_file"), files[i]);
+        struct symtab table = {0};
+        struct buffer names = {0};
+        struct error err;
+
+        symtab_add_elf(&table, file_open(path, &err), (struct elf_origin){"", path, false});
+        symtab_finish(&table);
+        VECTOR_FOR_EACH (symbol, &table.symbols)
+            buffer_printf(&names, "%s ", symbol->name);
+        assert_string_equal(buffer_text(&names), "outside@plt _RNvCs1234_4demo4spin main.hidden ");
+        buffer_free(&names);
+        symtab_free(&table);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_are_demangled),
+        cmocka_unit_test(a_name_that_doubles_again_and_again_stays_mangled),
+        cmocka_unit_test(stubs_and_go_functions_are_named_on_each_architecture),
         cmocka_unit_test(jit_maps_are_read_as_runtimes_write_them),
         cmocka_unit_test(kallsyms_gives_code_and_modules),
         cmocka_unit_test(a_pipe_in_place_of_a_program_is_not_opened),
