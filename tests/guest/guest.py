@@ -23,16 +23,17 @@ import subprocess
 import harness
 
 GUEST_RUN = pathlib.Path(__file__).with_name("guest-run")
+X86_GUEST_RUN = GUEST_RUN.parent / "x86/guest-run"
 
 
 def run(script, *, cpus=2, icount=False, numa=False, model=None, perf=False, timeout=240,
-        files=None, copy=(), log=None, status=0):
+        files=None, copy=(), log=None, status=0, machine=None, kernel=None, smt=False, append=None):
     """Boots, runs a shell script, and returns its stdout and stderr, merged.
 
     `countertop` and the workloads are on the PATH, and in /job and /job/workloads.
     `files` ({name: contents}, as for harness.tree) and the paths in `copy` go into /job too.
     Fails unless the script exits with `status`; None accepts any. See guest-run --help for
-    the other options.
+    the other options. With `machine`, the guest is that one of x86/guest-run's.
     """
     job = harness.tree({"workloads": None} | (files or {}))
     for program in harness.workload("").glob("*"):
@@ -40,10 +41,11 @@ def run(script, *, cpus=2, icount=False, numa=False, model=None, perf=False, tim
             (job / "workloads" / program.name).write_bytes(program.read_bytes())
             (job / "workloads" / program.name).chmod(0o755)
 
-    argv = [GUEST_RUN, "--cpus", cpus, "--timeout", timeout]
-    for flag, wanted in ("--icount", icount), ("--numa", numa), ("--with-perf", perf):
+    argv = [X86_GUEST_RUN if machine else GUEST_RUN, "--cpus", cpus, "--timeout", timeout]
+    for flag, wanted in ("--icount", icount), ("--numa", numa), ("--with-perf", perf), ("--smt", smt):
         argv += [flag] if wanted else []
-    for option, value in ("--model", model), ("--log", log):
+    for option, value in (("--model", model), ("--log", log), ("--machine", machine), ("--kernel", kernel),
+                          ("--append", append)):
         argv += [option, value] if value else []
     for path in harness.BINARY, *job.iterdir(), *copy:
         argv += ["--copy", path]

@@ -13,7 +13,6 @@ show() { echo "== $1"; shift; countertop report -f json "$@" 2>/dev/null; echo "
 # The kernel lowers its limit when interrupts are slow, as they are on a busy host. Keep it fixed,
 # and below the screen's own frequency.
 echo 750 >/proc/sys/kernel/perf_event_max_sample_rate
-echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 for name in early_late early_returned late.run returned.run; do ln -s workloads/three_to_one $name; done
 
 countertop record -F 500 -o ours -- three_to_one 1.6
