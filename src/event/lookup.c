@@ -235,6 +235,14 @@ static enum lookup as_name_and_modifiers(struct resolver *resolver,
     return result;
 }
 
+static bool has_unit_mask(struct arena *scratch, const char *first_word, const char *name)
+{
+    const char *rest = name + strlen(first_word);
+    const char *word = *rest ? arena_strndup(scratch, rest + 1, strcspn(rest + 1, ":")) : NULL;
+
+    return word && pfm_claims(name, word);
+}
+
 static enum lookup as_name(struct resolver *resolver, const struct written_event *event,
                            struct draft *draft, struct error *err)
 {
@@ -248,8 +256,10 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
     if (scratch->failed)
         return LOOKUP_UNKNOWN;
 
-    /* What follows one of perf's own names can only be meant as modifiers. */
-    if (generic_find(first_word, scratch, &(struct generic_event){0}))
+    /* What follows one of perf's own names is meant as modifiers, but for L1D:REPLACEMENT's like.
+     */
+    if (generic_find(first_word, scratch, &(struct generic_event){0}) &&
+        !has_unit_mask(scratch, first_word, name))
         return as_name_and_modifiers(resolver, event, first_word, draft, err);
 
     enum lookup result = first_length == length ? lookup_name(resolver, name, NULL, draft, err)

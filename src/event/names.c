@@ -216,22 +216,61 @@ static struct pmu *pmu_of_type(struct resolver *resolver, uint32_t type)
     return type == PERF_TYPE_RAW ? lookup_next_pmu(resolver, "cpu", NULL) : NULL;
 }
 
+struct libpfm_search {
+    struct resolver *resolver;
+    const char *pattern;
+    struct draft *draft;
+    const struct pmu *kind; /* of the first encoding */
+    struct error *err;
+};
+
+static bool add_if_new(struct libpfm_search *search, struct pmu *pmu, struct perf_config config)
+{
+    search->kind = search->kind ?: pmu;
+    VECTOR_FOR_EACH (part, &search->draft->parts)
+        if (part->pmu == pmu)
+            return true;
+    return !add_up(search->kind, pmu) ||
+           add_on(search->resolver, (struct draft_part){pmu, config, NULL}, search->pattern,
+                  search->draft, search->err) != LOOKUP_FAILED;
+}
+
+static bool take_libpfm_encoding(const struct perf_config *config, bool any_core, void *context)
+{
+    struct libpfm_search *search = context;
+    struct pmu *pmu = any_core ? NULL : pmu_of_type(search->resolver, config->type);
+
+    if (pmu)
+        return add_if_new(search, pmu, *config);
+    while (any_core && (pmu = lookup_next_pmu(search->resolver, "cpu", pmu))) {
+        struct perf_config own = *config;
+
+        own.type = pmu->type;
+        if (!add_if_new(search, pmu, own))
+            return false;
+    }
+    return true;
+}
+
 enum lookup lookup_in_libpfm(struct resolver *resolver, const char *name, const char *pattern,
                              struct draft *draft, struct error *err)
 {
-    struct draft_part part = {0};
+    struct libpfm_search search = {resolver, pattern, draft, NULL, err};
+    struct perf_config first;
+    const bool encoded = pfm_encode(name, &first, err);
 
-    if (pfm_encode(name, &part.config, err)) {
-        if (part.config.type == PERF_TYPE_HARDWARE || part.config.type == PERF_TYPE_HW_CACHE)
-            return add_on_cores(resolver, part.config, pattern, draft, err);
-        part.pmu = pmu_of_type(resolver, part.config.type);
-    } else if (err->errnum != ENODEV) {
+    if (!encoded && err->errnum != ENODEV)
         return err->errnum == ENOENT ? LOOKUP_UNKNOWN : LOOKUP_FAILED;
-    }
-    if (part.pmu)
-        return add_on(resolver, part, pattern, draft, err);
-    draft_refuse(draft, EVENT_UNSUPPORTED, "this machine lacks the PMU that counts it", "");
-    return LOOKUP_FOUND;
+    if (encoded && (first.type == PERF_TYPE_HARDWARE || first.type == PERF_TYPE_HW_CACHE))
+        return add_on_cores(resolver, first, pattern, draft, err);
+
+    /* The library's own choice goes first: a model's event may share an architectural name. */
+    if ((encoded && !take_libpfm_encoding(&first, false, &search)) ||
+        !pfm_encode_everywhere(name, take_libpfm_encoding, &search))
+        return LOOKUP_FAILED;
+    if (!search.kind)
+        draft_refuse(draft, EVENT_UNSUPPORTED, "this machine lacks the PMU that counts it", "");
+    return outcome(draft);
 }
 
 typedef enum lookup name_source(struct resolver *resolver, const char *name, const char *pattern,

@@ -8,10 +8,12 @@
 
 #include <perfmon/pfmlib.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "countertop/base/text.h"
+#include "event/syntax.h"
 
 /* The library's pfm_perf_encode_arg_t, whose header clashes with the kernel's own. */
 struct encode_request {
@@ -111,6 +113,37 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
     return true;
 }
 
+/* Moves `pmu`, zeroed at first, to the next one that this processor has. */
+static bool next_pmu(pfm_pmu_info_t *pmu)
+{
+    /* The library may know more PMUs than the header did. */
+    for (unsigned id = pmu->pmu + 1; id < 2 * PFM_PMU_MAX; id++) {
+        *pmu = (pfm_pmu_info_t){.size = sizeof *pmu};
+        if (pfm_get_pmu_info((pfm_pmu_t)id, pmu) == PFM_SUCCESS && pmu->is_present &&
+            pmu->type != PFM_PMU_TYPE_OS_GENERIC)
+            return true;
+    }
+    return false;
+}
+
+bool pfm_encode_everywhere(const char *name, pfm_encoding_visitor *visit, void *context)
+{
+    const char *separator = strstr(name, "::");
+
+    for (pfm_pmu_info_t pmu = {0}; started() && next_pmu(&pmu);) {
+        char qualified[MAX_EVENT_TEXT + 64];
+        struct perf_config config;
+        struct error ignored;
+
+        snprintf(qualified, sizeof qualified, "%s::%s", pmu.name, separator ? separator + 2 : name);
+        if ((!separator || strcasecmp(qualified, name) == 0) &&
+            pfm_encode(qualified, &config, &ignored) &&
+            !visit(&config, pmu.pmu == PFM_PMU_INTEL_X86_ARCH, context))
+            return false;
+    }
+    return true;
+}
+
 static bool unit_mask(int event, int index, pfm_event_attr_info_t *out)
 {
     *out = (pfm_event_attr_info_t){.size = sizeof *out};
@@ -172,17 +205,10 @@ bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
     if (!started())
         return true;
 
-    /* The library may know more PMUs than the header did. */
-    for (int id = PFM_PMU_NONE; id < 2 * PFM_PMU_MAX; id++) {
-        pfm_pmu_info_t pmu = {.size = sizeof pmu};
-
-        if (pfm_get_pmu_info((pfm_pmu_t)id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-            pmu.type == PFM_PMU_TYPE_OS_GENERIC)
-            continue;
+    for (pfm_pmu_info_t pmu = {0}; next_pmu(&pmu);)
         for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index))
             if (!visit_event(&walk, &pmu, index))
                 return false;
-    }
     return true;
 }
 
@@ -192,6 +218,12 @@ bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
 {
     (void)name, (void)out;
     return error_unknown(err, "unknown event");
+}
+
+bool pfm_encode_everywhere(const char *name, pfm_encoding_visitor *visit, void *context)
+{
+    (void)name, (void)visit, (void)context;
+    return true;
 }
 
 bool pfm_claims(const char *event, const char *word)

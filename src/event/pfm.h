@@ -13,6 +13,15 @@
  * with ENODEV for one whose PMU the kernel lacks. */
 bool pfm_encode(const char *name, struct perf_config *out, struct error *err);
 
+/* Takes an encoding. With `any_core` it is one of x86's architectural events, which has the same
+ * code on every core type. */
+typedef bool pfm_encoding_visitor(const struct perf_config *config, bool any_core, void *context);
+
+/* Visits the name's encoding on each PMU that the library and the kernel both have: on every box
+ * and core type, unless the name says which, as in skx_unc_cha0::UNC_C_CLOCKTICKS. Stops at false.
+ */
+bool pfm_encode_everywhere(const char *name, pfm_encoding_visitor *visit, void *context);
+
 /* Whether the library reads `word`, the last of `event`, as its own: L2_LINES_IN:S names a unit
  * mask, and not perf's modifier. */
 bool pfm_claims(const char *event, const char *word);

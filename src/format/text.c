@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <time.h>
 
 #include "countertop/base/clock.h"
@@ -104,6 +105,8 @@ static void add_column_name(struct table *table, const struct printout *printout
     if (column.kind == COLUMN_EVENT) {
         mark = schema->events[column.index].user_only ? ":u" : "";
         unit = schema->events[column.index].label.unit;
+        if (!printout->settings->basis.totals && strcmp(unit, "Joules") == 0)
+            unit = "W";
     } else if (column.kind == COLUMN_METRIC) {
         mark = schema->metrics[column.index].label.model ? "(model)" : "";
         unit = schema->metrics[column.index].label.unit;

@@ -65,6 +65,16 @@ static bool runs_under_hypervisor(void)
 #endif
 }
 
+static bool kvm_mediates_pmu(const char *module)
+{
+    struct buffer value = {0};
+    const bool on = sysfs_read(&value, "sys/module/%s/parameters/enable_mediated_pmu", module) &&
+                    strcmp(value.data, "Y") == 0;
+
+    buffer_free(&value);
+    return on;
+}
+
 static int try_least_privileged_event(void)
 {
     union perf_attr attr = perf_attr_from(&perf_dummy);
@@ -104,8 +114,23 @@ struct access access_read(void)
         .has_core_pmu = find_core_pmu(),
         .virtual_machine = runs_under_hypervisor(),
         .nmi_watchdog = watchdog != 0,
+        .mediated_pmu = kvm_mediates_pmu("kvm_intel") || kvm_mediates_pmu("kvm_amd"),
         .descriptor_limit = descriptor_limit(),
     };
+}
+
+bool access_blame_lockdown(struct error *err, const char *what)
+{
+    struct buffer modes = {0};
+    const bool locked = sysfs_read(&modes, "sys/kernel/security/lockdown") &&
+                        strstr(modes.data, "[confidentiality]");
+
+    buffer_free(&modes);
+    if (locked) {
+        error_fail(err, "the kernel is locked down for confidentiality, which rules out %s", what);
+        error_remedy(err, "root will not help: boot with lockdown=integrity");
+    }
+    return locked;
 }
 
 uint64_t access_raise_descriptor_limit(void)

@@ -6,9 +6,12 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "countertop/base/buffer.h"
 #include "countertop/base/embedded.h"
 #include "countertop/kernel/access.h"
 
@@ -40,6 +43,48 @@ static bool needs_hook(const struct trace_settings *settings, size_t hook)
     return needed[hook];
 }
 
+/* libbpf's callback has no context. */
+static _Thread_local char verifier_reason[160];
+
+/* The verifier's log ends with its reason, and then a line of statistics. */
+static void keep_verifier_reason(const char *message)
+{
+    const char *end = strstr(message, "PROG LOAD LOG") ? strstr(message, "\nprocessed ") : NULL;
+    const char *start = end ? memrchr(message, '\n', (size_t)(end - message)) : NULL;
+
+    if (start)
+        snprintf(verifier_reason, sizeof verifier_reason, "%.*s", (int)(end - start - 1),
+                 start + 1);
+}
+
+/* Its messages would wreck the screen. The variable is for whoever works on the program. */
+static PRINTF_LIKE(2, 0) int take_message(enum libbpf_print_level level, const char *format,
+                                          va_list arguments)
+{
+    struct buffer message = {0};
+
+    if (level != LIBBPF_WARN)
+        return 0;
+    buffer_vprintf(&message, format, arguments);
+    keep_verifier_reason(buffer_text(&message));
+    if (secure_getenv("COUNTERTOP_DEBUG_BPF"))
+        fputs(buffer_text(&message), stderr);
+    buffer_free(&message);
+    return 0;
+}
+
+static void explain_rejection(int errnum, struct error *err)
+{
+    if (access_blame_lockdown(err, "BPF tracing"))
+        return;
+    if (*verifier_reason)
+        error_fail(err, "the kernel's verifier rejects the BPF program: %s", verifier_reason);
+    else
+        error_system(err, errnum, "the kernel rejects the BPF program");
+    error_remedy(err, "it needs Linux 5.12 (5.18 on arm64) or later, with CONFIG_DEBUG_INFO_BTF%s",
+                 *verifier_reason ? "; if this is one, try another release of it" : "");
+}
+
 static bool explain(int errnum, struct error *err)
 {
     const struct access access = access_read();
@@ -54,9 +99,7 @@ static bool explain(int errnum, struct error *err)
     } else if (is_shortage(errnum)) {
         error_system(err, errnum, "cannot load the BPF program");
     } else {
-        error_system(err, errnum, "the kernel rejects the BPF program");
-        error_remedy(err,
-                     "it needs Linux 5.12 (5.18 on arm64) or later, with CONFIG_DEBUG_INFO_BTF");
+        explain_rejection(errnum, err);
     }
     err->errnum = errnum;
     return false;
@@ -96,10 +139,8 @@ bool bpf_load(struct bpf_load *load, struct error *err)
     const struct embedded_file *file = embedded_find("bpf/tracer.o");
     const struct bpf_object_open_opts options = {.sz = sizeof options, .object_name = "countertop"};
 
-    /* Its messages would wreck the screen. This one variable is for whoever works on the program.
-     */
-    if (!secure_getenv("COUNTERTOP_DEBUG_BPF"))
-        libbpf_set_print(NULL);
+    *verifier_reason = '\0';
+    libbpf_set_print(take_message);
 
     const int possible = libbpf_num_possible_cpus();
     if (possible < 0)

@@ -4,6 +4,7 @@
 
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
+#include "countertop/kernel/pmu.h"
 #include "countertop/kernel/sysfs.h"
 
 enum {
@@ -45,7 +46,7 @@ static bool find_by_pmu(struct core_types *found)
         struct cpuset *members;
 
         if (sysfs_read_cpus(&cpus, SYSFS_PMUS "/%s/cpus", pmus.names[i]) &&
-            (members = cpus_of_type(found, pmus.names[i])))
+            !pmu_is_phantom(pmus.names[i]) && (members = cpus_of_type(found, pmus.names[i])))
             *members = cpus;
     }
 

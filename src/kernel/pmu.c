@@ -38,6 +38,16 @@ static void list_pmus(struct pmu_table *table)
         table->pmus[i].name = list.names[i];
 }
 
+/* Alder Lake and its heirs have a PMU for each core type, even one that they lack or that firmware
+ * has disabled. A type whose CPUs are only offline keeps the formats that it got at boot. */
+bool pmu_is_phantom(const char *name)
+{
+    struct cpuset cpus;
+
+    return text_after(name, "cpu_") && sysfs_read_cpus(&cpus, SYSFS_PMUS "/%s/cpus", name) &&
+           !cpuset_count(&cpus) && !sysfs_exists(SYSFS_PMUS "/%s/format/offcore_rsp", name);
+}
+
 static bool probe(struct pmu_table *table, struct pmu *pmu)
 {
     int64_t type = 0;
@@ -56,8 +66,8 @@ static bool probe(struct pmu_table *table, struct pmu *pmu)
                 strcmp(pmu->name, "cpu_core") == 0 || strcmp(pmu->name, "cpu_atom") == 0 ||
                 sysfs_exists(SYSFS_PMUS "/%s/cpus", pmu->name);
     pmu->shared = !pmu->core && sysfs_exists(SYSFS_PMUS "/%s/cpumask", pmu->name);
-    pmu->usable = true;
-    return true;
+    pmu->usable = !pmu_is_phantom(pmu->name);
+    return pmu->usable;
 }
 
 static const char *without_uncore(const char *name)

@@ -26,6 +26,16 @@ static int level_needed(const struct perf_config *config, struct perf_target tar
     return config->exclude_kernel ? 2 : 1;
 }
 
+/* Intel counts these through its offcore registers, which KVM does not pass on. */
+static bool needs_filter_register(const struct perf_config *config)
+{
+    const uint8_t cache = (uint8_t)config->config;
+
+    return config->type == PERF_TYPE_HW_CACHE
+               ? cache == PERF_COUNT_HW_CACHE_LL || cache == PERF_COUNT_HW_CACHE_NODE
+               : config->type == PERF_TYPE_RAW && config->config1;
+}
+
 static void explain_denial(const struct access *access, const struct perf_config *config,
                            struct perf_target target, struct error *err)
 {
@@ -35,8 +45,12 @@ static void explain_denial(const struct access *access, const struct perf_config
     if (access->closed_errno == EACCES && access->paranoid > 2 && !access->sys_admin) {
         error_fail(err, "perf_event_paranoid is %d, and there CAP_PERFMON is not enough",
                    access->paranoid);
-        error_remedy(err, "use sudo (CAP_SYS_ADMIN), or sysctl kernel.perf_event_paranoid=%d",
-                     access->perfmon ? 2 : level);
+        error_remedy(
+            err, "use sudo (CAP_SYS_ADMIN), or sysctl kernel.perf_event_paranoid=%d%s",
+            access->perfmon ? 2 : level,
+            access->virtual_machine && needs_filter_register(config)
+                ? "; even then, a virtual machine may lack the register that this event needs"
+                : "");
     } else if (access->closed_errno) {
         error_fail(err, "a seccomp filter or a security module forbids perf_event_open");
         error_remedy(err, "run on the host, or give the container CAP_PERFMON");
@@ -100,7 +114,17 @@ static enum refusal explain(const struct access *access, const struct perf_confi
         error_fail(err, needs_core_pmu(config) ? "this CPU's PMU has no such event"
                                                : "the kernel has no such event");
         return REFUSAL_UNSUPPORTED;
+    case ENXIO:
+        error_fail(err, "it needs a filter register that this %s",
+                   access->virtual_machine ? "virtual machine has not been given" : "CPU lacks");
+        error_remedy(err, "root will not help; cache-references and cache-misses need none");
+        return REFUSAL_UNSUPPORTED;
     case EOPNOTSUPP:
+        if (access->mediated_pmu && config->exclude_host) {
+            error_fail(err, "a guest has the PMU to itself while it runs");
+            error_remedy(err, "count inside the guest");
+            return REFUSAL_UNSUPPORTED;
+        }
         error_fail(err, "the PMU cannot count it in this way");
         error_remedy(err, "try it without modifiers");
         return REFUSAL_UNSUPPORTED;

@@ -14,6 +14,7 @@
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
 #include "countertop/base/vector.h"
+#include "countertop/kernel/access.h"
 
 #define MOUNT_POINT "/sys/kernel/tracing"
 
@@ -63,7 +64,9 @@ static bool explain(int errnum, bool mounted, struct error *err)
 {
     if (is_shortage(errnum))
         return error_system(err, errnum, "cannot open tracefs");
-    if (errnum == ENODEV) {
+    if (access_blame_lockdown(err, "tracepoints")) {
+        errnum = ENODEV;
+    } else if (errnum == ENODEV) {
         error_fail(err, "this kernel has no tracefs");
         error_remedy(err, "use a kernel built with CONFIG_EVENT_TRACING");
     } else if (mounted) {

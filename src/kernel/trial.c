@@ -107,15 +107,17 @@ static bool ask_for_less(struct trial *trial, int errnum)
 
     if (is_denial(errnum))
         return ask_for_less_privilege(trial);
-    if (errnum == ENOENT && text_after(pmu, "armv") && use_architected_number(config))
+    /* Linux 5.10 takes the core type for a part of the event's number. */
+    if ((errnum == ENOENT || errnum == EINVAL) && text_after(pmu, "armv") &&
+        use_architected_number(config))
         return true;
     if (errnum == EOPNOTSUPP && text_after(pmu, "apple_") && !config->exclude_guest &&
         !config->exclude_host)
         config->exclude_guest = true; /* it cannot count guests, and wants to be told not to */
     else if (config->precise_max && config->precise_ip)
         config->precise_ip--;
-    else if (errnum == EINVAL && attr->task && attr->read_format)
-        attr->read_format = 0; /* before Linux 6.0 */
+    else if (errnum == EINVAL && attr->task && attr->read_format >= PERF_FORMAT_GROUP << 1)
+        attr->read_format &= (PERF_FORMAT_GROUP << 1) - 1; /* no count of losses before Linux 6.0 */
     else if (errnum == EINVAL && attr->build_id)
         attr->build_id = false; /* before Linux 5.12 */
     else
@@ -175,6 +177,9 @@ int trial_open(struct trial *trial)
 
     if (less.config.precise_max && less.attr.fields.sample_period)
         less.config.precise_ip = HIGHEST_PRECISION;
+    /* An event that counts guests would be refused, or would keep such a guest from starting. */
+    if (trial->access->mediated_pmu && text_after(trial->pmu ?: "", "cpu"))
+        less.config.exclude_guest |= !less.config.exclude_host;
 
     const int first = open_once(&less);
     int fd = first;

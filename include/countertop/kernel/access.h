@@ -18,10 +18,15 @@ struct access {
     bool has_core_pmu;
     bool virtual_machine;
     bool nmi_watchdog;
+    bool mediated_pmu; /* KVM hands the whole core PMU over to a guest while that runs */
     uint64_t descriptor_limit;
 };
 
 struct access access_read(void);
+
+/* If the kernel is locked down for confidentiality, sets `err` to say that this rules `what` out.
+ */
+bool access_blame_lockdown(struct error *err, const char *what);
 
 /* Raises the descriptor limit as far as it may, and returns it. */
 uint64_t access_raise_descriptor_limit(void);

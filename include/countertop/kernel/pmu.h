@@ -57,6 +57,9 @@ struct pmu_table {
 struct pmu *pmu_next(struct pmu_table *table, const char *pattern, const struct pmu *after);
 size_t pmu_count(struct pmu_table *table, const char *pattern);
 
+/* Whether it stands for a core type that this machine lacks. pmu_next() passes over those. */
+bool pmu_is_phantom(const char *name);
+
 /* Whether a name is that of the family, or of one of its boxes. */
 bool pmu_in_family(const char *name, const char *family);
 /* The length of a name without its box number. */

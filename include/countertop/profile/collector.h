@@ -59,5 +59,8 @@ bool collector_follow_cpus(struct collector *collector, const struct cpuset *cha
 /* Appends the last records, and the number that each event lost. */
 void collector_stop(struct collector *collector, struct buffer *out);
 
+/* After collector_stop(): whether the Nth event had no counter at any time that the scope ran. */
+bool collector_never_ran(const struct collector *collector, size_t index);
+
 /* The loss is exact only after collector_stop(). */
 struct ring_counts collector_counts(const struct collector *collector);

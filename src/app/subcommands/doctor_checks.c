@@ -138,7 +138,8 @@ static void check_pmu(const struct examination *examination, struct finding *fin
     const struct perf_config cycles = {.type = PERF_TYPE_HARDWARE,
                                        .config = PERF_COUNT_HW_CPU_CYCLES,
                                        .exclude_kernel = user_only,
-                                       .exclude_hv = user_only};
+                                       .exclude_hv = user_only,
+                                       .exclude_guest = access->mediated_pmu};
     struct error why;
 
     if (!access->has_core_pmu) {
@@ -154,7 +155,9 @@ static void check_pmu(const struct examination *examination, struct finding *fin
     }
     list_pmus(&finding->text, false);
     if (try_event(access, cycles, (struct perf_target){.cpu = -1}, &why)) {
-        find(finding, VERDICT_OK, ", which counts cycles");
+        find(finding, VERDICT_OK, ", which counts cycles%s",
+             access->mediated_pmu ? ", but not those of guests, since KVM hands it over to them"
+                                  : "");
     } else {
         find(finding, VERDICT_LIMITED, ", but cycles cannot be counted: ");
         find_error(finding, VERDICT_LIMITED, &why);

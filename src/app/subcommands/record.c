@@ -99,12 +99,24 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
     return collector_choose(recorder->collector, selection, &request, err);
 }
 
+/* A set whose events only feed its metrics, as topdown's do, has nothing to sample. */
+static bool has_own_events(const struct options *options, const struct selection *selection,
+                           struct error *err)
+{
+    VECTOR_FOR_EACH (event, &selection->events)
+        if (!event->label.hidden)
+            return true;
+    return !options->sets.count ||
+           error_fail(err, "set '%s' cannot be sampled, since its columns are ratios of counts",
+                      options->sets.items[0]);
+}
+
 static bool plan_events(struct recorder *recorder, struct error *err)
 {
     struct selection selection = {0};
     const bool ok =
         choose_events(recorder->options, recorder->resolver, &recorder->scope, &selection, err) &&
-        make_plan(recorder, &selection, err);
+        has_own_events(recorder->options, &selection, err) && make_plan(recorder, &selection, err);
 
     /* If none is left, the first refusal is the error. */
     for (size_t i = ok ? 0 : 1; collector_refusal(recorder->collector, i); i++)
@@ -280,6 +292,27 @@ static void lay_out_file(struct recorder *recorder)
     buffer_free(&tail);
 }
 
+/* Having no samples must not pass for the event not happening. Fails if none of them ran. */
+static bool check_events_ran(const struct recorder *recorder, struct error *err)
+{
+    const char *name;
+    bool any_ran = false;
+
+    for (size_t i = 0; (name = collector_event(recorder->collector, i)); i++) {
+        const bool ran = !collector_never_ran(recorder->collector, i);
+
+        any_ran |= ran;
+        if (ran)
+            continue;
+        error_fail(err, "%s was never on a counter, and so has no samples", name);
+        error_remedy(err, "sample fewer events, end other users of the PMU, or choose the CPUs and "
+                          "core type that the work runs on");
+        if (any_ran || collector_event(recorder->collector, i + 1))
+            report_error(err);
+    }
+    return any_ran;
+}
+
 static bool finish(struct recorder *recorder, struct error *err)
 {
     const uint64_t duration = clock_monotonic_ns() - recorder->start_ns;
@@ -303,7 +336,7 @@ static bool finish(struct recorder *recorder, struct error *err)
                        choose_call_graph(recorder) == CALL_GRAPH_AUTO ? ", use --call-graph fp,"
                                                                       : "");
     buffer_free(&summary);
-    return true;
+    return check_events_ran(recorder, err);
 }
 
 static bool record(struct recorder *recorder, struct error *err)

@@ -25,6 +25,11 @@ struct descriptor {
     bool needs_enabling;
 };
 
+struct outcome {
+    uint64_t lost;
+    uint64_t running_ns;
+};
+
 struct collector {
     struct sampling_plan plan;
     const struct scope *scope;
@@ -39,7 +44,7 @@ struct collector {
     struct cpuset online;
     size_t watched; /* descriptors that wake us for their ring, and have not hung up */
 
-    uint64_t *lost; /* for each event, from descriptors that are closed */
+    struct outcome *outcomes; /* for each event, from descriptors that are closed */
 };
 
 static bool follows_tasks(const struct collector *collector)
@@ -108,6 +113,7 @@ static bool open_source(struct collector *collector, size_t index, struct perf_t
     union perf_attr attr = source->attr;
 
     attr.fields.disabled = leads;
+    attr.fields.pinned &= leads;
     attr.fields.inherit = kind == SCOPE_PROCESSES || kind == SCOPE_COMMAND;
     attr.fields.enable_on_exec = leads && kind == SCOPE_COMMAND && !collector->started;
 
@@ -241,10 +247,10 @@ bool collector_open(struct collector *collector, struct collector_request reques
     collector->request = request;
     collector->covered = calloc(plan->sources.count, sizeof *collector->covered);
     collector->online = plan->online;
-    collector->lost = calloc(plan->events.count, sizeof *collector->lost);
+    collector->outcomes = calloc(plan->events.count, sizeof *collector->outcomes);
     rings_init(&collector->rings, request.ring_size,
                request.one_ring ? 1 : cpuset_count(&plan->online), plan->unwinds);
-    if (!collector->covered || !collector->lost)
+    if (!collector->covered || !collector->outcomes)
         return error_no_memory(err);
     return (!plan->unwinds || prepare_unwinding(collector, err)) && open_all(collector, err);
 }
@@ -262,7 +268,7 @@ void collector_close(struct collector *collector)
     VECTOR_FREE(&collector->descriptors);
     sampling_plan_free(&collector->plan);
     free(collector->covered);
-    free(collector->lost);
+    free(collector->outcomes);
     free(collector);
 }
 
@@ -321,14 +327,19 @@ bool collector_is_deserted(const struct collector *collector)
 /* A ring tells of a loss only once it has room again, so the true number is read at the end. */
 static void retire(struct collector *collector, const struct descriptor *descriptor)
 {
+    struct outcome *outcome =
+        &collector->outcomes[collector->plan.sources.items[descriptor->source].event];
     struct {
         uint64_t value;
+        uint64_t running_ns;
         uint64_t lost;
-    } reading;
+    } reading = {0};
 
     ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
-    if (read(descriptor->fd, &reading, sizeof reading) == sizeof reading)
-        collector->lost[collector->plan.sources.items[descriptor->source].event] += reading.lost;
+    if (read(descriptor->fd, &reading, sizeof reading) > 0) {
+        outcome->lost += reading.lost;
+        outcome->running_ns += reading.running_ns;
+    }
 }
 
 /* A CPU's own events stop for good when it goes. The kernel moves shared ones to another. */
@@ -392,16 +403,24 @@ void collector_stop(struct collector *collector, struct buffer *out)
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         retire(collector, descriptor);
     collector_drain(collector, out);
-    if (!plan->sources.items[TRACKER].attr.fields.read_format)
+    if (!(plan->sources.items[TRACKER].attr.fields.read_format & READ_FORMAT_LOST))
         return;
 
     collector->rings.counts.lost = collector->rings.dropped;
     for (size_t event = 0; event < plan->events.count; event++) {
-        if (collector->lost[event])
-            append_lost_samples(out, plan_id_of_event(event), collector->lost[event]);
+        if (collector->outcomes[event].lost)
+            append_lost_samples(out, plan_id_of_event(event), collector->outcomes[event].lost);
         if (event != plan->sources.items[TRACKER].event)
-            collector->rings.counts.lost += collector->lost[event];
+            collector->rings.counts.lost += collector->outcomes[event].lost;
     }
+}
+
+bool collector_never_ran(const struct collector *collector, size_t index)
+{
+    const struct outcome *scope =
+        &collector->outcomes[collector->plan.sources.items[TRACKER].event];
+
+    return scope->running_ns && !collector->outcomes[index].running_ns;
 }
 
 struct ring_counts collector_counts(const struct collector *collector)

@@ -1,9 +1,11 @@
 #include "profile/record/sampling_plan.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "countertop/base/text.h"
+#include "countertop/kernel/contention.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
 #include "countertop/kernel/trial.h"
@@ -17,9 +19,11 @@ enum {
     SHORT_STACK_COPY = 8 << 10,
     LONG_STACK_COPY = 32 << 10,
     LONGEST_STACK_COPY = 65528,
+    MEM_LOADS_AUX = 0x8203,
 };
 
-struct open_leader {
+/* An event of a group, kept open since the later ones are tried beside it. */
+struct open_member {
     uint32_t group;
     int cpu;
     int fd;
@@ -31,7 +35,8 @@ struct planner {
     uint64_t highest_frequency;
     uint64_t read_format;
     uint16_t max_frames;
-    VECTOR(struct open_leader) leaders; /* some events only open behind theirs */
+    VECTOR(struct open_member) members;
+    uint32_t last_group;
 };
 
 /* 0 if it cannot be read. */
@@ -59,10 +64,26 @@ static struct perf_target trial_target(const struct planner *planner,
         .cpu = cpuset_next(&cpus, -1),
         .group_fd = -1,
     };
-    VECTOR_FOR_EACH (leader, &planner->leaders)
-        if (leader->group == source->group && leader->cpu == target.cpu)
-            target.group_fd = leader->fd;
+    VECTOR_FOR_EACH (member, &planner->members)
+        if (target.group_fd < 0 && member->group == source->group && member->cpu == target.cpu)
+            target.group_fd = member->fd;
     return target;
+}
+
+static bool gets_a_counter(const struct trial *trial, int fd, struct error *err)
+{
+    const int leader = trial->target.group_fd;
+
+    if (leader >= 0)
+        linux_kernel.set_enabled(fd, true);
+    if (contention_leaves_room(&linux_kernel, leader >= 0 ? leader : fd, trial->target))
+        return true;
+
+    const struct culprit culprit =
+        contention_blame(&linux_kernel, trial->access, &trial->config, trial->target);
+    error_fail(err, "%s, so it would never run%s", culprit.cause,
+               leader >= 0 ? " with the rest of its group" : "");
+    return error_remedy(err, "%s", culprit.remedy);
 }
 
 static bool try_source(struct planner *planner, struct sampling_source *source, const char *pmu,
@@ -71,17 +92,29 @@ static bool try_source(struct planner *planner, struct sampling_source *source, 
     const struct perf_target target = trial_target(planner, source);
     struct trial trial = {&linux_kernel, &planner->plan->access,   pmu,
                           target,        .config = source->config, .attr = source->attr};
-    const int fd = trial_open(&trial);
 
+    trial.config.pinned |= source->competes && target.group_fd < 0;
+
+    const int fd = trial_open(&trial);
     if (fd < 0) {
         *err = trial.why;
         return false;
     }
     source->attr = trial.attr;
-    if (!source->group || target.group_fd >= 0 ||
-        !VECTOR_PUSH(&planner->leaders, (struct open_leader){source->group, target.cpu, fd}))
+    source->attr.fields.pinned = source->config.pinned;
+
+    const bool runs = !source->competes || gets_a_counter(&trial, fd, err);
+    if (!runs || !source->group ||
+        !VECTOR_PUSH(&planner->members, (struct open_member){source->group, target.cpu, fd}))
         close(fd);
-    return true;
+    return runs;
+}
+
+static bool adopt_source(struct planner *planner, struct sampling_source *source, const char *pmu,
+                         struct error *err)
+{
+    return try_source(planner, source, pmu, err) &&
+           (VECTOR_PUSH(&planner->plan->sources, *source) || error_no_memory(err));
 }
 
 static bool is_page_fault(const struct perf_config *config)
@@ -157,6 +190,24 @@ static struct sampling_source new_source(const struct planner *planner,
     return source;
 }
 
+/* From Sapphire Rapids and Alder Lake on, a load's source is told only in a group that has this
+ * event before it. It takes no samples. */
+static bool add_auxiliary(struct planner *planner, struct sampling_source *loads, const char *pmu,
+                          struct error *err)
+{
+    struct perf_config config = loads->config;
+
+    config.config = MEM_LOADS_AUX;
+    config.config1 = config.precise_ip = config.precise_max = 0;
+    loads->config.pinned = loads->config.exclusive = false;
+    loads->group = loads->group ?: ++planner->last_group;
+
+    struct sampling_source auxiliary = *loads;
+    auxiliary.config = config;
+    auxiliary.attr = new_source(planner, &config).attr;
+    return adopt_source(planner, &auxiliary, pmu, err);
+}
+
 static bool add_source(struct planner *planner, const struct event_spec *spec,
                        const struct encoding *encoding, struct error *err)
 {
@@ -172,6 +223,7 @@ static bool add_source(struct planner *planner, const struct event_spec *spec,
     source.cpus = cpus;
     source.group = spec->group;
     source.shared = encoding->role == PMU_SHARED;
+    source.competes = encoding->role == PMU_CORE;
     if (planner->request->call_graph != CALL_GRAPH_NONE) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         attr->sample_max_stack = planner->max_frames; /* so that readers can tell a cut chain */
@@ -183,9 +235,11 @@ static bool add_source(struct planner *planner, const struct event_spec *spec,
     if (!planner->request->code_only)
         attr->sample_type |= extra_fields(&spec->encodings[0]);
 
-    return set_rate(planner, encoding, attr, err) &&
-           try_source(planner, &source, encoding->pmu, err) &&
-           (VECTOR_PUSH(&plan->sources, source) || error_no_memory(err));
+    if (!set_rate(planner, encoding, attr, err))
+        return false;
+    return adopt_source(planner, &source, encoding->pmu, err) ||
+           (err->errnum == ENODATA && add_auxiliary(planner, &source, encoding->pmu, err) &&
+            adopt_source(planner, &source, encoding->pmu, err));
 }
 
 static bool add_sources(struct planner *planner, const struct event_spec *spec, struct error *err)
@@ -194,10 +248,18 @@ static bool add_sources(struct planner *planner, const struct event_spec *spec, 
         error_fail(err, "%s", spec->reason ?: "this machine does not have it");
         return error_remedy(err, "%s", spec->remedy ?: "");
     }
-    for (size_t i = 0; i < spec->encoding_count; i++)
-        if (!add_source(planner, spec, &spec->encodings[i], err))
+
+    const size_t before = planner->plan->sources.count;
+    for (size_t i = 0; i < spec->encoding_count; i++) {
+        const struct encoding *encoding = &spec->encodings[i];
+
+        /* The kernel refuses a core type while all its CPUs are offline. */
+        if ((!encoding->cpus || cpuset_count(encoding->cpus)) &&
+            !add_source(planner, spec, encoding, err))
             return false;
-    return true;
+    }
+    return planner->plan->sources.count > before ||
+           error_fail(err, "all the CPUs that count it are offline");
 }
 
 /* False when memory runs out. */
@@ -213,7 +275,7 @@ static bool add_event(struct planner *planner, const struct event_spec *spec)
         return VECTOR_PUSH(&plan->refusals, refusal);
     }
 
-    const struct sampling_source *source = &plan->sources.items[first];
+    const struct sampling_source *source = &plan->sources.items[plan->sources.count - 1];
     const bool forced = source->attr.fields.exclude_kernel && !source->config.exclude_kernel;
     const struct sampling_event event = {
         arena_printf(&plan->arena, "%s%s", spec->label.name, forced ? ":u" : ""), source->attr};
@@ -238,6 +300,23 @@ static bool add_tracker(struct planner *planner, struct error *err)
     return VECTOR_PUSH(&planner->plan->sources, tracker) || error_no_memory(err);
 }
 
+/* Counters of a whole CPU go before a task's, and would starve it for good unless it is pinned.
+ * Several groups are left to take turns. */
+static void pin_lone_group(struct sampling_plan *plan)
+{
+    const struct sampling_source *first = NULL;
+
+    VECTOR_FOR_EACH (source, &plan->sources) {
+        if (!source->competes)
+            continue;
+        first = first ?: source;
+        if (source->event != first->event && !(source->group && source->group == first->group))
+            return;
+    }
+    VECTOR_FOR_EACH (source, &plan->sources)
+        source->attr.fields.pinned |= source->competes;
+}
+
 static bool add_events(struct planner *planner, const struct selection *selection,
                        struct error *err)
 {
@@ -252,6 +331,9 @@ static bool add_events(struct planner *planner, const struct selection *selectio
         *err = plan->refusals.items[0];
         return false;
     }
+
+    if (planner->request->per_task)
+        pin_lone_group(plan);
 
     struct sampling_source *tracker = &plan->sources.items[0];
     tracker->event = plan->events.count;
@@ -268,7 +350,8 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
         .request = request,
         .highest_frequency = read_limit("max_sample_rate") ?: UINT64_MAX,
         .max_frames = (uint16_t)read_limit("max_stack"),
-        .read_format = READ_FORMAT_LOST,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | READ_FORMAT_LOST,
+        .last_group = selection->last_group,
     };
 
     *plan = (struct sampling_plan){.access = access_read(),
@@ -277,9 +360,9 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
 
     const bool ok = machine_online_cpus(&plan->online, err) && add_tracker(&planner, err) &&
                     add_events(&planner, selection, err);
-    VECTOR_FOR_EACH (leader, &planner.leaders)
-        close(leader->fd);
-    VECTOR_FREE(&planner.leaders);
+    VECTOR_FOR_EACH (member, &planner.members)
+        close(member->fd);
+    VECTOR_FREE(&planner.members);
     return ok;
 }
 

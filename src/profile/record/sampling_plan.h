@@ -25,6 +25,7 @@ struct sampling_source {
     size_t event;
     uint32_t group;
     bool shared;               /* opened once for each domain, whatever the scope */
+    bool competes;             /* for the counters of a core PMU */
     const struct cpuset *cpus; /* NULL for all */
     struct perf_config config;
     union perf_attr attr;
@@ -32,7 +33,7 @@ struct sampling_source {
 
 struct sampling_event {
     const char *name;
-    union perf_attr attr; /* of its first source */
+    union perf_attr attr; /* of its last source */
 };
 
 /* The first source is the tracker, a dummy that carries the records of names and mappings, so that

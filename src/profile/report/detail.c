@@ -7,12 +7,15 @@
 
 const char *const memory_level_names[LEVEL_COUNT] = {
     [LEVEL_UNKNOWN] = "unknown",
+    [LEVEL_L0] = "L0",
     [LEVEL_L1] = "L1",
     [LEVEL_FILL_BUFFER] = "fill buffer",
     [LEVEL_L2] = "L2",
+    [LEVEL_L2_MISS_BUFFER] = "L2 miss buffer",
     [LEVEL_L3] = "L3",
     [LEVEL_L4] = "L4",
     [LEVEL_OTHER_CACHE] = "another core's cache",
+    [LEVEL_MEMORY_SIDE_CACHE] = "memory-side cache",
     [LEVEL_RAM] = "local RAM",
     [LEVEL_REMOTE_CACHE] = "remote cache",
     [LEVEL_REMOTE_RAM] = "remote RAM",
@@ -196,20 +199,37 @@ static struct detail decode_ibs_op(const struct recording *recording, struct cur
 
 /* ---- Any vendor: the kernel's own description of an access, union perf_mem_data_src */
 
+enum {
+    HOPS_WITHIN_NODE = 1
+};
+
 static enum memory_level level_by_number(uint64_t source)
 {
     static const enum memory_level levels[16] = {
-        [1] = LEVEL_L1,           [2] = LEVEL_L2,           [3] = LEVEL_L3,
-        [4] = LEVEL_L4,           [9] = LEVEL_CXL,          [10] = LEVEL_IO,
-        [11] = LEVEL_OTHER_CACHE, [12] = LEVEL_FILL_BUFFER, [13] = LEVEL_RAM,
+        [1] = LEVEL_L1,
+        [2] = LEVEL_L2,
+        [3] = LEVEL_L3,
+        [4] = LEVEL_L4,
+        [5] = LEVEL_L2_MISS_BUFFER,
+        [6] = LEVEL_MEMORY_SIDE_CACHE,
+        [7] = LEVEL_L0,
+        [8] = LEVEL_UNCACHED,
+        [9] = LEVEL_CXL,
+        [10] = LEVEL_IO,
+        [11] = LEVEL_OTHER_CACHE,
+        [12] = LEVEL_FILL_BUFFER,
+        [13] = LEVEL_RAM,
         [14] = LEVEL_PERSISTENT,
     };
     const enum memory_level level = levels[bits(source, 33, 36)];
-    const bool remote = bit(source, 37);
+    /* Zen 4 calls a neighbouring core complex remote, and adds that it is within the node. */
+    const bool remote = bit(source, 37) && bits(source, 43, 45) != HOPS_WITHIN_NODE;
+    const bool modified = bits(source, 19, 23) & PERF_MEM_SNOOP_HITM;
 
+    /* Crestmont and Skymont number a line from another socket's cache as RAM. */
     if (remote && level == LEVEL_RAM)
-        return LEVEL_REMOTE_RAM;
-    return remote && level >= LEVEL_L1 && level <= LEVEL_OTHER_CACHE ? LEVEL_REMOTE_CACHE : level;
+        return modified ? LEVEL_REMOTE_CACHE : LEVEL_REMOTE_RAM;
+    return remote && level >= LEVEL_L0 && level <= LEVEL_OTHER_CACHE ? LEVEL_REMOTE_CACHE : level;
 }
 
 static enum memory_level level_by_flags(uint64_t flags)

@@ -27,12 +27,15 @@ enum trait {
 
 enum memory_level {
     LEVEL_UNKNOWN,
+    LEVEL_L0,
     LEVEL_L1,
     LEVEL_FILL_BUFFER,
     LEVEL_L2,
+    LEVEL_L2_MISS_BUFFER,
     LEVEL_L3,
     LEVEL_L4,
     LEVEL_OTHER_CACHE, /* of another core of this node */
+    LEVEL_MEMORY_SIDE_CACHE,
     LEVEL_RAM,
     LEVEL_REMOTE_CACHE,
     LEVEL_REMOTE_RAM,

@@ -26,6 +26,7 @@ enum {
 #define SOURCE(level, more) (2 | (uint64_t)(level) << 5 | (more))
 #define HITM                BIT(23)
 #define NUMBERED(n)         ((uint64_t)(n) << 33)
+#define HOPS(n)             ((uint64_t)(n) << 43)
 #define REMOTE              BIT(37)
 
 static struct detail decode(const char *cpu_id, struct recorded_event event,
@@ -86,6 +87,12 @@ static void records_are_decoded(void **state)
         {"local HITM", INTEL, loads, {.data_source = SOURCE(0x42, HITM | NUMBERED(3))}, {.traits = T(LOAD) | T(LOCAL_HITM), .level = LEVEL_L3}},
         {"remote HITM by flag", INTEL, loads, {.data_source = SOURCE(0x402, HITM)}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
         {"remote HITM by number", INTEL, loads, {.data_source = SOURCE(2, HITM | NUMBERED(11) | REMOTE)}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
+        {"remote HITM on Crestmont", INTEL, loads, {.data_source = SOURCE(2, HITM | NUMBERED(13) | REMOTE)}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
+        {"Zen 4's near complex", ZEN4, loads, {.data_source = SOURCE(0x402, HITM | NUMBERED(11) | REMOTE | HOPS(1))}, {.traits = T(LOAD) | T(LOCAL_HITM), .level = LEVEL_OTHER_CACHE}},
+        {"Zen 4's far complex", ZEN4, loads, {.data_source = SOURCE(0x802, HITM | NUMBERED(11) | REMOTE | HOPS(2))}, {.traits = T(LOAD) | T(REMOTE_HITM), .level = LEVEL_REMOTE_CACHE}},
+        {"L2 miss buffer", INTEL, loads, {.data_source = SOURCE(2, NUMBERED(5))}, {.traits = T(LOAD), .level = LEVEL_L2_MISS_BUFFER}},
+        {"memory-side cache", INTEL, loads, {.data_source = SOURCE(2, NUMBERED(6))}, {.traits = T(LOAD), .level = LEVEL_MEMORY_SIDE_CACHE}},
+        {"L0", INTEL, loads, {.data_source = SOURCE(2, NUMBERED(7))}, {.traits = T(LOAD), .level = LEVEL_L0}},
         {"remote RAM", INTEL, loads, {.data_source = SOURCE(2, NUMBERED(13) | REMOTE)}, {.traits = T(LOAD), .level = LEVEL_REMOTE_RAM}},
         {"remote RAM before Skylake", INTEL, loads, {.data_source = SOURCE(0x102, NUMBERED(3) | REMOTE)}, {.traits = T(LOAD), .level = LEVEL_REMOTE_RAM}},
         {"a miss of L3 is not L3", INTEL, loads, {.data_source = SOURCE(0x44, NUMBERED(3))}, {.traits = T(LOAD)}},

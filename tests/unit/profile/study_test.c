@@ -93,9 +93,14 @@ static const char *meteor_lake(void)
     return hybrid("vendor_id : GenuineIntel\ncpu family : 6\nmodel : 170\nstepping : 4\n");
 }
 
-static const char *with_auxiliary_event(void)
+/* It has no mem-loads-aux. */
+static const char *meteor_lake_with_loads(void)
 {
-    return temp_write(skylake(), PMUS "cpu/events/mem-loads-aux", "event=0x03,umask=0x82");
+    const char *root = meteor_lake();
+
+    temp_write(root, PMUS "cpu_core/format/ldlat", "config1:0-15");
+    temp_write(root, PMUS "cpu_core/events/mem-stores", "event=0xcd,umask=0x2");
+    return temp_write(root, PMUS "cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3");
 }
 
 static const char *skylake_without_pmu(void)
@@ -148,7 +153,8 @@ static void each_machine_gets_its_own_events(void **state)
         {skylake, "memory", "4:1cd:3p"},
         {skylake, "c2c", "4:1cd:1ep 4:82d0:0p"},
         {skylake, "tiers", "4:2d3:0p"},
-        {with_auxiliary_event, "memory", "4:8203:0g 4:1cd:3pg"},
+        {meteor_lake_with_loads, "memory", "4:1cd:3p"},
+        {meteor_lake_with_loads, "c2c", "4:1cd:1ep 4:2cd:0p"},
         {alder_lake, "branches", NULL},
         {skylake_without_pmu, "frontend", NULL},
         {guest_without_pebs, "memory", NULL},
