@@ -125,6 +125,13 @@ bool file_is_at(int fd, const char *path)
     return fstat(fd, &a) == 0 && stat(path, &b) == 0 && is_same_inode(&a, &b);
 }
 
+bool file_is_directory(int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 void file_remove(const char *path)
 {
     const struct saved_rights saved = rights_lower();

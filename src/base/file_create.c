@@ -200,6 +200,45 @@ int file_create(const char *path, enum file_creation creation, mode_t mode, stru
     return fd;
 }
 
+static int open_directory(const struct walk *walk, mode_t mode, bool *made, struct error *err)
+{
+    struct stat status;
+
+    *made = mkdirat(walk->directory, walk->name, mode) == 0;
+
+    int fd = *made || errno == EEXIST ? open_name(walk, O_RDONLY | O_DIRECTORY, 0) : -1;
+    if (fd < 0 || fstat(fd, &status) != 0) {
+        cannot_create(walk, errno, err);
+    } else if (status.st_mode & S_IWOTH) {
+        error_fail(err, "will not use %s: every user may write to it", walk->path);
+        error_remedy(err, "name a new directory inside it");
+    } else if (check_owner(walk, &status, err)) {
+        return fd;
+    }
+    file_close(&fd);
+    return -1;
+}
+
+int file_make_directory(const char *path, mode_t mode, bool *made, struct error *err)
+{
+    const struct saved_rights saved = rights_lower();
+    struct walk walk = {.path = path, .directory = -1};
+    struct buffer bare = {0};
+    int fd = -1;
+
+    buffer_puts(&bare, path);
+    while (bare.length > 1 && bare.data[bare.length - 1] == '/')
+        buffer_set_length(&bare, bare.length - 1);
+    if (bare.failed)
+        error_no_memory(err);
+    else if (walk_to_last_name(&walk, buffer_text(&bare), err))
+        fd = open_directory(&walk, mode, made, err);
+    file_close(&walk.directory);
+    buffer_free(&bare);
+    rights_restore(saved);
+    return fd;
+}
+
 static bool write_and_rename(const struct walk *walk, const void *bytes, size_t length, mode_t mode,
                              struct error *err)
 {

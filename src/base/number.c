@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static unsigned digit_value(char digit)
 {
@@ -84,4 +85,50 @@ struct short_number number_shorten(double value)
         snprintf(out.text, sizeof out.text, "%s%.*f%s", sign, size < 9.995 ? 2 : 1, size,
                  suffixes[suffix]);
     return out;
+}
+
+struct unit {
+    const char *name;
+    double size;
+};
+
+static bool parse_with_unit(const char *text, const struct unit *units, double *out)
+{
+    const size_t length = strlen(text);
+    char digits[64];
+
+    for (const struct unit *unit = units; unit->name && length < sizeof digits; unit++) {
+        size_t end = length - strlen(unit->name);
+
+        if (end > length || strcasecmp(text + end, unit->name) != 0)
+            continue;
+        while (end && text[end - 1] == ' ')
+            end--;
+        snprintf(digits, sizeof digits, "%.*s", (int)end, text);
+        if (number_parse_real(digits, out)) {
+            *out *= unit->size;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool number_parse_seconds(const char *text, double *out)
+{
+    static const struct unit units[] = {
+        {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}, {"w", 7 * 86400}, {"", 1}, {0},
+    };
+
+    return parse_with_unit(text, units, out);
+}
+
+bool number_parse_bytes(const char *text, double *out)
+{
+    static const struct unit units[] = {
+        {"K", 0x1p10},   {"KB", 0x1p10},  {"KiB", 0x1p10}, {"M", 0x1p20},   {"MB", 0x1p20},
+        {"MiB", 0x1p20}, {"G", 0x1p30},   {"GB", 0x1p30},  {"GiB", 0x1p30}, {"T", 0x1p40},
+        {"TB", 0x1p40},  {"TiB", 0x1p40}, {"B", 1},        {"", 1},         {0},
+    };
+
+    return parse_with_unit(text, units, out);
 }

@@ -1,10 +1,14 @@
 #include "countertop/base/rights.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <linux/capability.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "countertop/base/buffer.h"
+#include "countertop/base/number.h"
 
 typedef struct __user_cap_data_struct capability_words[_LINUX_CAPABILITY_U32S_3];
 
@@ -51,4 +55,29 @@ bool rights_has(unsigned capability)
 
     return capability_call(SYS_capget, words) &&
            words[CAP_TO_INDEX(capability)].effective & (1U << capability % 32);
+}
+
+bool rights_find_group(const char *name, gid_t *out, struct error *err)
+{
+    struct buffer space = {0};
+    struct group entry;
+    struct group *found = NULL;
+    uint64_t number;
+
+    while (buffer_reserve(&space, space.capacity + 1024) &&
+           getgrnam_r(name, &entry, space.data, space.capacity, &found) == ERANGE)
+        continue;
+
+    const bool failed = space.failed;
+    buffer_free(&space);
+    if (found)
+        *out = entry.gr_gid;
+    else if (failed)
+        return error_no_memory(err);
+    else if (number_parse_decimal(name, &number) && number < NO_GROUP)
+        *out = (gid_t)number;
+    else
+        return error_usage(err, "--group: there is no group '%s'", name) ||
+               error_remedy(err, "make it with groupadd, or name another");
+    return true;
 }

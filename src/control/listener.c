@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -12,36 +11,8 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/file.h"
-#include "countertop/base/number.h"
 #include "countertop/base/rights.h"
 #include "countertop/control/protocol.h"
-
-#define NO_GROUP ((gid_t)-1)
-
-static bool find_group(const char *name, gid_t *out, struct error *err)
-{
-    struct buffer space = {0};
-    struct group entry;
-    struct group *found = NULL;
-    uint64_t number;
-
-    while (buffer_reserve(&space, space.capacity + 1024) &&
-           getgrnam_r(name, &entry, space.data, space.capacity, &found) == ERANGE)
-        continue;
-
-    const bool failed = space.failed;
-    buffer_free(&space);
-    if (found)
-        *out = entry.gr_gid;
-    else if (failed)
-        return error_no_memory(err);
-    else if (number_parse_decimal(name, &number) && number < NO_GROUP)
-        *out = (gid_t)number;
-    else
-        return error_usage(err, "--group: there is no group '%s'", name) ||
-               error_remedy(err, "make it with groupadd, or name another");
-    return true;
-}
 
 static bool refuse_live(const char *path, struct error *err)
 {
@@ -196,7 +167,7 @@ bool listener_open(struct listener *listener, const char *path, const char *grou
 {
     *listener = (struct listener){.fd = -1, .lock = -1, .group = NO_GROUP};
     if (!socket_address(path, &listener->address, err) ||
-        (group && !find_group(group, &listener->group, err)))
+        (group && !rights_find_group(group, &listener->group, err)))
         return false;
     snprintf(listener->lock_path, sizeof listener->lock_path, "%s.lock", path);
     if (listener_renew(listener, err))

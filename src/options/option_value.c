@@ -85,6 +85,27 @@ static bool store_number(const struct option_spec *option, const char *value, vo
     return true;
 }
 
+static bool store_quantity(const struct option_spec *option, const char *value, uint64_t *field,
+                           struct error *err)
+{
+    const bool bytes = option->type == OPTION_BYTES;
+    double number;
+
+    if (!(bytes ? number_parse_bytes : number_parse_seconds)(value, &number)) {
+        error_usage(err, "'%s' is not a %s", value, bytes ? "size" : "length of time");
+    } else if (number < option->least || number > option->most) {
+        error_usage(err, "%s is too %s", value, number < option->least ? "little" : "much");
+    } else {
+        *field = (uint64_t)(bytes ? number : number * (double)NS_PER_SECOND);
+        return true;
+    }
+    if (bytes)
+        return error_remedy(err, "give one such as 500M or 2G, from %gK to %gT",
+                            option->least / 0x1p10, option->most / 0x1p40);
+    return error_remedy(err, "give one such as 90m, 36h or 14d, from %gs to %gd", option->least,
+                        option->most / 86400);
+}
+
 static bool store_text(struct options *options, const struct option_spec *option, const char *value,
                        void *field, struct error *err)
 {
@@ -121,6 +142,9 @@ bool option_apply(struct options *options, const struct option_spec *option, con
     case OPTION_PATH:
     case OPTION_LIST:
         return store_text(options, option, value, field, err);
+    case OPTION_DURATION:
+    case OPTION_BYTES:
+        return store_quantity(option, value, field, err);
     case OPTION_INTEGER:
     case OPTION_REAL:
     case OPTION_SECONDS:

@@ -3,7 +3,7 @@
 #include "countertop/frame/ledger.h"
 #include "store/archive_kind.h"
 
-static bool clip_eras(struct archive *archive, struct error *err)
+bool archive_clip_eras(struct archive *archive, struct error *err)
 {
     const struct range range = archive->range;
 
@@ -21,19 +21,6 @@ static bool clip_eras(struct archive *archive, struct error *err)
     }
     return archive->within.list.count ||
            error_usage(err, "%s has no frames in that range", archive->name);
-}
-
-struct archive *archive_open(int fd, const char *name, struct error *err)
-{
-    struct archive *archive = log_archive_open(fd, name, err);
-
-    if (!archive)
-        return NULL;
-    archive->range = (struct range){0, UINT64_MAX};
-    if (clip_eras(archive, err))
-        return archive;
-    archive_close(archive);
-    return NULL;
 }
 
 void archive_close(struct archive *archive)
@@ -58,7 +45,7 @@ const struct eras *archive_eras(const struct archive *archive)
 bool archive_confine(struct archive *archive, struct range range, struct error *err)
 {
     archive->range = range;
-    return clip_eras(archive, err) && archive_seek(archive, range.first_ns, err);
+    return archive_clip_eras(archive, err) && archive_seek(archive, range.first_ns, err);
 }
 
 static void run_out_of_memory(struct update *update)
@@ -154,8 +141,8 @@ static void survey_chapter(struct archive *archive, size_t index, struct survey 
     const ptrdiff_t first = survey_bin_of(survey, first_ns);
     const ptrdiff_t last = survey_bin_of(survey, last_ns);
 
-    if (last < 0 || first == (ptrdiff_t)survey->count || last_ns < range.first_ns ||
-        first_ns > range.last_ns)
+    if (!extent->frames || last < 0 || first == (ptrdiff_t)survey->count ||
+        last_ns < range.first_ns || first_ns > range.last_ns)
         return;
     if (index && first_ns > range.first_ns &&
         !extent_goes_on(&chapter[-1].extent, extent->first_seq, extent->first_ns))
@@ -170,7 +157,8 @@ static void survey_chapter(struct archive *archive, size_t index, struct survey 
         chapter->peak.moment_ns += chapter->shift_ns;
         chapter->peak_known = true;
     }
-    survey_add(survey, &chapter->peak);
+    if (chapter->peak.moment_ns >= first_ns)
+        survey_add(survey, &chapter->peak);
 }
 
 bool archive_survey(struct archive *archive, struct survey *survey, uint64_t until_ns,
@@ -180,7 +168,7 @@ bool archive_survey(struct archive *archive, struct survey *survey, uint64_t unt
 
     survey_clear(survey);
     if (!archive->ops->list_chapters(archive, until_ns, &survey->progress, err) ||
-        !clip_eras(archive, err))
+        !archive_clip_eras(archive, err))
         return false;
     buffer_clear(&archive->column);
     buffer_puts(&archive->column, survey->column);

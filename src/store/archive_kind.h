@@ -1,8 +1,10 @@
 /* What a log and a store each give to an archive. */
 #pragma once
 
-#include "countertop/store/archive.h"
+#include "countertop/frame/command.h"
 #include "store/outline.h"
+
+struct archive;
 
 /* A few minutes of frames with one outline, and no gap between them. */
 struct chapter {
@@ -48,6 +50,10 @@ struct archive {
 
 /* Both give an archive with at least one era. If they fail once it exists, they close it. */
 struct archive *log_archive_open(int fd, const char *name, struct error *err);
+struct archive *store_archive_open(int fd, const char *name, struct error *err);
+
+/* After a change to `eras`. */
+bool archive_clip_eras(struct archive *archive, struct error *err);
 
 /* Gives the chapter that outline. False when memory runs out. */
 bool chapter_keep_outline(struct chapter *chapter, const struct outline *outline);

@@ -6,6 +6,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/format/json.h"
 #include "countertop/format/splitter.h"
+#include "countertop/store/archive.h"
 #include "countertop/store/log_reader.h"
 #include "store/archive_kind.h"
 #include "store/log_search.h"

@@ -1,6 +1,5 @@
 #include "countertop/view/moment.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -18,21 +17,6 @@ enum edge {
 struct span {
     time_t first, last;
 };
-
-static bool parse_offset(char *text, double *seconds)
-{
-    static const char letters[] = "smhd";
-    static const double sizes[] = {1, 60, 3600, 86400};
-    char *last = text + strlen(text) - 1;
-    const char *unit = strchr(letters, tolower((unsigned char)*last));
-
-    if (unit)
-        *last = '\0';
-    if (!number_parse_real(text_trim(text), seconds))
-        return false;
-    *seconds *= unit ? sizes[unit - letters] : 1;
-    return true;
-}
 
 static uint64_t offset_time(uint64_t from, double seconds, uint64_t first, uint64_t last)
 {
@@ -215,7 +199,7 @@ static bool parse_edge(const char *text, struct moment_context context, enum edg
 
     const bool from_now = context.now_ns && (edge != EDGE_TO || *word == '+');
     const uint64_t from = from_now ? context.now_ns : *word == '+' ? range.first_ns : range.last_ns;
-    if (!parse_offset(word, &seconds))
+    if (!number_parse_seconds(word, &seconds))
         return refuse(text, err);
     *out = offset_time(from, seconds, range.first_ns, range.last_ns);
     return true;

@@ -32,6 +32,12 @@ def log_of(frames):
     return harness.tree({"log": "".join(json.dumps(each) + "\n" for each in frames)}) / "log"
 
 
+def store_of(frames, *args):
+    store = harness.temp_dir() / "store"
+    harness.run("replay", log_of(frames), "--store", store, *args)
+    return store
+
+
 def steady(count):
     return [frame(seq) for seq in range(1, count + 1)]
 

@@ -107,3 +107,12 @@ class InALog(harness.TestCase):
     def test_a_time_that_came_twice(self):
         kept = self.keep(past.set_back(900, after=500, seconds=5))
         self.assertEqual(numbers(kept, "--at", "14:08:18", "-n", 1), [498])
+
+
+class InAStore(InALog):
+    def keep(self, frames):
+        return past.store_of(frames)
+
+    def test_a_time_that_came_twice(self):
+        kept = self.keep(past.set_back(900, after=500, seconds=5))
+        self.assertEqual(numbers(kept, "--at", "14:08:18", "-n", 1), [503])

@@ -84,7 +84,7 @@ class Reading(harness.TestCase):
 
     def test_what_is_no_log(self):
         for log, cause in [(write(""), "holds no frames"), (write("a,b\n1,2\n"), "not JSON"),
-                           (harness.temp_dir(), "Is a directory"), ("nosuch", "No such file")]:
+                           (harness.temp_dir(), "holds no frames"), ("nosuch", "No such file")]:
             self.assertIn(cause, replay(log=log, status=1).stderr)
 
     def test_runs_appended_after_a_cut(self):

@@ -27,6 +27,10 @@ enum file_creation {
  * user could have planted, and writes to no file that another user left in a shared directory. */
 int file_create(const char *path, enum file_creation creation, mode_t mode, struct error *err);
 
+/* A descriptor for the directory, which is made if it is not there, or -1. As careful as
+ * file_create(), and refuses one that everyone may write to. */
+int file_make_directory(const char *path, mode_t mode, bool *made, struct error *err);
+
 /* Writes beside `path` and renames, so that a reader sees the old content or the new. */
 bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                   struct error *err);
@@ -37,6 +41,8 @@ bool file_write(int fd, const char *name, const void *bytes, size_t length, stru
 bool file_write_failed(const char *name, int errnum, struct error *err);
 
 void file_remove(const char *path);
+
+bool file_is_directory(int fd);
 
 /* Whether two paths, either of which may be NULL, name one regular file. */
 bool file_is_same(const char *path, const char *other);

@@ -11,6 +11,11 @@ bool number_parse(const char *text, uint64_t *out);
 /* A finite real number, which may be signed. */
 bool number_parse_real(const char *text, double *out);
 
+/* A real number and perhaps a unit, in any case: "90", "1.5h", "14d"; "500M", "2 GiB". A K is 1024.
+ */
+bool number_parse_seconds(const char *text, double *out);
+bool number_parse_bytes(const char *text, double *out);
+
 /* Reads decimal digits and advances `*cursor` past them. */
 bool number_scan(const char **cursor, uint64_t *out);
 

@@ -4,6 +4,11 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
+
+#include "countertop/base/error.h"
+
+#define NO_GROUP ((gid_t)-1)
 
 struct saved_rights {
     bool lowered;
@@ -16,3 +21,6 @@ void rights_restore(struct saved_rights saved);
 
 /* Whether the calling thread has a capability, such as CAP_PERFMON, in effect. */
 bool rights_has(unsigned capability);
+
+/* The group that --group names, by name or number. */
+bool rights_find_group(const char *name, gid_t *out, struct error *err);

@@ -75,6 +75,9 @@ struct options {
     const char *format;
     const char *output;
     const char *log;
+    const char *store;
+    uint64_t store_bytes;
+    uint64_t store_age_ns;
     const char *collectd_plugin;
     bool collectd_raw;
     text_list series;
@@ -154,6 +157,8 @@ enum option_type {
     OPTION_REAL,         /* double */
     OPTION_SECONDS,      /* uint64_t nanoseconds */
     OPTION_MILLISECONDS, /* likewise */
+    OPTION_DURATION,     /* likewise, from seconds or a unit: 14d */
+    OPTION_BYTES,        /* uint64_t, perhaps with a unit: 2G */
 };
 
 struct option_spec {

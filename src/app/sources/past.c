@@ -1,17 +1,14 @@
 #include "app/sources/past.h"
 
-#include <sys/stat.h>
-
 #include "app/messages.h"
+#include "countertop/base/file.h"
 #include "countertop/frame/sum.h"
 
 struct moment_context past_context(const struct archive *archive, int fd)
 {
-    struct stat status;
-
     return (struct moment_context){
         .eras = archive_eras(archive),
-        .latest = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode),
+        .latest = file_is_directory(fd),
     };
 }
 

@@ -6,6 +6,7 @@
 
 #include "app/messages.h"
 #include "app/present.h"
+#include "app/sources/store_tee.h"
 #include "countertop/base/file.h"
 #include "countertop/control/server.h"
 #include "countertop/store/log_writer.h"
@@ -210,10 +211,18 @@ static bool open_log(struct tee *tee, const struct options *options, struct erro
     return true;
 }
 
+/* A log that the configuration names is for new frames. */
+static bool wants_log(const struct options *options)
+{
+    return options->log &&
+           (options->subcommand != SUBCOMMAND_REPLAY || option_was_typed(options, "log"));
+}
+
 struct source *tee_open(struct source *inner, const struct options *options, const char *socket,
                         struct error *err)
 {
-    if (!options->log && !socket)
+    inner = store_tee_open(inner, options, err);
+    if (!inner || (!wants_log(options) && !socket))
         return inner;
 
     struct tee *tee = malloc(sizeof *tee);
@@ -227,7 +236,7 @@ struct source *tee_open(struct source *inner, const struct options *options, con
     tee->source.ops = inner->ops->seek ? &recording_ops : &live_ops;
     if ((!tee->source.feeds_others || open_poll_set(tee, err)) &&
         (!socket || open_server(tee, options, socket, err)) &&
-        (!options->log || open_log(tee, options, err)))
+        (!wants_log(options) || open_log(tee, options, err)))
         return &tee->source;
     tee_close(&tee->source);
     return NULL;

@@ -1,4 +1,4 @@
-/* countertop replay: a log, a snapshot or a pipe as the source of frames. */
+/* countertop replay: a log, a store, a snapshot or a pipe as the source of frames. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,6 +13,7 @@
 #include "countertop/base/file.h"
 #include "countertop/frame/ledger.h"
 #include "countertop/store/log_reader.h"
+#include "countertop/store/store_setup.h"
 
 struct replay {
     struct source source;
@@ -106,7 +107,8 @@ static bool is_recording(int fd)
 {
     struct stat status;
 
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0;
+    return fstat(fd, &status) == 0 &&
+           (S_ISDIR(status.st_mode) || (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0));
 }
 
 static bool open_reader(struct replay *replay, struct error *err)
@@ -192,6 +194,15 @@ static bool go_to_start(struct replay *replay, const struct options *options, st
            (archive_seek(archive, source->start_ns, err) && skip_to(replay, source->start_ns, err));
 }
 
+static bool is_same_directory(const char *path, const char *other)
+{
+    struct stat a;
+    struct stat b;
+
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 static bool check_options(const struct options *options, const char *path, struct error *err)
 {
     const char *input = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
@@ -202,6 +213,10 @@ static bool check_options(const struct options *options, const char *path, struc
         error_usage(err, "the output would go into %s, which is being replayed", path);
         return error_remedy(err, "write to another file");
     }
+    if (option_was_typed(options, "store") && is_same_directory(path, options->store)) {
+        error_usage(err, "--store would add to %s, which is being replayed", path);
+        return error_remedy(err, "to show that store, write: countertop replay %s", path);
+    }
     if (options->at && sums_a_range(options)) {
         error_usage(err, "--totals makes one frame of the range, so --at has nowhere to go");
         return error_remedy(err, "leave out one of the two");
@@ -209,21 +224,33 @@ static bool check_options(const struct options *options, const char *path, struc
     return present_check(options, err);
 }
 
+static bool explain_default(const struct options *options, struct error *err)
+{
+    if (options->operands.count || !err->errnum)
+        return false;
+    if (err->errnum == EACCES)
+        return error_remedy(err, "root and the group countertop may read the service's store");
+    if (err->errnum == ENOENT)
+        err->kind = ERROR_USAGE;
+    return error_remedy(err, "name a log, a store or - for standard input; or start the service, "
+                             "which keeps a store: systemctl enable --now countertop");
+}
+
 int replay_main(const struct options *options)
 {
-    const char *path = options->operands.items[0];
+    const char *path = options->operands.count ? options->operands.items[0]
+                       : options->store        ? options->store
+                                               : SERVICE_STORE;
     struct replay replay = {.fd = -1};
     struct error err;
 
-    if (!check_options(options, path, &err) || !open_input(&replay, path, &err) ||
+    if (!check_options(options, path, &err) ||
+        !(open_input(&replay, path, &err) || explain_default(options, &err)) ||
         !open_reader(&replay, &err) || !go_to_start(&replay, options, &err)) {
         replay_close(&replay.source);
         return report_error(&err);
     }
 
-    /* A log that the configuration names is for new frames. */
-    struct source *source = option_was_typed(options, "log")
-                                ? tee_open(&replay.source, options, NULL, &err)
-                                : &replay.source;
+    struct source *source = tee_open(&replay.source, options, NULL, &err);
     return source ? present(source, options) : report_error(&err);
 }

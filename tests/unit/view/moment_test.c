@@ -45,7 +45,7 @@ static void times_are_read_as_people_write_them(void **state)
         {"25:00", 0, REFUSED},
         {"14:02x", 0, REFUSED},
         {"+0.25d", 0, 6 * 3600},
-        {"+5w", 0, REFUSED},
+        {"+5y", 0, REFUSED},
     };
 
     struct era era = {SCENE_START_NS, SCENE_START_NS + LAST * NS_PER_SECOND};
