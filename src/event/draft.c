@@ -85,11 +85,18 @@ static bool term_number(const struct term *term, uint64_t *out, struct error *er
                        term->value);
 }
 
-static bool deposit(const struct pmu_format *format, uint64_t value, struct perf_config *config,
-                    struct error *err)
+static uint64_t *word_of(const struct pmu_format *format, struct perf_config *config)
 {
     uint64_t *const words[] = {&config->config, &config->config1, &config->config2,
                                &config->config3};
+
+    return words[format->word];
+}
+
+static bool deposit(const struct pmu_format *format, uint64_t value, struct perf_config *config,
+                    struct error *err)
+{
+    uint64_t *word = word_of(format, config);
     uint64_t rest = value;
     uint64_t bits = 0;
 
@@ -99,7 +106,7 @@ static bool deposit(const struct pmu_format *format, uint64_t value, struct perf
     if (rest)
         return error_usage(err, "%s=%#" PRIx64 " is too big: the most is %#" PRIx64, format->name,
                            value, UINT64_MAX >> (64 - __builtin_popcountll(format->mask)));
-    *words[format->word] = (*words[format->word] & ~format->mask) | bits;
+    *word = (*word & ~format->mask) | bits;
     return true;
 }
 
@@ -220,6 +227,43 @@ static bool apply_user_terms(struct resolver *resolver, struct draft *draft,
     return true;
 }
 
+/* The first of the terms, which stand between bars, if the PMU has it and all of them are 0. */
+static const struct pmu_format *unset_filter(struct resolver *resolver, struct draft_part *part,
+                                             char *choices)
+{
+    const struct pmu_format *first = NULL;
+
+    for (const char *name; (name = strsep(&choices, "|"));) {
+        const struct pmu_format *format = pmu_find_format(&resolver->pmus, part->pmu, name);
+
+        if (format && *word_of(format, &part->config) & format->mask)
+            return NULL;
+        first = first ?: format;
+    }
+    return first;
+}
+
+/* Such an event would open, count nothing, and pass for a true 0. */
+static void check_filters(struct resolver *resolver, struct draft *draft, struct draft_part *part)
+{
+    struct arena *scratch = &resolver->scratch;
+    char *needs = arena_strdup(scratch, part->filters);
+
+    for (char *need; (need = strsep(&needs, " "));) {
+        const struct pmu_format *filter = unset_filter(resolver, part, need);
+
+        if (!filter)
+            continue;
+        draft_refuse(
+            draft, EVENT_UNSUPPORTED,
+            arena_printf(scratch, "it counts nothing without the filter '%s'", filter->name),
+            arena_printf(scratch, "write NAME/%s=NUMBER/, with a value from Intel's uncore manual",
+                         filter->name));
+        draft->parts.count = 0;
+        return;
+    }
+}
+
 bool draft_apply_terms(struct resolver *resolver, struct draft *draft, struct error *err)
 {
     for (size_t i = 0; i < draft->parts.count; i++) {
@@ -229,6 +273,8 @@ bool draft_apply_terms(struct resolver *resolver, struct draft *draft, struct er
             return false;
         if (draft->parts.count > 0 && !apply_user_terms(resolver, draft, part, err))
             return false;
+        if (draft->parts.count > 0 && part->filters)
+            check_filters(resolver, draft, part);
     }
 
     /* An event that is refused still goes by the name that the user gave it. */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "countertop/base/number.h"
 #include "countertop/frame/generic_events.h"
 #include "event/pfm.h"
 
@@ -122,7 +123,8 @@ static enum lookup as_pmu(struct resolver *resolver, const char *pattern, struct
         return LOOKUP_FAILED;
     if (!name) {
         for (struct pmu *pmu = first; pmu; pmu = lookup_next_pmu(resolver, pattern, pmu))
-            if (!draft_add_part(draft, (struct draft_part){pmu, {.type = pmu->type}, NULL}, err))
+            if (!draft_add_part(
+                    draft, (struct draft_part){.pmu = pmu, .config = {.type = pmu->type}}, err))
                 return LOOKUP_FAILED;
         return LOOKUP_FOUND;
     }
@@ -157,7 +159,7 @@ static enum lookup as_tracepoint(struct resolver *resolver, const char *name, st
 {
     const struct tracefs *tracefs = looks_like_tracepoint(name) ? lookup_tracefs(resolver) : NULL;
     char *subsystem = tracefs ? arena_strdup(&resolver->scratch, name) : NULL;
-    struct draft_part part = {&resolver->tracepoint, {.type = PERF_TYPE_TRACEPOINT}, NULL};
+    struct draft_part part = {.pmu = &resolver->tracepoint, .config.type = PERF_TYPE_TRACEPOINT};
 
     if (!subsystem)
         return LOOKUP_UNKNOWN;
@@ -281,6 +283,19 @@ static enum lookup as_name(struct resolver *resolver, const struct written_event
     return as_unreachable_tracepoint(resolver, name, draft, err);
 }
 
+static enum lookup as_numbers(struct resolver *resolver, const struct written_event *event,
+                              struct draft *draft, struct error *err)
+{
+    char *rest = arena_strdup(&resolver->scratch, event->head);
+    uint64_t type, config;
+
+    if (!rest || !number_parse(strsep(&rest, ":"), &type) || type > UINT32_MAX || !rest ||
+        !number_parse(strsep(&rest, ":"), &config))
+        return as_name(resolver, event, draft, err);
+    draft->modifiers = arena_printf(&resolver->scratch, "%s%s", rest ?: "", event->modifiers);
+    return lookup_numbers(resolver, (uint32_t)type, config, draft, err);
+}
+
 static enum lookup as_any_form(struct resolver *resolver, const struct written_event *event,
                                struct draft *draft, struct error *err)
 {
@@ -293,7 +308,8 @@ static enum lookup as_any_form(struct resolver *resolver, const struct written_e
         draft_lacks_pmu(resolver, draft, event->head);
         return LOOKUP_FOUND;
     }
-    return as_name(resolver, event, draft, err);
+    return (isdigit((unsigned char)*event->head) ? as_numbers : as_name)(resolver, event, draft,
+                                                                         err);
 }
 
 bool lookup_event(struct resolver *resolver, const struct written_event *event, struct draft *draft,

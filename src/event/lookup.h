@@ -32,7 +32,8 @@ struct resolver {
 struct draft_part {
     struct pmu *pmu;
     struct perf_config config;
-    const char *terms; /* that the name stands for, still to be applied; or NULL */
+    const char *terms;   /* that the name stands for, still to be applied; or NULL */
+    const char *filters; /* a vendor event's; or NULL */
 };
 
 struct draft {
@@ -61,6 +62,9 @@ enum lookup lookup_name(struct resolver *resolver, const char *name, const char 
                         struct draft *draft, struct error *err);
 enum lookup lookup_in_libpfm(struct resolver *resolver, const char *name, const char *pattern,
                              struct draft *draft, struct error *err);
+/* perf's TYPE:CONFIG. */
+enum lookup lookup_numbers(struct resolver *resolver, uint32_t type, uint64_t config,
+                           struct draft *draft, struct error *err);
 /* pmu_next(), with the resolver's own PMUs where sysfs has none. */
 struct pmu *lookup_next_pmu(struct resolver *resolver, const char *pattern,
                             const struct pmu *after);

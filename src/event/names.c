@@ -97,8 +97,8 @@ static enum lookup in_generic(struct resolver *resolver, const char *name, const
     const struct perf_config config = {.type = event.type, .config = event.config};
     const enum lookup result =
         event.type == PERF_TYPE_SOFTWARE
-            ? add_on(resolver, (struct draft_part){&resolver->software, config, NULL}, pattern,
-                     draft, err)
+            ? add_on(resolver, (struct draft_part){.pmu = &resolver->software, .config = config},
+                     pattern, draft, err)
             : add_on_cores(resolver, config, pattern, draft, err);
     if (result == LOOKUP_FOUND)
         draft->spec.label.title = event.title;
@@ -140,7 +140,8 @@ static bool take_alias(struct draft *draft, struct pmu *pmu, const struct pmu_al
     label->scale = alias->scale;
     label->level = alias->snapshot;
     draft->spec.per_package = alias->per_package;
-    return draft_add_part(draft, (struct draft_part){pmu, {.type = pmu->type}, alias->terms}, err);
+    return draft_add_part(
+        draft, (struct draft_part){pmu, {.type = pmu->type}, .terms = alias->terms}, err);
 }
 
 static enum lookup in_sysfs(struct resolver *resolver, const char *name, const char *pattern,
@@ -177,6 +178,18 @@ static enum lookup in_core_sysfs(struct resolver *resolver, const char *name, co
     return in_sysfs(resolver, name, pattern ?: "cpu", draft, err);
 }
 
+/* The first of the choices that this machine has, or else the very first. */
+static const char *choose_pmu(struct resolver *resolver, const char *choices)
+{
+    char *rest = arena_strdup(&resolver->scratch, choices);
+    const char *first = rest ?: choices;
+
+    for (const char *choice; (choice = strsep(&rest, "|"));)
+        if (lookup_next_pmu(resolver, choice, NULL))
+            return choice;
+    return first;
+}
+
 static enum lookup in_vendor_list(struct resolver *resolver, const char *name, const char *pattern,
                                   struct draft *draft, struct error *err)
 {
@@ -188,15 +201,17 @@ static enum lookup in_vendor_list(struct resolver *resolver, const char *name, c
             draft_refuse(draft, EVENT_UNSUPPORTED, event->refusal, "");
             return LOOKUP_FOUND;
         }
-        for (struct pmu *pmu = NULL; (pmu = lookup_next_pmu(resolver, event->pmu, pmu));) {
-            const struct draft_part part = {pmu, {.type = pmu->type}, event->terms};
+
+        const char *family = choose_pmu(resolver, event->pmu);
+        for (struct pmu *pmu = NULL; (pmu = lookup_next_pmu(resolver, family, pmu));) {
+            const struct draft_part part = {pmu, {.type = pmu->type}, event->terms, event->filters};
 
             if (add_on(resolver, part, pattern, draft, err) == LOOKUP_FAILED)
                 return LOOKUP_FAILED;
         }
     }
     if (first && !pattern && draft->parts.count == 0)
-        draft_lacks_pmu(resolver, draft, first->pmu);
+        draft_lacks_pmu(resolver, draft, choose_pmu(resolver, first->pmu));
     if (first && draft->parts.count > 0) {
         draft->spec.label.unit = first->unit;
         draft->spec.label.scale = first->scale;
@@ -231,8 +246,8 @@ static bool add_if_new(struct libpfm_search *search, struct pmu *pmu, struct per
         if (part->pmu == pmu)
             return true;
     return !add_up(search->kind, pmu) ||
-           add_on(search->resolver, (struct draft_part){pmu, config, NULL}, search->pattern,
-                  search->draft, search->err) != LOOKUP_FAILED;
+           add_on(search->resolver, (struct draft_part){.pmu = pmu, .config = config},
+                  search->pattern, search->draft, search->err) != LOOKUP_FAILED;
 }
 
 static bool take_libpfm_encoding(const struct perf_config *config, bool any_core, void *context)
@@ -271,6 +286,22 @@ enum lookup lookup_in_libpfm(struct resolver *resolver, const char *name, const 
     if (!search.kind)
         draft_refuse(draft, EVENT_UNSUPPORTED, "this machine lacks the PMU that counts it", "");
     return outcome(draft);
+}
+
+enum lookup lookup_numbers(struct resolver *resolver, uint32_t type, uint64_t config,
+                           struct draft *draft, struct error *err)
+{
+    const bool generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
+    const uint32_t core_type = generic ? (uint32_t)(config >> PERF_PMU_TYPE_SHIFT) : 0;
+    const struct draft_part part = {.pmu = pmu_of_type(resolver, core_type ?: type),
+                                    .config = {.type = type, .config = config}};
+
+    if (generic && !core_type)
+        return add_on_cores(resolver, part.config, NULL, draft, err);
+    if (part.pmu)
+        return add_on(resolver, part, NULL, draft, err);
+    draft_refuse(draft, EVENT_UNSUPPORTED, "this machine has no PMU of that type", "");
+    return LOOKUP_FOUND;
 }
 
 typedef enum lookup name_source(struct resolver *resolver, const char *name, const char *pattern,

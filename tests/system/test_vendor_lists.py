@@ -40,7 +40,7 @@ MACHINES = {
     "Sapphire Rapids": Machine(
         x86("GenuineIntel", 6, 0x8f, 8),
         {"cpu": CORE} | boxes("cha", BOX | {"umask": "config:8-15,32-63"})
-        | boxes("imc irp m2m m2pcie m3upi upi pcu mdf m2hbm mchbm cxlcm cxldp ubox", SPR_BOX)
+        | boxes("imc irp m2m m2pcie m3upi upi pcu mdf m2hbm hbm cxlcm cxldp ubox", SPR_BOX)
         | boxes("iio", BOX | {"ch_mask": "config:36-47", "fc_mask": "config:48-50"}),
         PERFMON, "SPR/**/*.json", "spr"),
     "Alder Lake": Machine(
