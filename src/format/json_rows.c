@@ -12,6 +12,7 @@ enum {
     MEMORY_PER_BYTE = 8,
     MEMORY_ALLOWANCE = 32 << 20,
     MAX_NOTES = 1024,
+    MAX_STAYS = 1 << 16,
 };
 
 struct decoder {
@@ -139,6 +140,7 @@ static struct row read_row(struct decoder *decoder, const json_t *object, enum r
         read_counts(decoder, counts, &row);
     row.busy = read_busy(decoder, object);
     row.socket = (int32_t)input_id(&decoder->in, object, "socket", INT32_MAX);
+    row.roamed = input_bool(&decoder->in, object, "roamed", false);
     return row;
 }
 
@@ -214,30 +216,54 @@ static void read_shares(struct decoder *decoder, const json_t *object, struct th
     }
 }
 
+/* What a thread's row and each of its stays have of their own. */
+static void read_stay(struct decoder *decoder, const json_t *object, struct thread_row *thread)
+{
+    struct json_input *in = &decoder->in;
+    struct arena *arena = &decoder->frame->arena;
+
+    thread->row = read_row(decoder, object, ROW_NARROW);
+    thread->who.uid = (uint32_t)input_id(in, object, "uid", UINT32_MAX);
+    thread->who.cpu = (int32_t)input_id(in, object, "cpu", MAX_CPUS - 1);
+    thread->who.cgroup = input_text(in, object, "cgroup", arena);
+    thread->who.user = input_has(object, "user") || thread->who.uid == (uint32_t)NO_ID
+                           ? input_text(in, object, "user", arena)
+                           : arena_printf(arena, "%" PRIu32, thread->who.uid);
+    read_shares(decoder, object, thread);
+}
+
+static void read_stays(struct decoder *decoder, const json_t *object, struct thread_row *thread)
+{
+    const json_t *array = input_objects(&decoder->in, object, "stays", MAX_STAYS);
+    const size_t count = json_array_size(array);
+
+    thread->stays = count ? allocate(decoder, count, sizeof *thread->stays) : NULL;
+    for (; thread->stays && thread->stay_count < count; thread->stay_count++) {
+        struct thread_row *stay = &thread->stays[thread->stay_count];
+
+        *stay = (struct thread_row){.who = thread->who, .folded = thread->folded};
+        read_stay(decoder, json_array_get(array, thread->stay_count), stay);
+    }
+}
+
 static struct thread_row read_thread(struct decoder *decoder, const json_t *object)
 {
     struct json_input *in = &decoder->in;
     struct arena *arena = &decoder->frame->arena;
     const int64_t folded = input_id(in, object, "folded", UINT32_MAX);
     struct thread_row thread = {
-        .row = read_row(decoder, object, ROW_NARROW),
         .who.tid = (int32_t)input_id(in, object, "tid", INT32_MAX),
         .who.pid = (int32_t)input_id(in, object, "pid", INT32_MAX),
         .who.start_ns = input_u64(in, object, "start", 0),
-        .who.uid = (uint32_t)input_id(in, object, "uid", UINT32_MAX),
-        .who.cpu = (int32_t)input_id(in, object, "cpu", MAX_CPUS - 1),
         .who.comm = input_text(in, object, "comm", arena),
         .who.process =
             input_text(in, object, input_has(object, "process") ? "process" : "comm", arena),
-        .who.user = input_text(in, object, "user", arena),
-        .who.cgroup = input_text(in, object, "cgroup", arena),
         .who.exited = input_bool(in, object, "exited", false),
         .folded = (uint32_t)MAX(folded, 0),
     };
 
-    if (!input_has(object, "user") && thread.who.uid != (uint32_t)NO_ID)
-        thread.who.user = arena_printf(arena, "%" PRIu32, thread.who.uid);
-    read_shares(decoder, object, &thread);
+    read_stay(decoder, object, &thread);
+    read_stays(decoder, object, &thread);
     return thread;
 }
 

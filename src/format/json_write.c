@@ -113,6 +113,7 @@ static void close_row(struct buffer *out, const struct frame *frame, const struc
 
     if (row->socket != PLACE_UNKNOWN || is_socket)
         emit_i64(out, "socket", row->socket);
+    emit_flag(out, "roamed", row->roamed);
     put_busy(out, &row->busy);
     emit_open(out, "counts", '{');
     for (size_t i = 0; i < schema->event_count; i++)
@@ -153,6 +154,23 @@ static void put_shares(struct buffer *out, const struct frame *frame,
     buffer_putc(out, ']');
 }
 
+static void put_stays(struct buffer *out, const struct frame *frame,
+                      const struct thread_row *thread)
+{
+    emit_open(out, "stays", '[');
+    FOR_EACH_STAY (stay, thread) {
+        emit_open(out, NULL, '{');
+        put_id(out, "uid", stay->who.uid == (uint32_t)NO_ID ? NO_ID : (int64_t)stay->who.uid);
+        put_id(out, "cpu", stay->who.cpu);
+        emit_text(out, "cgroup", stay->who.cgroup);
+        emit_text(out, "user", stay->who.user);
+        if (stay->by_cpu_count)
+            put_shares(out, frame, stay);
+        close_row(out, frame, &stay->row, false);
+    }
+    buffer_putc(out, ']');
+}
+
 static void put_thread(struct buffer *out, const struct frame *frame,
                        const struct thread_row *thread)
 {
@@ -171,6 +189,8 @@ static void put_thread(struct buffer *out, const struct frame *frame,
         emit_u64(out, "folded", thread->folded);
     if (thread->by_cpu_count)
         put_shares(out, frame, thread);
+    if (thread->stay_count)
+        put_stays(out, frame, thread);
     close_row(out, frame, &thread->row, false);
 }
 

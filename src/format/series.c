@@ -255,12 +255,18 @@ static int compare_heaviest_first(const void *left, const void *right)
 bool series_set_follow(struct series_set *set, const struct frame *frame)
 {
     VECTOR(struct member) members = {0};
-    bool ok = VECTOR_RESERVE(&members, frame->thread_count);
+    bool ok = true;
     int changes = 0;
 
     fade_loads(set, frame->time_ns);
-    for (size_t i = 0; ok && i < frame->thread_count; i++)
-        ok = weigh(set, &frame->threads[i], &members.items[members.count++]);
+    for (size_t i = 0; i < frame->thread_count; i++) {
+        FOR_EACH_STAY (stay, &frame->threads[i]) {
+            struct member member;
+
+            if (ok && (stay == &frame->threads[i] || thread_ran(stay)))
+                ok = weigh(set, stay, &member) && VECTOR_PUSH(&members, member);
+        }
+    }
     VECTOR_FOR_EACH (member, &members)
         member->load = load_of(set, &member->key);
     VECTOR_SORT(&members, compare_heaviest_first);

@@ -111,6 +111,7 @@ static void lifetime_add(struct lifetime *sum, const struct lifetime *part)
 void row_add(const struct schema *schema, struct row *sum, const struct row *part)
 {
     count_add(&sum->busy, &part->busy);
+    sum->roamed |= part->roamed;
     if (!part->counts)
         return;
     if (sum->narrow && part->narrow) {

@@ -1,5 +1,9 @@
 #include "countertop/frame/identity.h"
 
+#include <string.h>
+
+#include "countertop/frame/schema.h"
+
 /* Threads that were started together tend to run together, so eight of them share a cache line. */
 static uint32_t hash_thread(const void *key)
 {
@@ -12,4 +16,30 @@ static uint32_t hash_thread(const void *key)
 struct hashmap thread_map(size_t value_size)
 {
     return (struct hashmap){sizeof(struct thread_key), value_size, .hash = hash_thread};
+}
+
+static const char *copy_text(struct arena *arena, const char *text, const char *shared)
+{
+    return text && shared && strcmp(shared, text) == 0 ? shared : schema_copy_text(arena, text);
+}
+
+void identity_copy_texts(struct thread_identity *who, const struct thread_identity *neighbour,
+                         struct arena *arena)
+{
+    const struct thread_identity shared = neighbour ? *neighbour : (struct thread_identity){0};
+
+    who->comm = copy_text(arena, who->comm, shared.comm);
+    who->process = copy_text(arena, who->process, shared.process);
+    who->user = copy_text(arena, who->user, shared.user);
+    who->cgroup = copy_text(arena, who->cgroup, shared.cgroup);
+}
+
+struct owner owner_of(const struct thread_identity *who)
+{
+    return (struct owner){who->uid, who->cgroup};
+}
+
+bool owner_equal(struct owner a, struct owner b)
+{
+    return a.uid == b.uid && (a.cgroup == b.cgroup || strcmp(a.cgroup, b.cgroup) == 0);
 }

@@ -196,20 +196,23 @@ static void sum_add(struct survey *survey, struct sum *sum, const struct row *pa
         sum->own->socket = PLACE_UNKNOWN;
 }
 
-/* What the query takes in of the thread; NULL for nothing. */
-static const struct row *part_of(struct survey *survey, const struct thread_row *thread)
+static const struct row *sum_by_cpu(struct survey *survey, const struct thread_row *thread)
 {
     const struct cpuset *cpus = survey->query->cpus;
     struct sum sum = {0};
 
-    if (!is_wanted(survey, thread))
-        return NULL;
     if (!cpus || (!thread->by_cpu_count && cpuset_has(cpus, thread->who.cpu)))
         return &thread->row;
     for (size_t i = 0; i < thread->by_cpu_count; i++)
         if (cpuset_has(cpus, thread->by_cpu[i].cpu))
             sum_add(survey, &sum, &thread->by_cpu[i].row);
     return sum.row;
+}
+
+/* What the query takes in of the thread or stay; NULL for nothing. */
+static const struct row *part_of(struct survey *survey, const struct thread_row *thread)
+{
+    return is_wanted(survey, thread) ? sum_by_cpu(survey, thread) : NULL;
 }
 
 static struct thread_group *find_group(struct survey *survey, const struct listing_key *key)
@@ -258,6 +261,57 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
     }
 }
 
+static bool is_current(const struct survey *survey, const struct thread_row *stay)
+{
+    return survey->query->order.basis.totals || thread_ran(stay);
+}
+
+/* Whether the query tells the thread's stays apart. */
+static bool splits(const struct survey *survey, const struct thread_row *thread,
+                   const struct listing_key *key)
+{
+    for (size_t i = 0; i < thread->stay_count; i++) {
+        const struct thread_row *stay = &thread->stays[i];
+
+        if (!is_wanted(survey, stay) || !is_member(survey, stay, key))
+            return true;
+    }
+    return false;
+}
+
+/* What the query takes in of the thread's stays that belong to `key`; NULL for nothing. */
+static const struct row *part_within(struct survey *survey, const struct thread_row *thread,
+                                     const struct listing_key *key)
+{
+    struct sum sum = {0};
+
+    if (thread->stay_count && !splits(survey, thread, key))
+        return sum_by_cpu(survey, thread);
+    FOR_EACH_STAY (stay, thread) {
+        const struct row *part =
+            is_member(survey, stay, key) && (stay == thread || is_current(survey, stay))
+                ? part_of(survey, stay)
+                : NULL;
+
+        if (part)
+            sum_add(survey, &sum, part);
+    }
+    return sum.row;
+}
+
+static void list_stays(struct survey *survey, const struct thread_row *thread, struct listing *out)
+{
+    const struct listing_key key = key_as(kind_for(survey, thread), thread);
+    const struct row *part = part_within(survey, thread, &key);
+
+    if (part)
+        list_thread(survey, thread, part, out);
+    FOR_EACH_STAY (stay, thread)
+        if (!is_member(survey, stay, &key) && is_current(survey, stay) &&
+            (part = part_of(survey, stay)))
+            list_thread(survey, stay, part, out);
+}
+
 static bool has_counts(const struct schema *schema, const struct row *row, bool totals)
 {
     for (size_t slot = 0; row->counts && slot < schema->split_count; slot++)
@@ -285,17 +339,20 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
                         struct arena *arena, struct listing *out)
 {
     struct survey survey = survey_begin(frame, query, arena);
+    size_t room = survey.thread_count + 2;
 
-    *out = (struct listing){
-        .entries = ARENA_NEW(arena, struct listing_entry, survey.thread_count + 2),
-    };
+    for (size_t i = 0; query->grouping != GROUP_BY_THREAD && i < survey.thread_count; i++)
+        room += thread_at(frame, i)->stay_count;
+    *out = (struct listing){.entries = ARENA_NEW(arena, struct listing_entry, room)};
     survey.failed |= !out->entries;
     for (size_t i = 0; i < survey.thread_count && !survey.failed; i++) {
         const struct thread_row *thread = thread_at(frame, i);
-        const struct row *part = part_of(&survey, thread);
+        const struct row *part = thread->stay_count ? NULL : part_of(&survey, thread);
 
         if (part)
             list_thread(&survey, thread, part, out);
+        else if (thread->stay_count)
+            list_stays(&survey, thread, out);
     }
     if (!survey_end(&survey)) {
         *out = (struct listing){0};
@@ -317,8 +374,7 @@ const struct row *listing_thread_row(const struct frame *frame, const struct thr
     struct sum sum = {0};
 
     for (size_t i = 0; i < survey.thread_count; i++) {
-        const struct thread_row *thread = thread_at(frame, i);
-        const struct row *part = is_member(&survey, thread, key) ? part_of(&survey, thread) : NULL;
+        const struct row *part = part_within(&survey, thread_at(frame, i), key);
 
         if (part)
             sum_add(&survey, &sum, part);

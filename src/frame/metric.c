@@ -53,7 +53,8 @@ static const struct row *row_for(const struct evaluation *run, const struct inst
     if (!code->on_socket)
         return run->row;
 
-    const struct row *socket = frame_find_socket(run->frame, run->row->socket);
+    const struct row *socket =
+        run->totals && run->row->roamed ? NULL : frame_find_socket(run->frame, run->row->socket);
     return socket ? socket : &run->frame->all;
 }
 

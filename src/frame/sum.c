@@ -241,7 +241,8 @@ bool sum_add(struct sum *sum, const struct frame *frame, struct error *err)
         ok = add_row(sum, hashmap_put(&sum->sockets, &frame->sockets[i].socket, NULL),
                      &frame->sockets[i]);
     for (size_t i = 0; ok && i < frame->thread_count; i++)
-        ok = add_thread(sum, &frame->threads[i]);
+        FOR_EACH_STAY (stay, &frame->threads[i])
+            ok = ok && ((stay != &frame->threads[i] && !thread_ran(stay)) || add_thread(sum, stay));
     return (ok && (sum->threads.count <= sum->fold_above || fold_the_briefest(sum))) ||
            error_no_memory(err);
 }
@@ -332,10 +333,7 @@ static struct thread_row *make_threads(const struct sum *sum, const struct hashm
         thread->row = make_row(sum, &known->account, ROW_NARROW, frame);
         thread->by_cpu = NULL;
         thread->by_cpu_count = 0;
-        thread->who.comm = schema_copy_text(arena, thread->who.comm);
-        thread->who.process = schema_copy_text(arena, thread->who.process);
-        thread->who.user = schema_copy_text(arena, thread->who.user);
-        thread->who.cgroup = schema_copy_text(arena, thread->who.cgroup);
+        identity_copy_texts(&thread->who, i ? &thread[-1].who : NULL, arena);
     }
     return threads;
 }

@@ -9,8 +9,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "countertop/base/clock.h"
+#include "countertop/base/number.h"
 #include "countertop/base/rights.h"
 #include "countertop/base/text.h"
+#include "countertop/kernel/procfs.h"
+#include "kernel/pseudo_file.h"
 
 bool cgroup_mount_point(struct buffer *out)
 {
@@ -75,6 +79,20 @@ bool cgroup_find(const char *wanted, struct arena *arena, const char **name, con
         error_remedy(err, "mount -t cgroup2 none DIRECTORY");
     }
     buffer_free(&mount);
+    return found;
+}
+
+bool cgroup_busy_ns(const char *directory, uint64_t *out)
+{
+    struct buffer text = {0};
+    const char *value = procfs_read(&text, "%s/cpu.stat", directory)
+                            ? pseudo_file_field(text.data, "usage_usec ")
+                            : NULL;
+    const bool found = value && number_scan(&value, out);
+
+    if (found)
+        *out *= NS_PER_US;
+    buffer_free(&text);
     return found;
 }
 

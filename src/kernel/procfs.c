@@ -1,5 +1,6 @@
 #include "countertop/kernel/procfs.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -136,6 +137,23 @@ bool procfs_task_schedule(struct task_id task, struct task_schedule *out)
     buffer_free(&text);
     /* A kernel that does not keep the figures prints zeros. */
     return found && out->turns;
+}
+
+bool procfs_is_ours(struct error *err)
+{
+    struct buffer text = {0};
+    const bool found = procfs_read(&text, "/proc/self/status");
+    /* Our id in its namespace, and then in each one below. */
+    const char *ids = found ? pseudo_file_field(text.data, "NSpid:") : NULL;
+    const bool foreign = found
+                             ? ids && (ids += strspn(ids, "\t "), ids[strcspn(ids, "\t\n")] == '\t')
+                             : errno == ENOENT;
+
+    buffer_free(&text);
+    if (!foreign)
+        return true;
+    error_fail(err, "/proc does not show this PID namespace, so its threads cannot be found");
+    return error_remedy(err, "mount it anew, as unshare --mount-proc does");
 }
 
 bool procfs_task_cgroup(struct task_id task, struct buffer *out)

@@ -1,5 +1,7 @@
 #include "sampler/activity.h"
 
+#include <string.h>
+
 enum {
     /* A bound on memory in a very long interval. What finds no room is unattributed. */
     MAX_SHARE_BYTES = 256 << 20,
@@ -47,7 +49,8 @@ struct active_thread *activity_thread(struct activity *activity, int32_t tid, ui
     return hashmap_put(&activity->threads, &key, NULL);
 }
 
-struct share *activity_share(struct activity *activity, struct active_thread *thread, int32_t cpu)
+struct share *activity_share_of(struct activity *activity, struct active_thread *thread,
+                                int32_t cpu, struct owner owner)
 {
     uint32_t *link = &thread->first_share;
 
@@ -56,19 +59,71 @@ struct share *activity_share(struct activity *activity, struct active_thread *th
     /* By falling CPU, so that the idle thread, which is on every one, mostly adds at the head. */
     while (*link != NO_SHARE && share_at(activity, *link)->cpu > cpu)
         link = &share_at(activity, *link)->next;
-    if (*link != NO_SHARE && share_at(activity, *link)->cpu == cpu)
-        return share_at(activity, *link);
+    for (; *link != NO_SHARE && share_at(activity, *link)->cpu == cpu;
+         link = &share_at(activity, *link)->next)
+        if (owner_equal(share_at(activity, *link)->owner, owner))
+            return share_at(activity, *link);
 
     buffer_fill(&activity->shares, 0, share_size(activity));
 
     const uint32_t number = (uint32_t)(activity->shares.length / share_size(activity));
     struct share *share = share_at(activity, number);
 
+    share->owner = owner;
     share->cpu = cpu;
     share->next = *link;
     *link = number;
     thread->share_count++;
     return share;
+}
+
+struct share *activity_share(struct activity *activity, struct active_thread *thread, int32_t cpu)
+{
+    return activity_share_of(activity, thread, cpu, owner_of(&thread->who));
+}
+
+static bool copy_thread(struct activity *to, const struct activity *from,
+                        const struct active_thread *old, struct arena *texts)
+{
+    struct active_thread *thread = activity_thread(to, old->who.tid, old->who.start_ns);
+
+    if (!thread)
+        return false;
+    *thread = *old;
+    thread->first_share = thread->share_count = 0;
+    identity_copy_texts(&thread->who, NULL, texts);
+    for (uint32_t number = old->first_share; number != NO_SHARE;
+         number = share_at(from, number)->next) {
+        const struct share *part = share_at(from, number);
+        struct share *share = activity_share_of(to, thread, part->cpu, part->owner);
+
+        if (!share)
+            return false;
+
+        const uint32_t next = share->next;
+        memcpy(share, part, share_size(from));
+        share->next = next;
+        share->owner.cgroup = part->owner.cgroup == old->who.cgroup
+                                  ? thread->who.cgroup
+                                  : schema_copy_text(texts, part->owner.cgroup);
+    }
+    return true;
+}
+
+bool activity_compact(struct activity *activity, struct arena *texts)
+{
+    struct activity rest = {0};
+    bool ok = true;
+
+    activity_restart(&rest, activity->width);
+    for (size_t i = 0; ok && i < activity->threads.count; i++) {
+        const struct active_thread *thread = hashmap_value_at(&activity->threads, i);
+
+        ok = thread->folds_early || copy_thread(&rest, activity, thread, texts);
+    }
+    activity_free(activity);
+    *activity = rest;
+    return ok;
 }
 
 void share_add(struct share *share, uint32_t slot, struct reading change)

@@ -12,15 +12,18 @@ struct active_thread {
     uint64_t described_at;      /* on any scale, so that the latest identity wins */
     uint32_t first_share;
     uint32_t share_count;
+    bool folds_early;
 };
 
-/* A thread on one CPU, or on NO_ID if the engine cannot tell. */
+/* A thread under one owner on one CPU, or on NO_ID if the engine cannot tell. */
 struct share {
+    struct owner owner;
     int32_t cpu;
     uint32_t next;
     uint32_t counted; /* slots with a reading */
     uint32_t partial; /* slots that missed some or all of its time */
     bool busy_partial;
+    bool owner_in_doubt; /* a part of it may be another owner's, or the other way round */
     uint64_t busy_ns;
     struct reading readings[]; /* by slot */
 };
@@ -35,10 +38,17 @@ struct activity {
 void activity_free(struct activity *activity);
 void activity_restart(struct activity *activity, uint32_t width);
 
-/* Both make what is not there yet, and give NULL if there is no room. A later call may move what
+/* These make what is not there yet, and give NULL if there is no room. A later call may move what
  * the same function returned before. */
 struct active_thread *activity_thread(struct activity *activity, int32_t tid, uint64_t start_ns);
+struct share *activity_share_of(struct activity *activity, struct active_thread *thread,
+                                int32_t cpu, struct owner owner);
+/* Under the owner that `who` has now. */
 struct share *activity_share(struct activity *activity, struct active_thread *thread, int32_t cpu);
+
+/* Drops the threads that fold early, and copies the texts of the rest. False when memory runs out.
+ */
+bool activity_compact(struct activity *activity, struct arena *texts);
 
 void share_add(struct share *share, uint32_t slot, struct reading change);
 

@@ -41,6 +41,8 @@ struct interval {
     bool threads_missing;     /* so the sum of the threads is too low */
     bool threads_born;        /* somewhere, so it may be */
     bool counters_shaken_off; /* by a thread of the scope, and so by all that it starts */
+    bool scope_in_doubt;      /* for a while it was not known what belongs to it */
+    bool scope_remade;
     bool exits_missed;
     bool hotplug;
     bool topology_changed;

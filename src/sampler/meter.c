@@ -20,21 +20,6 @@ struct meter {
     uint64_t own_cpu_ns;
 };
 
-static void note_ended_scope(struct meter *meter)
-{
-    const struct scope *scope = meter->scope;
-
-    if (scope->kind != SCOPE_PROCESSES && scope->kind != SCOPE_THREADS)
-        return;
-    for (size_t i = 0; i < scope->id_count; i++)
-        if (meter->hardware.kernel->thread_exists((struct task_id){NO_ID, scope->ids[i]}))
-            return;
-    note(&meter->notes, NOTE_SCOPE_ENDED, "%s",
-         scope->kind == SCOPE_THREADS
-             ? "every thread of the scope has ended"
-             : "every process named has ended; any descendants still count");
-}
-
 static void read_providers(struct meter *meter)
 {
     const uint64_t own_cpu_ns = clock_own_cpu_ns();
@@ -72,7 +57,6 @@ static const struct frame *end_interval(struct meter *meter, struct change *chan
         return NULL;
     read_providers(meter);
     start_providers(meter, edited);
-    note_ended_scope(meter);
     if (meter->notes.out_of_memory)
         return NULL;
 
@@ -144,6 +128,8 @@ void meter_upkeep(struct meter *meter)
     VECTOR_FOR_EACH (provider, &meter->placement.providers)
         if (meter->hardware.kernel->now_ns() >= (*provider)->due_ns && !meter->notes.out_of_memory)
             (*provider)->kind->upkeep(*provider);
+    if (!meter->notes.out_of_memory)
+        note_allocation(&meter->notes, publisher_fold_early(&meter->publisher));
 }
 
 uint64_t meter_delay_ns(const struct meter *meter)

@@ -33,6 +33,7 @@ struct row {
     struct lifetime *lifetimes; /* by event, on `all`, CPUs and sockets; else NULL */
     int32_t socket;             /* where all of it happened, or PLACE_UNKNOWN */
     bool narrow;                /* `counts` is by thread slot, not by event */
+    bool roamed;                /* its totals are not all from that socket */
 };
 
 struct cpu_row {
@@ -51,10 +52,26 @@ struct thread_share {
 struct thread_row {
     struct row row;
     struct thread_identity who;
-    uint32_t folded;             /* in `resting`: it stands for this many exited threads; else 0 */
+    uint32_t folded;             /* it stands for this many exited threads; else 0 */
     struct thread_share *by_cpu; /* if it ran on several CPUs and the engine can tell */
     size_t by_cpu_count;
+    /* If it has had several owners since the last reset: the same thread under each. They add up to
+     * the row, and one that is over has only totals. */
+    struct thread_row *stays;
+    size_t stay_count;
 };
+
+/* Declares `stay`, a pointer to each stay in turn, or to the thread itself if it has none. */
+#define FOR_EACH_STAY(stay, thread)                                                                \
+    for (__typeof__(&*(thread)) stay = (thread)->stay_count ? (thread)->stays : (thread);          \
+         stay != ((thread)->stay_count ? (thread)->stays + (thread)->stay_count : (thread) + 1);   \
+         stay++)
+
+/* False for a row that has only totals. */
+static inline bool thread_ran(const struct thread_row *thread)
+{
+    return thread->row.busy.quality != QUALITY_ABSENT;
+}
 
 /* One event since its last reset. */
 struct tally {

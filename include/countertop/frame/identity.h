@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "countertop/base/arena.h"
 #include "countertop/base/hashmap.h"
 
 enum {
@@ -23,6 +24,19 @@ struct thread_identity {
     const char *cgroup; /* "" if unknown */
     bool exited;
 };
+
+/* Replaces the texts with copies. `neighbour` is NULL, or has copies there that may be shared. */
+void identity_copy_texts(struct thread_identity *who, const struct thread_identity *neighbour,
+                         struct arena *arena);
+
+/* Whose account a thread works on. It can change in the thread's life. */
+struct owner {
+    uint32_t uid;
+    const char *cgroup;
+};
+
+struct owner owner_of(const struct thread_identity *who);
+bool owner_equal(struct owner a, struct owner b);
 
 /* What names a thread for good, as the key of a hashmap. */
 struct thread_key {

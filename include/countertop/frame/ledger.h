@@ -25,7 +25,8 @@ const struct frame *ledger_complete(const struct ledger *ledger, const struct fr
 
 /* Starts a frame. Then post each thread that ran, which gives its row its totals. */
 bool ledger_begin(struct ledger *ledger);
-bool ledger_post(struct ledger *ledger, struct thread_row *thread);
+bool ledger_post(struct ledger *ledger, struct thread_row *thread, struct frame *draft);
+bool ledger_knows(const struct ledger *ledger, const struct thread_identity *who);
 
 /* Makes the draft, whose threads were the last posted, a key frame. */
 bool ledger_add_resting(const struct ledger *ledger, struct frame *draft);
@@ -36,8 +37,8 @@ enum {
 };
 void ledger_reset(struct ledger *ledger, int32_t slot);
 
-/* Drops the folds, which say nothing once all has been reset. */
-void ledger_forget_exited(struct ledger *ledger);
+/* Drops the folds and stays, which say nothing once all has been reset. */
+void ledger_forget_the_past(struct ledger *ledger);
 
 /* Changes the width of the rows. Slot i takes over the totals of old slot `from[i]`, or starts
  * without any if that is NOT_SPLIT. */

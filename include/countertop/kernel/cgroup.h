@@ -18,6 +18,9 @@ bool cgroup_find(const char *wanted, struct arena *arena, const char **name, con
 /* The number by which the kernel knows the cgroup; 0 if it cannot be read. */
 uint64_t cgroup_id(const char *directory);
 
+/* The time on a CPU of all that has ever run in it or below it. */
+bool cgroup_busy_ns(const char *directory, uint64_t *out);
+
 /* Calls `visit` with `directory` and each one below it, until it returns false. */
 typedef bool cgroup_visitor(const char *directory, void *context);
 bool cgroup_walk(const char *directory, cgroup_visitor *visit, void *context);

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "countertop/base/buffer.h"
+#include "countertop/base/error.h"
 #include "countertop/base/vector.h"
 
 struct task_id {
@@ -16,6 +17,9 @@ typedef VECTOR(struct task_id) task_list;
 
 /* Replaces `out` with a file such as "/proc/%d/maps". On failure errno says why. */
 bool procfs_read(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Fails if its ids are those of another PID namespace. */
+bool procfs_is_ours(struct error *err);
 
 enum {
     TASK_NAME_SIZE = 64

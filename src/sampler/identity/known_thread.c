@@ -5,6 +5,7 @@
 void known_thread_free(struct known_thread *known)
 {
     free(known->cgroup);
+    free(known->former_cgroup);
 }
 
 struct task_id known_thread_id(const struct known_thread *known)
@@ -17,48 +18,46 @@ bool task_has_ended(const struct task_stat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
-void known_thread_introduce(struct known_thread *known, struct task_id task,
-                            const struct task_stat *stat)
+/* What cannot be read any more stays as it was. */
+static void read_owner(struct known_thread *known, struct task_id task)
 {
-    known->who = (struct thread_identity){
-        .tid = task.tid,
-        .pid = task.pid,
-        .start_ns = stat->start_ns,
-        .uid = known->cgroup ? known->who.uid : (uint32_t)NO_ID,
-        .cpu = stat->cpu,
-        .exited = task_has_ended(stat),
-    };
-    memcpy(known->comm, stat->comm, sizeof known->comm);
-}
-
-static void describe_fully(struct known_thread *known, struct identities *identities)
-{
-    const struct task_id task = known_thread_id(known);
-    const char *process =
-        task.tid == task.pid ? NULL : identities_find_process(identities, task.pid);
+    struct owner owner = {known->cgroup ? known->who.uid : (uint32_t)NO_ID, known->cgroup ?: ""};
     struct buffer cgroup = {0};
     struct task_status status;
 
     if (procfs_task_status(task.tid, &status))
-        known->who.uid = status.uid;
-    text_copy(known->process, sizeof known->process, process ? process : known->comm);
-    free(known->cgroup);
-    known->cgroup = strdup(procfs_task_cgroup(task, &cgroup) ? cgroup.data : "");
+        owner.uid = status.uid;
+    if (procfs_task_cgroup(task, &cgroup))
+        owner.cgroup = cgroup.data;
+    free(known->former_cgroup);
+    known->former_cgroup = NULL;
+    if (!known->cgroup || !owner_equal(owner, (struct owner){known->who.uid, known->cgroup})) {
+        known->former_cgroup = known->cgroup;
+        known->former_uid = known->who.uid;
+        known->cgroup = strdup(owner.cgroup);
+        known->who.uid = owner.uid;
+    }
     buffer_free(&cgroup);
 }
 
 void known_thread_describe(struct known_thread *known, struct task_id task,
                            const struct task_stat *stat, struct identities *identities)
 {
-    enum {
-        DESCRIBE_ANYWAY_EVERY = 8
-    };
-    const bool stale = ++known->sightings % DESCRIBE_ANYWAY_EVERY == 0 || !known->cgroup ||
-                       strcmp(known->comm, stat->comm) != 0;
+    const char *process =
+        task.tid == task.pid ? NULL : identities_find_process(identities, task.pid);
 
-    known_thread_introduce(known, task, stat);
-    if (stale)
-        describe_fully(known, identities);
+    read_owner(known, task);
+    known->who = (struct thread_identity){
+        .tid = task.tid,
+        .pid = task.pid,
+        .start_ns = stat->start_ns,
+        .uid = known->who.uid,
+        .cpu = stat->cpu,
+        .exited = task_has_ended(stat),
+    };
+    known->sightings++;
+    memcpy(known->comm, stat->comm, sizeof known->comm);
+    text_copy(known->process, sizeof known->process, process ?: known->comm);
 }
 
 struct share *known_thread_report(const struct known_thread *known, struct activity *activity,
@@ -74,10 +73,23 @@ struct share *known_thread_report(const struct known_thread *known, struct activ
         thread->described_at = known->sightings;
         thread->who = known->who;
         thread->who.comm = schema_copy_text(texts, known->comm);
-        thread->who.process = known->who.tid == known->who.pid || !known->cgroup
+        thread->who.process = known->who.tid == known->who.pid
                                   ? thread->who.comm
                                   : schema_copy_text(texts, known->process);
         thread->who.cgroup = schema_copy_text(texts, known->cgroup ? known->cgroup : "");
     }
-    return activity_share(activity, thread, NO_ID);
+    /* There is no telling when in the interval it changed hands. */
+    if (known->former_cgroup) {
+        const struct owner former = {known->former_uid,
+                                     schema_copy_text(texts, known->former_cgroup)};
+        struct share *share = activity_share_of(activity, thread, NO_ID, former);
+
+        if (share)
+            share->owner_in_doubt = true;
+    }
+
+    struct share *share = activity_share(activity, thread, NO_ID);
+    if (share)
+        share->owner_in_doubt |= known->former_cgroup != NULL;
+    return share;
 }

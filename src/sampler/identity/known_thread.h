@@ -11,17 +11,16 @@ struct known_thread {
     struct thread_identity who; /* its texts are the next three */
     char comm[TASK_NAME_SIZE];
     char process[TASK_NAME_SIZE];
-    char *cgroup; /* NULL before its first description */
+    char *cgroup;        /* NULL before its first description */
+    char *former_cgroup; /* NULL unless the owner has changed since the description before */
+    uint32_t former_uid;
     uint32_t sightings;
 };
 
 void known_thread_free(struct known_thread *known);
 struct task_id known_thread_id(const struct known_thread *known);
 
-/* Takes what `stat` has. */
-void known_thread_introduce(struct known_thread *known, struct task_id task,
-                            const struct task_stat *stat);
-/* Also what is slower to read: now and then, and whenever the name has changed. */
+/* Takes what `stat` has, and reads the rest. */
 void known_thread_describe(struct known_thread *known, struct task_id task,
                            const struct task_stat *stat, struct identities *identities);
 

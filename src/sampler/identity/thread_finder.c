@@ -27,7 +27,8 @@ bool thread_finder_look(struct thread_finder *finder, const struct scope *scope,
     const bool unchanged = last_pid && last_pid == finder->last_pid && kind != SCOPE_CGROUP &&
                            ++finder->skipped % LOOK_ANYWAY_EVERY;
 
-    finder->ids_moved = finder->round && kind != SCOPE_THREADS && last_pid != finder->last_pid;
+    finder->ids_moved =
+        finder->round && kind != SCOPE_THREADS && (!last_pid || last_pid != finder->last_pid);
     if (finder->round && !finder->stale && (unchanged || kind == SCOPE_THREADS))
         return false;
     finder->last_pid = last_pid;

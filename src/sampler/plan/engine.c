@@ -133,6 +133,11 @@ bool engine_choose(struct engine *engine, const struct engine_request *request, 
         use(engine, request, request->wanted);
     else
         return error_context(err, "--engine %s", engine_names[request->wanted]);
+
+    const bool lists_threads =
+        engine->tracer ? request->scope->kind == SCOPE_PROCESSES : engine->kind != ENGINE_NONE;
+    if (lists_threads && !procfs_is_ours(err))
+        return false;
     if (engine->tracer)
         engine->traced = calloc((size_t)request->hardware->cpu_limit, sizeof *engine->traced);
     return !engine->tracer || engine->traced || error_no_memory(err);

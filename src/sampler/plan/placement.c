@@ -3,16 +3,18 @@
 #include "sampler/perf/admission.h"
 
 enum {
-    MAX_PROVIDERS = 4
+    MAX_PROVIDERS = 8
 };
 
 /* Where two would fill the same rows, the later one does. The CPUs' groups are in each list, since
  * they also watch for hotplug. */
 static const struct provider_kind *const engine_providers[ENGINE_KIND_COUNT][MAX_PROVIDERS] = {
-    [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &scope_totals_provider},
+    [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &scope_watch_provider,
+                    &scope_totals_provider},
     [ENGINE_TASKS] = {&cpu_groups_provider, &cpu_ticks_provider, &thread_groups_provider,
-                      &scope_totals_provider},
-    [ENGINE_PROC] = {&cpu_groups_provider, &cpu_ticks_provider, &proc_provider},
+                      &scope_watch_provider, &scope_totals_provider},
+    [ENGINE_PROC] = {&cpu_groups_provider, &cpu_ticks_provider, &proc_provider,
+                     &scope_watch_provider},
     [ENGINE_NONE] = {&cpu_groups_provider, &cpu_ticks_provider},
 };
 

@@ -75,6 +75,7 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
         with->interval->hotplug = true;
         traced->troubled |= interval_mark_uncounted(with->interval, number);
     }
+    with->interval->scope_in_doubt |= sum->doubts & TRACE_SCOPE_IN_DOUBT;
     traced->troubled |= sum->failed;
     FOR_EACH_SLOT (slot, collection->lent & traced->active)
         take_lent(collection, number, sum, slot);
@@ -99,7 +100,7 @@ static struct traced_name name_of(const __u64 *words)
 }
 
 static void describe(struct active_thread *thread, const struct trace_entry *entry,
-                     struct identities *identities)
+                     struct owner owner, struct identities *identities)
 {
     const struct task_id task = {(pid_t)entry->pid, (pid_t)entry->tid};
     const struct traced_name name = name_of(entry->comm);
@@ -113,13 +114,13 @@ static void describe(struct active_thread *thread, const struct trace_entry *ent
         .tid = task.tid,
         .pid = task.pid,
         .start_ns = entry->start_ns,
-        .uid = entry->uid,
+        .uid = owner.uid,
         .cpu = (int32_t)entry->cpu,
         .comm = comm,
         .process = task.tid == task.pid || strcmp(name.text, process.text) == 0
                        ? comm
                        : identities_name_process(identities, task.pid, process.text),
-        .cgroup = task.tid ? identities_cgroup(identities, entry->cgroup, task) : "",
+        .cgroup = owner.cgroup,
         .exited = entry->exited,
     };
 }
@@ -135,7 +136,11 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
 
     const struct traced_cpu *traced = &with->engine->traced[entry->cpu];
     struct active_thread *thread = activity_thread(activity, (int32_t)entry->tid, entry->start_ns);
-    struct share *share = thread ? activity_share(activity, thread, (int32_t)entry->cpu) : NULL;
+    const struct task_id task = {(pid_t)entry->pid, (pid_t)entry->tid};
+    const struct owner owner = {
+        entry->uid, task.tid ? identities_cgroup(with->identities, entry->cgroup, task) : ""};
+    struct share *share =
+        thread ? activity_share_of(activity, thread, (int32_t)entry->cpu, owner) : NULL;
 
     if (!share) {
         note(with->notes, NOTE_OVERFLOW,
@@ -143,8 +148,13 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
         return;
     }
     if (entry->last_ns >= thread->described_at)
-        describe(thread, entry, with->identities);
+        describe(thread, entry, owner, with->identities);
     share->busy_ns += entry->busy_ns;
+    share->owner_in_doubt |= entry->doubts != 0;
+    if (entry->doubts & TRACE_SCOPE_IN_DOUBT) {
+        share->busy_partial = true;
+        share->partial |= collection->lent | collection->tallied;
+    }
     FOR_EACH_SLOT (slot, collection->tallied)
         share_add(share, slot, (struct reading){entry->switches, entry->busy_ns, entry->busy_ns});
     FOR_EACH_SLOT (slot, collection->lent & (uint32_t)((1ULL << width) - 1)) {

@@ -19,6 +19,7 @@ struct proc_reader {
     struct thread_finder finder;
     struct hashmap sightings; /* by thread id */
     uint64_t last_look_ns;    /* since boot; 0 before the first */
+    uint64_t looks;
     bool last_look_failed;
 };
 
@@ -105,13 +106,12 @@ static bool look_at(struct proc_reader *proc, struct sighting *sighting, struct 
     /* All that a newborn has done is news. An older thread only gives a baseline. */
     const bool has_baseline =
         !is_new || (proc->last_look_ns && stat.start_ns + tick_ns > proc->last_look_ns);
-    if (has_baseline && !sighting->known.who.exited &&
-        memcmp(figures, sighting->figures, sizeof figures) != 0) {
-        known_thread_describe(&sighting->known, task, &stat, proc->provider.with.identities);
+    const bool has_news = has_baseline && !sighting->known.who.exited &&
+                          memcmp(figures, sighting->figures, sizeof figures) != 0;
+
+    known_thread_describe(&sighting->known, task, &stat, proc->provider.with.identities);
+    if (has_news)
         report(proc, sighting, figures);
-    } else {
-        known_thread_introduce(&sighting->known, task, &stat);
-    }
     memcpy(sighting->figures, figures, sizeof figures);
     sighting->turns = schedule.turns;
     return true;
@@ -165,7 +165,9 @@ static void read_all(struct provider *provider)
     if (listed)
         drop_unlisted(proc);
     with->interval->exits_missed |= with->scope->some_cpus;
-    with->interval->threads_born |= proc->finder.ids_moved;
+    /* A command's baseline is from before its exec. */
+    with->interval->threads_born |=
+        proc->finder.ids_moved || (with->scope->kind == SCOPE_COMMAND && proc->looks++ == 1);
     /* What one look missed shows late in the next, or serves it only as a baseline. */
     with->interval->threads_missing |= failed || proc->last_look_failed;
     proc->last_look_failed = failed;

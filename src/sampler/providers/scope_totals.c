@@ -1,6 +1,8 @@
 /* Perf events that the kernel hands on to all that the scope starts. They tell no threads apart,
  * but miss none either, and there may be any number of them. */
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "sampler/perf/group.h"
 #include "sampler/providers/provider.h"
@@ -16,6 +18,7 @@ struct scope_total {
 struct scope_totals {
     struct provider provider;
     VECTOR(struct scope_total) totals;
+    int cgroup_fd; /* while a cgroup is being opened on each CPU; else -1 */
     bool started;
 };
 
@@ -73,6 +76,13 @@ static bool list_targets(const struct scope_totals *totals, target_list *out)
 
     if (!totals->started && with->scope->kind == SCOPE_COMMAND)
         return add_targets(with, with->scope->ids[0], out);
+    if (totals->cgroup_fd >= 0) {
+        CPUSET_FOR_EACH (cpu, &with->hardware->online)
+            if (scope_has_cpu(with->scope, cpu) &&
+                !VECTOR_PUSH(out, (struct perf_target){totals->cgroup_fd, cpu, -1, .cgroup = true}))
+                return false;
+        return true;
+    }
 
     bool ok = scope_list_tasks(with->scope, &tasks, &err);
     VECTOR_FOR_EACH (task, &tasks)
@@ -120,7 +130,8 @@ static void open_total(struct scope_totals *totals, const struct counter *counte
 
     VECTOR_FOR_EACH (target, targets) {
         const struct group_setup setup = {with->files, *target, .from_exec = total.running,
-                                          .inherit = with->scope->kind != SCOPE_THREADS};
+                                          .inherit = with->scope->kind != SCOPE_THREADS &&
+                                                     !target->cgroup};
 
         for (size_t i = 0; i < (counter ? counter->event_count : 1); i++)
             add_group(&total, setup, counter ? &counter->events[i] : NULL);
@@ -156,8 +167,12 @@ static void open_missing(struct scope_totals *totals)
 
     if (!provider->counters.count && !provider->dormant.count && !backs_up_threads(&provider->with))
         return;
+    totals->cgroup_fd =
+        kind == SCOPE_CGROUP && provider->with.engine->cpus_allowed
+            ? open(provider->with.scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+            : -1;
 
-    bool sure = list_targets(totals, &before) && kind != SCOPE_CGROUP &&
+    bool sure = list_targets(totals, &before) && (kind != SCOPE_CGROUP || totals->cgroup_fd >= 0) &&
                 !(totals->started && kind == SCOPE_COMMAND);
     if (!totals->started && backs_up_threads(&provider->with))
         open_total(totals, NULL, &before);
@@ -170,6 +185,8 @@ static void open_missing(struct scope_totals *totals)
     sure = sure && list_targets(totals, &after) && same_targets(&before, &after);
     for (size_t i = first; i < totals->totals.count; i++)
         totals->totals.items[i].incomplete |= !sure;
+    if (totals->cgroup_fd >= 0)
+        close(totals->cgroup_fd);
     VECTOR_FREE(&before);
     VECTOR_FREE(&after);
 }
@@ -188,10 +205,17 @@ static void stop(struct provider *provider, const counter_list *leaving)
             set_running(total, false);
 }
 
-static bool keep_or_close(const struct provider *provider, struct scope_total *total)
+/* A cgroup's events go with the cgroup, and with their CPU. */
+static bool lost_cgroup(const struct provider_setup *with)
 {
-    if (!total->counter || counters_have(&provider->counters, total->counter) ||
-        counters_have(&provider->dormant, total->counter))
+    return with->scope->kind == SCOPE_CGROUP &&
+           (with->interval->scope_remade || with->interval->hotplug);
+}
+
+static bool keep_or_close(const struct provider *provider, struct scope_total *total, bool lost)
+{
+    if (!lost && (!total->counter || counters_have(&provider->counters, total->counter) ||
+                  counters_have(&provider->dormant, total->counter)))
         return true;
     close_total(total);
     return false;
@@ -200,10 +224,11 @@ static bool keep_or_close(const struct provider *provider, struct scope_total *t
 static void start(struct provider *provider, bool changed)
 {
     struct scope_totals *totals = totals_of(provider);
+    const bool lost = lost_cgroup(&provider->with);
 
-    if (!changed)
+    if (!changed && !lost)
         return;
-    VECTOR_KEEP(total, &totals->totals, keep_or_close(provider, total));
+    VECTOR_KEEP(total, &totals->totals, keep_or_close(provider, total, lost));
     open_missing(totals);
     VECTOR_FOR_EACH (total, &totals->totals)
         set_running(total, !total->counter || total->counter->state == EVENT_ENABLED);
@@ -231,7 +256,7 @@ static void deliver(void *context, const struct member *member, const struct rea
             counter_is_software(counter) ? change->running_ns : change->enabled_ns;
 }
 
-static struct count read_total(struct scope_total *total, bool shaken_off)
+static struct count read_total(struct scope_total *total, bool has_gap)
 {
     struct total_reading reading = {0};
     uint64_t busy_ns = 0;
@@ -245,7 +270,7 @@ static struct count read_total(struct scope_total *total, bool shaken_off)
     }
 
     struct count count = total->counter ? count_scale(reading.sum) : count_exact(busy_ns, 0);
-    if (reading.failed || total->incomplete || shaken_off)
+    if (reading.failed || total->incomplete || has_gap)
         count_mark_partial(&count, 0);
     return count;
 }
@@ -253,10 +278,11 @@ static struct count read_total(struct scope_total *total, bool shaken_off)
 static void read_all(struct provider *provider)
 {
     struct interval *interval = provider->with.interval;
+    const bool has_gap = interval->counters_shaken_off || lost_cgroup(&provider->with);
 
     VECTOR_FOR_EACH (total, &totals_of(provider)->totals) {
         struct counter_counts *counts = interval_counts(interval, total->counter);
-        const struct count count = read_total(total, interval->counters_shaken_off);
+        const struct count count = read_total(total, has_gap);
 
         if (!total->counter)
             interval->whole_busy = count;

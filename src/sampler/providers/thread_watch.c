@@ -38,7 +38,7 @@ struct thread_watch *thread_watch_open(const struct provider_setup *with, struct
         watch->checked_busy_ns =
             with->kernel->thread_schedule(task, &schedule) ? schedule.busy_ns : 0;
         watch->with = with;
-        known_thread_introduce(&watch->known, task, &stat);
+        known_thread_describe(&watch->known, task, &stat, with->identities);
         return watch;
     }
     thread_watch_close(watch);

@@ -89,7 +89,10 @@ static bool renew_schema(struct publisher *publisher)
     free_totals(publisher);
     publisher->schema = schema;
     publisher->events = events;
-    return ok && (!moved || ledger_rearrange(publisher->ledger, from, schema->split_count));
+
+    struct ledger *early = publisher->early_folds.ledger;
+    return ok && (!moved || (ledger_rearrange(publisher->ledger, from, schema->split_count) &&
+                             (!early || ledger_rearrange(early, from, schema->split_count))));
 }
 
 bool publisher_start(struct publisher *publisher)
@@ -105,6 +108,13 @@ void publisher_free(struct publisher *publisher)
     free_totals(publisher);
     free(publisher->cpus_busy);
     ledger_free(publisher->ledger);
+    ledger_free(publisher->early_folds.ledger);
+}
+
+bool publisher_fold_early(struct publisher *publisher)
+{
+    return early_folds_take(&publisher->early_folds, publisher->schema,
+                            &publisher->roster->counters, publisher->with, publisher->ledger);
 }
 
 /* Returns `now` with its totals. */
@@ -163,7 +173,9 @@ static bool fill_place(const struct maker *maker, struct row *row, int place, bo
         if (schema->events[event].label.shared != shared)
             continue;
 
-        const struct count count = count_at(&maker->work[event], place);
+        struct count count = count_at(&maker->work[event], place);
+        if (maker->interval->scope_in_doubt && !shared && count.quality != QUALITY_ABSENT)
+            count_mark_partial(&count, 0);
         add_interval(&maker->work[event].sum, count);
         settle_event(maker, row, event, &maker->publisher->events[event].places[place], count);
     }
@@ -181,7 +193,8 @@ static bool add_cpu_row(const struct maker *maker, const struct cpu_place *place
     row->offline_since_ns = hardware->offline_since_ns[place->cpu];
     if (maker->with->engine->on_cpus && !fill_place(maker, &row->row, place->cpu, false))
         return false;
-    if (cpu.was_online && cpu.busy.quality == QUALITY_ABSENT)
+    if (cpu.was_online && (cpu.busy.quality == QUALITY_ABSENT ||
+                           (maker->interval->scope_in_doubt && maker->with->engine->tracer)))
         count_mark_partial(&cpu.busy, 0);
     row->row.socket = place->socket;
     row->row.busy = settle(&maker->publisher->cpus_busy[place->cpu], cpu.busy, maker->reset_busy);
@@ -239,17 +252,15 @@ static struct count sum_of_threads(const struct maker *maker, const struct count
 {
     const struct interval *interval = maker->interval;
     const uint64_t seen_ns = maker->threads.busy.delta;
+    /* Had nothing in the scope run, nothing could have been born there. */
+    const bool may_have_missed = interval->threads_born && (seen_ns || interval->whole_busy.delta);
     struct count count = count_exact(0, 0);
 
     add_interval(&count, *sum);
     /* The scope's own clock was read last, and so is a little ahead. */
-    if (interval->threads_missing ||
+    if (interval->threads_missing || may_have_missed ||
         interval->whole_busy.delta > seen_ns + seen_ns / 50 + NS_PER_MS)
         count_mark_partial(&count, 0);
-    /* Had nothing in the scope run, nothing could have been born there. */
-    else if (interval->threads_born && interval->whole_busy.quality == QUALITY_ABSENT &&
-             count.delta)
-        count.quality = QUALITY_ESTIMATE;
     return count;
 }
 
@@ -356,27 +367,38 @@ static bool fill_remainders(const struct maker *maker)
     return true;
 }
 
+/* On the thread's row and on each of its stays. */
+static void alter_counts(struct thread_row *threads, size_t count, int32_t slot,
+                         void (*alter)(struct count *))
+{
+    for (struct thread_row *thread = threads; count--; thread++) {
+        for (size_t i = 0; i <= thread->stay_count; i++) {
+            struct row *row = i ? &thread->stays[i - 1].row : &thread->row;
+
+            alter(slot == LEDGER_BUSY ? &row->busy : &row->counts[slot]);
+        }
+    }
+}
+
+static void reset_slot(const struct maker *maker, int32_t slot)
+{
+    ledger_reset(maker->publisher->ledger, slot);
+    alter_counts(maker->draft->threads, maker->draft->thread_count, slot, count_reset);
+}
+
 static void reset_threads(const struct maker *maker)
 {
-    struct ledger *ledger = maker->publisher->ledger;
-    struct frame *draft = maker->draft;
+    const struct schema *schema = maker->draft->schema;
 
     if (maker->reset_all)
-        ledger_forget_exited(ledger);
-    if (maker->reset_busy) {
-        ledger_reset(ledger, LEDGER_BUSY);
-        for (size_t i = 0; i < draft->thread_count; i++)
-            count_reset(&draft->threads[i].row.busy);
-    }
-    for (size_t event = 0; event < draft->schema->event_count; event++) {
-        const int32_t slot = draft->schema->events[event].thread_slot;
-
-        if (!maker->work[event].reset || slot == NOT_SPLIT)
-            continue;
-        maker->publisher->events[event].split_late = false;
-        ledger_reset(ledger, slot);
-        for (size_t i = 0; i < draft->thread_count; i++)
-            count_reset(&draft->threads[i].row.counts[slot]);
+        ledger_forget_the_past(maker->publisher->ledger);
+    if (maker->reset_busy)
+        reset_slot(maker, LEDGER_BUSY);
+    for (size_t event = 0; event < schema->event_count; event++) {
+        if (maker->work[event].reset && schema->events[event].thread_slot != NOT_SPLIT) {
+            maker->publisher->events[event].split_late = false;
+            reset_slot(maker, schema->events[event].thread_slot);
+        }
     }
 }
 
@@ -386,9 +408,8 @@ static void mark_late_totals(const struct publisher *publisher, struct thread_ro
     for (size_t event = 0; event < publisher->schema->event_count; event++) {
         const int32_t slot = publisher->schema->events[event].thread_slot;
 
-        for (size_t i = 0; publisher->events[event].split_late && slot != NOT_SPLIT && i < count;
-             i++)
-            count_mark_total_partial(&threads[i].row.counts[slot]);
+        if (publisher->events[event].split_late && slot != NOT_SPLIT)
+            alter_counts(threads, count, slot, count_mark_total_partial);
     }
 }
 
@@ -468,8 +489,8 @@ const struct frame *publisher_make_frame(struct publisher *publisher,
 {
     const bool new_schema =
         change_edits_roster(change) || change->delay_ns || interval->topology_changed;
-    const bool key = new_schema || change->kind != COMMAND_READ || !publisher->seq ||
-                     (publisher->seq + 1) % KEY_FRAME_EVERY == 0;
+    const bool key = new_schema || publisher->early_folds.ledger || change->kind != COMMAND_READ ||
+                     !publisher->seq || (publisher->seq + 1) % KEY_FRAME_EVERY == 0;
 
     publisher->delay_ns = change->delay_ns ?: publisher->delay_ns;
     if (new_schema && !renew_schema(publisher))
@@ -479,7 +500,9 @@ const struct frame *publisher_make_frame(struct publisher *publisher,
                           .draft = frame_new(publisher->schema)};
     const bool made = maker.draft && begin_frame(&maker, change) &&
                       thread_rows_add(maker.draft, &publisher->roster->counters, maker.with,
-                                      publisher->ledger, &maker.threads) &&
+                                      publisher->ledger, false, &maker.threads) &&
+                      early_folds_publish(&publisher->early_folds, maker.draft, publisher->ledger,
+                                          &maker.threads) &&
                       add_cpu_rows(&maker) && add_socket_rows(&maker) && fill_all(&maker) &&
                       (!maker.with->engine->tracer || fill_remainders(&maker)) &&
                       finish_threads(&maker, key) && add_notes(&maker);

@@ -5,6 +5,7 @@
 
 #include "countertop/frame/ledger.h"
 #include "sampler/change.h"
+#include "sampler/publish/early_folds.h"
 
 /* One event on one row, between two frames. */
 struct row_totals {
@@ -32,6 +33,7 @@ struct publisher {
     const struct schema *schema;
     struct event_totals *events; /* by the schema's */
     struct ledger *ledger;
+    struct early_folds early_folds;
     struct balance *cpus_busy;
     struct balance busy;
     struct balance idle_busy;
@@ -43,6 +45,9 @@ struct publisher {
 /* Makes the first schema. False when memory runs out. */
 bool publisher_start(struct publisher *publisher);
 void publisher_free(struct publisher *publisher);
+
+/* Due whenever the activity has grown in mid-interval. False when memory runs out. */
+bool publisher_fold_early(struct publisher *publisher);
 
 /* `change` ended the interval. NULL when memory runs out. */
 const struct frame *publisher_make_frame(struct publisher *publisher,

@@ -5,6 +5,7 @@ struct row_maker {
     const struct topology *topology;
     struct identities *identities;
     struct frame *draft;
+    bool folding_early;
     int32_t sources[MAX_SPLIT_EVENTS]; /* for each slot of the frame, the interval's or NOT_SPLIT */
 };
 
@@ -48,38 +49,102 @@ static void pool_unscheduled(struct count *count, const struct thread_row *threa
     }
 }
 
-static bool make_thread_counts(const struct row_maker *maker, const struct active_thread *active,
-                               struct thread_row *thread)
+#define FOR_EACH_SHARE(share, maker, active)                                                       \
+    for (const struct share *share = activity_share_at((maker)->activity, (active)->first_share);  \
+         share; share = share->next ? activity_share_at((maker)->activity, share->next) : NULL)
+
+/* Of the shares of one owner, or with NULL of all. */
+static bool add_up_shares(const struct row_maker *maker, const struct active_thread *active,
+                          const struct owner *owner, struct thread_row *thread)
 {
     const struct schema *schema = maker->draft->schema;
-    const struct share *share = activity_share_at(maker->activity, active->first_share);
+    struct thread_share *parts =
+        ARENA_NEW(&maker->draft->arena, struct thread_share, active->share_count);
     uint32_t partial = 0;
 
-    if (active->share_count == 1)
-        return make_share_row(maker, share, &thread->row);
-
-    thread->by_cpu = ARENA_NEW(&maker->draft->arena, struct thread_share, active->share_count);
-    if (!thread->by_cpu || !row_init(&thread->row, ROW_NARROW, schema, &maker->draft->arena))
+    if (!parts || !row_init(&thread->row, ROW_NARROW, schema, &maker->draft->arena))
         return false;
-    thread->by_cpu_count = active->share_count;
-    thread->row.socket = topology_socket_of(maker->topology, share->cpu);
-    for (uint32_t number = active->first_share, i = active->share_count; i--;
-         number = share->next) {
-        struct thread_share *part = &thread->by_cpu[i];
+    /* The shares come by falling CPU. */
+    thread->by_cpu = parts + active->share_count;
+    FOR_EACH_SHARE (share, maker, active) {
+        struct row row;
 
-        share = activity_share_at(maker->activity, number);
-        part->cpu = share->cpu;
-        if (!make_share_row(maker, share, &part->row))
+        if (owner && !owner_equal(*owner, share->owner))
+            continue;
+        if (!make_share_row(maker, share, &row))
             return false;
-        row_add(schema, &thread->row, &part->row);
-        if (thread->row.socket != part->row.socket)
-            thread->row.socket = PLACE_UNKNOWN;
+        thread->row.socket =
+            !thread->by_cpu_count || thread->row.socket == row.socket ? row.socket : PLACE_UNKNOWN;
+        row_add(schema, &thread->row, &row);
         partial |= share->partial;
+        if (thread->by_cpu_count && thread->by_cpu->cpu == share->cpu) {
+            row_add(schema, &thread->by_cpu->row, &row);
+        } else {
+            *--thread->by_cpu = (struct thread_share){row, share->cpu};
+            thread->by_cpu_count++;
+        }
     }
     for (size_t slot = 0; slot < schema->split_count; slot++)
         if (maker->sources[slot] != NOT_SPLIT && !(partial >> maker->sources[slot] & 1))
             pool_unscheduled(&thread->row.counts[slot], thread, slot);
+    if (thread->by_cpu_count == 1) {
+        thread->who.cpu = thread->by_cpu->cpu == NO_ID ? thread->who.cpu : thread->by_cpu->cpu;
+        thread->by_cpu = NULL;
+        thread->by_cpu_count = 0;
+    }
     return true;
+}
+
+static void doubt_stay(const struct schema *schema, struct row *stay, const struct row *whole)
+{
+    count_mark_partial(&stay->busy, 0);
+    for (size_t slot = 0; slot < schema->split_count; slot++)
+        /* Of nothing, each owner's part is known. */
+        if (whole->counts[slot].delta || whole->counts[slot].quality == QUALITY_UNKNOWN)
+            count_mark_partial(&stay->counts[slot], 0);
+}
+
+static bool add_stays(const struct row_maker *maker, const struct active_thread *active,
+                      struct thread_row *thread)
+{
+    bool moved = false;
+
+    FOR_EACH_SHARE (share, maker, active)
+        moved |= !owner_equal(share->owner, owner_of(&thread->who));
+    if (!moved)
+        return true;
+    thread->stays = ARENA_NEW(&maker->draft->arena, struct thread_row, active->share_count);
+    if (!thread->stays)
+        return false;
+    FOR_EACH_SHARE (share, maker, active) {
+        struct thread_row *stay = thread->stays;
+
+        while (stay < thread->stays + thread->stay_count &&
+               !owner_equal(owner_of(&stay->who), share->owner))
+            stay++;
+        if (stay == thread->stays + thread->stay_count) {
+            thread->stay_count++;
+            stay->who = thread->who;
+            stay->who.uid = share->owner.uid;
+            stay->who.user = identities_user(maker->identities, share->owner.uid);
+            stay->who.cgroup = share->owner.cgroup;
+            if (!add_up_shares(maker, active, &share->owner, stay))
+                return false;
+        }
+        if (share->owner_in_doubt)
+            doubt_stay(maker->draft->schema, &stay->row, &thread->row);
+    }
+    return true;
+}
+
+static bool make_thread_counts(const struct row_maker *maker, const struct active_thread *active,
+                               struct thread_row *thread)
+{
+    if (active->share_count == 1)
+        return make_share_row(maker, activity_share_at(maker->activity, active->first_share),
+                              &thread->row);
+    return add_up_shares(maker, active, NULL, thread) &&
+           (!active->who.tid || add_stays(maker, active, thread));
 }
 
 /* Each row is finished while it is still in the cache. */
@@ -93,6 +158,13 @@ static bool make_rows(struct row_maker *maker, struct ledger *ledger, struct row
         const struct active_thread *active = hashmap_value_at(threads, i);
         struct thread_row *thread = &draft->threads[draft->thread_count];
 
+        if (active->folds_early != maker->folding_early)
+            continue;
+        thread->who = active->who;
+        /* A thread mostly has the user of the one before. */
+        thread->who.user = draft->thread_count && thread[-1].who.uid == thread->who.uid
+                               ? thread[-1].who.user
+                               : identities_user(maker->identities, thread->who.uid);
         if (!make_thread_counts(maker, active, thread))
             return false;
         if (active->who.tid == 0) {
@@ -100,13 +172,8 @@ static bool make_rows(struct row_maker *maker, struct ledger *ledger, struct row
             *thread = (struct thread_row){0};
             continue;
         }
-        thread->who = active->who;
-        /* A thread mostly has the user of the one before. */
-        thread->who.user = draft->thread_count && thread[-1].who.uid == thread->who.uid
-                               ? thread[-1].who.user
-                               : identities_user(maker->identities, thread->who.uid);
         row_add(draft->schema, sum, &thread->row);
-        if (!ledger_post(ledger, thread))
+        if (!ledger_post(ledger, thread, draft))
             return false;
         draft->thread_count++;
     }
@@ -114,10 +181,11 @@ static bool make_rows(struct row_maker *maker, struct ledger *ledger, struct row
 }
 
 bool thread_rows_add(struct frame *draft, const counter_list *counters,
-                     const struct provider_setup *with, struct ledger *ledger, struct row *sum)
+                     const struct provider_setup *with, struct ledger *ledger, bool folding_early,
+                     struct row *sum)
 {
     struct row_maker maker = {&with->interval->threads, &with->hardware->topology, with->identities,
-                              .draft = draft};
+                              draft, .folding_early = folding_early};
 
     for (size_t event = 0; event < counters->count; event++) {
         const int32_t slot = draft->schema->events[event].thread_slot;

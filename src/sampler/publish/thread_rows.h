@@ -5,6 +5,8 @@
 #include "sampler/providers/provider.h"
 
 /* `counters` are the draft's events. Makes `sum` the sum of the rows, and posts each to the ledger.
- * Thread 0 goes to the idle row. False when memory runs out. */
+ * It takes either the threads that fold early or the others. Thread 0 goes to the idle row. False
+ * when memory runs out. */
 bool thread_rows_add(struct frame *draft, const counter_list *counters,
-                     const struct provider_setup *with, struct ledger *ledger, struct row *sum);
+                     const struct provider_setup *with, struct ledger *ledger, bool folding_early,
+                     struct row *sum);

@@ -28,7 +28,7 @@
 #define MEMBERS(...) static_assert(sizeof((TYPE){__VA_ARGS__}), "")
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
 
-static const struct shape thread_shape;
+static const struct shape thread_shape, stay_shape;
 
 static uint64_t number_at(const void *item, size_t offset)
 {
@@ -226,6 +226,14 @@ static uint64_t thread_key(const void *item)
     return thread->who.start_ns << 22 ^ (uint32_t)thread->who.tid;
 }
 
+static uint64_t stay_key(const void *item)
+{
+    const struct thread_row *stay = item;
+
+    return thread_key(stay) ^ hash_bytes(stay->who.cgroup, strlen(stay->who.cgroup)) ^
+           stay->who.uid;
+}
+
 static bool thread_is_sound(const void *item)
 {
     const struct thread_row *thread = item;
@@ -276,8 +284,9 @@ static const struct field row_fields[] = {
     STRUCT(3, busy, count_shape),
     ARRAY(4, counts, count_shape, row_width),
     ARRAY(5, lifetimes, lifetime_shape, event_count),
+    FLAG(6, roamed),
 };
-MEMBERS({}, 0, 0, 0, 0);
+MEMBERS({}, 0, 0, 0, 0, 0);
 static const struct shape row_shape = SHAPE(row_fields, .key = socket_key, .is_sound = row_is_sound);
 #undef TYPE
 
@@ -316,10 +325,13 @@ static const struct field thread_fields[] = {
     NUMBER(11, folded),
     LIST(12, by_cpu, by_cpu_count, share_shape),
     STRUCT(13, row, row_shape),
+    LIST(31, stays, stay_count, stay_shape), /* last, since a stay has every field but this */
 };
-MEMBERS({}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 0, 0, 0);
+MEMBERS({}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 0, 0, 0, 0, 0);
 static const struct shape thread_shape =
     SHAPE(thread_fields, .key = thread_key, .is_sound = thread_is_sound);
+static const struct shape stay_shape = {
+    sizeof(TYPE), thread_fields, COUNT_OF(thread_fields) - 1, stay_key, thread_is_sound};
 #undef TYPE
 
 #define TYPE struct tally

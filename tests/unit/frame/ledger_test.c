@@ -41,7 +41,8 @@ static void post(struct books *books, int32_t tid, const char *name, bool exited
         .who.cgroup = "",
         .who.exited = exited,
     };
-    assert_true(ledger_begin(books->maker) && (!tid || ledger_post(books->maker, draft->threads)));
+    assert_true(ledger_begin(books->maker) &&
+                (!tid || ledger_post(books->maker, draft->threads, draft)));
     assert_true(ledger_follow(books->follower, draft));
 }
 

@@ -1,0 +1,125 @@
+#include "frame/folds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "countertop/base/limits.h"
+#include "countertop/base/vector.h"
+
+enum {
+    MAX_FOLDS = 2048,
+    FOLDS_AFTER_PRUNING = MAX_FOLDS * 3 / 4,
+};
+
+static const char other_threads[] = "(others)";
+
+/* Enough to keep sums by process, user and cgroup true. */
+struct fold_key {
+    const char *comm;
+    const char *cgroup;
+    int32_t pid;
+    uint32_t uid;
+};
+
+struct weighed_fold {
+    struct fold_key key;
+    double weight;
+};
+
+struct hashmap folds_new(const struct book *book)
+{
+    return (struct hashmap){.key_size = sizeof(struct fold_key), .value_size = account_size(book)};
+}
+
+struct account *folds_open(struct hashmap *folds, struct book *book,
+                           const struct thread_identity *who)
+{
+    const struct fold_key key = {book_text(book, NULL, who->comm),
+                                 book_text(book, NULL, who->cgroup), who->pid, who->uid};
+    bool added = false;
+    struct account *fold = book->failed ? NULL : hashmap_put(folds, &key, &added);
+
+    book->failed |= !fold;
+    if (fold && added) {
+        account_identify(book, fold, who);
+        fold->socket = PLACE_UNKNOWN;
+    }
+    return fold;
+}
+
+/* A fold first loses its process, and then its name. Its owners live on as stays. */
+static struct thread_identity broader(struct thread_identity who)
+{
+    if (who.pid == NO_ID)
+        who = (struct thread_identity){
+            NO_ID,      .uid = (uint32_t)NO_ID, .cpu = NO_ID,  .comm = other_threads,
+            .user = "", .cgroup = "",           .exited = true};
+    who.pid = NO_ID;
+    who.process = who.comm;
+    return who;
+}
+
+static void broaden(struct hashmap *folds, struct book *book, const struct fold_key *key)
+{
+    const struct thread_identity who =
+        broader(((const struct account *)hashmap_get(folds, key))->who);
+    struct account *target = folds_open(folds, book, &who);
+    struct account *fold = hashmap_get(folds, key);
+
+    if (!target || target == fold)
+        return;
+    account_merge(book, target, fold);
+    account_drop_stays(fold);
+    hashmap_remove(folds, key);
+}
+
+static int compare_lightest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct weighed_fold *)a)->weight,
+                   ((const struct weighed_fold *)b)->weight);
+}
+
+/* A fold weighs as much as its largest share of any column. */
+static void prune(struct hashmap *folds, struct book *book)
+{
+    VECTOR(struct weighed_fold) order = {0};
+    double sums[1 + MAX_SPLIT_EVENTS] = {0};
+
+    book->failed |= !VECTOR_RESERVE(&order, folds->count);
+    for (size_t i = 0; i < folds->count; i++)
+        for (size_t column = 0; column <= book->width; column++)
+            sums[column] += (double)((const struct account *)hashmap_value_at(folds, i))
+                                ->balances[column]
+                                .total;
+    for (size_t i = 0; !book->failed && i < folds->count; i++) {
+        const struct account *fold = hashmap_value_at(folds, i);
+        double weight = 0;
+
+        for (size_t column = 0; column <= book->width; column++)
+            weight = MAX(weight, (double)fold->balances[column].total / (sums[column] + 1));
+        order.items[order.count++] =
+            (struct weighed_fold){*(const struct fold_key *)hashmap_key_at(folds, i), weight};
+    }
+    VECTOR_SORT(&order, compare_lightest_first);
+    for (size_t i = 0; !book->failed && i + FOLDS_AFTER_PRUNING < order.count; i++)
+        broaden(folds, book, &order.items[i].key);
+    VECTOR_FREE(&order);
+}
+
+void folds_add(struct hashmap *folds, struct book *book, const struct account *exited)
+{
+    struct thread_identity who = exited->who;
+
+    if (folds->count >= MAX_FOLDS)
+        while (folds->count > FOLDS_AFTER_PRUNING + 1 && !book->failed)
+            prune(folds, book);
+    if (who.tid == who.pid)
+        who = broader(who);
+    who.tid = who.cpu = NO_ID;
+    who.start_ns = 0;
+    who.exited = true;
+
+    struct account *fold = folds_open(folds, book, &who);
+    if (fold)
+        account_merge(book, fold, exited);
+}
