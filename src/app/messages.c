@@ -20,7 +20,7 @@ static void say(const char *prefix, const char *text)
 {
     struct buffer inert = {0};
 
-    text_escape(&inert, text, charset_of_locale());
+    text_reveal(&inert, text, charset_of_locale());
     text = inert.failed ? "out of memory" : buffer_text(&inert);
     if (!diverted || !buffer_reserve(&diverted->bytes, strlen(prefix) + strlen(text) + 64))
         fprintf(stderr, "%s%s\n", prefix, text);

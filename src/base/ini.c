@@ -98,18 +98,6 @@ static bool read_line(struct reader *reader, char *text, struct error *err)
     return (*text == '[' ? add_heading : add_setting)(reader, text, mark, err);
 }
 
-static bool is_wide_space(uint32_t code)
-{
-    return code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x205f ||
-           code == 0x3000;
-}
-
-/* A byte order mark is one, and files that were joined have it on later lines too. */
-static bool has_no_width(uint32_t code)
-{
-    return code == 0x200b || code == 0x2060 || code == 0xfeff;
-}
-
 /* Text from a web page has spaces that only look like ours. Those in quotes are meant. */
 static char *plain_spaces(char *line)
 {
@@ -123,9 +111,9 @@ static char *plain_spaces(char *line)
         const size_t length =
             closing ? (size_t)(closing - from) + 1 : utf8_decode(from, (size_t)(end - from), &code);
 
-        if (length && is_wide_space(code))
+        if (length && text_is_wide_space(code))
             *to++ = ' ';
-        else if (!length || !has_no_width(code))
+        else if (!length || !text_has_no_width(code))
             to = (char *)memmove(to, from, MAX(length, 1)) + MAX(length, 1);
         from += MAX(length, 1);
     }

@@ -109,7 +109,24 @@ static void escape_character(struct buffer *out, uint32_t code)
         buffer_printf(out, "\\U%08" PRIx32, code);
 }
 
-void text_escape(struct buffer *out, const char *text, enum charset charset)
+bool text_is_wide_space(uint32_t code)
+{
+    return code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x205f ||
+           code == 0x3000;
+}
+
+bool text_has_no_width(uint32_t code)
+{
+    return code == 0x200b || code == 0x2060 || code == 0xfeff;
+}
+
+static bool is_unseen(uint32_t code)
+{
+    return acts_on_terminal(code) || text_is_wide_space(code) || text_has_no_width(code);
+}
+
+static void escape(struct buffer *out, const char *text, enum charset charset,
+                   bool (*spells_out)(uint32_t))
 {
     while (*text) {
         uint32_t code;
@@ -117,12 +134,22 @@ void text_escape(struct buffer *out, const char *text, enum charset charset)
 
         if (!size)
             buffer_printf(out, "\\x%02x", (unsigned char)*text);
-        else if (acts_on_terminal(code) || (size > 1 && charset == CHARSET_ASCII))
+        else if (spells_out(code) || (size > 1 && charset == CHARSET_ASCII))
             escape_character(out, code);
         else
             buffer_add(out, text, size);
         text += size ? size : 1;
     }
+}
+
+void text_escape(struct buffer *out, const char *text, enum charset charset)
+{
+    escape(out, text, charset, acts_on_terminal);
+}
+
+void text_reveal(struct buffer *out, const char *text, enum charset charset)
+{
+    escape(out, text, charset, is_unseen);
 }
 
 static size_t column_of(const struct buffer *out)

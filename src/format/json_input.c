@@ -11,7 +11,7 @@
 
 #define LARGEST_SIGNED "9223372036854775807"
 
-static size_t string_length(const char *text, size_t length)
+size_t input_string_length(const char *text, size_t length)
 {
     size_t at = 1;
 
@@ -42,7 +42,7 @@ static void quote_huge_integers(const char *text, size_t length, struct buffer *
 {
     while (length) {
         const size_t number = span_of(text, length, "0123456789+-.eE");
-        const size_t size = *text == '"' ? string_length(text, length) : MAX(number, 1);
+        const size_t size = *text == '"' ? input_string_length(text, length) : MAX(number, 1);
         const bool quoted = is_huge_integer(text, number);
 
         buffer_fill(out, '"', quoted);
@@ -226,16 +226,21 @@ json_t *input_object(struct json_input *in, const json_t *object, const char *ke
     return field_of_type(in, object, key, JSON_OBJECT, "is not an object");
 }
 
+bool input_check_length(struct json_input *in, const char *key, size_t length, size_t most)
+{
+    if (length <= most)
+        return true;
+    if (!in->failed)
+        error_fail(in->err, "\"%s\" has more than the limit of %zu entries", key, most);
+    in->failed = true;
+    return false;
+}
+
 json_t *input_array(struct json_input *in, const json_t *object, const char *key, size_t most)
 {
     json_t *array = field_of_type(in, object, key, JSON_ARRAY, "is not an array");
 
-    if (json_array_size(array) <= most)
-        return array;
-    if (!in->failed)
-        error_fail(in->err, "\"%s\" has more than the limit of %zu entries", key, most);
-    in->failed = true;
-    return NULL;
+    return input_check_length(in, key, json_array_size(array), most) ? array : NULL;
 }
 
 json_t *input_objects(struct json_input *in, const json_t *object, const char *key, size_t most)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "countertop/format/json.h"
-#include "countertop/format/json_input.h"
+#include "format/json_document.h"
 
 enum {
     HEADING_BYTES = 256
@@ -101,9 +101,10 @@ static bool check_version(const json_t *root, struct error *err)
     return error_remedy(err, "use a newer countertop");
 }
 
-static const struct frame *decode(struct json_reader *reader, const json_t *root, size_t length,
+static const struct frame *decode(struct json_reader *reader, const struct json_document *document,
                                   struct error *err)
 {
+    const json_t *root = document->root;
     struct json_input in = {.err = err};
     const bool key = input_bool(&in, root, "key", false);
 
@@ -117,7 +118,7 @@ static const struct frame *decode(struct json_reader *reader, const json_t *root
         return NULL;
     }
     frame->key = key || reader->key_due;
-    if (!input_frame(root, length, reader->event_index, frame, err)) {
+    if (!input_frame(document, reader->event_index, frame, err)) {
         frame_unref(frame);
         return NULL;
     }
@@ -128,11 +129,12 @@ static const struct frame *decode(struct json_reader *reader, const json_t *root
 const struct frame *json_read_frame(struct json_reader *reader, const char *text, size_t length,
                                     struct error *err)
 {
-    json_t *root = input_parse(text, length, err);
-    const struct frame *frame =
-        root && check_version(root, err) ? decode(reader, root, length, err) : NULL;
+    struct json_document document;
+    const bool ok =
+        document_open(&document, text, length, err) && check_version(document.root, err);
+    const struct frame *frame = ok ? decode(reader, &document, err) : NULL;
 
-    json_decref(root);
+    document_close(&document);
     return frame;
 }
 
@@ -161,13 +163,14 @@ static bool read_stamp(const char *text, size_t length, struct frame_stamp *out)
 {
     struct error err;
     struct json_input in = {.err = &err};
-    json_t *root = input_parse(text, length, &err);
+    struct json_document document;
+    const json_t *root = document_open(&document, text, length, &err) ? document.root : NULL;
 
     out->time_ns = input_time(&in, root, "time", "time_ns");
     out->seq = input_u64(&in, root, "seq", 0);
     out->interval_ns = input_time(&in, root, "interval", "interval_ns");
     out->key = input_bool(&in, root, "key", false);
-    json_decref(root);
+    document_close(&document);
     return !in.failed;
 }
 
@@ -190,8 +193,13 @@ bool json_peek_frame(const char *text, size_t length, struct frame_stamp *out)
 bool json_is_valid(const char *text, size_t length)
 {
     struct error err;
-    json_t *root = input_parse(text, length, &err);
+    struct json_document document;
+    struct json_input in = {.err = &err, .failed = !document_open(&document, text, length, &err)};
 
-    json_decref(root);
-    return root != NULL;
+    for (enum json_list_name name = 0; name < LIST_NAME_COUNT; name++)
+        for (struct json_list list = document_list(&in, &document, name, SIZE_MAX);
+             list_next(&in, &list);)
+            continue;
+    document_close(&document);
+    return !in.failed;
 }

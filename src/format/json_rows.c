@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "countertop/base/limits.h"
-#include "countertop/format/json_input.h"
 #include "format/json_count.h"
+#include "format/json_document.h"
 
 enum {
     /* A few bytes of JSON can ask for a row of a thousand counts. A true frame takes less memory
@@ -17,6 +17,7 @@ enum {
 
 struct decoder {
     struct json_input in;
+    const struct json_document *document;
     struct frame *frame;
     const json_t *event_index;
     size_t memory_limit;
@@ -158,19 +159,17 @@ static int compare_cpus(const void *left, const void *right)
     return ((const struct cpu_row *)left)->cpu - ((const struct cpu_row *)right)->cpu;
 }
 
-static void read_cpus(struct decoder *decoder, const json_t *root)
+static void read_cpus(struct decoder *decoder)
 {
     struct json_input *in = &decoder->in;
-    const json_t *array = input_objects(in, root, "cpus", MAX_CPUS);
-    const size_t count = json_array_size(array);
-    struct cpu_row *cpus = allocate(decoder, count, sizeof *cpus);
+    struct json_list list = document_list(in, decoder->document, LIST_CPUS, MAX_CPUS);
+    size_t count = 0;
+    struct cpu_row *cpus = allocate(decoder, list.count, sizeof *cpus);
 
     if (!cpus)
         return;
-    for (size_t i = 0; i < count; i++) {
-        const json_t *cpu = json_array_get(array, i);
-
-        cpus[i] = (struct cpu_row){
+    for (const json_t *cpu; (cpu = list_next(in, &list));) {
+        cpus[count++] = (struct cpu_row){
             .row = read_row(decoder, cpu, ROW_WITH_LIFETIMES),
             .cpu = read_cpu_number(in, cpu),
             .online = input_bool(in, cpu, "online", true),
@@ -267,15 +266,15 @@ static struct thread_row read_thread(struct decoder *decoder, const json_t *obje
     return thread;
 }
 
-static struct thread_row *read_threads(struct decoder *decoder, const json_t *root, const char *key,
+static struct thread_row *read_threads(struct decoder *decoder, enum json_list_name name,
                                        size_t *count)
 {
-    const json_t *array = input_objects(&decoder->in, root, key, SIZE_MAX);
-    struct thread_row *threads = allocate(decoder, json_array_size(array), sizeof *threads);
+    struct json_list list = document_list(&decoder->in, decoder->document, name, SIZE_MAX);
+    struct thread_row *threads = allocate(decoder, list.count, sizeof *threads);
 
-    *count = json_array_size(array);
-    for (size_t i = 0; threads && !decoder->in.failed && i < *count; i++)
-        threads[i] = read_thread(decoder, json_array_get(array, i));
+    *count = 0;
+    for (const json_t *thread; threads && (thread = list_next(&decoder->in, &list));)
+        threads[(*count)++] = read_thread(decoder, thread);
     return threads;
 }
 
@@ -327,24 +326,25 @@ static void read_rows(struct decoder *decoder, const json_t *root)
     frame->all = read_row(decoder, input_object(in, root, "all"), ROW_WITH_LIFETIMES);
     frame->idle = read_row(decoder, input_object(in, root, "idle"), ROW_NARROW);
     frame->unattributed = read_row(decoder, input_object(in, root, "unattributed"), ROW_NARROW);
-    read_cpus(decoder, root);
+    read_cpus(decoder);
     read_sockets(decoder, root);
-    frame->threads = read_threads(decoder, root, "threads", &frame->thread_count);
+    frame->threads = read_threads(decoder, LIST_THREADS, &frame->thread_count);
     if (frame->key)
-        frame->resting = read_threads(decoder, root, "resting", &frame->resting_count);
+        frame->resting = read_threads(decoder, LIST_RESTING, &frame->resting_count);
 }
 
-bool input_frame(const json_t *root, size_t length, const json_t *event_index, struct frame *frame,
-                 struct error *err)
+bool input_frame(const struct json_document *document, const json_t *event_index,
+                 struct frame *frame, struct error *err)
 {
     struct decoder decoder = {
         .in = {.err = err},
+        .document = document,
         .frame = frame,
         .event_index = event_index,
-        .memory_limit = MEMORY_ALLOWANCE + MEMORY_PER_BYTE * length,
+        .memory_limit = MEMORY_ALLOWANCE + MEMORY_PER_BYTE * document->length,
     };
 
-    read_heading(&decoder, root);
-    read_rows(&decoder, root);
+    read_heading(&decoder, document->root);
+    read_rows(&decoder, document->root);
     return frame->arena.failed ? error_no_memory(err) : !decoder.in.failed;
 }

@@ -40,7 +40,8 @@ class Results(harness.TestCase):
     def test_noise_is_no_change_and_one_run_proves_nothing(self):
         old, new = saved(result([900, 1100, 1000])), saved(result([1150, 950, 1050]))
         self.assertRegex(diff(old, new, "--fail-above", 1).stdout, r"\+5\.0% .* no clear change")
-        self.assertEqual(changes(saved(result([0, 9])), saved(result([1, 2])))["page-faults"]["low_percent"], -100)
+        wild = changes(saved(result([0, 9])), saved(result([1, 2])))["page-faults"]
+        self.assertEqual(wild["low_percent"], -100)
         self.assertIn("may be noise", diff(saved(result([900])), saved(result([1150]))).stdout)
 
     def test_fail_above_sets_the_status(self):
@@ -122,12 +123,14 @@ class Recordings(harness.TestCase):
         top = found["functions"][0]
         self.assertEqual((top["old"], top["new"], top["change_percent"], top["verdict"]),
                          (1000, 2000, 100, "clear"))
-        self.assertRegex(diff(*self.files).stdout, rf"1\.00k +2\.00k +\+100\.0% .* {re.escape(top['name'])}\n")
+        self.assertRegex(diff(*self.files).stdout,
+                         rf"1\.00k +2\.00k +\+100\.0% .* {re.escape(top['name'])}\n")
         self.assertIn("no clear change", diff(self.files[0], self.files[0], "--fail-above", 0).stdout)
         diff(*self.files, "--fail-above", 50, status=1)
 
     def test_the_flame_graph_is_red_where_it_grew(self):
-        for files, change, colour in (self.files, "+100.0%", "#e86060"), (self.files[::-1], "-50.0%", "#6060e8"):
+        for files, change, colour in [(self.files, "+100.0%", "#e86060"),
+                                      (self.files[::-1], "-50.0%", "#6060e8")]:
             diff(*files, "-o", picture := harness.temp_dir() / "diff.svg")
             frames = ElementTree.parse(picture).findall(".//*[@class='frame']")
             self.assertGreater(len(frames), 2)

@@ -109,12 +109,29 @@ class Log(harness.TestCase):
 
     @harness.needs_no_sanitizer
     def test_a_lack_of_memory_is_not_blamed_on_the_log(self):
-        frame = {"version": 1, "time": 1, "interval": 1, "events": [], "threads": [{}] * 2_000_000}
+        frame = {"version": 1, "time": 1, "interval": 1, "events": [], "topology": [{}] * 1_000_000}
         log = harness.tree({"log": json.dumps(frame)}) / "log"
         done = harness.run(f"--data={64 << 20}", harness.BINARY, "replay", log, "-f", "csv",
                            program="prlimit", status=1)
         self.assertIn("memory", done.stderr)
         self.assertNotIn("JSON", done.stderr)
+
+    @harness.needs_no_sanitizer
+    def test_a_large_frame_is_read_a_row_at_a_time(self):
+        row = {"tid": 7, "comm": '"]},', "counts": {"cs": {"total": 1}}, "later": [{}] * 20}
+        frame = {"version": 1, "time": 1, "interval": 1, "events": [{"name": "cs"}]}
+        replay = f"--data={64 << 20}", harness.BINARY, "replay", "-", "-f", "csv"
+        done = harness.run(*replay, program="prlimit", input=json.dumps(frame | {"threads": [row] * 20_000}))
+        self.assertEqual(done.stdout.count(",thread,7,"), 20_000)
+        for more in {"x": [0] * 3_000_000}, {"threads": [{"x": [0] * 3_000_000}]}:
+            done = harness.run(*replay, program="prlimit", input=json.dumps(frame | more), status=1)
+            self.assertIn("more than the limit", done.stderr)
+
+
+class Pasted(harness.TestCase):
+    def test_a_space_that_only_looks_like_one_is_spelled_out(self):
+        done = harness.run("-b", "-e", "cs,\u00a0faults", env={"LC_ALL": "C.UTF-8"}, status=2)
+        self.assertIn(r"'\u00a0faults'", done.stderr)
 
 
 @harness.needs_perf

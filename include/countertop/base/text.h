@@ -27,6 +27,15 @@ void text_repair(struct buffer *out, const char *text);
  * bytes \xNN, and what reorders or breaks lines, or is not in `charset`, \uNNNN or \UNNNNNNNN. */
 void text_escape(struct buffer *out, const char *text, enum charset charset);
 
+/* As text_escape(), for a message: it also spells out the characters of the next two kinds, since
+ * one that came with a pasted word may be the whole fault. */
+void text_reveal(struct buffer *out, const char *text, enum charset charset);
+
+/* A no-break space, or another that only looks like ours. */
+bool text_is_wide_space(uint32_t code);
+/* A byte order mark is one, and files that were joined have it on later lines too. */
+bool text_has_no_width(uint32_t code);
+
 /* Appends the words of `text` in lines from column `indent` to `width`, and ends the last. They
  * follow a label on the current line, unless they would run into it. A word is never broken. */
 void text_wrap(struct buffer *out, size_t indent, size_t width, const char *text);

@@ -21,6 +21,12 @@ struct json_input {
 /* An object, or NULL. Unlike jansson alone, it takes every unsigned 64-bit integer. */
 json_t *input_parse(const char *text, size_t length, struct error *err);
 
+/* Of the string that starts `text`, with its quotes; all of `text` if it does not end. */
+size_t input_string_length(const char *text, size_t length);
+
+/* Fails if the array at `key` is too long. */
+bool input_check_length(struct json_input *in, const char *key, size_t length, size_t most);
+
 /* Both return false. */
 bool input_fail(struct json_input *in, const char *key, const char *fault);
 bool input_no_memory(struct json_input *in);
@@ -53,7 +59,3 @@ json_t *input_objects(struct json_input *in, const json_t *object, const char *k
 /* The schema that a frame's keys describe, or NULL. Fills `index` with each event's number, by its
  * name. */
 const struct schema *input_schema(struct json_input *in, const json_t *description, json_t *index);
-
-/* Fills in a new frame, whose `key` is set, from `length` bytes of JSON that became `root`. */
-bool input_frame(const json_t *root, size_t length, const json_t *event_index, struct frame *frame,
-                 struct error *err);

@@ -1,6 +1,7 @@
 /* Two recordings side by side. Functions are matched by name, since a new build moves their
  * addresses and may rename its file. They are weighed by events, so the two need not share a
  * period. */
+#include <assert.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <math.h>
@@ -126,6 +127,7 @@ static bool add_functions(struct difference *difference, enum pair_side side, st
             return false;
         if (added)
             *at = difference->functions.count - 1;
+        assert(*at < difference->functions.count);
         difference->functions.items[*at].sides[side].samples += row->samples;
         difference->functions.items[*at].sides[side].weight += row->weight;
     }

@@ -3,6 +3,7 @@
 
 #include "countertop/base/limits.h"
 #include "countertop/format/json.h"
+#include "countertop/format/json_input.h"
 #include "support/failing_alloc.h"
 #include "support/sample_frames.h"
 
@@ -52,6 +53,32 @@ static void any_frame_reads_back_the_same(void **state)
         schema_unref(schema);
     }
     json_reader_free(reader);
+}
+
+static void reading_by_rows_takes_nothing_that_is_not_json(void **state)
+{
+    static const char whole[] = START ", \"cpus\" : [ ] ,\"threads\":[ {\"comm\":\"],\\\"{\"} ,"
+                                      "{\"by_cpu\":[{\"cpu\":1},{}]}],\"resting\":[{}]}";
+    static const char marks[] = "{}[],:\"\\ 0";
+    struct prng prng = prng_seeded(3);
+    struct error err;
+
+    (void)state;
+    assert_true(json_is_valid(whole, strlen(whole)));
+    for (size_t length = 0; length < strlen(whole); length++)
+        assert_false(json_is_valid(whole, length));
+    for (int i = 0; i < 20000; i++) {
+        char text[sizeof whole];
+
+        memcpy(text, whole, sizeof whole);
+        for (int edits = i % 3; edits >= 0; edits--)
+            text[prng_below(&prng, strlen(whole))] = marks[prng_below(&prng, strlen(marks))];
+
+        json_t *root = input_parse(text, strlen(whole), &err);
+        if (!root && json_is_valid(text, strlen(whole)))
+            fail_msg("took %s", text);
+        json_decref(root);
+    }
 }
 
 static void a_count_implies_what_it_leaves_out(void **state)
@@ -233,6 +260,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_frame_reads_back_the_same),
+        cmocka_unit_test(reading_by_rows_takes_nothing_that_is_not_json),
         cmocka_unit_test(a_count_implies_what_it_leaves_out),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(a_frame_is_never_too_large_to_read),
