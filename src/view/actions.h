@@ -3,8 +3,9 @@
 
 #include "view/state.h"
 
-key_handler act_on_counter, act_on_delay;                         /* commands.c */
-key_handler step_in_time, toggle_pause, go_to_peak, change_speed; /* travel.c */
+key_handler act_on_counter, act_on_delay;             /* commands.c */
+key_handler step_in_time, toggle_pause, change_speed; /* travel.c */
+key_handler go_to_peak;                               /* peak.c */
 
 struct request ask_command(struct view *view, enum command_kind kind, const char *target);
 struct request toggle_numbered(struct view *view, size_t index);

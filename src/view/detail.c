@@ -5,10 +5,6 @@
 #include "view/series.h"
 #include "view/widgets/phrases.h"
 
-enum {
-    AXIS_WIDTH = 9, /* the top of the scale, and a space */
-};
-
 /* Says why, if the counter cannot count. */
 static bool draw_obstacle(struct view *view, const struct counter_item *counter, struct grid *grid,
                           struct band band)
@@ -101,31 +97,6 @@ static void draw_words(struct view *view, const struct counter_item *counter,
     phrases_draw(&line, &pen);
 }
 
-static void draw_point(struct grid *grid, struct band band, int x, struct value value, double peak,
-                       bool marked)
-{
-    const int eighths = peak > 0 ? picture_eighths(value.number / peak, band.height) : 0;
-
-    for (int level = 0; level < band.height; level++) {
-        const int filled = MIN(MAX(eighths - level * EIGHTHS, 0), EIGHTHS);
-        struct pen pen = grid_pen(grid, band.y + band.height - 1 - level);
-        const char *glyph = grid->glyphs->rise[filled];
-
-        if (!level && !filled)
-            glyph = quality_has_value(value.quality)   ? "_"
-                    : value.quality == QUALITY_UNKNOWN ? "?"
-                                                       : " ";
-        if (marked && *glyph == ' ')
-            glyph = "|";
-        pen_take(&pen, x);
-        pen_repeat(&pen,
-                   marked          ? STYLE_WARNING
-                   : *glyph == ' ' ? STYLE_PLAIN
-                                   : STYLE_COOL,
-                   glyph, 1);
-    }
-}
-
 /* The graph grows to the right from its axis, and scrolls once it is full. */
 static void draw_graph(struct view *view, struct column column, struct stretch stretch,
                        uint64_t peak_at, struct grid *grid, struct band band)
@@ -134,13 +105,14 @@ static void draw_graph(struct view *view, struct column column, struct stretch s
     const struct basis basis = {.raw = view->settings.basis.raw};
     struct pen axis = band_pen(grid, band);
 
-    if (!band.height || grid->width <= AXIS_WIDTH)
+    if (!band.height || grid->width <= GRAPH_AXIS_WIDTH)
         return;
-    pen_number(pen_take(&axis, AXIS_WIDTH - 1), STYLE_FAINT,
+    pen_number(pen_take(&axis, GRAPH_AXIS_WIDTH - 1), STYLE_FAINT,
                readout_number(view->frame->schema, column, basis, peak).text);
     for (uint64_t at = stretch.first; at < stretch.end; at++)
-        draw_point(grid, band, AXIS_WIDTH + (int)(at - stretch.first), series_value(view, at),
-                   peak.number, at == view->position && (view->paused || at != view->horizon));
+        picture_column(grid, band, GRAPH_AXIS_WIDTH + (int)(at - stretch.first),
+                       series_value(view, at), peak.number,
+                       at == view->position && (view->paused || at != view->horizon));
 }
 
 void draw_detail(struct view *view, struct grid *grid, struct band line, struct band graph)
@@ -148,7 +120,7 @@ void draw_detail(struct view *view, struct grid *grid, struct band line, struct 
     const struct counter_item counter = view_counter(view);
     uint64_t peak_at;
 
-    view->graph_points = grid->width - AXIS_WIDTH;
+    view->graph_points = grid->width - GRAPH_AXIS_WIDTH;
     if (!line.height || !counter.name ||
         draw_obstacle(view, &counter, grid, (struct band){line.y, line.height + graph.height}))
         return;

@@ -3,16 +3,23 @@
 #include "view/widgets/phrases.h"
 
 static const struct hint for_pause[] = {
-    {"Z", "resume", 'Z', 0}, {"[ ]", "step", '[', 3},
-    {"{ }", "ten", '{', 5},  {"p", "peak", 'p', 6},
-    {"j", "jump", 'j', 7},   {"Enter", "zoom", PRESS_ENTER, 8},
-    {"s", "save", 's', 4},   {0},
+    {"Z", "resume", 'Z', 0},
+    {"[ ]", "step", '[', 3},
+    {"{ }", "ten", '{', 5},
+    {"p", "peak", 'p', 6},
+    {"j", "jump", 'j', 7},
+    {"L", "timeline", 'L', 9},
+    {"Enter", "zoom", PRESS_ENTER, 8},
+    {"s", "save", 's', 4},
+    {0},
 };
 
 static const struct hint for_replay[] = {
-    {"Z", "play/pause", 'Z', 0},       {"[ ]", "step", ']', 3}, {"{ }", "ten", '}', 7},
-    {"+ -", "speed", '+', 5},          {"j", "jump", 'j', 4},   {"p", "peak", 'p', 8},
-    {"Enter", "zoom", PRESS_ENTER, 9}, {"s", "save", 's', 6},   {0},
+    {"Z", "play/pause", 'Z', 0}, {"[ ]", "step", ']', 3},
+    {"{ }", "ten", '}', 10},     {"+ -", "speed", '+', 8},
+    {"j", "jump", 'j', 4},       {"p", "peak", 'p', 7},
+    {"L", "timeline", 'L', 4},   {"Enter", "zoom", PRESS_ENTER, 9},
+    {"s", "save", 's', 6},       {0},
 };
 
 const struct hint *time_hints(const struct view *view)

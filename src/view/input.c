@@ -147,6 +147,7 @@ struct request view_handle(struct view *view, struct input input)
         action == ACTION_REDRAW || (action == ACTION_QUIT && input.key != 'q');
 
     buffer_clear(&view->message);
+    view->peak_search.open = false;
     if (works_anywhere || !view_prepare(view))
         return action == ACTION_REDRAW || action == ACTION_QUIT ? pass_on(view, action)
                                                                 : NO_REQUEST;

@@ -60,8 +60,9 @@ const struct binding bindings[] = {
     {TIME, "]", "Step one frame on", ACTION_LATER, {']'}},
     {TIME, "{", "Step ten frames back", ACTION_MUCH_EARLIER, {'{'}},
     {TIME, "}", "Step ten frames on", ACTION_MUCH_LATER, {'}'}},
-    {TIME, "p", "Go to the peak of the graph", ACTION_PEAK, {'p'}},
+    {TIME, "p", "Go to the peak of the selected column", ACTION_PEAK, {'p'}},
     {TIME, "j", "Jump to a time, such as 14:02:11, -30s or +5m", ACTION_JUMP, {'j'}},
+    {TIME, "L", "The timeline of the selected column; + and - zoom it", ACTION_TIMELINE, {'L'}},
 
     {OTHER, "s", "Save the screen as text", ACTION_SAVE_TEXT, {'s'}},
     {OTHER, "S", "Save the whole frame as JSON", ACTION_SAVE_JSON, {'S'}},

@@ -41,6 +41,7 @@ void view_free(struct view *view)
     arena_free(&view->arena);
     pane_free(&view->levels[0].threads);
     pane_free(&view->cpus);
+    inquiry_free(&view->peak_search);
     buffer_free(&view->selected);
     buffer_free(&view->target);
     buffer_free(&view->message);
@@ -96,6 +97,8 @@ bool view_add_frame(struct view *view, const struct frame *frame, struct error *
         return error_no_memory(err);
     if (!view->paused || !view->frame)
         view_go_to(view, history_end(view->history) - 1);
+    else if (view_page(view) == &timeline_page)
+        view_invalidate(view);
     return true;
 }
 

@@ -11,6 +11,7 @@
     ROW(PAGE_TABLES, tables_page)                                                                  \
     ROW(PAGE_COUNTERS, counter_list_page)                                                          \
     ROW(PAGE_FUNCTIONS, functions_page)                                                            \
+    ROW(PAGE_TIMELINE, timeline_page)                                                              \
     ROW(PAGE_PAGER, pager_overlay)                                                                 \
     ROW(PAGE_PICKER, picker_overlay)                                                               \
     ROW(PAGE_FILTER, filter_overlay)                                                               \

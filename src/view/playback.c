@@ -14,6 +14,7 @@ void view_go_to(struct view *view, uint64_t position)
     view->frame = frame;
     view->whole = NULL;
     view->position = position;
+    view->moves++;
     view->horizon = MAX(view->horizon, position);
 }
 

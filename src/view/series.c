@@ -97,6 +97,12 @@ struct stretch series_stretch(struct view *view, int points)
     return (struct stretch){MIN(first, end), end};
 }
 
+struct stretch series_whole_stretch(struct view *view)
+{
+    follow_counter(view);
+    return (struct stretch){history_first(view->history), history_end(view->history)};
+}
+
 bool series_peak(struct view *view, struct stretch stretch, uint64_t *position)
 {
     bool found = false;

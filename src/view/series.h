@@ -20,6 +20,8 @@ struct stretch {
 
 /* The positions that a graph of so many points covers. Call it before asking for values. */
 struct stretch series_stretch(struct view *view, int points);
+/* Likewise for all of the history. */
+struct stretch series_whole_stretch(struct view *view);
 
 /* False if the stretch has no value. An interval that a key cut short counts only if it is alone.
  */

@@ -155,3 +155,8 @@ void add_rows_zone(struct view *view, enum target target, size_t top, struct ban
 {
     (void)VECTOR_PUSH(&view->zones, (struct zone){target, top, band, 0, INT_MAX});
 }
+
+void add_column_zone(struct view *view, enum target target, size_t top, struct band band, int x)
+{
+    (void)VECTOR_PUSH(&view->zones, (struct zone){target, top, band, x, x + 1});
+}

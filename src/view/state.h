@@ -2,6 +2,7 @@
 #pragma once
 
 #include "countertop/base/vector.h"
+#include "view/inquiry.h"
 #include "view/page.h"
 #include "view/widgets/line.h"
 
@@ -55,9 +56,11 @@ struct view {
     const struct frame *frame; /* on the screen; it may have left the history */
     const struct frame *whole; /* the same, complete; NULL until that is needed */
     uint64_t position;
+    uint64_t moves;   /* how often it has gone to a frame */
     uint64_t horizon; /* where the graph ends */
     bool paused;
     bool ended;
+    struct inquiry peak_search, timeline;
 
     struct buffer selected; /* a column or a family: by name, so as to outlive the schema */
     bool by_id;
@@ -136,5 +139,6 @@ void view_close_overlay(struct view *view);
 /* Lets the mouse hit the rest of a pen's span, or whole lines. */
 void add_zone(struct view *view, enum target target, size_t index, struct pen span);
 void add_rows_zone(struct view *view, enum target target, size_t top, struct band band);
+void add_column_zone(struct view *view, enum target target, size_t top, struct band band, int x);
 
 void write_help(struct buffer *out);

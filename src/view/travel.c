@@ -1,6 +1,5 @@
 /* The keys that move in time. */
 #include "view/actions.h"
-#include "view/series.h"
 
 enum {
     LONG_STEP = 10
@@ -36,20 +35,6 @@ struct request step_in_time(struct view *view, enum action action)
         view_message(view, "This is the newest frame; Z resumes");
     if (!back || (int64_t)view->position > first)
         view_go_to(view, (uint64_t)MIN(MAX(wanted, first), last));
-    return NO_REQUEST;
-}
-
-struct request go_to_peak(struct view *view, enum action action)
-{
-    uint64_t position;
-
-    (void)action;
-    if (series_peak(view, series_stretch(view, view->graph_points), &position)) {
-        view->paused = true;
-        view_go_to(view, position);
-    } else {
-        view_message(view, "The graph has no values");
-    }
     return NO_REQUEST;
 }
 

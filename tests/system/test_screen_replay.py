@@ -43,6 +43,19 @@ class Recording(screens.TestCase):
             terminal.type(keys)
             terminal.wait_for(matches(rf"14:{clock}  PAUSED(.*\n)+ +7 tick .* {seq}\b"))
 
+    def test_the_timeline_and_the_peak_span_a_log_or_a_store(self):
+        frames = past.set_back(900, after=500, seconds=300)
+        frames[776] = past.frame(777, 477, faults=950)
+        for path in past.log_of(frames), past.store_of(frames):
+            terminal = self.replay(path, "--speed", 0.0625, "--sort", "faults")
+            terminal.wait_for("14:00:01  playing")
+            terminal.type("p")
+            terminal.wait_for(matches(r"14:07:57  PAUSED(.*\n)+ +7 tick .* 950\b"))
+            terminal.type("jstart\rL")
+            self.assertIn("─!─", terminal.wait_for(matches(r"Timeline of faults.* a column")))
+            terminal.type("p++++++<<\r")
+            terminal.wait_for(matches(r"14:07:55  PAUSED(.*\n)+ +7 tick .* 775\b"))
+
     def test_it_plays_at_the_chosen_speed_and_stops_at_the_end(self):
         terminal = self.replay(made_up_log(200), "--speed", 0.125)
         terminal.wait_for("playing 0.125x")

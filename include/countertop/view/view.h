@@ -114,3 +114,7 @@ void view_go_to(struct view *view, uint64_t position);
 bool view_paused(const struct view *view);
 void view_set_paused(struct view *view, bool paused);
 double view_speed(const struct view *view);
+/* A survey that the view waits for, or NULL. Fill in some or all of it, and call the second, with
+ * NULL if that worked. */
+struct survey *view_survey(struct view *view);
+struct request view_take_survey(struct view *view, const struct error *failure);

@@ -57,3 +57,5 @@ void player_start(struct screen *screen);
 uint64_t player_play(struct screen *screen);
 void player_step(struct screen *screen, int steps);
 void player_seek(struct screen *screen, uint64_t moment_ns);
+/* Works for a moment on the survey that the view waits for, if there is one. */
+void player_survey(struct screen *screen);

@@ -1,10 +1,12 @@
 /* Plays a recording at its own pace, and fetches the frames that the history lacks. */
 #include "app/screen/loop.h"
 #include "countertop/base/clock.h"
+#include "countertop/store/archive.h"
 
 enum {
     LEAD_IN_FRAMES = 60, /* read before a frame that is jumped to, for its graph */
     TURN_MS = 30,        /* at high speeds, the frames of this long are painted as one */
+    SURVEY_TURN_MS = 100,
 };
 
 /* The frame after the history's last; NULL at the end. */
@@ -90,6 +92,23 @@ void player_step(struct screen *screen, int steps)
     if (!kept)
         view_message(view, "This is the first frame");
     view_go_to(view, view_position(view) - MIN(kept, (uint64_t)-steps));
+}
+
+void player_survey(struct screen *screen)
+{
+    struct survey *survey = view_survey(screen->view);
+    struct error err;
+
+    if (!survey)
+        return;
+
+    const bool ok = archive_survey(screen->source->archive, survey,
+                                   clock_monotonic_ns() + SURVEY_TURN_MS * NS_PER_MS, &err);
+    const struct request request = view_take_survey(screen->view, ok ? NULL : &err);
+    if (request.kind == REQUEST_SEEK)
+        player_seek(screen, request.moment_ns);
+    screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
+    screen->stale = true;
 }
 
 void player_start(struct screen *screen)

@@ -69,6 +69,7 @@ static bool take_keys(struct screen *screen)
         const struct request request = view_handle(screen->view, input);
 
         screen_serve_request(screen, &request);
+        player_survey(screen);
         screen->stale = true;
         screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
         if (clock_monotonic_ns() >= end_at)
@@ -165,7 +166,7 @@ static void pass_time(struct screen *screen)
 
 static uint64_t next_deadline(const struct screen *screen)
 {
-    uint64_t until = screen->source_behind ? 0 : NEVER;
+    uint64_t until = screen->source_behind || view_survey(screen->view) ? 0 : NEVER;
 
     if (screen->keys_wait_at)
         until = MIN(until, screen->keys_wait_at);
@@ -186,12 +187,12 @@ static void run_loop(struct screen *screen)
 
         const bool keys_left = screen->terminal && take_keys(screen);
         const uint64_t frame_due = recording ? player_play(screen) : NEVER;
-        const uint64_t deadline = next_deadline(screen);
 
+        player_survey(screen);
         paint(screen);
         if (screen->leaving)
             return;
-        wait_and_serve(screen, keys_left ? 0 : MIN(frame_due, deadline));
+        wait_and_serve(screen, keys_left ? 0 : MIN(frame_due, next_deadline(screen)));
     }
 }
 

@@ -26,6 +26,31 @@ void picture_bar(struct pen pen, double share, bool graded)
                    eighths - cell * EIGHTHS >= EIGHTHS / 2 ? glyphs->bar : glyphs->bar_tip, 1);
 }
 
+void picture_column(struct grid *grid, struct band band, int x, struct value value, double peak,
+                    bool marked)
+{
+    const int eighths = peak > 0 ? picture_eighths(value.number / peak, band.height) : 0;
+
+    for (int level = 0; level < band.height; level++) {
+        const int filled = MIN(MAX(eighths - level * EIGHTHS, 0), EIGHTHS);
+        struct pen pen = grid_pen(grid, band.y + band.height - 1 - level);
+        const char *glyph = grid->glyphs->rise[filled];
+
+        if (!level && !filled)
+            glyph = quality_has_value(value.quality)   ? "_"
+                    : value.quality == QUALITY_UNKNOWN ? "?"
+                                                       : " ";
+        if (marked && *glyph == ' ')
+            glyph = "|";
+        pen_take(&pen, x);
+        pen_repeat(&pen,
+                   marked          ? STYLE_WARNING
+                   : *glyph == ' ' ? STYLE_PLAIN
+                                   : STYLE_COOL,
+                   glyph, 1);
+    }
+}
+
 void picture_rule_begin(struct pen *pen, enum style style, const char *title)
 {
     pen_repeat(pen, STYLE_FAINT, pen->grid->glyphs->rule, 2);

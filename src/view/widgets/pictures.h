@@ -3,6 +3,10 @@
 
 #include "countertop/view/readout.h"
 
+enum {
+    GRAPH_AXIS_WIDTH = 9 /* the top of the scale, and a space */
+};
+
 enum style picture_heat(double share);
 
 /* The share of `cells`, in eighths of a cell. */
@@ -10,6 +14,10 @@ int picture_eighths(double share, int cells);
 
 /* Fills that share of the pen's span. A graded bar grows hotter towards its limit. */
 void picture_bar(struct pen pen, double share, bool graded);
+
+/* One column of a graph, which `peak` fills. */
+void picture_column(struct grid *grid, struct band band, int x, struct value value, double peak,
+                    bool marked);
 
 /* A rule across the line, around a title that may go on between the two calls. The remark goes at
  * the right if it fits. */

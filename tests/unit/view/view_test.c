@@ -70,7 +70,8 @@ static void every_page_is_whole_and_no_two_claim_a_key(void **state)
     for (enum page_id id = PAGE_NONE + 1; id < PAGE_COUNT; id++) {
         const struct page *page = stage.view->pages[id];
 
-        assert_true(page->draw && (page->type || page->list || page->pane));
+        assert_true(page->draw &&
+                    (page->type || page->list || page->pane || page->keys[ACTION_UP]));
         assert_true(page->is_prompt ? page->type != NULL
                                     : page->hints && (page->list || page->scroll));
         for (enum action action = 0; action < ACTION_COUNT; action++)

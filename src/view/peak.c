@@ -1,0 +1,69 @@
+/* Going to the peak of the whole past. */
+#include "view/actions.h"
+#include "view/series.h"
+
+static struct request go_to_found_peak(struct view *view)
+{
+    const struct survey_bin *bin = survey_peak(&view->peak_search.survey);
+
+    if (bin)
+        return view_seek(view, bin->peak.moment_ns);
+    view_message(view, "No frame has a value for %s", view->peak_search.survey.column);
+    return NO_REQUEST;
+}
+
+/* A recording has outlines of `all` alone, so another row's peak is sought in the history. */
+struct request go_to_peak(struct view *view, enum action action)
+{
+    const struct counter_item counter = view_counter(view);
+    const bool recording = view->settings.recording;
+    const struct stretch kept = series_whole_stretch(view);
+    uint64_t position;
+
+    (void)action;
+    if (!counter.name || counter.family) {
+        view_message(view, "Select one counter to go to its peak");
+    } else if (recording && series_subject(view)->kind == ENTRY_ALL) {
+        inquiry_ask(&view->peak_search, counter.name, (struct binning){0, UINT64_MAX, 1});
+    } else if (!series_peak(view, kept, &position)) {
+        view_message(view, "The graph has no values");
+    } else {
+        view->paused = true;
+        view_go_to(view, position);
+        if (recording)
+            view_message(view, "This row's peak in %d frames; with no row selected, p searches all",
+                         (int)(kept.end - kept.first));
+    }
+    return NO_REQUEST;
+}
+
+static struct inquiry *open_inquiry(struct view *view)
+{
+    return view->peak_search.open ? &view->peak_search
+           : view->timeline.open  ? &view->timeline
+                                  : NULL;
+}
+
+struct survey *view_survey(struct view *view)
+{
+    if (!view->settings.recording || !view_prepare(view) || !open_inquiry(view))
+        return NULL;
+    return &open_inquiry(view)->survey;
+}
+
+struct request view_take_survey(struct view *view, const struct error *failure)
+{
+    struct inquiry *inquiry = open_inquiry(view);
+    const double progress = inquiry->survey.progress;
+
+    inquiry->open = !failure && progress < 1;
+    if (failure) {
+        view_error(view, failure);
+    } else if (inquiry == &view->peak_search && inquiry->open) {
+        view_message(view, "Looking for the peak: %.0f%% read; any key stops", 100 * progress);
+    } else if (inquiry == &view->peak_search) {
+        view_expire_message(view);
+        return go_to_found_peak(view);
+    }
+    return NO_REQUEST;
+}
