@@ -275,7 +275,7 @@ const struct option_spec option_table[] = {
     OPTION('i', "input", "FILE", PATH, input, ON(REPORT),
            .help = "Read this recording (default countertop.data)"),
     OPTION(0, "by", "KEY", TEXT, by, ON(REPORT),
-           .help = "Count samples by function, thread, cpu, event, page or line"),
+           .help = "By function, callers, callees, thread, cpu, event, page or line"),
     OPTION('e', "event", "NAME", TEXT, only_event, ON(REPORT),
            .help = "Only the samples of this event"),
 #undef SECTION

@@ -96,6 +96,11 @@ bool study_wants_call_chains(const struct study *study)
     return ini_is(property(study, "call-chains"), "yes");
 }
 
+bool study_times_waits(const struct study *study)
+{
+    return ini_is(property(study, "waits"), "yes");
+}
+
 /* Several lines make one list. NULL when memory runs out. */
 static const char *events_of(const struct ini_section *variant, struct arena *arena)
 {
@@ -123,8 +128,8 @@ bool study_next(struct study *study, struct resolver *resolver, struct selection
             return ok && resolver_add(resolver, events, out, err);
     }
     error_fail(err, "the study '%s' needs %s", study->name, property(study, "needs"));
-    return error_remedy(err, "virtual machines seldom have that; the studies default, flamegraph "
-                             "and faults work anywhere");
+    return error_remedy(err, "virtual machines seldom have that; the studies default, flamegraph, "
+                             "faults and off-cpu work anywhere");
 }
 
 bool study_select(const char *name, struct resolver *resolver, struct selection *out,

@@ -135,6 +135,24 @@ class NotWhole(profiles.Case):
 
 
 @harness.needs_root
+class Trees(profiles.Case):
+    def test_both_directions_agree_with_the_table(self):
+        path, _ = record("--", harness.workload("three_to_one"), 0.1)
+        events = {row["name"]: row["events"] for row in report(path)["rows"]}
+        for by, order in ("callers", ["heavy", "alternate", "main"]), ("callees", ["main", "alternate", "heavy"]):
+            with self.subTest(by=by):
+                rows = report(path, "--by", by)["rows"]
+                at = [row["name"] for row in rows].index(order[0])
+                self.assertEqual([(row["name"], row["depth"] - rows[at]["depth"]) for row in rows[at:at + 3]],
+                                 list(zip(order, range(3))))
+                self.assertEqual(rows[at + order.index("heavy")]["self_events"], events["heavy"])
+                self.assertRegex(harness.run("report", "-i", path, "--by", by).stdout,
+                                 r"three_to_one( +){}\n.*three_to_one\1  {}\n".format(*order))
+        self.assertIn("for text and json", harness.run("report", "-i", path, "--by", "callers", "-f", "svg",
+                                                       status=2).stderr)
+
+
+@harness.needs_root
 class Layout(profiles.Case):
     @harness.needs_program("perf")
     def test_a_finished_recording_has_the_ordinary_layout(self):

@@ -15,8 +15,10 @@ struct sampling_request {
     uint64_t frequency;
     bool or_slower; /* if the kernel's limit is below that frequency */
     enum call_graph call_graph;
-    bool code_only; /* no data addresses or payloads */
-    bool per_task;  /* the events will follow tasks, which takes less privilege */
+    bool
+        times_waits; /* the event is every context switch, and the return of each thread is noted */
+    bool code_only;  /* no data addresses or payloads */
+    bool per_task;   /* the events will follow tasks, which takes less privilege */
 };
 
 struct ring_counts {

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "countertop/base/buffer.h"
-#include "countertop/profile/function.h"
+#include "countertop/base/function.h"
 
 struct sample;
 struct session;

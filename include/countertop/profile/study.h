@@ -15,6 +15,8 @@ void study_close(struct study *study);
 /* The name of the table that its report has; may be empty. */
 const char *study_table(const struct study *study);
 bool study_wants_call_chains(const struct study *study);
+/* Whether its samples are context switches, each to be weighed by the wait that follows. */
+bool study_times_waits(const struct study *study);
 
 /* Appends the events of the next variant that fits, or says what the study needs. Opens nothing. */
 bool study_next(struct study *study, struct resolver *resolver, struct selection *out,

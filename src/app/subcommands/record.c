@@ -93,6 +93,7 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
         .period = options->period,
         .frequency = options->frequency,
         .call_graph = choose_call_graph(recorder),
+        .times_waits = recorder->study && study_times_waits(recorder->study),
         .per_task = recorder->scope.kind != SCOPE_SYSTEM && recorder->scope.kind != SCOPE_CGROUP,
     };
 
@@ -131,6 +132,10 @@ static bool plan_study(struct recorder *recorder, struct error *err)
     recorder->study = study_open(study_name(recorder->options), err);
     if (!recorder->study)
         return false;
+    if (study_times_waits(recorder->study) &&
+        (recorder->options->period || recorder->options->frequency))
+        return error_usage(err, "the study '%s' times every wait, so it takes neither -c nor -F",
+                           recorder->options->study);
     for (bool tried = false;; tried = true) {
         struct selection selection = {0};
         struct error unfit;

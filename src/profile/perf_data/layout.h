@@ -53,6 +53,7 @@ enum {
     EVENT_UPDATE_NAME = 2,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    MISC_SWITCH_PREEMPTED = 1 << 14,
     READ_FORMAT_LOST = 1 << 4,
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
@@ -84,6 +85,7 @@ enum stack_end {
 #define EXTRA_STUDY           "study"
 #define EXTRA_SCOPE           "scope"
 #define EXTRA_STACK_COPY      "stack_copy" /* in bytes; only if the chains were unwound */
+#define EXTRA_WAITS           "waits" /* 1: a sample of a context switch lasts until its thread is back */
 #define EXTRA_PAGE_SIZE       "page_size"
 #define EXTRA_LINE_SIZE       "line_size"
 #define EXTRA_KERNEL_BUILD_ID "kernel_build_id"

@@ -231,6 +231,8 @@ static void read_extra(struct recording *recording, const char *extra)
         recording->scope = value;
     else if ((value = text_after(extra, EXTRA_STACK_COPY "=")))
         number_parse_decimal(value, &recording->stack_copy);
+    else if (strcmp(extra, EXTRA_WAITS "=1") == 0)
+        recording->times_waits = true;
     else if ((value = text_after(extra, EXTRA_PAGE_SIZE "=")))
         read_power_of_two(value, &recording->page_size);
     else if ((value = text_after(extra, EXTRA_LINE_SIZE "=")))
@@ -319,4 +321,10 @@ bool recording_add_record(struct recording *recording, uint32_t type, uint16_t m
         rename_event(recording, event, cursor_text(&body));
     }
     return !body.overrun;
+}
+
+bool recorded_event_is_wait(const struct recording *recording, const struct recorded_event *event)
+{
+    return recording->times_waits && event->type == PERF_TYPE_SOFTWARE &&
+           event->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
 }

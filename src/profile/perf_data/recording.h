@@ -62,6 +62,7 @@ struct recording {
     uint64_t duration_ns;
     uint64_t stack_copy; /* what the recorder unwound its chains from; 0 if it did not */
 
+    bool times_waits;
     bool ours;  /* countertop wrote it, so it must have an end mark */
     bool ended; /* the end mark has been read */
 };
@@ -84,3 +85,6 @@ struct build_id recording_build_id(const struct recording *recording, const char
 
 /* False for the dummy event that only carries names and mappings. */
 bool recorded_event_is_sampled(const struct recorded_event *event);
+
+/* Whether each of its samples stands for the nanoseconds that a thread then spent off its CPU. */
+bool recorded_event_is_wait(const struct recording *recording, const struct recorded_event *event);

@@ -82,6 +82,21 @@ uint64_t record_time(const struct recording *recording, const struct perf_record
     return read_field(record, event->sample_type & BEFORE_TIME, event->sample_type & AFTER_TIME);
 }
 
+pid_t record_thread(const struct recording *recording, const struct perf_record *record)
+{
+    const struct recorded_event *event = record_event(recording, record);
+    struct cursor body = record->body;
+
+    if (!event || !event->has_trailers || !(event->sample_type & PERF_SAMPLE_TID))
+        return UNKNOWN_ID;
+
+    const size_t after = count_bits(event->sample_type & (PERF_SAMPLE_TIME | AFTER_TIME));
+    cursor_take(&body, body.left - after * WORD - sizeof(uint32_t));
+
+    const pid_t tid = (pid_t)cursor_u32(&body);
+    return body.overrun ? UNKNOWN_ID : tid;
+}
+
 static enum cpu_mode mode_of(uint16_t misc)
 {
     switch (misc & PERF_RECORD_MISC_CPUMODE_MASK) {
@@ -144,7 +159,7 @@ static struct cursor decode_branches(struct cursor *body, uint64_t kinds)
 
 static struct user_state decode_user_state(struct cursor *body, const struct recorded_event *event)
 {
-    struct user_state user = {.stored = *body};
+    struct user_state user = {.register_mask = event->user_registers, .stored = *body};
 
     user.abi = word_if(body, event->sample_type & PERF_SAMPLE_REGS_USER);
     if (user.abi)

@@ -27,6 +27,9 @@ const struct recorded_event *record_event(const struct recording *recording,
 /* 0 if it has none, as with records that describe what was there before the start. */
 uint64_t record_time(const struct recording *recording, const struct perf_record *record);
 
+/* The thread that was running, for a record that is no sample; UNKNOWN_ID if it does not say. */
+pid_t record_thread(const struct recording *recording, const struct perf_record *record);
+
 enum cpu_mode {
     MODE_USER,
     MODE_KERNEL,
@@ -39,7 +42,8 @@ enum {
 
 /* The thread in user mode, as it is stored for unwinding. */
 struct user_state {
-    uint64_t abi; /* 0 for a thread of the kernel */
+    uint64_t abi;           /* 0 for a thread of the kernel */
+    uint64_t register_mask; /* those that are stored, as in sample_regs_user */
     struct cursor registers;
     struct cursor stack;
     bool stack_goes_on;   /* the copy is as long as was asked for */

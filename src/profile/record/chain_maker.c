@@ -1,21 +1,12 @@
 #include "profile/record/chain_maker.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/utsname.h>
 
 #include "profile/perf_data/append.h"
 #include "profile/symbols/session.h"
 
-enum {
-    /* A thread is still sampled for a while after its exit has been told. */
-    REMEMBERED_EXITS = 1024
-};
-
 struct chain_maker {
     struct session *session;
-    pid_t exited[REMEMBERED_EXITS];
-    size_t exit_count;
 };
 
 struct chain_maker *chain_maker_open(const struct sampling_plan *plan)
@@ -33,7 +24,9 @@ struct chain_maker *chain_maker_open(const struct sampling_plan *plan)
     const bool ok = maker && (maker->session = session_open(NULL, NULL)) &&
                     session_take_all(maker->session, &records);
     buffer_free(&records);
-    if (!ok)
+    if (ok)
+        maker->session->is_live = true;
+    else
         chain_maker_close(maker);
     return ok ? maker : NULL;
 }
@@ -45,36 +38,18 @@ void chain_maker_close(struct chain_maker *maker)
     free(maker);
 }
 
-/* Keeps a long recording of a machine that forks from filling the memory. A process may outlive its
- * first thread, and its id may be in use again, so the kernel is asked. */
-static void take_exit(struct chain_maker *maker, struct cursor body)
-{
-    struct tasks *tasks = &maker->session->tasks;
-    const pid_t pid = (pid_t)cursor_u32(&body);
-    cursor_u32(&body); /* its parent */
-    const pid_t tid = (pid_t)cursor_u32(&body);
-
-    tasks_forget_name(tasks, tid);
-    if (pid != tid)
-        return;
-
-    pid_t *oldest = &maker->exited[maker->exit_count++ % REMEMBERED_EXITS];
-    if (*oldest > 0 && kill(*oldest, 0) != 0 && errno == ESRCH)
-        tasks_unmap_all(tasks, *oldest);
-    *oldest = pid;
-}
-
 void chain_maker_follow(struct chain_maker *maker, struct buffer *out, size_t start)
 {
     struct cursor bytes = {.at = buffer_text(out) + start, .left = out->length - start};
     struct perf_record record;
 
-    while (record_next(&bytes, &record)) {
-        if (record.type == PERF_RECORD_EXIT)
-            take_exit(maker, record.body);
-        else
-            out->failed |= !session_take(maker->session, &record);
-    }
+    while (record_next(&bytes, &record))
+        out->failed |= !session_take(maker->session, &record);
+}
+
+struct session *chain_maker_session(const struct chain_maker *maker)
+{
+    return maker->session;
 }
 
 static void add_between(struct buffer *out, const char *start, const char *end)

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
@@ -226,9 +227,10 @@ bool collector_choose(struct collector *collector, const struct selection *selec
     return sampling_plan_make(&collector->plan, selection, request, err);
 }
 
-static bool prepare_unwinding(struct collector *collector, struct error *err)
+static bool prepare_chains(struct collector *collector, struct error *err)
 {
-    if (!sampling_plan_size_stacks(&collector->plan, collector->rings.size,
+    if (collector->plan.unwinds &&
+        !sampling_plan_size_stacks(&collector->plan, collector->rings.size,
                                    collector->request.stack_copy, err))
         return false;
     collector->rings.chain_maker = chain_maker_open(&collector->plan);
@@ -252,7 +254,8 @@ bool collector_open(struct collector *collector, struct collector_request reques
                request.one_ring ? 1 : cpuset_count(&plan->online), plan->unwinds);
     if (!collector->covered || !collector->outcomes)
         return error_no_memory(err);
-    return (!plan->unwinds || prepare_unwinding(collector, err)) && open_all(collector, err);
+    return (!(plan->unwinds || plan->times_waits) || prepare_chains(collector, err)) &&
+           open_all(collector, err);
 }
 
 void collector_close(struct collector *collector)
@@ -288,6 +291,9 @@ void collector_start(struct collector *collector, struct buffer *out)
     if (collector->scope->kind != SCOPE_COMMAND)
         collector_describe_tasks(collector, out);
     enable(collector, false);
+    if (collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND)
+        describe_waits(&collector->plan, collector->scope,
+                       chain_maker_session(collector->rings.chain_maker), out);
     collector->started = true;
 }
 
@@ -313,10 +319,18 @@ static void notice_ended_tasks(struct collector *collector)
     } while (collector->watched < before);
 }
 
-void collector_drain(struct collector *collector, struct buffer *out)
+/* All that happened before `time` is in the rings by now. */
+static void drain_until(struct collector *collector, uint64_t time, struct buffer *out)
 {
     notice_ended_tasks(collector);
     rings_drain(&collector->rings, out);
+    if (collector->plan.times_waits)
+        describe_time(&collector->plan, time, out);
+}
+
+void collector_drain(struct collector *collector, struct buffer *out)
+{
+    drain_until(collector, clock_monotonic_ns(), out);
 }
 
 bool collector_is_deserted(const struct collector *collector)
@@ -399,10 +413,11 @@ bool collector_follow_cpus(struct collector *collector, const struct cpuset *cha
 void collector_stop(struct collector *collector, struct buffer *out)
 {
     const struct sampling_plan *plan = &collector->plan;
+    const uint64_t end = clock_monotonic_ns();
 
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         retire(collector, descriptor);
-    collector_drain(collector, out);
+    drain_until(collector, end, out);
     if (!(plan->sources.items[TRACKER].attr.fields.read_format & READ_FORMAT_LOST))
         return;
 

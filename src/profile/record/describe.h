@@ -28,3 +28,12 @@ void describe_bpf_programs(uint32_t *last_id, struct buffer *out);
 /* The names and mappings of the tasks that are in the scope now. */
 void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
                     struct buffer *out);
+
+/* For a plan that times waits: a sample and a switch for each thread that is blocked already.
+ * `session` has the plan's events, and knows the threads' mappings. */
+struct session;
+void describe_waits(const struct sampling_plan *plan, const struct scope *scope,
+                    struct session *session, struct buffer *out);
+
+/* For such a plan: a record that only tells the time, up to which the open waits have lasted. */
+void describe_time(const struct sampling_plan *plan, uint64_t time, struct buffer *out);

@@ -37,6 +37,8 @@ void describe_sampling(const struct sampling_plan *plan, struct buffer *out)
 {
     if (plan->unwinds)
         append_extra(out, EXTRA_STACK_COPY, "%" PRIu32, plan->stack_copy);
+    if (plan->times_waits)
+        append_extra(out, EXTRA_WAITS, "1");
 }
 
 #if HAVE_CPUID

@@ -14,7 +14,7 @@
 struct rings {
     size_t size;
     bool may_shrink;                 /* to what can be locked */
-    struct chain_maker *chain_maker; /* borrowed; NULL unless samples come with their stacks */
+    struct chain_maker *chain_maker; /* borrowed; NULL if nothing needs one */
     struct hashmap ring_of_cpu;
     struct hashmap event_of_id;
     VECTOR(struct waiting_record) waiting;

@@ -11,6 +11,7 @@
 #include "countertop/kernel/trial.h"
 #include "profile/perf_data/layout.h"
 #include "profile/unwind/architecture.h"
+#include <time.h>
 
 enum {
     DEFAULT_FREQUENCY = 4000,
@@ -187,6 +188,10 @@ static struct sampling_source new_source(const struct planner *planner,
     source.attr.fields.exclude_callchain_kernel = config->exclude_kernel;
     source.attr.fields.sample_id_all = true;
     source.attr.fields.disabled = true;
+    if (planner->plan->times_waits) {
+        source.attr.fields.use_clockid = true;
+        source.attr.fields.clockid = CLOCK_MONOTONIC;
+    }
     return source;
 }
 
@@ -206,6 +211,15 @@ static bool add_auxiliary(struct planner *planner, struct sampling_source *loads
     auxiliary.config = config;
     auxiliary.attr = new_source(planner, &config).attr;
     return adopt_source(planner, &auxiliary, pmu, err);
+}
+
+/* In user mode alone, the event would open and never fire. */
+static bool sees_switches(const struct sampling_source *source, struct error *err)
+{
+    if (!source->attr.fields.exclude_kernel)
+        return true;
+    error_fail(err, "threads block in the kernel, which this user may not sample");
+    return error_remedy(err, "run as root, or lower kernel.perf_event_paranoid to 1");
 }
 
 static bool add_source(struct planner *planner, const struct event_spec *spec,
@@ -237,9 +251,10 @@ static bool add_source(struct planner *planner, const struct event_spec *spec,
 
     if (!set_rate(planner, encoding, attr, err))
         return false;
-    return adopt_source(planner, &source, encoding->pmu, err) ||
-           (err->errnum == ENODATA && add_auxiliary(planner, &source, encoding->pmu, err) &&
-            adopt_source(planner, &source, encoding->pmu, err));
+    if (adopt_source(planner, &source, encoding->pmu, err))
+        return !plan->times_waits || sees_switches(&source, err);
+    return err->errnum == ENODATA && add_auxiliary(planner, &source, encoding->pmu, err) &&
+           adopt_source(planner, &source, encoding->pmu, err);
 }
 
 static bool add_sources(struct planner *planner, const struct event_spec *spec, struct error *err)
@@ -294,6 +309,7 @@ static bool add_tracker(struct planner *planner, struct error *err)
     attr->sample_period = 1;
     attr->mmap = attr->mmap2 = attr->build_id = true;
     attr->comm = attr->comm_exec = attr->task = attr->ksymbol = true;
+    attr->context_switch = planner->plan->times_waits;
     if (!try_source(planner, &tracker, NULL, err))
         return error_context(err, "cannot sample");
     planner->read_format = attr->read_format;
@@ -355,6 +371,7 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
     };
 
     *plan = (struct sampling_plan){.access = access_read(),
+                                   .times_waits = request->times_waits,
                                    .unwinds = request->call_graph == CALL_GRAPH_AUTO &&
                                               architecture_native()};
 

@@ -43,6 +43,7 @@ struct sampling_plan {
     struct access access;
     struct cpuset online; /* when it was made */
     bool unwinds;
+    bool times_waits;    /* then records have the time of CLOCK_MONOTONIC */
     uint32_t stack_copy; /* in bytes, once it is chosen */
     VECTOR(struct sampling_event) events;
     VECTOR(struct sampling_source) sources;

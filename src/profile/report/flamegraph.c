@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/base/embedded.h"
 #include "countertop/base/text.h"
 #include "profile/report/stacks.h"
@@ -76,15 +77,19 @@ static bool is_drawn(const struct stack_tree *tree, const struct stack_node *nod
     return node->weight && node->weight >= tree->nodes.items[0].weight / NARROWEST_PART;
 }
 
-static void add_frame(struct buffer *out, const struct stack_node *node, const uint64_t *before,
-                      double left, double width, unsigned y)
+static void add_frame(struct buffer *out, const struct stack_tree *tree,
+                      const struct stack_node *node, const uint64_t *before, double left,
+                      double width, unsigned y)
 {
     buffer_printf(out, "<svg class=\"frame\" x=\"%.6f%%\" width=\"%.6f%%\" y=\"%u\" height=\"%d\">",
                   left, width, y, FRAME_HEIGHT - 1);
     buffer_puts(out, "<title>");
     add_xml_text(out, node->name);
-    buffer_printf(out, " (%" PRIu64 " sample%s, %.2f%%)", node->samples,
-                  node->samples == 1 ? "" : "s", width);
+    if (tree->is_time)
+        buffer_printf(out, " (%.3f ms, %.2f%%)", (double)node->weight / NS_PER_MS, width);
+    else
+        buffer_printf(out, " (%" PRIu64 " sample%s, %.2f%%)", node->samples,
+                      node->samples == 1 ? "" : "s", width);
     if (before && *before)
         buffer_printf(out, " %+.1f%%", 100 * ((double)node->weight / (double)*before - 1));
     else if (before)
@@ -116,7 +121,7 @@ static void add_frames(struct buffer *out, const struct stack_tree *tree, const 
         left_at_depth[node->depth] += node->weight;
         left_at_depth[node->depth + 1] = left;
         if (is_drawn(tree, node))
-            add_frame(out, node, before ? &before[at] : NULL, (double)left * percent,
+            add_frame(out, tree, node, before ? &before[at] : NULL, (double)left * percent,
                       (double)node->weight * percent, HEADER_HEIGHT + row * FRAME_HEIGHT);
         at = stack_tree_next(tree, at, is_drawn(tree, node));
     } while (at);

@@ -52,6 +52,25 @@ static void add_table(const struct report *report, const struct ranking *table, 
     buffer_putc(out, ']');
 }
 
+static void add_tree(const struct report *report, struct buffer *out)
+{
+    emit_text(out, "by", report->request.by);
+    emit_open(out, "rows", '[');
+    VECTOR_FOR_EACH (row, &report->calls) {
+        emit_open(out, NULL, '{');
+        emit_text(out, "name", row->function->name);
+        emit_u64(out, "depth", row->depth);
+        emit_u64(out, "self_events", row->self);
+        emit_u64(out, "events", row->total);
+        emit_measure(out, "self_percent", report_tree_percent(report, row->self));
+        emit_measure(out, "percent", report_tree_percent(report, row->total));
+        emit_text(out, "event", report->session->recording.events.items[report->stacks_event].name);
+        emit_text(out, "object", row->function->object);
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+}
+
 static void add_events(const struct recording *recording, struct buffer *out)
 {
     emit_open(out, "events", '[');
@@ -112,7 +131,10 @@ void report_write_json(const struct report *report, struct buffer *out)
 
     emit_open(&json, NULL, '{');
     add_summary(report, &json);
-    add_table(report, &report->table, &json);
+    if (report_is_tree(report))
+        add_tree(report, &json);
+    else
+        add_table(report, &report->table, &json);
     if (report->study_table.kind) {
         emit_open(&json, "study_table", '{');
         add_table(report, &report->study_table, &json);

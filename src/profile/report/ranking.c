@@ -1,5 +1,6 @@
 #include "profile/report/ranking.h"
 
+#include "countertop/base/clock.h"
 #include <math.h>
 
 struct sharer {
@@ -71,6 +72,7 @@ static void add_sums(struct ranking_sums *sums, const struct observation *seen)
     sums->timed += detail->latency != 0;
     sums->latency += detail->latency;
     sums->longest = MAX(sums->longest, detail->latency);
+    sums->longest_period = MAX(sums->longest_period, seen->sample->period);
     sums->words |= UINT64_C(1) << (detail->address % seen->session->recording.line_size / 8 % 64);
 }
 
@@ -212,6 +214,12 @@ double ranking_cell(const struct ranking *table, const struct ranking_row *row,
         return value_if(sums->threads != 0, sums->threads);
     case MEASURE_WORDS:
         return __builtin_popcountll(sums->words);
+    case MEASURE_TOTAL_MS:
+        return ratio(row->weight, NS_PER_MS);
+    case MEASURE_MEAN_MS:
+        return ratio(row->weight, row->samples) / NS_PER_MS;
+    case MEASURE_LONGEST_MS:
+        return ratio(sums->longest_period, NS_PER_MS);
     }
     return NAN;
 }

@@ -29,6 +29,7 @@ struct ranking_sums {
     uint64_t timed; /* samples that have a latency */
     uint64_t latency;
     uint64_t longest;
+    uint64_t longest_period;
     uint64_t cpus;    /* how many different ones */
     uint64_t threads; /* likewise */
     uint64_t words;   /* a bit for each 8 bytes of a cache line that were touched */
@@ -53,6 +54,9 @@ enum measure {
     MEASURE_CPUS,
     MEASURE_THREADS,
     MEASURE_WORDS,
+    MEASURE_TOTAL_MS, /* these three take periods for nanoseconds */
+    MEASURE_MEAN_MS,
+    MEASURE_LONGEST_MS,
 };
 
 struct ranking_column {

@@ -1,7 +1,9 @@
 /* The tables that a report can have. Their names and their columns' keys are part of the JSON. */
 #include <inttypes.h>
 
+#include "countertop/base/text.h"
 #include "profile/report/ranking.h"
+#include "profile/report/stacks.h"
 
 #define HITM   (TRAIT_BIT(TRAIT_LOCAL_HITM) | TRAIT_BIT(TRAIT_REMOTE_HITM))
 #define ACCESS (TRAIT_BIT(TRAIT_LOAD) | TRAIT_BIT(TRAIT_STORE))
@@ -91,6 +93,48 @@ static bool place_far_load(const struct observation *seen, struct ranking_key *k
     return seen->detail.traits & TRAIT_BIT(TRAIT_LOAD) &&
            (level == LEVEL_REMOTE_RAM || level == LEVEL_CXL || level == LEVEL_PERSISTENT) &&
            place_page(seen, key);
+}
+
+/* Nearly every wait goes through one of these, so their caller says more. */
+static bool is_plumbing(const struct function *function)
+{
+    static const char *const objects[] = {"[",   "libc.so",   "libc-", "libpthread",
+                                          "ld-", "libstdc++", "libc++"};
+
+    for (size_t i = 0; i < COUNT_OF(objects); i++)
+        if (text_after(function->object, objects[i]))
+            return true;
+    return false;
+}
+
+/* The innermost function that is the program's own; else the outermost that is known. */
+static const struct function *waiter_of(const struct observation *seen)
+{
+    const struct function *frames[MAX_STACK_DEPTH];
+    size_t count = session_stack(seen->session, seen->sample, frames, COUNT_OF(frames));
+
+    for (size_t i = 0; i < count; i++)
+        if (!is_plumbing(frames[i]))
+            return frames[i];
+    while (count > 1 && strcmp(frames[count - 1]->object, unknown_function.object) == 0)
+        count--;
+    return frames[count - 1];
+}
+
+static bool place_wait(const struct observation *seen, struct ranking_key *key)
+{
+    if (!recorded_event_is_wait(&seen->session->recording, seen->sample->event))
+        return false;
+    key->function = (uintptr_t)waiter_of(seen);
+    key->number = seen->sample->mode == MODE_KERNEL ? (uintptr_t)code_of(seen).function : 0;
+    return true;
+}
+
+static void label_wait(const struct observation *seen, struct arena *arena, struct ranking_row *row)
+{
+    (void)arena;
+    row->name = waiter_of(seen)->name;
+    row->remark = row->key.number ? code_of(seen).function->name : unknown_function.name;
 }
 
 static void label_function(const struct observation *seen, struct arena *arena,
@@ -227,6 +271,19 @@ static const struct ranking_kind kinds[] = {
         .by_event = true,
         .place = place_line,
         .label = label_address,
+    },
+    {
+        .name = "wait",
+        .title = "Waits, by share of the time",
+        .name_heading = "FUNCTION",
+        .remark_key = "kernel",
+        .needs = "waits, as the off-cpu study records",
+        .columns = COLUMNS({"total_ms", "TOTAL-MS", MEASURE_TOTAL_MS, 0},
+                           {"mean_ms", "MEAN-MS", MEASURE_MEAN_MS, 0},
+                           {"max_ms", "MAX-MS", MEASURE_LONGEST_MS, 0}),
+        .has_sums = true,
+        .place = place_wait,
+        .label = label_wait,
     },
     {
         .name = "fetch",

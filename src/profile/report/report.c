@@ -10,9 +10,24 @@ enum {
     MAX_SYMBOL_NOTES = 10
 };
 
-static bool wants_stacks(const struct report *report)
+static bool is_by(const struct report *report, const char *key)
+{
+    return report->request.by && strcmp(report->request.by, key) == 0;
+}
+
+bool report_is_tree(const struct report *report)
+{
+    return is_by(report, "callers") || is_by(report, "callees");
+}
+
+static bool writes_stacks(const struct report *report)
 {
     return report->request.format == REPORT_FOLDED || report->request.format == REPORT_SVG;
+}
+
+static bool wants_stacks(const struct report *report)
+{
+    return writes_stacks(report) || report_is_tree(report);
 }
 
 /* "cycles" also finds "cycles:u". */
@@ -34,7 +49,9 @@ static void choose_tables(struct report *report)
     /* A later release may have recorded a study that this one does not know. */
     struct study *study = name && !request->by ? study_open(name, &err) : NULL;
 
-    ranking_init(&report->table, ranking_kind_find(request->by ?: "function"));
+    ranking_init(
+        &report->table,
+        ranking_kind_find(request->by && !report_is_tree(report) ? request->by : "function"));
     if (study && *study_table(study))
         ranking_init(&report->study_table, ranking_kind_find(study_table(study)));
     report->arena.failed |= err.errnum == ENOMEM;
@@ -125,12 +142,14 @@ static void collect_warnings(struct report *report, const char *name)
     if (session->malformed)
         warn(report, "%" PRIu64 " malformed record%s left out", session->malformed,
              session->malformed == 1 ? " was" : "s were");
-    if (losses_total(losses) && wants_stacks(report))
+    if (losses_total(losses) && writes_stacks(report))
         warn(report, "%" PRIu64 " samples were lost while recording", losses_total(losses));
     if (losses->descriptions)
         warn(report,
              "%" PRIu64 " records of threads and mappings were lost, so names may be missing",
              losses->descriptions);
+    if (session->recording.times_waits && (losses_total(losses) || losses->descriptions))
+        warn(report, "with records lost, waits are missing, and some may be taken for too long");
     warn_of_unused_parts(report);
     warn_of_stacks(report);
 
@@ -180,6 +199,41 @@ static bool check_event(const struct report *report, const char *name, struct er
     return found;
 }
 
+double report_tree_percent(const struct report *report, uint64_t weight)
+{
+    return 100 * (double)weight / (double)report->tallies.items[report->stacks_event].stacks.weight;
+}
+
+struct tree_judge {
+    const struct report *report;
+    uint64_t tops; /* rows so far that have no parent */
+};
+
+/* By callers, opening each function that only passes time on would list every path many times. */
+static enum call_verdict judge_call(const struct call_row *row, void *context)
+{
+    struct tree_judge *judge = context;
+    const struct report *report = judge->report;
+
+    if (report_tree_percent(report, row->total) < LEAST_TREE_PERCENT ||
+        (!row->depth && judge->tops++ >= (report->request.top ?: UINT64_MAX)))
+        return CALL_HIDDEN;
+    return is_by(report, "callees") || report_tree_percent(report, row->self) >= LEAST_TREE_PERCENT
+               ? CALL_OPEN
+               : CALL_CLOSED;
+}
+
+static bool list_calls(struct report *report, const struct stack_tree *tree)
+{
+    const struct call_query query = {tree->stacks.items, tree->stacks.count,
+                                     is_by(report, "callers") ? BY_CALLERS : BY_CALLEES, judge_call,
+                                     &(struct tree_judge){report, 0}};
+
+    if (report->samples && !report->wholeness.stacks)
+        warn(report, "the recording has no call chains: record with -g");
+    return call_tree_list(&query, &report->calls);
+}
+
 /* Counts of different events do not add up, so stacks are those of one. */
 static bool finish_stacks(struct report *report)
 {
@@ -192,7 +246,8 @@ static bool finish_stacks(struct report *report)
         warn(report, "these are the stacks of %s; --event chooses another",
              report->session->recording.events.items[chosen].name);
     report->stacks_event = chosen;
-    return stack_tree_finish(&tallies[chosen].stacks);
+    return report_is_tree(report) ? list_calls(report, &tallies[chosen].stacks)
+                                  : stack_tree_finish(&tallies[chosen].stacks);
 }
 
 static bool finish_tables(struct report *report, const char *name, struct error *err)
@@ -213,11 +268,12 @@ static bool check_request(const struct report *report, struct error *err)
 {
     const char *by = report->request.by;
 
-    if (by && !ranking_kind_find(by)) {
+    if (by && !report_is_tree(report) && !ranking_kind_find(by)) {
         error_usage(err, "cannot report by '%s'", by);
-        return error_remedy(err, "--by takes function, thread, cpu, event, page or line");
+        return error_remedy(
+            err, "--by takes function, callers, callees, thread, cpu, event, page or line");
     }
-    return !by || !wants_stacks(report) || strcmp(by, "function") == 0 ||
+    return !by || !writes_stacks(report) || is_by(report, "function") ||
            error_usage(err, "--by %s is for text and json: stacks are by function", by);
 }
 
@@ -242,8 +298,10 @@ bool report_read(struct report *report, int fd, const char *name, struct error *
 
     if (report->request.study && !study)
         return false;
-    study_close(study);
     report->session = session_open(take_sample, report);
+    if (report->session && study)
+        report->session->recording.times_waits = study_times_waits(study);
+    study_close(study);
     if (!report->session)
         return error_no_memory(err);
     report->session->symbols.may_download = true;
@@ -269,6 +327,7 @@ void report_close(struct report *report)
         stack_tree_free(&tally->stacks);
     VECTOR_FREE(&report->tallies);
     VECTOR_FREE(&report->warnings);
+    VECTOR_FREE(&report->calls);
     ranking_free(&report->table);
     ranking_free(&report->study_table);
     session_close(report->session);

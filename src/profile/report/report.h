@@ -34,10 +34,18 @@ struct report {
     VECTOR(struct event_tally) tallies; /* by the recording's events */
     size_t stacks_event;                /* whose stacks are written */
     uint64_t samples;
+    call_rows calls; /* of those stacks, if a tree is asked for */
     struct wholeness wholeness;
     const struct report_fact *facts; /* up to one without a key */
     VECTOR(const char *) warnings;
 };
+
+/* Rows of a tree with a smaller share are left out. */
+#define LEAST_TREE_PERCENT 0.5
+
+/* Whether `--by` asks for a tree of calls in place of a table. */
+bool report_is_tree(const struct report *report);
+double report_tree_percent(const struct report *report, uint64_t weight);
 
 void report_write_text(const struct report *report, struct buffer *out);
 void report_write_json(const struct report *report, struct buffer *out);

@@ -9,40 +9,79 @@ struct child_key {
 
 struct stack_key {
     const char *thread;
-    const char *frames;
+    const void *frames;
 };
 
 void stack_tree_init(struct stack_tree *tree)
 {
-    *tree = (struct stack_tree){
-        .children = HASHMAP_OF(struct child_key, uint32_t),
-        .node_of_stack = HASHMAP_OF(struct stack_key, uint32_t),
-    };
+    *tree = (struct stack_tree){.index_of_stack = HASHMAP_OF(struct stack_key, size_t)};
 }
 
 void stack_tree_free(struct stack_tree *tree)
 {
+    VECTOR_FREE(&tree->stacks);
     VECTOR_FREE(&tree->nodes);
-    hashmap_free(&tree->children);
-    hashmap_free(&tree->node_of_stack);
-    string_pool_free(&tree->stacks);
+    hashmap_free(&tree->index_of_stack);
+    string_pool_free(&tree->frames);
 }
 
-static bool have_root(struct stack_tree *tree)
+struct call_stack *stack_tree_find(struct stack_tree *tree, struct session *session,
+                                   const struct sample *sample)
 {
-    return tree->nodes.count || VECTOR_PUSH(&tree->nodes, (struct stack_node){.name = "all"});
+    const struct function *frames[MAX_STACK_DEPTH];
+    const size_t depth = session_stack(session, sample, frames, MAX_STACK_DEPTH);
+    const struct stack_key key = {
+        tasks_name(&session->tasks, sample->tid),
+        string_pool_intern_bytes(&tree->frames, (const char *)frames, depth * sizeof(void *))};
+    bool added;
+    size_t *index = key.frames && VECTOR_RESERVE(&tree->stacks, tree->stacks.count + 1)
+                        ? hashmap_put(&tree->index_of_stack, &key, &added)
+                        : NULL;
+
+    tree->is_time = recorded_event_is_wait(&session->recording, sample->event);
+    if (!index)
+        return NULL;
+    if (added) {
+        *index = tree->stacks.count++;
+        tree->stacks.items[*index] =
+            (struct call_stack){key.thread, key.frames, .depth = (uint32_t)depth};
+    }
+    return &tree->stacks.items[*index];
+}
+
+static bool mentions(const struct call_stack *stack, const char *filter)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (strcasestr(stack->frames[i]->name, filter))
+            return true;
+    return strcasestr(stack->thread, filter);
+}
+
+bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
+                    const char *filter)
+{
+    struct call_stack *stack = stack_tree_find(tree, session, sample);
+
+    tree->first_period = tree->first_period ?: sample->period;
+    tree->periods_differ |= tree->is_time || sample->period != tree->first_period;
+    tree->weight += sample->period;
+    if (stack && (!filter || stack->samples || mentions(stack, filter))) {
+        stack->samples++;
+        stack->weight += sample->period;
+    }
+    return stack != NULL;
 }
 
 /* 0 when memory runs out. */
-static uint32_t child_of(struct stack_tree *tree, uint32_t parent, const char *name,
-                         const char *object)
+static uint32_t child_of(struct stack_tree *tree, struct hashmap *children, uint32_t parent,
+                         struct function function)
 {
-    const struct child_key key = {parent, (uintptr_t)name};
-    uint32_t *index = hashmap_put(&tree->children, &key, NULL);
+    const struct child_key key = {parent, (uintptr_t)function.name};
+    uint32_t *index = hashmap_put(children, &key, NULL);
 
     if (index && !*index) {
-        const struct stack_node node = {.name = name,
-                                        .object = object,
+        const struct stack_node node = {.name = function.name,
+                                        .object = function.object,
                                         .parent = parent,
                                         .depth = tree->nodes.items[parent].depth + 1};
 
@@ -52,49 +91,29 @@ static uint32_t child_of(struct stack_tree *tree, uint32_t parent, const char *n
     return index ? *index : 0;
 }
 
-static bool mentions(const struct function *const *frames, size_t count, const char *filter)
+static bool add_path(struct stack_tree *tree, struct hashmap *children,
+                     const struct call_stack *stack)
 {
-    for (size_t i = 0; i < count; i++)
-        if (strcasestr(frames[i]->name, filter))
-            return true;
-    return false;
+    uint32_t at = child_of(tree, children, 0, (struct function){stack->thread, NULL});
+
+    for (size_t frame = stack->depth; at && frame--;)
+        at = child_of(tree, children, at, *stack->frames[frame]);
+    tree->nodes.items[at].own_samples += stack->samples;
+    tree->nodes.items[at].own_weight += stack->weight;
+    return at != 0;
 }
 
-/* 0 when memory runs out. */
-static uint32_t node_of(struct stack_tree *tree, const char *thread,
-                        const struct function *const *frames, size_t count)
+static bool make_nodes(struct stack_tree *tree)
 {
-    const struct stack_key key = {
-        thread,
-        string_pool_intern_bytes(&tree->stacks, (const char *)frames, count * sizeof(void *))};
-    uint32_t *at = key.frames ? hashmap_put(&tree->node_of_stack, &key, NULL) : NULL;
+    struct hashmap children = HASHMAP_OF(struct child_key, uint32_t);
 
-    if (at && !*at && have_root(tree)) {
-        *at = child_of(tree, 0, thread, NULL);
-        while (*at && count--)
-            *at = child_of(tree, *at, frames[count]->name, frames[count]->object);
-    }
-    return at ? *at : 0;
-}
+    tree->nodes.count = 0;
 
-bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
-                    const char *filter)
-{
-    const struct function *frames[MAX_STACK_DEPTH];
-    const size_t count = session_stack(session, sample, frames, MAX_STACK_DEPTH);
-    const char *thread = tasks_name(&session->tasks, sample->tid);
-
-    tree->first_period = tree->first_period ?: sample->period;
-    tree->periods_differ |= sample->period != tree->first_period;
-    if (filter && !strcasestr(thread, filter) && !mentions(frames, count, filter))
-        return true;
-
-    const uint32_t at = node_of(tree, thread, frames, count);
-    if (!at)
-        return false;
-    tree->nodes.items[at].own_samples++;
-    tree->nodes.items[at].own_weight += sample->period;
-    return true;
+    bool ok = VECTOR_PUSH(&tree->nodes, (struct stack_node){.name = "all"});
+    VECTOR_FOR_EACH (stack, &tree->stacks)
+        ok = ok && (!stack->samples || add_path(tree, &children, stack));
+    hashmap_free(&children);
+    return ok;
 }
 
 static int compare_names(const void *left, const void *right, void *context)
@@ -106,7 +125,7 @@ static int compare_names(const void *left, const void *right, void *context)
 
 bool stack_tree_finish(struct stack_tree *tree)
 {
-    uint32_t *order = have_root(tree) ? calloc(tree->nodes.count, sizeof *order) : NULL;
+    uint32_t *order = make_nodes(tree) ? calloc(tree->nodes.count, sizeof *order) : NULL;
     struct stack_node *nodes = tree->nodes.items;
 
     if (!order)
@@ -115,7 +134,6 @@ bool stack_tree_finish(struct stack_tree *tree)
     VECTOR_FOR_EACH (node, &tree->nodes) {
         node->samples = node->own_samples;
         node->weight = node->own_weight;
-        node->first_child = 0;
     }
     /* A child is always made after its parent. */
     for (size_t i = tree->nodes.count - 1; i > 0; i--) {

@@ -66,6 +66,13 @@ static struct table begin_table(const struct ranking_kind *kind, enum charset ch
     return cells;
 }
 
+static int decimals_of(enum measure measure)
+{
+    if (measure == MEASURE_TOTAL_MS || measure == MEASURE_MEAN_MS || measure == MEASURE_LONGEST_MS)
+        return 3;
+    return measure == MEASURE_MEAN_LATENCY || measure == MEASURE_MISPREDICTION_RATE;
+}
+
 /* The name comes last, where it can be as long as C++ makes it. */
 static void add_row(const struct ranking *table, const struct ranking_row *row, struct table *cells)
 {
@@ -74,12 +81,8 @@ static void add_row(const struct ranking *table, const struct ranking_row *row, 
     else
         add_number(cells, ranking_share(table, row), 2, "%");
     add_number(cells, (double)row->samples, 0, "");
-    for (const struct ranking_column *column = table->kind->columns; column->key; column++) {
-        const bool is_ratio = column->measure == MEASURE_MEAN_LATENCY ||
-                              column->measure == MEASURE_MISPREDICTION_RATE;
-
-        add_number(cells, ranking_cell(table, row, column), is_ratio, "");
-    }
+    for (const struct ranking_column *column = table->kind->columns; column->key; column++)
+        add_number(cells, ranking_cell(table, row, column), decimals_of(column->measure), "");
     if (table->kind->remark_key)
         table_add(cells, row->remark);
     table_add(cells, row->name);
@@ -118,6 +121,30 @@ static void add_table(const struct report *report, const struct ranking *table, 
         add_rows(report, table, &table->rows.items[at], count, out);
 }
 
+static void add_tree(const struct report *report, struct buffer *out)
+{
+    struct table cells = {
+        .columns = 4, .remark_width = WIDEST_REMARK, .charset = report->request.charset};
+
+    buffer_printf(out, "\nFunctions and their %s, from %g%% up: %" PRIu64 " samples of ",
+                  report->request.by, LEAST_TREE_PERCENT,
+                  report->tallies.items[report->stacks_event].samples);
+    text_escape(out, report->session->recording.events.items[report->stacks_event].name,
+                report->request.charset);
+    buffer_putc(out, '\n');
+    table_printf(&cells, "%*s", NUMBER_WIDTH, "SELF");
+    table_printf(&cells, "%*s", NUMBER_WIDTH, "TOTAL");
+    table_add(&cells, "OBJECT");
+    table_add(&cells, "FUNCTION");
+    VECTOR_FOR_EACH (row, &report->calls) {
+        add_number(&cells, report_tree_percent(report, row->self), 2, "%");
+        add_number(&cells, report_tree_percent(report, row->total), 2, "%");
+        table_add(&cells, row->function->object);
+        table_printf(&cells, "%*s%s", 2 * (int)row->depth, "", row->function->name);
+    }
+    table_finish(&cells, out);
+}
+
 /* There are dozens, so they follow the tables, and give way to a request for few rows. */
 static void add_cpuid_leaves(const struct report *report, struct buffer *out)
 {
@@ -147,7 +174,10 @@ void report_write_text(const struct report *report, struct buffer *out)
         buffer_putc(out, '\n');
     }
     add_summary(report, out);
-    add_table(report, &report->table, out);
+    if (report_is_tree(report))
+        add_tree(report, out);
+    else
+        add_table(report, &report->table, out);
     if (report->study_table.kind)
         add_table(report, &report->study_table, out);
     add_cpuid_leaves(report, out);

@@ -7,7 +7,6 @@
 /* By type. Some are newer than the headers that we must build with. */
 static const char *const record_names[RECORD_TYPE_LIMIT] = {
     [PERF_RECORD_LOST] = ACCOUNTED_FOR,
-    [PERF_RECORD_EXIT] = ACCOUNTED_FOR,
     [PERF_RECORD_THROTTLE] = ACCOUNTED_FOR,
     [PERF_RECORD_UNTHROTTLE] = ACCOUNTED_FOR,
     [PERF_RECORD_READ] = "counter values",

@@ -1,6 +1,7 @@
 /* Writes a report in the format that was asked for. */
 #include <inttypes.h>
 
+#include "countertop/base/clock.h"
 #include "profile/report/report.h"
 
 static void write_flame_graph(const struct report *report, struct buffer *out)
@@ -13,6 +14,9 @@ static void write_flame_graph(const struct report *report, struct buffer *out)
     buffer_printf(&title, "%s: %" PRIu64 " samples",
                   recording->events.items[report->stacks_event].name,
                   stacks->nodes.items[0].samples);
+    if (stacks->is_time)
+        buffer_printf(&title, ", %.3f s of waiting",
+                      (double)stacks->nodes.items[0].weight / NS_PER_SECOND);
     if (recording->host)
         buffer_printf(&title, " on %s", recording->host);
     if (lost)

@@ -52,7 +52,7 @@ static struct thread_state state_of(const struct sample *sample,
 {
     struct thread_state state = {.architecture = architecture, .stack = sample->user.stack};
     struct cursor stored = sample->user.registers;
-    const uint64_t mask = sample->event->user_registers;
+    const uint64_t mask = sample->user.register_mask;
     uint64_t by_bit[64];
 
     for (uint64_t left = mask; left; left &= left - 1)

@@ -29,6 +29,7 @@ struct session *session_open(sample_handler *handle, void *context)
     symbols_init(&session->symbols, &session->recording);
     tasks_init(&session->tasks);
     session->chains = (struct chains){.symbols = &session->symbols, .tasks = &session->tasks};
+    waits_init(&session->waits);
     session->deferred = HASHMAP_OF(uint64_t, struct buffer);
     session->hinted = HASHMAP_OF(pid_t, char);
     session->handle = handle;
@@ -44,6 +45,7 @@ void session_close(struct session *session)
         buffer_free(hashmap_value_at(&session->deferred, i));
     hashmap_free(&session->deferred);
     hashmap_free(&session->hinted);
+    waits_free(&session->waits);
     chains_free(&session->chains);
     tasks_free(&session->tasks);
     symbols_free(&session->symbols);
@@ -88,6 +90,11 @@ static bool leave_out(struct session *session)
     return true;
 }
 
+static bool set_exited(struct session *session, pid_t tid, bool exited)
+{
+    return !session->recording.times_waits || waits_set_exited(&session->waits, tid, exited);
+}
+
 static bool take_name(struct session *session, const struct perf_record *record)
 {
     struct cursor body = record->body;
@@ -97,8 +104,12 @@ static bool take_name(struct session *session, const struct perf_record *record)
 
     if (body.overrun)
         return leave_out(session);
-    if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         tasks_unmap_all(&session->tasks, pid);
+        /* The thread takes over the id of the first, which may have exited. */
+        if (!set_exited(session, tid, false))
+            return false;
+    }
     return tasks_rename(&session->tasks, tid, name);
 }
 
@@ -118,7 +129,17 @@ static bool take_fork(struct session *session, const struct perf_record *record)
     /* perf makes up forks for the processes that it finds running, and lists their mappings. */
     if (record->misc & PERF_RECORD_MISC_FORK_EXEC)
         return true;
-    return tasks_fork(&session->tasks, parent, child);
+    return tasks_fork(&session->tasks, parent, child) && set_exited(session, child.tid, false);
+}
+
+static bool take_exit(struct session *session, struct cursor body)
+{
+    cursor_u64(&body); /* its process, and the parent of that */
+
+    const pid_t tid = (pid_t)cursor_u32(&body);
+    if (session->is_live)
+        tasks_note_exit(&session->tasks, tid);
+    return set_exited(session, tid, true);
 }
 
 /* The kernel leaves the flag set for every profiler once one of them has asked for build ids. */
@@ -173,7 +194,7 @@ static bool take_kernel_symbol(struct session *session, struct cursor body)
             tasks_map(&session->tasks, KERNEL_PID, code));
 }
 
-static bool pass_on(struct session *session, const struct sample *sample)
+bool session_pass_on(struct session *session, const struct sample *sample)
 {
     return session->handle(session, sample, session->context) && !session->symbols.failed;
 }
@@ -205,7 +226,7 @@ static bool resume(struct session *session, uint64_t cookie, const struct cursor
         at += sizeof record + record.body.left;
         if (sample_decode(&session->recording, &record, &sample)) {
             chains_join(&session->chains, &sample, callers);
-            ok = pass_on(session, &sample);
+            ok = session_pass_on(session, &sample);
         }
     }
     buffer_free(waiting);
@@ -227,7 +248,7 @@ bool session_finish(struct session *session)
 
     for (size_t i = session->deferred.count; ok && i--;)
         ok = resume(session, *(const uint64_t *)hashmap_key_at(&session->deferred, i), NULL);
-    return ok;
+    return ok && waits_settle(session);
 }
 
 static bool take_sample(struct session *session, const struct perf_record *record)
@@ -238,10 +259,12 @@ static bool take_sample(struct session *session, const struct perf_record *recor
     if (!sample_decode(&session->recording, record, &sample))
         return leave_out(session);
     session->guest_samples += sample.mode == MODE_OTHER;
+    if (recorded_event_is_wait(&session->recording, sample.event))
+        return waits_begin(session, record, sample.tid);
     if (chain_is_deferred(&sample, &cookie))
         return defer(session, record, cookie);
     chains_complete(&session->chains, &sample);
-    return pass_on(session, &sample);
+    return session_pass_on(session, &sample);
 }
 
 bool session_take(struct session *session, const struct perf_record *record)
@@ -257,9 +280,15 @@ bool session_take(struct session *session, const struct perf_record *record)
         return take_name(session, record);
     case PERF_RECORD_FORK:
         return take_fork(session, record);
+    case PERF_RECORD_EXIT:
+        return take_exit(session, record->body);
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         return take_mapping(session, *record);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        session->passed_over[record->type] += !session->recording.times_waits;
+        return !session->recording.times_waits || waits_take_switch(session, record);
     default:
         session->passed_over[record->type]++;
         if (record->type < RECORD_ATTR)

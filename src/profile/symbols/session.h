@@ -10,6 +10,7 @@
 #include "profile/symbols/chains.h"
 #include "profile/symbols/symbols.h"
 #include "profile/symbols/tasks.h"
+#include "profile/symbols/waits.h"
 
 struct losses {
     uint64_t overflowed; /* records that found a ring full, as far as the ring could say so */
@@ -27,8 +28,10 @@ struct session {
     struct symbols symbols;
     struct tasks tasks;
     struct chains chains;
+    struct waits waits;
     struct hashmap deferred; /* by cookie, the records of the samples that wait for their callers */
     struct hashmap hinted;   /* the processes whose unnamed JIT code has been noted */
+    bool is_live; /* the records are of this moment, so what has ended can be forgotten */
     struct losses losses;
     uint64_t passed_over[RECORD_TYPE_LIMIT]; /* by type, the records that are no samples, names or
                                                 mappings */
@@ -42,6 +45,9 @@ struct session {
 
 /* Takes the next record, in the order of time. False when memory runs out. */
 bool session_take(struct session *session, const struct perf_record *record);
+
+/* To the handler. */
+bool session_pass_on(struct session *session, const struct sample *sample);
 
 /* After the last record: passes on the samples that still wait. */
 bool session_finish(struct session *session);

@@ -118,9 +118,9 @@ static void load_kernel(struct symbols *symbols)
         /* With a part of it, addresses would go to the wrong functions. */
         add_note(symbols, kernel, "no names, since /proc/kallsyms cannot be read");
     } else {
-        const uint64_t start = symtab_add_kallsyms(&kernel->table, buffer_text(&text));
-        if (start && symbols->kernel_start)
-            symbols->kernel_shift = start - symbols->kernel_start;
+        symbols->kernel_marks = symtab_add_kallsyms(&kernel->table, buffer_text(&text));
+        if (symbols->kernel_marks.text && symbols->kernel_start)
+            symbols->kernel_shift = symbols->kernel_marks.text - symbols->kernel_start;
         if (!kernel->table.symbols.count)
             add_note(symbols, kernel, "no names, since /proc/kallsyms hides addresses; try root");
     }
@@ -383,4 +383,24 @@ struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *ma
     if (!symbol || (symbol->module && symbols->kernel_shift))
         return place_without_symbol(symbols, &symbols->kernel, address);
     return place_in_symbol(symbols, &symbols->kernel, symbol, now);
+}
+
+bool symbols_in_scheduler(struct symbols *symbols, uint64_t address)
+{
+    if (!symbols->kernel.loaded)
+        load_kernel(symbols);
+    address += symbols->kernel_shift;
+    return address >= symbols->kernel_marks.scheduler_start &&
+           address < symbols->kernel_marks.scheduler_end;
+}
+
+/* Of several with one name, any would do for naming, as long as the offset fits into it. */
+uint64_t symbols_kernel_address(struct symbols *symbols, const char *name, uint64_t offset)
+{
+    if (!symbols->kernel.loaded)
+        load_kernel(symbols);
+    VECTOR_FOR_EACH (symbol, &symbols->kernel.table.symbols)
+        if (strcmp(symbol->name, name) == 0 && offset <= symbol->end - symbol->start)
+            return symbol->start + offset;
+    return 0;
 }

@@ -8,8 +8,8 @@
 #include <sys/types.h>
 
 #include "countertop/base/buffer.h"
+#include "countertop/base/function.h"
 #include "countertop/base/string_pool.h"
-#include "countertop/profile/function.h"
 #include "profile/perf_data/recording.h"
 #include "profile/symbols/locate.h"
 #include "profile/symbols/symtab.h"
@@ -55,9 +55,10 @@ struct symbols {
     VECTOR(const char *) notes; /* for the user: why names are missing or in doubt */
 
     struct object kernel;
-    uint64_t kernel_start; /* where `_text` was while recording; 0 if unknown */
-    uint64_t kernel_shift; /* how far it has moved since, with a reboot */
-    bool may_download;     /* which takes longer than a recorder or a screen can wait */
+    struct kernel_marks kernel_marks; /* as they are now */
+    uint64_t kernel_start;            /* where `_text` was while recording; 0 if unknown */
+    uint64_t kernel_shift;            /* how far it has moved since, with a reboot */
+    bool may_download;                /* which takes longer than a recorder or a screen can wait */
     bool failed;
 };
 
@@ -74,6 +75,10 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
 /* `made` is NULL, or code that the kernel made at run time; its object has the code's name. */
 struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *made,
                                uint64_t address);
+
+bool symbols_in_scheduler(struct symbols *symbols, uint64_t address);
+/* Where the running kernel has the code at that offset in a function; or 0. Slow. */
+uint64_t symbols_kernel_address(struct symbols *symbols, const char *name, uint64_t offset);
 
 /* Whether the place is in memory that a JIT may have filled, and has no name. */
 bool symbols_is_unnamed_jit(const struct mapping *mapping, struct place place);

@@ -136,9 +136,9 @@ static const char *scan_module(struct symtab *table, const char *at, const char 
     return arena_strndup(&table->arena, at, length);
 }
 
-uint64_t symtab_add_kallsyms(struct symtab *table, const char *text)
+struct kernel_marks symtab_add_kallsyms(struct symtab *table, const char *text)
 {
-    uint64_t text_start = 0;
+    struct kernel_marks marks = {0};
     const char *module = NULL;
 
     for (const char *at = text; *at; at = next_line(at)) {
@@ -159,8 +159,12 @@ uint64_t symtab_add_kallsyms(struct symtab *table, const char *text)
         symbol.rank = symbol_rank(false, binding, symbol.name, length);
         symbol.module = module = scan_module(table, symbol.name + length, module);
         if (text_after(symbol.name, "_text\n"))
-            text_start = symbol.start;
+            marks.text = symbol.start;
+        else if (text_after(symbol.name, "__sched_text_start\n"))
+            marks.scheduler_start = symbol.start;
+        else if (text_after(symbol.name, "__sched_text_end\n"))
+            marks.scheduler_end = symbol.start;
         symtab_add(table, symbol, length);
     }
-    return text_start;
+    return marks;
 }

@@ -45,5 +45,12 @@ uint32_t symbol_rank(bool sized, enum symbol_binding binding, const char *name, 
 /* Adds lines of "START SIZE NAME" in hex, as JIT runtimes write them. The later line wins. */
 void symtab_add_map(struct symtab *table, const char *text);
 
-/* Adds the code in the text of /proc/kallsyms, and returns where `_text` is, or 0. */
-uint64_t symtab_add_kallsyms(struct symtab *table, const char *text);
+/* Addresses in the kernel; 0 if they are hidden. */
+struct kernel_marks {
+    uint64_t text;
+    uint64_t scheduler_start; /* of the functions that do nothing but wait */
+    uint64_t scheduler_end;
+};
+
+/* Adds the code in the text of /proc/kallsyms. */
+struct kernel_marks symtab_add_kallsyms(struct symtab *table, const char *text);

@@ -1,4 +1,6 @@
 #include "profile/symbols/tasks.h"
+#include <errno.h>
+#include <signal.h>
 
 void tasks_init(struct tasks *tasks)
 {
@@ -75,9 +77,21 @@ void tasks_unmap_all(struct tasks *tasks, pid_t pid)
     hashmap_remove(&tasks->space_of_process, &pid);
 }
 
-void tasks_forget_name(struct tasks *tasks, pid_t tid)
+static bool is_gone(pid_t id)
 {
-    hashmap_remove(&tasks->name_of_thread, &tid);
+    return id > 0 && kill(id, 0) != 0 && errno == ESRCH;
+}
+
+/* A process may outlive its first thread, and an id may be in use again, so the kernel is asked. */
+void tasks_note_exit(struct tasks *tasks, pid_t tid)
+{
+    pid_t *oldest = &tasks->exited[tasks->exit_count++ % REMEMBERED_EXITS];
+
+    if (is_gone(*oldest)) {
+        hashmap_remove(&tasks->name_of_thread, oldest);
+        tasks_unmap_all(tasks, *oldest);
+    }
+    *oldest = tid;
 }
 
 /* The process's space, shared with no other. */

@@ -59,7 +59,8 @@ static void kallsyms_gives_code_and_modules(void **state)
                                                  "0000000081000100 t __alias\n"
                                                  "0000000081000100 T schedule\n"
                                                  "0000000081000180 d data\n"
-                                                 "00000000c0000000 t xfs_read\t[xfs]\n"),
+                                                 "00000000c0000000 t xfs_read\t[xfs]\n")
+                         .text,
                      0x81000000);
     symtab_finish(&table);
     assert_string_equal(name_at(&table, 0), "");
