@@ -36,9 +36,10 @@ const struct binding bindings[] = {
     {MOVING, "PgDn", "Move down a page", ACTION_PAGE_DOWN, {PRESS_PAGE_DOWN}},
     {MOVING, "Home", "Select the first row", ACTION_FIRST, {PRESS_HOME}},
     {MOVING, "End", "Select the last row", ACTION_LAST, {PRESS_END}},
-    {MOVING, "Tab", "Switch between CPUs and threads", ACTION_NEXT_PANE, {PRESS_TAB}},
+    {MOVING, "Tab", "Switch between CPUs and threads, or callers and callees", ACTION_NEXT_PANE, {PRESS_TAB}},
     {MOVING, "Enter", "Zoom in: a CPU's or group's threads, a thread's functions", ACTION_ZOOM,
      {PRESS_ENTER}},
+    {MOVING, "f", "Show the functions of a thread, a group or a CPU", ACTION_FUNCTIONS, {'f'}},
     {MOVING, "Esc", "Go back: out of a zoom, a filter or a pause", ACTION_BACK,
      {PRESS_ESCAPE, PRESS_BACKSPACE}},
 
@@ -64,7 +65,7 @@ const struct binding bindings[] = {
     {TIME, "j", "Jump to a time, such as 14:02:11, -30s or +5m", ACTION_JUMP, {'j'}},
     {TIME, "L", "The timeline of the selected column; + and - zoom it", ACTION_TIMELINE, {'L'}},
 
-    {OTHER, "s", "Save the screen as text", ACTION_SAVE_TEXT, {'s'}},
+    {OTHER, "s", "Save the screen as text, and functions as a flame graph", ACTION_SAVE_TEXT, {'s'}},
     {OTHER, "S", "Save the whole frame as JSON", ACTION_SAVE_JSON, {'S'}},
     {OTHER, "i", "Show all notes, and what works on this machine", ACTION_REPORT, {'i'}},
     {OTHER, "?, h, F1", "Show the keys", ACTION_HELP, {'?', 'h', PRESS_F1}},

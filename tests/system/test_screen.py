@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import socket
 
 import harness
@@ -172,9 +173,29 @@ class Functions(screens.TestCase):
         for name, share in ("heavy", 75), ("light", 25):
             self.assertAlmostEqual(float(re.search(rf"([\d.]+)% .* {name} ", screen)[1]), share,
                                    delta=5)
-        self.assertRegex(screen, r"Callers of heavy.*\n.* alternate\n")
+        terminal.keys("Right")
+        terminal.wait_for(lambda s: re.search(r"- heavy .*\n.* \+ alternate ", s))
         terminal.keys("Escape")
         terminal.wait_for("Threads")
+
+    @harness.needs_root
+    def test_f_on_a_group_samples_its_members_and_no_others(self):
+        self.start_workload("callers", "plain", 60)
+        name = f"group{os.getpid()}"
+        program = shutil.copy(harness.workload("three_to_one"), harness.temp_dir() / name)
+        self.start(60, program=program)
+        for keys, title in ("g", "process"), ("gg", name):
+            with self.subTest(title=title):
+                terminal = self.monitor("-e", "faults", "--filter", name)
+                terminal.keys(*keys)
+                terminal.wait_for(matches(rf"^ .* {name} "))
+                terminal.keys("f")
+                terminal.wait_for(matches(rf"Functions of {title}.*: \d{{3,}} samples"))
+                terminal.keys("s")
+                saved = terminal.wait_for(matches(r"Saved \S+svg"))
+                picture = (terminal.cwd / re.search(r"Saved (\S+svg)", saved)[1]).read_text()
+                self.assertIn("<title>heavy (", picture)
+                self.assertNotIn("<title>leaf (", picture)
 
 
 class Unprivileged(screens.TestCase):

@@ -4,7 +4,6 @@
  * With an argument, it says "ready" and waits for a line of input, in uninterruptible sleep. */
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -44,20 +43,18 @@ APART static void yields(void)
         sched_yield();
 }
 
-static int read_line(void *unused)
+static int read_line(void)
 {
     char byte;
 
-    (void)unused;
     return write(STDOUT_FILENO, "ready\n", 6) != 6 || read(STDIN_FILENO, &byte, 1) < 0;
 }
 
 APART static int stuck(void)
 {
-    static char stack[1 << 16] __attribute__((aligned(16)));
-
-    return clone(read_line, stack + sizeof stack, CLONE_VFORK | SIGCHLD, NULL) < 0 ||
-           wait(NULL) < 0;
+    if (vfork() == 0)       /* NOLINT: its parent's sleep is the point */
+        _exit(read_line()); /* NOLINT */
+    return wait(NULL) < 0;
 }
 
 int main(int argc, char *argv[])

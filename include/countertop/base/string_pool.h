@@ -12,7 +12,8 @@ struct string_pool {
     struct arena arena;
 };
 
-/* The pool's copy, valid until string_pool_free(); NULL when memory runs out. */
+/* The pool's copy, aligned for a pointer and valid until string_pool_free(); NULL when memory runs
+ * out. */
 const char *string_pool_intern(struct string_pool *pool, const char *text);
 const char *string_pool_intern_bytes(struct string_pool *pool, const char *text, size_t length);
 

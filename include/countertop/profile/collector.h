@@ -39,8 +39,8 @@ void collector_describe_events(const struct collector *collector, struct buffer 
 void collector_describe_tasks(const struct collector *collector, struct buffer *out);
 
 /* Starts with names and mappings, and adds records for those that exist already. Sampling follows,
- * or for a command at its exec. */
-void collector_start(struct collector *collector, struct buffer *out);
+ * or for a command at its exec. Returns that moment, on the monotonic clock. */
+uint64_t collector_start(struct collector *collector, struct buffer *out);
 
 /* Readable when a ring is filling up, or a task has ended. */
 int collector_fd(const struct collector *collector);

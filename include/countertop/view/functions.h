@@ -1,23 +1,21 @@
-/* The functions that one thread spends a counter in, with their callers. */
+/* The functions that some threads spend a counter in, as a tree of calls. */
 #pragma once
 
 #include <stdint.h>
 
 #include "countertop/base/arena.h"
+#include "countertop/base/buffer.h"
+#include "countertop/base/call_tree.h"
+#include "countertop/frame/listing.h"
 
 struct view;
 
-struct caller_row {
-    const char *name;
-    uint64_t samples;
-};
-
-struct function_row {
-    const char *name;
-    const char *object;
-    uint64_t samples;
-    struct caller_row *callers;
-    size_t caller_count;
+/* What to sample. */
+struct function_request {
+    const char *event;         /* NULL for time on a CPU */
+    bool waits;                /* in place of an event, where and for how long they block */
+    int32_t pid, tid;          /* of one thread; else 0 */
+    struct thread_query group; /* else whatever this lists, thread by thread */
 };
 
 /* Whoever samples fills this in; what is not in its arena must last while it is on the screen. */
@@ -26,11 +24,15 @@ struct function_report {
     const char *event;
     const char *note;
     uint64_t samples, lost, throttled;
-    struct function_row *functions; /* most samples first */
+    uint64_t weight; /* of all stacks */
+    bool is_time;    /* of waiting, in nanoseconds */
+    const struct call_stack *stacks;
     size_t count;
 };
 
-/* NULL unless a thread's functions are on the screen. */
+/* NULL unless functions are on the screen. */
 const struct function_report *view_functions(const struct view *view);
-/* Takes the report over. The cursor stays on its function, unless it is on the first row. */
+/* Takes the report over. The cursor stays on its row, unless that is the first. */
 void view_show_functions(struct view *view, const struct function_report *report);
+/* Appends whose functions they are, and of how many samples. */
+void view_title_functions(struct view *view, struct buffer *out);

@@ -8,6 +8,7 @@
 #include "countertop/frame/command.h"
 #include "countertop/frame/listing.h"
 #include "countertop/frame/survey.h"
+#include "countertop/view/functions.h"
 #include "countertop/view/grid.h"
 #include "countertop/view/history.h"
 #include "countertop/view/keys.h"
@@ -42,11 +43,12 @@ enum request_kind {
     REQUEST_COMMAND, /* answer with view_take_reply() */
     REQUEST_SAVE_TEXT,
     REQUEST_SAVE_JSON,
-    REQUEST_EVENTS, /* answer with view_offer() */
-    REQUEST_SETS,   /* likewise */
-    REQUEST_REPORT, /* append to view_report() */
-    REQUEST_SAMPLE, /* sample a thread for as long as view_functions() is not NULL */
-    REQUEST_STEP,   /* these two reach for frames of a recording that the history lacks */
+    REQUEST_SAVE_FLAME_GRAPH, /* and the text */
+    REQUEST_EVENTS,           /* answer with view_offer() */
+    REQUEST_SETS,             /* likewise */
+    REQUEST_REPORT,           /* append to view_report() */
+    REQUEST_SAMPLE,           /* sample for as long as view_functions() is not NULL */
+    REQUEST_STEP,             /* these two reach for frames of a recording that the history lacks */
     REQUEST_SEEK,
 };
 
@@ -54,8 +56,7 @@ enum request_kind {
 struct request {
     enum request_kind kind;
     struct command command;
-    const char *event; /* to sample; NULL for time */
-    int32_t pid, tid;
+    const struct function_request *sample;
     int steps;
     uint64_t moment_ns;
 };

@@ -2,118 +2,176 @@
 #include "app/screen/live_profile.h"
 
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
+#include "app/screen/live_scopes.h"
 #include "countertop/base/clock.h"
-#include "countertop/base/hashmap.h"
 #include "countertop/profile/collector.h"
-#include "countertop/profile/session.h"
+#include "countertop/profile/live_stacks.h"
+#include "countertop/profile/study.h"
 
 #define FALLBACK_EVENT "cpu-clock"
+#define WAITS_STUDY    "off-cpu"
 #define REFRESH_NS     (2 * NS_PER_SECOND)
 
-enum {
-    FREQUENCY = 997, /* a prime, so as not to fall in step with the thread's timers */
-    MAX_FUNCTIONS = 500,
-};
-
-struct call {
-    const struct function *function;
-    const struct function *caller; /* NULL if there is none */
-};
-
-struct counted_call {
-    struct call call;
-    uint64_t samples;
-};
-
 struct live_profile {
-    pid_t pid;
-    pid_t tid;
-    struct scope scope;
+    struct arena arena;
+    struct thread_query group; /* on any CPU, since the scope sees to that */
+    struct live_scopes scopes;
+    const struct scope *scope; /* the one that is sampled */
     struct collector *collector;
-    struct session *session;
+    struct live_stacks *stacks;
     struct buffer records;
-    struct hashmap samples_of_call;
 
-    bool met_unknown_code;
+    bool waits;
+    bool stopped;
     uint64_t refreshed_ns;
-    struct buffer fallback_note;
+    struct buffer note;
 };
 
-static bool take_sample(struct session *session, const struct sample *sample, void *context)
+static void add_to_note(struct buffer *note, const char *text)
 {
-    struct live_profile *profile = context;
-    const struct function *frames[3] = {NULL};
-
-    session_stack(session, sample, frames, COUNT_OF(frames));
-    profile->met_unknown_code |= frames[0]->name[0] == '[';
-
-    uint64_t *samples =
-        hashmap_put(&profile->samples_of_call, &(struct call){frames[0], frames[1]}, NULL);
-    if (samples)
-        ++*samples;
-    return samples != NULL;
+    if (*text)
+        buffer_printf(note, "%s%s", note->length ? "; " : "", text);
 }
 
 static bool pass_records_on(struct live_profile *profile)
 {
-    const bool ok = session_take_all(profile->session, &profile->records);
+    const bool ok = live_stacks_take(profile->stacks, &profile->records);
 
     buffer_clear(&profile->records);
     return ok;
 }
 
+/* Primes, so as not to fall in step with a thread's timers. The screen's own thread unwinds every
+ * sample, so many CPUs each give fewer. */
+static uint64_t frequency_for(const struct scope *scope)
+{
+    const long cpus =
+        scope->some_cpus ? (long)cpuset_count(&scope->cpus) : sysconf(_SC_NPROCESSORS_ONLN);
+
+    if (scope->kind == SCOPE_THREADS || cpus <= 8)
+        return 997;
+    return cpus <= 32 ? 251 : 97;
+}
+
+static bool open_scope(struct live_profile *profile, const struct selection *selection, bool waits,
+                       struct error *err)
+{
+    const struct scope *scope = profile->scope;
+    const struct sampling_request request = {
+        .frequency = waits ? 0 : frequency_for(scope),
+        .or_slower = true,
+        .times_waits = waits,
+        .code_only = true,
+        .per_task = scope->kind == SCOPE_THREADS || scope->kind == SCOPE_PROCESSES,
+    };
+
+    collector_close(profile->collector);
+    profile->collector = collector_new(scope, err);
+    return profile->collector && collector_choose(profile->collector, selection, &request, err) &&
+           collector_open(profile->collector,
+                          (struct collector_request){.one_ring = scope->kind == SCOPE_THREADS},
+                          err);
+}
+
+/* With an `event` of NULL, for waits. */
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
                        struct error *err)
 {
-    const struct sampling_request request = {
-        .frequency = FREQUENCY, .or_slower = true, .code_only = true, .per_task = true};
     struct selection selection = {0};
+    const bool known = event ? resolver_add(resolver, event, &selection, err)
+                             : study_select(WAITS_STUDY, resolver, &selection, err);
+    bool opened = false;
 
-    collector_close(profile->collector);
-    profile->collector = collector_new(&profile->scope, err);
-
-    const bool ok =
-        profile->collector && resolver_add(resolver, event, &selection, err) &&
-        collector_choose(profile->collector, &selection, &request, err) &&
-        collector_open(profile->collector, (struct collector_request){.one_ring = true}, err);
+    for (size_t i = 0; known && !opened && i < profile->scopes.count; i++) {
+        profile->scope = &profile->scopes.choices[i];
+        opened = open_scope(profile, &selection, !event, err);
+    }
     selection_free(&selection);
+    return opened;
+}
+
+static bool open_collector(struct live_profile *profile, struct resolver *resolver,
+                           const struct function_request *request, struct error *err)
+{
+    profile->waits = request->waits;
+    if (request->waits)
+        return open_event(profile, resolver, NULL, err);
+    if (request->event && open_event(profile, resolver, request->event, err))
+        return true;
+    if (request->event)
+        buffer_printf(&profile->note, "sampling " FALLBACK_EVENT " instead: %s", err->cause);
+    return open_event(profile, resolver, FALLBACK_EVENT, err);
+}
+
+static bool copy_group(struct live_profile *profile, const struct thread_query *group)
+{
+    struct listing_key *within =
+        arena_copy(&profile->arena, group->within, group->within_count, sizeof *within);
+
+    for (size_t i = 0; within && i < group->within_count; i++)
+        within[i].name = arena_strdup(&profile->arena, within[i].name);
+    profile->group = (struct thread_query){
+        .order = {.by_id = true, .basis.totals = true, .limit = 1},
+        .filter = arena_strdup(&profile->arena, group->filter),
+        .within = within,
+        .within_count = group->within_count,
+    };
+    return !profile->arena.failed;
+}
+
+static bool judge_threads(struct live_profile *profile, const struct frame *frame,
+                          const struct listing *members)
+{
+    bool ok = true;
+
+    for (const struct thread_row *thread = frame->threads;
+         ok && thread && thread < frame->threads + frame->thread_count; thread++)
+        ok = live_stacks_judge(profile->stacks, thread->who.tid, false, thread->who.exited);
+    for (size_t i = 0; ok && i < members->matched; i++) {
+        const struct thread_identity *who = &members->entries[i].thread->who;
+
+        ok = live_stacks_judge(profile->stacks, who->tid, true, who->exited);
+    }
+    live_stacks_end_round(profile->stacks);
     return ok;
 }
 
-static bool start(struct live_profile *profile, struct resolver *resolver, const char *event,
-                  struct error *err)
+static bool start(struct live_profile *profile, struct resolver *resolver,
+                  const struct function_request *request, const struct frame *frame,
+                  const char *cpus, struct error *err)
 {
-    const bool opened = event && open_event(profile, resolver, event, err);
+    struct listing members = {0};
 
-    if (event && !opened)
-        buffer_printf(&profile->fallback_note, "sampling " FALLBACK_EVENT " instead: %s",
-                      err->cause);
-    if (!opened && !open_event(profile, resolver, FALLBACK_EVENT, err))
+    if (!request->tid && (!frame || !copy_group(profile, &request->group) ||
+                          !listing_of_threads(frame, &profile->group, &profile->arena, &members)))
+        return error_no_memory(err);
+    if (!live_scopes_find(request, &members, cpus, &profile->scopes, err) ||
+        !open_collector(profile, resolver, request, err))
         return false;
+    if (profile->scopes.last_leaves_out &&
+        profile->scope == &profile->scopes.choices[profile->scopes.count - 1])
+        add_to_note(&profile->note, "without root, only your own processes and what they start");
 
-    profile->session = session_open(take_sample, profile);
+    profile->stacks = live_stacks_open(profile->scopes.pid);
+    if (!profile->stacks || (!profile->scopes.pid && !judge_threads(profile, frame, &members)))
+        return error_no_memory(err);
+    /* From here on, a frame need tell only of the threads that ran. */
+    profile->group.order.basis.totals = false;
     collector_describe_events(profile->collector, &profile->records);
-    collector_start(profile->collector, &profile->records);
-    profile->refreshed_ns = clock_monotonic_ns();
-    return (profile->session && pass_records_on(profile)) || error_no_memory(err);
+    profile->refreshed_ns = collector_start(profile->collector, &profile->records);
+    return pass_records_on(profile) || error_no_memory(err);
 }
 
-struct live_profile *live_profile_open(struct resolver *resolver, const char *event, pid_t pid,
-                                       pid_t tid, struct error *err)
+struct live_profile *live_profile_open(struct resolver *resolver,
+                                       const struct function_request *request,
+                                       const struct frame *frame, const char *cpus,
+                                       struct error *err)
 {
-    struct live_profile *profile = calloc(1, sizeof *profile);
+    struct live_profile *profile = allocate_or_fail(sizeof *profile, err);
 
-    if (!profile) {
-        error_no_memory(err);
-        return NULL;
-    }
-    profile->pid = pid;
-    profile->tid = tid;
-    profile->scope = (struct scope){.kind = SCOPE_THREADS, .ids = &profile->tid, .id_count = 1};
-    profile->samples_of_call = HASHMAP_OF(struct call, uint64_t);
-    if (start(profile, resolver, event, err))
+    if (!profile || start(profile, resolver, request, frame, cpus, err))
         return profile;
     live_profile_close(profile);
     return NULL;
@@ -124,115 +182,100 @@ void live_profile_close(struct live_profile *profile)
     if (!profile)
         return;
     collector_close(profile->collector);
-    session_close(profile->session);
+    live_stacks_close(profile->stacks);
+    live_scopes_free(&profile->scopes);
     buffer_free(&profile->records);
-    buffer_free(&profile->fallback_note);
-    hashmap_free(&profile->samples_of_call);
+    buffer_free(&profile->note);
+    arena_free(&profile->arena);
     free(profile);
 }
 
 int live_profile_fd(const struct live_profile *profile)
 {
-    return collector_is_deserted(profile->collector) ? -1 : collector_fd(profile->collector);
+    return profile->stopped || collector_is_deserted(profile->collector)
+               ? -1
+               : collector_fd(profile->collector);
 }
 
-/* The kernel tells only of what this thread maps, and another may have loaded or compiled code. */
-static void refresh_if_lost(struct live_profile *profile)
+static void refresh(struct live_profile *profile)
 {
     const uint64_t now = clock_monotonic_ns();
+    const bool is_thread = profile->scope->kind == SCOPE_THREADS;
+    struct error ignored; /* a CPU that refuses now has no counts either */
 
-    if (!profile->met_unknown_code || now - profile->refreshed_ns < REFRESH_NS)
+    if (now - profile->refreshed_ns < REFRESH_NS)
         return;
-    collector_describe_tasks(profile->collector, &profile->records);
-    session_refresh(profile->session, profile->pid);
-    profile->met_unknown_code = false;
     profile->refreshed_ns = now;
+    /* The kernel tells only of what a thread maps itself, and another may have loaded code. */
+    if (live_stacks_refresh(profile->stacks) && is_thread)
+        collector_describe_tasks(profile->collector, &profile->records);
+    if (!is_thread)
+        collector_follow_cpus(profile->collector, &(struct cpuset){0}, &profile->records, &ignored);
 }
 
 bool live_profile_take_samples(struct live_profile *profile)
 {
-    refresh_if_lost(profile);
-    collector_drain(profile->collector, &profile->records);
+    if (profile->stopped)
+        return true;
+    profile->stopped = live_stacks_is_full(profile->stacks);
+    if (profile->stopped) {
+        add_to_note(&profile->note,
+                    "sampling has stopped, with as many different stacks as are kept");
+        collector_stop(profile->collector, &profile->records);
+    } else {
+        refresh(profile);
+        collector_drain(profile->collector, &profile->records);
+    }
     return pass_records_on(profile);
 }
 
-static int most_first(uint64_t a, uint64_t b)
+bool live_profile_take_frame(struct live_profile *profile, const struct frame *frame)
 {
-    return (a < b) - (a > b);
+    struct arena arena = {0};
+    struct listing members;
+    const bool ok =
+        profile->scopes.pid || (live_profile_take_samples(profile) &&
+                                listing_of_threads(frame, &profile->group, &arena, &members) &&
+                                judge_threads(profile, frame, &members));
+
+    arena_free(&arena);
+    return ok;
 }
 
-static int compare_calls(const void *left, const void *right)
+static void write_note(const struct live_profile *profile, const struct live_summary *summary,
+                       struct buffer *note)
 {
-    const struct counted_call *a = left;
-    const struct counted_call *b = right;
-
-    return most_first((uintptr_t)a->call.function, (uintptr_t)b->call.function)
-               ?: most_first(a->samples, b->samples)
-                      ?: most_first((uintptr_t)a->call.caller, (uintptr_t)b->call.caller);
+    if (collector_is_deserted(profile->collector))
+        buffer_puts(note, profile->scope->kind == SCOPE_THREADS ? "the thread has ended"
+                                                                : "all that was sampled has ended");
+    add_to_note(note, buffer_text(&profile->note));
+    if (summary->incomplete && summary->incomplete >= summary->weight / 100)
+        buffer_printf(note, "%s%.0f%% is in stacks that are [cut] or [unfinished]",
+                      note->length ? "; " : "",
+                      100 * (double)summary->incomplete / (double)summary->weight);
+    add_to_note(note, summary->note);
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-    const struct function_row *a = left;
-    const struct function_row *b = right;
-
-    return most_first(a->samples, b->samples) ?: strcmp(a->name, b->name);
-}
-
-static void list_functions(const struct hashmap *counted, struct function_report *report)
-{
-    struct counted_call *calls = ARENA_NEW(&report->arena, struct counted_call, counted->count);
-    struct caller_row *next_caller = ARENA_NEW(&report->arena, struct caller_row, counted->count);
-    struct function_row *row = NULL;
-
-    report->functions = ARENA_NEW(&report->arena, struct function_row, counted->count);
-    if (!calls || !next_caller || !report->functions)
-        return;
-    for (size_t i = 0; i < counted->count; i++)
-        calls[i] = (struct counted_call){*(const struct call *)hashmap_key_at(counted, i),
-                                         *(const uint64_t *)hashmap_value_at(counted, i)};
-    qsort(calls, counted->count, sizeof *calls, compare_calls);
-    for (const struct counted_call *entry = calls; entry < calls + counted->count; entry++) {
-        const struct function *function = entry->call.function;
-
-        if (!row || function != entry[-1].call.function) {
-            row = &report->functions[report->count++];
-            *row = (struct function_row){function->name, function->object, 0, next_caller, 0};
-        }
-        row->samples += entry->samples;
-        if (entry->call.caller) {
-            *next_caller++ = (struct caller_row){entry->call.caller->name, entry->samples};
-            row->caller_count++;
-        }
-    }
-    qsort(report->functions, report->count, sizeof *row, compare_functions);
-}
-
-static void add_to_note(struct buffer *note, const char *text)
-{
-    if (*text)
-        buffer_printf(note, "%s%s", note->length ? "; " : "", text);
-}
-
-bool live_profile_report(const struct live_profile *profile, struct function_report *report)
+bool live_profile_report(struct live_profile *profile, struct function_report *report)
 {
     const struct ring_counts counts = collector_counts(profile->collector);
+    struct live_summary summary;
     struct buffer note = {0};
 
-    *report = (struct function_report){
-        .samples = counts.samples, .lost = counts.lost, .throttled = counts.throttled};
-    report->event = collector_event(profile->collector, 0);
-    add_to_note(&note, collector_is_deserted(profile->collector) ? "the thread has ended" : "");
-    add_to_note(&note, buffer_text(&profile->fallback_note));
-    add_to_note(&note, session_note(profile->session));
-    report->note = arena_strdup(&report->arena, buffer_text(&note));
+    *report = (struct function_report){.event = collector_event(profile->collector, 0),
+                                       .is_time = profile->waits,
+                                       .lost = counts.lost,
+                                       .throttled = counts.throttled};
+    if (live_stacks_sum(profile->stacks, &report->arena, &summary)) {
+        write_note(profile, &summary, &note);
+        report->note = arena_strdup(&report->arena, buffer_text(&note));
+        report->samples = summary.samples;
+        report->weight = summary.weight;
+        report->stacks = summary.stacks;
+        report->count = summary.count;
+    }
     buffer_free(&note);
-
-    list_functions(&profile->samples_of_call, report);
-    report->count = MIN(report->count, MAX_FUNCTIONS);
-
-    const bool ok = !report->arena.failed;
-    if (!ok)
+    if (!report->note)
         arena_free(&report->arena);
-    return ok;
+    return report->note != NULL;
 }

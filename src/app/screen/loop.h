@@ -49,7 +49,7 @@ void screen_take_update(struct screen *screen, const struct update *update);
 bool screen_draw(struct screen *screen);
 
 void screen_serve_request(struct screen *screen, const struct request *request);
-/* Takes in a thread's samples, and stops sampling once its functions have left the screen. */
+/* Takes in samples, and stops sampling once their functions have left the screen. */
 void screen_tend_profile(struct screen *screen, bool readable);
 
 /* Playing a recording. player_play() shows what is due, and returns when the next frame is. */

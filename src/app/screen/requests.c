@@ -40,19 +40,26 @@ bool screen_draw(struct screen *screen)
     return true;
 }
 
-static void save(struct screen *screen, bool as_json)
+static void save(struct screen *screen, enum request_kind kind)
 {
     const char *directory = screen->options->snapshot_dir;
+    const struct grid *grid = kind == REQUEST_SAVE_JSON ? NULL : &screen->grid;
     struct buffer path = {0};
+    struct buffer graph = {0};
     struct error err;
 
     if (!screen_draw(screen))
         show_no_memory(screen->view);
-    else if (snapshot_save(screen->view, as_json ? NULL : &screen->grid, directory, &path, &err))
-        view_message(screen->view, "Saved %s", buffer_text(&path));
-    else
+    else if (!snapshot_save(screen->view, grid, directory, &path, &err) ||
+             (kind == REQUEST_SAVE_FLAME_GRAPH &&
+              !snapshot_save_flame_graph(screen->view, directory, &graph, &err)))
         view_error(screen->view, &err);
+    else if (graph.length)
+        view_message(screen->view, "Saved %s and the text", buffer_text(&graph));
+    else
+        view_message(screen->view, "Saved %s", buffer_text(&path));
     buffer_free(&path);
+    buffer_free(&graph);
 }
 
 static bool offer_event(const struct event_entry *entry, void *view)
@@ -103,8 +110,9 @@ static void start_profile(struct screen *screen, const struct request *request)
 {
     struct error err;
 
-    screen->profile = live_profile_open(screen->source->resolver, request->event, request->pid,
-                                        request->tid, &err);
+    screen->profile =
+        live_profile_open(screen->source->resolver, request->sample, view_whole_frame(screen->view),
+                          screen->options->cpus, &err);
     screen->profile_due_at = 0;
     if (!screen->profile) {
         view_zoom_out(screen->view);
@@ -130,7 +138,8 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         break;
     case REQUEST_SAVE_TEXT:
     case REQUEST_SAVE_JSON:
-        save(screen, request->kind == REQUEST_SAVE_JSON);
+    case REQUEST_SAVE_FLAME_GRAPH:
+        save(screen, request->kind);
         break;
     case REQUEST_EVENTS:
         offer_events(view, screen->source->resolver);

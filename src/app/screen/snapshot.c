@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "countertop/base/file.h"
 #include "countertop/format/json.h"
+#include "countertop/profile/live_stacks.h"
 #include "countertop/view/readout.h"
 
 enum {
@@ -90,5 +92,25 @@ bool snapshot_save(struct view *view, const struct grid *grid, const char *direc
 
     const bool ok = save(&text, grid ? ".txt" : ".json", path, err);
     buffer_free(&text);
+    return ok;
+}
+
+bool snapshot_save_flame_graph(struct view *view, const char *directory, struct buffer *path,
+                               struct error *err)
+{
+    const struct function_report *report = view_functions(view);
+    struct buffer title = {0};
+    struct buffer picture = {0};
+
+    view_title_functions(view, &title);
+    if (report->lost)
+        buffer_printf(&title, ", %" PRIu64 " lost", report->lost);
+    live_stacks_write_svg(report->stacks, report->count, report->is_time, buffer_text(&title),
+                          report->note, &picture);
+    write_stem(path, directory, view_frame(view));
+
+    const bool ok = save(&picture, ".svg", path, err);
+    buffer_free(&title);
+    buffer_free(&picture);
     return ok;
 }

@@ -9,3 +9,7 @@
  * if that is NULL. Appends the new file's name to `path`. */
 bool snapshot_save(struct view *view, const struct grid *grid, const char *directory,
                    struct buffer *path, struct error *err);
+
+/* Likewise, the functions that are on the screen. */
+bool snapshot_save_flame_graph(struct view *view, const char *directory, struct buffer *path,
+                               struct error *err);

@@ -19,6 +19,8 @@ static void take_frame(struct screen *screen, const struct frame *frame)
 
     if (!screen->leaving && !view_add_frame(screen->view, frame, &err))
         screen_fail(screen, &err);
+    if (screen->profile && !live_profile_take_frame(screen->profile, frame))
+        view_message(screen->view, "Out of memory: samples are missing");
     frame_unref(frame);
     /* A paused recording is being searched, not played. */
     if (!screen->source->ops->seek || !view_paused(screen->view))

@@ -190,8 +190,7 @@ static bool start(struct recorder *recorder, struct error *err)
         return false;
 
     const size_t tasks_at = records->length;
-    collector_start(recorder->collector, records);
-    recorder->start_ns = clock_monotonic_ns();
+    recorder->start_ns = collector_start(recorder->collector, records);
     if (command_run_advance(&recorder->command, &failure)) {
         *err = failure.message;
         return false;

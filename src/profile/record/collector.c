@@ -13,6 +13,7 @@
 #include "profile/perf_data/append.h"
 #include "profile/record/describe.h"
 #include "profile/record/rings.h"
+#include "profile/symbols/session.h"
 
 enum {
     ANY_CPU = -1,
@@ -285,16 +286,27 @@ static void enable(struct collector *collector, bool trackers_only)
     }
 }
 
-void collector_start(struct collector *collector, struct buffer *out)
+uint64_t collector_start(struct collector *collector, struct buffer *out)
 {
     enable(collector, true);
     if (collector->scope->kind != SCOPE_COMMAND)
         collector_describe_tasks(collector, out);
+
+    const bool finds_waits = collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND;
+    struct session *session =
+        finds_waits ? chain_maker_session(collector->rings.chain_maker) : NULL;
+
+    /* It takes long enough for a ring to fill. */
+    if (finds_waits)
+        symbols_load_kernel(&session->symbols);
+
+    const uint64_t now = clock_monotonic_ns();
     enable(collector, false);
-    if (collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND)
-        describe_waits(&collector->plan, collector->scope,
-                       chain_maker_session(collector->rings.chain_maker), out);
+    if (finds_waits)
+        collector->rings.counts.samples +=
+            describe_waits(&collector->plan, collector->scope, session, out);
     collector->started = true;
+    return now;
 }
 
 int collector_fd(const struct collector *collector)

@@ -93,7 +93,8 @@ static bool choose_event(struct difference *difference)
         for (at[OLD] = 0; at[OLD] < old->tallies.count; at[OLD]++)
             if (has_samples(old, at[OLD]) && has_samples(new, at[NEW]) &&
                 is_same_event(&old->session->recording.events.items[at[OLD]],
-                              &new->session->recording.events.items[at[NEW]]))
+                              &new->session->recording.events.items[at[NEW]]) &&
+                old->session->recording.times_waits == new->session->recording.times_waits)
                 return true;
     return false;
 }

@@ -136,4 +136,6 @@ void wholeness_advise(const struct wholeness *wholeness, const struct recording 
     else
         buffer_puts(out, "unfinished, since their memory was out of reach, as it is during an exec "
                          "or an exit, on a new page and from a signal stack");
+    if (end == STACK_UNREADABLE && recording->times_waits)
+        buffer_puts(out, ", or since the thread was blocked before the start");
 }

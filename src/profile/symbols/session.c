@@ -311,11 +311,6 @@ bool session_take_all(struct session *session, const struct buffer *records)
     return ok;
 }
 
-const char *session_note(const struct session *session)
-{
-    return session->symbols.notes.count ? session->symbols.notes.items[0] : "";
-}
-
 static void hint_at_names(struct session *session, const struct address_space *space, pid_t pid)
 {
     bool added = false;
@@ -416,8 +411,12 @@ size_t session_stack(struct session *session, const struct sample *sample,
     return count;
 }
 
-void session_refresh(struct session *session, pid_t pid)
+bool function_marks_gap(const struct function *function)
 {
-    symbols_refresh_jit(&session->symbols, pid);
+    return function == &cut_function || function == &unfinished_function;
+}
+
+void session_forget_places(struct session *session)
+{
     memset(session->cache, 0, ADDRESS_CACHE_SIZE * sizeof *session->cache);
 }

@@ -1,10 +1,10 @@
-/* What the rest of the layer may see of a session. */
+/* Follows a stream of records, from a file or straight from the rings, and passes each sample on
+ * with the means to name its thread and its code. One thread uses a session. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "countertop/profile/session.h"
 #include "profile/perf_data/recording.h"
 #include "profile/perf_data/sample.h"
 #include "profile/symbols/chains.h"
@@ -22,6 +22,9 @@ struct losses {
 };
 
 uint64_t losses_total(const struct losses *losses);
+
+/* Returns false when memory runs out. */
+typedef bool sample_handler(struct session *session, const struct sample *sample, void *context);
 
 struct session {
     struct recording recording;
@@ -42,6 +45,24 @@ struct session {
     void *context;
     struct cached_place *cache;
 };
+
+/* NULL when memory runs out. */
+struct session *session_open(sample_handler *handle, void *context);
+/* Accepts NULL. */
+void session_close(struct session *session);
+
+/* Takes whole records of this machine, in the order of time. False when memory runs out. */
+bool session_take_all(struct session *session, const struct buffer *records);
+
+/* Stores the sampled function and then its callers, `most` in all, and returns how many. A stack
+ * that is known to lack callers ends in "[cut]" or "[unfinished]". */
+size_t session_stack(struct session *session, const struct sample *sample,
+                     const struct function **frames, size_t most);
+
+bool function_marks_gap(const struct function *function);
+
+/* After names may have changed. */
+void session_forget_places(struct session *session);
 
 /* Takes the next record, in the order of time. False when memory runs out. */
 bool session_take(struct session *session, const struct perf_record *record);

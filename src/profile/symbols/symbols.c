@@ -107,11 +107,13 @@ static void finish_loading(struct symbols *symbols, struct object *object)
     object->loaded = true;
 }
 
-static void load_kernel(struct symbols *symbols)
+void symbols_load_kernel(struct symbols *symbols)
 {
     struct object *kernel = &symbols->kernel;
     struct buffer text = {0};
 
+    if (kernel->loaded)
+        return;
     if (!is_running_kernel(symbols->recording)) {
         add_note(symbols, kernel, "no names, since another kernel is running now");
     } else if (!procfs_read(&text, "/proc/kallsyms")) {
@@ -366,8 +368,7 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
 struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *made,
                                uint64_t address)
 {
-    if (!symbols->kernel.loaded)
-        load_kernel(symbols);
+    symbols_load_kernel(symbols);
 
     const uint64_t now = address + symbols->kernel_shift;
     struct symbol *symbol = symtab_find(&symbols->kernel.table, now);
@@ -387,8 +388,7 @@ struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *ma
 
 bool symbols_in_scheduler(struct symbols *symbols, uint64_t address)
 {
-    if (!symbols->kernel.loaded)
-        load_kernel(symbols);
+    symbols_load_kernel(symbols);
     address += symbols->kernel_shift;
     return address >= symbols->kernel_marks.scheduler_start &&
            address < symbols->kernel_marks.scheduler_end;
@@ -397,8 +397,7 @@ bool symbols_in_scheduler(struct symbols *symbols, uint64_t address)
 /* Of several with one name, any would do for naming, as long as the offset fits into it. */
 uint64_t symbols_kernel_address(struct symbols *symbols, const char *name, uint64_t offset)
 {
-    if (!symbols->kernel.loaded)
-        load_kernel(symbols);
+    symbols_load_kernel(symbols);
     VECTOR_FOR_EACH (symbol, &symbols->kernel.table.symbols)
         if (strcmp(symbol->name, name) == 0 && offset <= symbol->end - symbol->start)
             return symbol->start + offset;

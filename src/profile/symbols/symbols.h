@@ -76,6 +76,8 @@ struct place symbols_in_mapping(struct symbols *symbols, pid_t pid, const struct
 struct place symbols_in_kernel(struct symbols *symbols, const struct mapping *made,
                                uint64_t address);
 
+/* Ahead of their first use, which would do it too. */
+void symbols_load_kernel(struct symbols *symbols);
 bool symbols_in_scheduler(struct symbols *symbols, uint64_t address);
 /* Where the running kernel has the code at that offset in a function; or 0. Slow. */
 uint64_t symbols_kernel_address(struct symbols *symbols, const char *name, uint64_t offset);

@@ -7,6 +7,7 @@
 /* The bits are those of each architecture's asm/perf_regs.h. */
 static const struct architecture x86_64 = {
     .elf_machine = EM_X86_64,
+    .syscall_arguments = {5, 4, 1, 10, 8, 9},
     .word_size = 8,
     .register_count = 17,
     .sample_bits = (const uint8_t[]){0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
@@ -31,6 +32,7 @@ static const struct architecture x86_32 = {
 
 static const struct architecture arm64 = {
     .elf_machine = EM_AARCH64,
+    .syscall_arguments = {0, 1, 2, 3, 4, 5},
     .word_size = 8,
     .register_count = 33,
     .sample_bits =

@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 enum {
-    MAX_REGISTERS = 33
+    MAX_REGISTERS = 33,
+    SYSCALL_ARGUMENTS = 6,
 };
 
 struct architecture {
@@ -14,8 +15,9 @@ struct architecture {
     uint8_t register_count;
     const uint8_t *sample_bits; /* each register's bit in sample_regs_user */
     uint8_t sp, fp, pc;
-    uint8_t link;          /* where a call leaves the return address; `pc` if on the stack */
-    uint64_t address_mask; /* takes off what signs a pointer */
+    uint8_t link; /* where a call leaves the return address; `pc` if on the stack */
+    uint8_t syscall_arguments[SYSCALL_ARGUMENTS]; /* of a native one */
+    uint64_t address_mask;                        /* takes off what signs a pointer */
 };
 
 /* By the name that uname gives, and the ABI in a sample. NULL if its stacks cannot be unwound. */

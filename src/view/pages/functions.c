@@ -1,179 +1,355 @@
-/* The page with one thread's functions. */
-#include "countertop/view/functions.h"
+/* The page with the functions of a thread or a group, as a tree. */
+#include "view/pages/functions.h"
 
 #include <inttypes.h>
 
-#include "view/state.h"
+#include "countertop/base/hashmap.h"
 #include "view/widgets/pictures.h"
+
+#define WAITING_EVENT "blocked-time"
 
 enum {
     SHARE_WIDTH = 7,
-    SAMPLES_WIDTH = 9,
     BAR_WIDTH = 10,
     OBJECT_WIDTH = 20,
-    WIDE = 72, /* room for bars and objects */
+    WIDE = 72,  /* room for objects */
+    WIDER = 96, /* and for bars */
+    INDENT = 2,
+    HOT_PARTS = 10, /* by callees, a row with one such part of the whole starts open */
 };
 
 struct function_list {
+    struct function_request request;
+    struct listing_key within[MAX_LEVELS];
+    struct cpuset cpus;
+
     struct function_report report;
+    enum call_direction direction;
+    struct hashmap choices; /* by path, whether the user has opened or closed a row */
+    call_rows rows;
     struct scroller scroller;
 };
 
 static const struct hint hints[] = {
-    {"Esc", "back", PRESS_ESCAPE, 0},
-    {"Up Down", "callers", PRESS_DOWN, 3},
-    {"s", "save", 's', 4},
-    {0},
+    {"Esc", "back", PRESS_ESCAPE, 0}, {"Right", "open", PRESS_RIGHT, 3},
+    {"Left", "close", PRESS_LEFT, 6}, {"Tab", "callers/callees", PRESS_TAB, 4},
+    {"s", "flame graph", 's', 5},     {0},
 };
+
+static struct function_list *list_in(const struct view *view)
+{
+    return view->states[PAGE_FUNCTIONS];
+}
+
+/* What has exited cannot be sampled, but its successors of the same name can. */
+static struct listing_key living(struct listing_key key)
+{
+    if (key.kind == ENTRY_EXITED_THREADS || key.kind == ENTRY_EXITED_PROCESSES)
+        key = (struct listing_key){ENTRY_NAME, NO_ID, 0, key.name};
+    return key;
+}
+
+static void describe_group(struct view *view, struct function_list *list)
+{
+    struct thread_query *group = &list->request.group;
+
+    group->order.by_id = true;
+    group->within = list->within;
+    group->filter = *view->filter.text && !view_level(view)->one_counter ? view->filter.text : NULL;
+    for (size_t i = 1; i <= view->depth; i++) {
+        const struct listing_key *subject = &view->levels[i].subject.key;
+
+        if (is_cpu_kind(subject->kind)) {
+            listing_cpu_members(view->frame, subject, &list->cpus);
+            group->cpus = &list->cpus;
+        } else if (subject->kind != ENTRY_ALL) {
+            list->within[group->within_count++] = living(*subject);
+        }
+    }
+}
+
+struct request open_functions(struct view *view, const struct listing_key *key,
+                              const struct listing_entry *entry)
+{
+    struct function_list *list = list_in(view);
+    struct function_request *request = &list->request;
+    const struct column column = view_column(view);
+    const struct listing_key subject = living(*key);
+
+    if (!view->settings.local) {
+        view_message(view, "Functions can be sampled only while counting on this machine");
+        return NO_REQUEST;
+    }
+    if (entry->exited && (entry->kind == ENTRY_THREAD || entry->kind == ENTRY_PROCESS)) {
+        view_message(view, "That %s has exited",
+                     entry->kind == ENTRY_THREAD ? "thread" : "process");
+        return NO_REQUEST;
+    }
+
+    request->event = column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column) : NULL;
+    request->waits = request->event && strcmp(request->event, WAITING_EVENT) == 0;
+    list->direction = request->waits ? BY_CALLEES : BY_CALLERS;
+    list->choices = HASHMAP_OF(uint64_t, bool);
+    if (entry->kind == ENTRY_THREAD) {
+        request->pid = entry->thread ? entry->thread->who.pid : (int32_t)entry->id;
+        request->tid = (int32_t)entry->id;
+    }
+    view_zoom_in(view, PAGE_FUNCTIONS, &subject);
+    if (!request->tid)
+        describe_group(view, list);
+    return (struct request){.kind = REQUEST_SAMPLE, .sample = request};
+}
 
 static void leave(struct view *view)
 {
-    struct function_list *list = view->states[PAGE_FUNCTIONS];
+    struct function_list *list = list_in(view);
 
     arena_free(&list->report.arena);
+    hashmap_free(&list->choices);
+    VECTOR_FREE(&list->rows);
     *list = (struct function_list){0};
 }
 
 const struct function_report *view_functions(const struct view *view)
 {
-    const struct function_list *list = view->states[PAGE_FUNCTIONS];
+    return view_page(view) == &functions_page ? &list_in(view)->report : NULL;
+}
 
-    return view_page(view) == &functions_page ? &list->report : NULL;
+static enum call_verdict judge(const struct call_row *row, void *context)
+{
+    const struct function_list *list = context;
+    const bool *chosen = hashmap_get(&list->choices, &row->path);
+    const bool is_hot =
+        list->direction == BY_CALLEES && row->total * HOT_PARTS >= list->report.weight;
+
+    return (chosen ? *chosen : is_hot) ? CALL_OPEN : CALL_CLOSED;
+}
+
+static const struct call_row *selected_row(const struct function_list *list)
+{
+    return list->scroller.cursor < list->rows.count ? &list->rows.items[list->scroller.cursor]
+                                                    : NULL;
+}
+
+static void list_rows(struct view *view)
+{
+    struct function_list *list = list_in(view);
+    const struct call_query query = {list->report.stacks, list->report.count, list->direction,
+                                     judge, list};
+    const uint64_t path =
+        list->scroller.cursor && selected_row(list) ? selected_row(list)->path : 0;
+
+    if (!call_tree_list(&query, &list->rows))
+        view_message(view, "Out of memory: rows are missing");
+    for (size_t i = 0; path && i < list->rows.count; i++)
+        if (list->rows.items[i].path == path)
+            list->scroller.cursor = i;
+}
+
+/* The row with the most time of its own among those of a function, or of any with NULL. */
+static void select_busiest(struct function_list *list, const struct function *function)
+{
+    const struct call_row *best = NULL;
+
+    VECTOR_FOR_EACH (row, &list->rows)
+        if ((!function || row->function == function) && (!best || row->self > best->self) &&
+            (list->direction == BY_CALLEES || !row->depth))
+            best = row;
+    list->scroller.cursor = best ? (size_t)(best - list->rows.items) : 0;
 }
 
 void view_show_functions(struct view *view, const struct function_report *report)
 {
-    struct function_list *list = view->states[PAGE_FUNCTIONS];
-    const size_t cursor = list->scroller.cursor;
+    struct function_list *list = list_in(view);
+    const bool is_first = !list->rows.count;
 
-    for (size_t i = 0; cursor && cursor < list->report.count && i < report->count; i++) {
-        const struct function_row *selected = &list->report.functions[cursor];
-
-        if (strcmp(report->functions[i].name, selected->name) == 0 &&
-            strcmp(report->functions[i].object, selected->object) == 0)
-            list->scroller.cursor = i;
-    }
     arena_free(&list->report.arena);
     list->report = *report;
+    list_rows(view);
+    if (is_first)
+        select_busiest(list, NULL);
 }
 
-static void draw_names(struct pen pen, const char *name, const char *object, enum style style)
+static struct request turn_round(struct view *view, enum action action)
 {
-    const int object_width = pen.grid->width >= WIDE ? OBJECT_WIDTH : 0;
-    struct pen function = pen_take(&pen, pen_room(&pen) - object_width);
-    const char *slash = strrchr(object, '/');
+    struct function_list *list = list_in(view);
+    const struct function *function = selected_row(list) ? selected_row(list)->function : NULL;
 
-    pen_text(&function, style, name);
+    (void)action;
+    list->direction = list->direction == BY_CALLERS ? BY_CALLEES : BY_CALLERS;
+    list->scroller.top = 0;
+    list_rows(view);
+    select_busiest(list, function);
+    return NO_REQUEST;
+}
+
+/* Enter opens or closes. Right opens, and then steps in; Left closes, and then steps out. */
+static struct request open_or_close(struct view *view, enum action action)
+{
+    struct function_list *list = list_in(view);
+    const struct call_row *row = selected_row(list);
+
+    if (!row)
+        return NO_REQUEST;
+
+    const bool opens = action == ACTION_ZOOM ? !row->is_open : action == ACTION_RIGHT;
+    if (row->has_children && opens != row->is_open) {
+        bool *choice = hashmap_put(&list->choices, &row->path, NULL);
+
+        if (choice)
+            *choice = opens;
+        list_rows(view);
+    } else if (opens) {
+        list->scroller.cursor += row->is_open;
+    } else {
+        while (row->depth && selected_row(list)->depth >= row->depth)
+            list->scroller.cursor--;
+    }
+    return NO_REQUEST;
+}
+
+static struct request save(struct view *view, enum action action)
+{
+    (void)action;
+    return (struct request){.kind = list_in(view)->report.samples ? REQUEST_SAVE_FLAME_GRAPH
+                                                                  : REQUEST_SAVE_TEXT};
+}
+
+/* The spans of a line. Those that there is no room for are empty. */
+struct spans {
+    struct pen cursor, self, total, bar, name, object;
+};
+
+static struct spans spans_of(struct pen pen)
+{
+    const int width = pen.grid->width;
+    struct spans spans;
+
+    spans.cursor = pen_take(&pen, 1);
+    spans.self = pen_take(&pen, SHARE_WIDTH);
+    spans.total = pen_take(&pen, SHARE_WIDTH);
+    pen_take(&pen, width >= WIDER);
+    spans.bar = pen_take(&pen, width >= WIDER ? BAR_WIDTH : 0);
     pen_take(&pen, 1);
-    pen_text(&pen, style == STYLE_PLAIN ? STYLE_FAINT : style, slash ? slash + 1 : object);
-}
-
-static struct pen take_bar(struct pen *pen)
-{
-    pen_take(pen, 2);
-
-    const struct pen bar = pen_take(pen, pen->grid->width >= WIDE ? BAR_WIDTH : 0);
-    pen_take(pen, pen_room(&bar) > 0);
-    return bar;
-}
-
-static void draw_share(struct pen *pen, uint64_t samples, uint64_t of)
-{
-    const double share = of ? (double)samples / (double)of : 0;
-
-    pen_number(pen_take(pen, SHARE_WIDTH), STYLE_STRONG,
-               readout_printf(STYLE_PLAIN, "%.1f%%", 100 * share).text);
-    pen_number(pen_take(pen, SAMPLES_WIDTH), STYLE_PLAIN,
-               readout_printf(STYLE_PLAIN, "%" PRIu64, samples).text);
-    picture_bar(take_bar(pen), share, false);
+    spans.name = pen_take(&pen, pen_room(&pen) - (width >= WIDE ? OBJECT_WIDTH : 0));
+    pen_take(&pen, 1);
+    spans.object = pen;
+    return spans;
 }
 
 static void draw_heading(struct pen pen)
 {
+    struct spans spans = spans_of(pen);
+
     pen_restyle(pen, STYLE_HEADING);
-    pen_take(&pen, 1);
-    pen_number(pen_take(&pen, SHARE_WIDTH), STYLE_HEADING, "SHARE");
-    pen_number(pen_take(&pen, SAMPLES_WIDTH), STYLE_HEADING, "SAMPLES");
-    take_bar(&pen);
-    draw_names(pen, "FUNCTION", "OBJECT", STYLE_HEADING);
+    pen_number(spans.self, STYLE_HEADING, "SELF");
+    pen_number(spans.total, STYLE_HEADING, "TOTAL");
+    pen_text(&spans.name, STYLE_HEADING, "  FUNCTION");
+    pen_text(&spans.object, STYLE_HEADING, "OBJECT");
 }
 
-static void draw_functions(struct function_list *list, struct grid *grid, struct band band)
+static void draw_share(struct pen pen, enum style style, uint64_t part, uint64_t whole)
 {
-    const struct function_report *report = &list->report;
-    const size_t end = scroller_settle(&list->scroller, report->count, band.height);
+    const double percent = 100 * (double)part / (double)whole;
 
-    if (!report->count)
+    pen_number(pen, part ? style : STYLE_FAINT,
+               part && percent < 0.1 ? "<0.1%" : readout_printf(style, "%.1f%%", percent).text);
+}
+
+/* `shift` is the depth at the left edge. A row that lies beyond it is marked. */
+static void draw_row(const struct function_list *list, const struct call_row *row, uint32_t shift,
+                     struct spans spans)
+{
+    const uint64_t whole = list->report.weight;
+    const bool by_self = list->direction == BY_CALLERS;
+
+    draw_share(spans.self, by_self ? STYLE_STRONG : STYLE_PLAIN, row->self, whole);
+    draw_share(spans.total, by_self ? STYLE_PLAIN : STYLE_STRONG, row->total, whole);
+    picture_bar(spans.bar, (double)(by_self ? row->self : row->total) / (double)whole, false);
+    if (row->depth < shift)
+        pen_text(&spans.name, STYLE_FAINT, "<");
+    else
+        pen_take(&spans.name,
+                 MIN(INDENT * (int)(row->depth - shift), pen_room(&spans.name) * 2 / 3));
+    pen_text(&spans.name, STYLE_ACCENT, row->is_open ? "- " : row->has_children ? "+ " : "  ");
+    pen_text(&spans.name, STYLE_PLAIN, row->function->name);
+    pen_text(&spans.object, STYLE_FAINT, row->function->object);
+}
+
+static void draw_rows(struct function_list *list, struct grid *grid, struct band band)
+{
+    const size_t end = scroller_settle(&list->scroller, list->rows.count, band.height);
+
+    if (!selected_row(list)) {
         paragraph_draw(grid, band, STYLE_FAINT,
-                       "  No samples yet: they come when the thread runs.");
+                       list->request.waits ? "  No waits yet."
+                                           : "  No samples yet: they come when a thread runs.");
+        return;
+    }
+
+    /* Deep in the tree, all moves left, so that the selected name has half of the room. */
+    const struct pen names = spans_of(grid_pen(grid, 0)).name;
+    const uint32_t depth = selected_row(list)->depth;
+    const uint32_t shift = depth - MIN(depth, (uint32_t)pen_room(&names) / 2 / INDENT);
+
     for (size_t place = list->scroller.top; place < end; place++) {
-        const struct function_row *function = &report->functions[place];
         const struct pen line = grid_pen(grid, band.y + (int)(place - list->scroller.top));
-        struct pen pen = line;
+        struct spans spans = spans_of(line);
 
-        pen_text(&pen, STYLE_PLAIN, place == list->scroller.cursor ? ">" : " ");
-        draw_share(&pen, function->samples, report->samples);
-        draw_names(pen, function->name, function->object, STYLE_PLAIN);
-        if (place == list->scroller.cursor)
+        draw_row(list, &list->rows.items[place], shift, spans);
+        if (place == list->scroller.cursor) {
+            pen_text(&spans.cursor, STYLE_PLAIN, ">");
             pen_restyle(line, STYLE_SELECTED);
+        }
     }
 }
 
-static void draw_callers(const struct function_row *function, struct grid *grid, struct band band)
+void view_title_functions(struct view *view, struct buffer *out)
 {
-    struct pen pen = grid_pen(grid, band.y);
+    const struct function_report *report = &list_in(view)->report;
 
-    picture_rule_begin(&pen, STYLE_ACCENT, "Callers of ");
-    pen_text(&pen, STYLE_ACCENT, function->name);
-    picture_rule_end(&pen, "");
-    for (size_t i = 0; i < function->caller_count && (int)i + 1 < band.height; i++) {
-        pen = grid_pen(grid, band.y + 1 + (int)i);
-        pen_take(&pen, 1);
-        draw_share(&pen, function->callers[i].samples, function->samples);
-        pen_text(&pen, STYLE_PLAIN, function->callers[i].name);
-    }
+    buffer_puts(out, "Functions of ");
+    write_key_name(out, &view_level(view)->subject.key);
+    if (report->is_time)
+        buffer_printf(out, ": %s off a CPU", readout_duration(report->weight).text);
+    else
+        buffer_printf(out, ": %" PRIu64 " samples of %s", report->samples, report->event ?: "");
 }
 
-static void draw_title(struct view *view, const struct function_report *report, struct pen pen)
+static void draw_title(struct view *view, struct pen pen)
 {
+    const struct function_list *list = list_in(view);
+    const struct function_report *report = &list->report;
     const struct readout missed = readout_printf(
         STYLE_PLAIN, "%" PRIu64 " lost, %" PRIu64 " throttled", report->lost, report->throttled);
+    const char *direction = list->direction == BY_CALLERS ? "by callers" : "by callees";
     struct buffer title = {0};
 
-    buffer_puts(&title, "Functions of ");
-    write_key_name(&title, &view_level(view)->subject.key);
-    buffer_printf(&title, ": %" PRIu64 " samples of %s", report->samples,
-                  report->event ? report->event : "");
-    picture_title(pen, buffer_text(&title), report->lost || report->throttled ? missed.text : "");
+    view_title_functions(view, &title);
+    picture_title(pen, buffer_text(&title),
+                  report->lost || report->throttled ? missed.text : direction);
     buffer_free(&title);
 }
 
 static void draw(struct view *view, struct grid *grid, const struct layout *layout)
 {
-    struct function_list *list = view->states[PAGE_FUNCTIONS];
+    struct function_list *list = list_in(view);
     const struct band band = layout->parts[PART_LOWER_ROWS];
-    const struct function_report *report = &list->report;
-    const int callers = band.height >= 9 ? MIN(band.height / 3, 9) : 0;
     const int noted = paragraph_draw(grid, (struct band){band.y, MIN(band.height / 4, 2)},
-                                     STYLE_WARNING, report->note ? report->note : "");
+                                     STYLE_WARNING, list->report.note ?: "");
     const int headed = band.height > 1;
-    const struct band rows = {band.y + noted + headed, band.height - noted - headed - callers};
+    const struct band rows = {band.y + noted + headed, band.height - noted - headed};
 
-    draw_title(view, report, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
+    draw_title(view, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     if (headed)
         draw_heading(grid_pen(grid, rows.y - 1));
-    draw_functions(list, grid, rows);
-    if (callers && report->count)
-        draw_callers(&report->functions[list->scroller.cursor], grid,
-                     (struct band){rows.y + rows.height, callers});
+    draw_rows(list, grid, rows);
     add_rows_zone(view, TARGET_ROW, list->scroller.top, rows);
 }
 
 static struct list list_of(struct view *view)
 {
-    struct function_list *list = view->states[PAGE_FUNCTIONS];
-
-    return (struct list){&list->scroller, list->report.count};
+    return (struct list){&list_in(view)->scroller, list_in(view)->rows.count};
 }
 
 const struct page functions_page = {
@@ -182,4 +358,9 @@ const struct page functions_page = {
     .leave = leave,
     .draw = draw,
     .list = list_of,
+    .keys = {[ACTION_LEFT] = open_or_close,
+             [ACTION_RIGHT] = open_or_close,
+             [ACTION_ZOOM] = open_or_close,
+             [ACTION_NEXT_PANE] = turn_round,
+             [ACTION_SAVE_TEXT] = save},
 };

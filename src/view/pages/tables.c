@@ -3,21 +3,16 @@
 
 #include "view/actions.h"
 #include "view/draw.h"
+#include "view/pages/functions.h"
 
 static const struct hint hints[] = {
-    {"1-9", "toggle", 0, 4},
-    {"<>", "sort", '>', 3},
-    {"r", "reset", 'r', 9},
-    {"t", "totals", 't', 10},
-    {"a", "add", 'a', 7},
-    {"/", "filter", '/', 8},
-    {"g", "group", 'g', 6},
-    {"c", "CPUs", 'c', 12},
-    {"Tab", "pane", PRESS_TAB, 13},
-    {"Enter", "zoom", PRESS_ENTER, 5},
-    {"Z", "pause", 'Z', 11},
-    {"s", "save", 's', 5},
-    {0},
+    {"1-9", "toggle", 0, 4},        {"<>", "sort", '>', 3},
+    {"r", "reset", 'r', 9},         {"t", "totals", 't', 10},
+    {"a", "add", 'a', 7},           {"/", "filter", '/', 8},
+    {"g", "group", 'g', 6},         {"c", "CPUs", 'c', 12},
+    {"Tab", "pane", PRESS_TAB, 13}, {"Enter", "zoom", PRESS_ENTER, 5},
+    {"f", "functions", 'f', 14},    {"Z", "pause", 'Z', 11},
+    {"s", "save", 's', 5},          {0},
 };
 
 /* For counting that goes on elsewhere, or has ended. */
@@ -35,14 +30,9 @@ static const struct hint for_watching[] = {
 };
 
 static const struct hint for_zoom[] = {
-    {"Esc", "back", PRESS_ESCAPE, 0},
-    {"<>", "sort", '>', 3},
-    {"t", "totals", 't', 7},
-    {"/", "filter", '/', 6},
-    {"g", "group", 'g', 5},
-    {"Enter", "zoom", PRESS_ENTER, 4},
-    {"s", "save", 's', 8},
-    {0},
+    {"Esc", "back", PRESS_ESCAPE, 0}, {"<>", "sort", '>', 3}, {"t", "totals", 't', 7},
+    {"/", "filter", '/', 6},          {"g", "group", 'g', 5}, {"Enter", "zoom", PRESS_ENTER, 4},
+    {"f", "functions", 'f', 9},       {"s", "save", 's', 8},  {0},
 };
 
 static const struct hint *other_hints(const struct view *view)
@@ -144,34 +134,10 @@ static void zoom_into_cpus(struct view *view)
         view_zoom_in(view, PAGE_TABLES, &view->cpus.selection.key)->grouping = grouping;
 }
 
-static struct request zoom_into_thread(struct view *view, const struct listing_entry *entry)
-{
-    const struct column column = view_column(view);
-
-    if (!view->settings.local) {
-        view_message(view, "Functions can be sampled only while counting on this machine");
-        return NO_REQUEST;
-    }
-    if (entry->exited) {
-        view_message(view, "That thread has exited");
-        return NO_REQUEST;
-    }
-
-    const struct request request = {
-        .kind = REQUEST_SAMPLE,
-        .event = column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column) : NULL,
-        .pid = entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
-        .tid = (int32_t)entry->id,
-    };
-    view_zoom_in(view, PAGE_FUNCTIONS, &view_level(view)->threads.selection.key);
-    return request;
-}
-
 static struct request zoom(struct view *view, enum action action)
 {
     struct pane *pane = focused_pane(view);
 
-    (void)action;
     if (!pane->selected)
         pane_select(pane, pane->scroller.top);
     if (!pane->selected)
@@ -182,12 +148,12 @@ static struct request zoom(struct view *view, enum action action)
         view_message(view, "Threads are not counted here");
     else if (view->depth + 1 == MAX_LEVELS)
         view_message(view, "This is the deepest zoom");
-    else if (pane == &view->cpus)
-        zoom_into_cpus(view);
-    else if (entry.kind == ENTRY_THREAD)
-        return zoom_into_thread(view, &entry);
     else if (entry.kind == ENTRY_IDLE || entry.kind == ENTRY_UNATTRIBUTED)
         view_message(view, "These counts belong to no thread");
+    else if (entry.kind == ENTRY_THREAD || action == ACTION_FUNCTIONS)
+        return open_functions(view, &pane->selection.key, &entry);
+    else if (pane == &view->cpus)
+        zoom_into_cpus(view);
     else
         view_zoom_in(view, PAGE_TABLES, &pane->selection.key);
     return NO_REQUEST;
@@ -235,7 +201,8 @@ const struct page tables_page = {
     .keys = {[ACTION_LEFT] = move_sideways,
              [ACTION_RIGHT] = move_sideways,
              [ACTION_NEXT_PANE] = switch_pane,
-             [ACTION_ZOOM] = zoom},
+             [ACTION_ZOOM] = zoom,
+             [ACTION_FUNCTIONS] = zoom},
     .global_keys = {[ACTION_GROUP_THREADS] = group_threads,
                     [ACTION_GROUP_THREADS_BACK] = group_threads,
                     [ACTION_GROUP_CPUS] = group_cpus},

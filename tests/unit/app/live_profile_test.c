@@ -2,6 +2,7 @@
 #include "support/unit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
@@ -13,18 +14,21 @@
 #include <unistd.h>
 
 #include "app/screen/live_profile.h"
+#include "countertop/base/clock.h"
 #include "countertop/kernel/launch.h"
 
 struct subject {
     struct launch launch;
+    int input[2];
     struct resolver *resolver;
     struct live_profile *profile;
     struct function_report report;
 };
 
-static void watch(struct subject *subject, const char *event)
+static void watch_program(struct subject *subject, const char *path, char *argument,
+                          struct function_request request)
 {
-    char *const argv[] = {(char *)build_path("tests/workloads/three_to_one"), "30", NULL};
+    char *const argv[] = {(char *)build_path(path), argument, NULL};
     struct error err;
     int ready[2];
     char line[8];
@@ -34,18 +38,41 @@ static void watch(struct subject *subject, const char *event)
         skip_because("needs make workloads");
     needs_root();
     assert_int_equal(pipe(ready), 0);
+    assert_int_equal(pipe2(subject->input, O_CLOEXEC), 0);
     assert_true(launch_prepare(&subject->launch, argv,
-                               (struct launch_streams){-1, ready[1], -1, false}, &err));
+                               (struct launch_streams){subject->input[0], ready[1], -1, false},
+                               &err));
     assert_true(launch_release(&subject->launch, &err));
     assert_true(read(ready[0], line, sizeof line) > 0);
     close(ready[0]);
     close(ready[1]);
 
     subject->resolver = resolver_open(NULL, &err);
-    subject->profile =
-        live_profile_open(subject->resolver, event, subject->launch.pid, subject->launch.pid, &err);
+    request.pid = request.tid = subject->launch.pid;
+    subject->profile = live_profile_open(subject->resolver, &request, NULL, NULL, &err);
     if (!subject->profile)
         fail_msg("%s", err.cause);
+}
+
+static void watch(struct subject *subject, const char *event)
+{
+    watch_program(subject, "tests/workloads/three_to_one", "30",
+                  (struct function_request){.event = event});
+}
+
+/* Of the stacks in which `caller` has called `name`, at any depth. */
+static uint64_t weight_of(const struct function_report *report, const char *name,
+                          const char *caller)
+{
+    uint64_t weight = 0;
+
+    for (const struct call_stack *stack = report->stacks; stack < report->stacks + report->count;
+         stack++)
+        for (size_t i = 1; i < stack->depth; i++)
+            if (strstr(stack->frames[i - 1]->name, name) &&
+                strcmp(stack->frames[i]->name, caller) == 0)
+                weight += stack->weight;
+    return weight;
 }
 
 /* The last report is freed. */
@@ -71,6 +98,8 @@ static void stop(struct subject *subject)
     arena_free(&subject->report.arena);
     live_profile_close(subject->profile);
     resolver_close(subject->resolver);
+    close(subject->input[0]);
+    close(subject->input[1]);
     launch_close(&subject->launch);
 }
 
@@ -82,14 +111,9 @@ static void functions_come_with_their_shares_and_callers(void **state)
     watch(&subject, NULL);
 
     const struct function_report *report = wait_for_samples(&subject, 800);
-    const struct function_row *functions = report->functions;
     assert_string_equal(report->event, "cpu-clock");
-    assert_string_equal(functions[0].name, "heavy");
-    assert_string_equal(functions[0].object, "three_to_one");
-    assert_string_equal(functions[0].callers[0].name, "alternate");
-    assert_string_equal(functions[1].name, "light");
-    assert_in_range(100 * functions[0].samples / report->samples, 70, 80);
-    assert_in_range(100 * functions[1].samples / report->samples, 20, 30);
+    assert_in_range(100 * weight_of(report, "heavy", "alternate") / report->weight, 70, 80);
+    assert_in_range(100 * weight_of(report, "light", "alternate") / report->weight, 20, 30);
     stop(&subject);
 }
 
@@ -110,6 +134,25 @@ static void it_says_when_it_falls_back_and_when_the_thread_ends(void **state)
     assert_contains(report->note, "has ended");
     assert_true(report->count > 0);
     assert_int_equal(live_profile_fd(subject.profile), -1);
+    stop(&subject);
+}
+
+static void a_thread_that_is_stuck_shows_where_and_for_how_long(void **state)
+{
+    const uint64_t start = clock_monotonic_ns();
+    struct subject subject = {0};
+
+    (void)state;
+    watch_program(&subject, "tests/workloads/waiter", "stuck",
+                  (struct function_request){.waits = true});
+
+    const uint64_t opened = clock_monotonic_ns();
+    wait_for_samples(&subject, 3);
+
+    const uint64_t least = clock_monotonic_ns() - opened;
+    const struct function_report *report = update(&subject);
+    assert_true(report->is_time);
+    assert_in_range(weight_of(report, "vfork", "stuck"), least / 2, clock_monotonic_ns() - start);
     stop(&subject);
 }
 
@@ -145,6 +188,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_come_with_their_shares_and_callers),
         cmocka_unit_test(it_says_when_it_falls_back_and_when_the_thread_ends),
+        cmocka_unit_test(a_thread_that_is_stuck_shows_where_and_for_how_long),
         cmocka_unit_test(it_works_where_events_cannot_share_a_ring), /* last */
     };
 

@@ -170,13 +170,43 @@ static void zooms_nest_and_unwind(void **state)
     assert_lacks(&stage, "alpha");
     stage_type(&stage, "\n");
     assert_int_equal(stage.request.kind, REQUEST_SAMPLE);
-    assert_int_equal(stage.request.tid, 2);
-    assert_string_equal(stage.request.event, "e0");
+    assert_int_equal(stage.request.sample->tid, 2);
+    assert_string_equal(stage.request.sample->event, "e0");
     assert_non_null(view_functions(stage.view));
     stage_type(&stage, "\033\033\033");
     assert_null(view_functions(stage.view));
     assert_shows(&stage, "Cgroups: 3 threads seen");
     assert_shows(&stage, "> / 2 ");
+    stage_close(&stage);
+}
+
+static void functions_open_by_callers_and_by_callees(void **state)
+{
+    static const struct function leaf = {"leaf", "a.out"};
+    static const struct function rare = {"rare", "a.out"};
+    static const struct function start = {"start", "a.out"};
+    static const struct function *const frames[] = {&leaf, &start, &leaf, &rare, &start};
+    static const struct call_stack stacks[] = {{"t", frames, 2, 19, 95},
+                                               {"t", frames + 2, 3, 1, 5}};
+    struct stage stage = stage_with(scene_schema(2, 1));
+
+    (void)state;
+    stage_type(&stage, "ggggf");
+    assert_int_equal(stage.request.sample->tid, 0);
+    assert_int_equal(stage.request.sample->group.within[0].kind, ENTRY_CGROUP);
+    view_show_functions(
+        stage.view, &(struct function_report){
+                        .event = "e0", .samples = 20, .weight = 100, .stacks = stacks, .count = 2});
+    assert_shows(&stage, "Functions of cgroup /: 20 samples of e0");
+    stage_type(&stage, ">>");
+    assert_shows(&stage,
+                 "100.0% 100.0% - leaf a.out\n> 95.0% 95.0% start a.out\n 5.0% 5.0% + rare");
+    stage_type(&stage, "<<");
+    assert_shows(&stage, "> 100.0% 100.0% + leaf");
+    stage_type(&stage, "\t");
+    assert_shows(&stage, "0.0% 100.0% - start a.out\n> 95.0% 95.0% leaf a.out\n 0.0% 5.0% + rare");
+    stage_type(&stage, "s");
+    assert_int_equal(stage.request.kind, REQUEST_SAVE_FLAME_GRAPH);
     stage_close(&stage);
 }
 
@@ -403,6 +433,7 @@ int main(void)
         cmocka_unit_test(keys_become_commands),
         cmocka_unit_test(the_selection_follows_its_row),
         cmocka_unit_test(zooms_nest_and_unwind),
+        cmocka_unit_test(functions_open_by_callers_and_by_callees),
         cmocka_unit_test(the_filter_acts_as_it_is_typed),
         cmocka_unit_test(the_past_can_be_visited_and_a_pause_outlasts_it),
         cmocka_unit_test(columns_scroll_sideways_and_take_a_place_by_thread),
