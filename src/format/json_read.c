@@ -4,6 +4,7 @@
 
 #include "countertop/format/json.h"
 #include "format/json_document.h"
+#include "format/json_processes.h"
 
 enum {
     HEADING_BYTES = 256
@@ -22,12 +23,18 @@ struct json_reader {
     json_t *description; /* the schema's keys, as they last came */
     json_t *event_index;
     const struct schema *schema;
+    struct registry *processes;
     bool key_due; /* the next frame does not follow on from the last */
 };
 
 struct json_reader *json_reader_new(void)
 {
-    return calloc(1, sizeof(struct json_reader));
+    struct json_reader *reader = calloc(1, sizeof *reader);
+
+    if (reader && (reader->processes = registry_new()))
+        return reader;
+    free(reader);
+    return NULL;
 }
 
 static void forget_schema(struct json_reader *reader)
@@ -39,8 +46,10 @@ static void forget_schema(struct json_reader *reader)
 
 void json_reader_free(struct json_reader *reader)
 {
-    if (reader)
-        forget_schema(reader);
+    if (!reader)
+        return;
+    forget_schema(reader);
+    registry_free(reader->processes);
     free(reader);
 }
 
@@ -71,7 +80,9 @@ static json_t *describe(const struct json_reader *reader, const json_t *root, bo
 static void follow_schema(struct json_reader *reader, struct json_input *in, const json_t *root,
                           bool key_frame)
 {
-    struct json_reader next = {.description = describe(reader, root, key_frame), .key_due = true};
+    struct json_reader next = {.description = describe(reader, root, key_frame),
+                               .processes = reader->processes,
+                               .key_due = true};
 
     if (json_equal(next.description, reader->description)) {
         forget_schema(&next);
@@ -118,7 +129,8 @@ static const struct frame *decode(struct json_reader *reader, const struct json_
         return NULL;
     }
     frame->key = key || reader->key_due;
-    if (!input_frame(document, reader->event_index, frame, err)) {
+    if (!input_frame(document, reader->event_index, frame, err) ||
+        !input_processes(document, reader->processes, frame, err)) {
         frame_unref(frame);
         return NULL;
     }

@@ -203,6 +203,40 @@ static void put_threads(struct buffer *out, const char *key, const struct frame 
     buffer_putc(out, ']');
 }
 
+static void put_processes(struct buffer *out, const struct frame *frame)
+{
+    emit_open(out, "processes", '[');
+    for (size_t i = 0; i < frame->process_count; i++) {
+        const struct process *process = &frame->processes[i];
+
+        if (!process->news)
+            continue;
+        emit_open(out, NULL, '{');
+        emit_i64(out, "pid", process->pid);
+        emit_u64(out, "start", process->start_ns);
+        put_id(out, "ppid", process->ppid);
+        emit_text(out, "name", process->name);
+        emit_text_if_any(out, "command_line", process->command_line);
+        emit_flag(out, "exited", process->exited);
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+}
+
+static void put_containers(struct buffer *out, const struct frame *frame)
+{
+    if (!frame->container_count)
+        return;
+    emit_open(out, "containers", '[');
+    for (size_t i = 0; i < frame->container_count; i++) {
+        emit_open(out, NULL, '{');
+        emit_text(out, "id", frame->containers[i].id);
+        emit_text(out, "name", frame->containers[i].name);
+        buffer_putc(out, '}');
+    }
+    buffer_putc(out, ']');
+}
+
 static void put_event(struct buffer *out, const struct event_info *event)
 {
     emit_open(out, NULL, '{');
@@ -393,6 +427,8 @@ static void put_printout(struct buffer *out, const struct printout *printout)
     } else {
         put_every_thread(out, frame);
     }
+    put_processes(out, frame);
+    put_containers(out, frame);
     buffer_puts(out, "}\n");
 }
 

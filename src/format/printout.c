@@ -3,8 +3,10 @@
 #include "countertop/base/limits.h"
 
 const char *const thread_row_kinds[THREAD_GROUPING_COUNT] = {
-    [GROUP_BY_THREAD] = "thread", [GROUP_BY_PROCESS] = "process", [GROUP_BY_NAME] = "name",
-    [GROUP_BY_USER] = "user",     [GROUP_BY_CGROUP] = "cgroup",
+    [GROUP_BY_THREAD] = "thread", [GROUP_BY_PROCESS] = "process",
+    [GROUP_BY_NAME] = "name",     [GROUP_BY_USER] = "user",
+    [GROUP_BY_CGROUP] = "cgroup", [GROUP_BY_CONTAINER] = "container",
+    [GROUP_BY_UNIT] = "unit",
 };
 
 const char *const cpu_row_kinds[CPU_GROUPING_COUNT] = {

@@ -219,6 +219,10 @@ static void put_counts(struct exposition *to, const struct printout *printout)
     put_series(to, printout->series[SERIES_BY_CGROUP], series_kind_names[SERIES_BY_CGROUP]);
     begin_family(to, "process_events_total", "counter", "Events caused by processes of one name.");
     put_series(to, printout->series[SERIES_BY_PROCESS], series_kind_names[SERIES_BY_PROCESS]);
+    begin_family(to, "container_events_total", "counter", "Events caused in a container.");
+    put_series(to, printout->series[SERIES_BY_CONTAINER], series_kind_names[SERIES_BY_CONTAINER]);
+    begin_family(to, "unit_events_total", "counter", "Events caused in a systemd unit.");
+    put_series(to, printout->series[SERIES_BY_UNIT], series_kind_names[SERIES_BY_UNIT]);
 
     begin_family(to, "event_level", "gauge", "An event that is a momentary value, in its unit.");
     put_samples(to, put_level, schema->event_count);

@@ -8,6 +8,7 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/text.h"
 #include "countertop/base/vector.h"
+#include "countertop/frame/cgroup_path.h"
 
 #define HALF_LIFE_NS (60 * NS_PER_SECOND)
 #define OTHER_NAME   "(other)"
@@ -25,6 +26,8 @@ enum {
 const char *const series_kind_names[SERIES_KIND_COUNT] = {
     [SERIES_BY_CGROUP] = "cgroup",
     [SERIES_BY_PROCESS] = "process",
+    [SERIES_BY_CONTAINER] = "container",
+    [SERIES_BY_UNIT] = "unit",
 };
 
 /* Names and events are known by their 64-bit hashes. */
@@ -41,7 +44,8 @@ struct series_set {
     struct hashmap loads;   /* double: the busy time of each name, fading */
     double whole_load;
     uint64_t time_ns;
-    struct buffer name; /* of the thread in hand */
+    struct cgroup_names cgroups; /* of the frame in hand */
+    struct buffer name;          /* of the thread in hand */
 };
 
 struct member {
@@ -166,14 +170,28 @@ static bool demote(struct series_set *set, const char *name)
     return other;
 }
 
+static const char *plain_name_of(struct series_set *set, const struct thread_identity *who)
+{
+    switch (set->kind) {
+    case SERIES_BY_PROCESS:
+        return who->process;
+    case SERIES_BY_CONTAINER:
+        return cgroup_names_find(&set->cgroups, who->cgroup).container;
+    case SERIES_BY_UNIT:
+        return cgroup_names_find(&set->cgroups, who->cgroup).unit;
+    default:
+        return who->cgroup;
+    }
+}
+
 /* Escaped here, so that two names which would look alike are one series and not a duplicate. */
 static const char *name_of(struct series_set *set, const struct thread_row *thread)
 {
-    const char *name = set->kind == SERIES_BY_CGROUP ? thread->who.cgroup : thread->who.process;
+    const char *name = plain_name_of(set, &thread->who);
 
     buffer_clear(&set->name);
     text_escape(&set->name, *name ? name : UNKNOWN_NAME, CHARSET_UTF8);
-    return set->name.failed ? NULL : set->name.data;
+    return set->name.failed || set->cgroups.arena->failed ? NULL : set->name.data;
 }
 
 /* Members come heaviest first, so after one has found no place the rest need not look. */
@@ -257,7 +275,9 @@ bool series_set_follow(struct series_set *set, const struct frame *frame)
     VECTOR(struct member) members = {0};
     bool ok = true;
     int changes = 0;
+    struct arena scratch = {0};
 
+    set->cgroups = (struct cgroup_names){.frame = frame, .arena = &scratch};
     fade_loads(set, frame->time_ns);
     for (size_t i = 0; i < frame->thread_count; i++) {
         FOR_EACH_STAY (stay, &frame->threads[i]) {
@@ -276,6 +296,8 @@ bool series_set_follow(struct series_set *set, const struct frame *frame)
         ok = series && add_row(series, frame->schema, &members.items[i].thread->row);
     }
     VECTOR_FREE(&members);
+    cgroup_names_free(&set->cgroups);
+    arena_free(&scratch);
     return ok;
 }
 

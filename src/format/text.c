@@ -40,7 +40,8 @@ static const struct {
 } thread_headings[THREAD_GROUPING_COUNT] = {
     [GROUP_BY_THREAD] = {"TID", "NAME"},       [GROUP_BY_PROCESS] = {"PID", "NAME"},
     [GROUP_BY_NAME] = {"THREADS", "NAME"},     [GROUP_BY_USER] = {"UID", "USER"},
-    [GROUP_BY_CGROUP] = {"THREADS", "CGROUP"},
+    [GROUP_BY_CGROUP] = {"THREADS", "CGROUP"}, [GROUP_BY_CONTAINER] = {"THREADS", "CONTAINER"},
+    [GROUP_BY_UNIT] = {"THREADS", "UNIT"},
 };
 
 static const char *const cpu_id_headings[CPU_GROUPING_COUNT] = {
@@ -284,7 +285,7 @@ static void add_thread(const struct printout *printout, struct subjects *subject
     const char *name = *entry->name ? entry->name : "-";
     const char *id = "-";
 
-    if (grouping == GROUP_BY_NAME || grouping == GROUP_BY_CGROUP)
+    if (grouping == GROUP_BY_NAME || grouping >= GROUP_BY_CGROUP)
         id = arena_printf(printout->scratch, "%" PRIu32, entry->members);
     else if (entry->id != NO_ID)
         id = arena_printf(printout->scratch, "%" PRId64, entry->id);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "countertop/frame/listing.h"
+#include "countertop/frame/registry.h"
 
 static const char threads_note[] =
     "a frame was too large to be read back, so its least busy threads are summed in (others): "
@@ -104,6 +105,18 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
         draft->resting[draft->resting_count++] = others;
 }
 
+static void keep_their_processes(struct frame *draft)
+{
+    struct registry *registry = registry_new();
+
+    if (!registry || !registry_follow(registry, draft->basis) ||
+        !registry_annotate(registry, draft))
+        draft->arena.failed = true;
+    for (size_t i = 0; !draft->arena.failed && i < draft->process_count; i++)
+        draft->processes[i].news = true;
+    registry_free(registry);
+}
+
 const struct frame *frame_halve(const struct frame *frame)
 {
     const size_t rows = frame->thread_count + frame->resting_count;
@@ -121,5 +134,6 @@ const struct frame *frame_halve(const struct frame *frame)
     }
     if (listing_of_threads(frame, &query, &draft->arena, &listing))
         keep_busiest(draft, &listing);
+    keep_their_processes(draft);
     return finish_with_note(draft, threads_note);
 }

@@ -246,6 +246,14 @@ void account_reset(const struct book *book, struct account *account, size_t inde
         balance_reset(&stay_at(book, account, i)->balances[index]);
 }
 
+void account_keep_known(const struct book *book, const struct account *account,
+                        struct registry *registry)
+{
+    registry_keep(registry, &account->who);
+    for (size_t i = 0; i < account->stay_count; i++)
+        registry_keep(registry, &stay_at(book, account, i)->who);
+}
+
 static struct row totals_of(const struct book *book, const struct account *account,
                             struct arena *arena)
 {

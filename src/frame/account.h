@@ -2,7 +2,7 @@
 #pragma once
 
 #include "countertop/base/string_pool.h"
-#include "countertop/frame/frame.h"
+#include "countertop/frame/registry.h"
 
 /* What all accounts of a ledger share. */
 struct book {
@@ -44,6 +44,10 @@ void account_copy(struct book *book, struct account *account, const struct book 
                   const struct account *old, const int32_t *from);
 /* `index` is that of a balance. */
 void account_reset(const struct book *book, struct account *account, size_t index);
+
+/* As registry_keep(), for each of its owners. */
+void account_keep_known(const struct book *book, const struct account *account,
+                        struct registry *registry);
 
 /* With totals alone. `neighbour` is as for identity_copy_texts(). */
 struct thread_row account_row(const struct book *book, const struct account *account,

@@ -13,6 +13,7 @@ struct ledger {
     struct book book;
     struct hashmap threads;
     struct hashmap folds;
+    struct registry *registry;
     VECTOR(struct thread_key) leaving; /* exited, and not yet folded */
     uint64_t round;
     size_t audit_position;
@@ -51,15 +52,22 @@ struct ledger *ledger_new(void)
 {
     struct ledger *ledger = calloc(1, sizeof *ledger);
 
-    if (ledger)
-        start_maps(ledger, 0);
-    return ledger;
+    if (!ledger)
+        return NULL;
+    start_maps(ledger, 0);
+    ledger->registry = registry_new();
+    if (ledger->registry)
+        return ledger;
+    free(ledger);
+    return NULL;
 }
 
 void ledger_free(struct ledger *ledger)
 {
-    if (ledger)
-        free_maps(ledger);
+    if (!ledger)
+        return;
+    free_maps(ledger);
+    registry_free(ledger->registry);
     free(ledger);
 }
 
@@ -98,7 +106,9 @@ static struct account *open_account(struct ledger *ledger, const struct thread_i
 /* With `from` NULL it only sheds the texts and the room that are no longer used. */
 bool ledger_rearrange(struct ledger *ledger, const int32_t *from, size_t width)
 {
-    struct ledger fresh = {.round = ledger->round, .audit_position = ledger->audit_position};
+    struct ledger fresh = {.registry = ledger->registry,
+                           .round = ledger->round,
+                           .audit_position = ledger->audit_position};
 
     start_maps(&fresh, width);
     for (size_t i = 0; !fresh.book.failed && i < account_count(ledger); i++) {
@@ -137,6 +147,20 @@ static bool fold_the_exited(struct ledger *ledger)
     return true;
 }
 
+struct registry *ledger_registry(struct ledger *ledger)
+{
+    return ledger->registry;
+}
+
+void ledger_tidy_registry(struct ledger *ledger, bool for_key_frame)
+{
+    if (!for_key_frame && !registry_is_crowded(ledger->registry))
+        return;
+    for (size_t i = 0; i < account_count(ledger); i++)
+        account_keep_known(&ledger->book, account_at(ledger, i), ledger->registry);
+    registry_sweep(ledger->registry, for_key_frame);
+}
+
 bool ledger_begin(struct ledger *ledger)
 {
     ledger->round++;
@@ -166,8 +190,11 @@ bool ledger_follow(struct ledger *ledger, const struct frame *frame)
     if (frame->key || frame->schema->split_count != ledger->book.width) {
         free_maps(ledger);
         start_maps(ledger, frame->schema->split_count);
+        registry_clear(ledger->registry);
     }
-    return ledger_begin(ledger) && follow_rows(ledger, frame->resting, frame->resting_count, 0) &&
+    ledger_tidy_registry(ledger, false);
+    return registry_follow(ledger->registry, frame) && ledger_begin(ledger) &&
+           follow_rows(ledger, frame->resting, frame->resting_count, 0) &&
            follow_rows(ledger, frame->threads, frame->thread_count, ledger->round);
 }
 
@@ -207,7 +234,7 @@ bool ledger_add_resting(const struct ledger *ledger, struct frame *draft)
             *thread = account_row(&ledger->book, account_at(ledger, i),
                                   draft->resting_count++ ? &thread[-1].who : NULL, arena);
     }
-    draft->key = !arena->failed;
+    draft->key = !arena->failed && registry_list_all(ledger->registry, draft);
     return draft->key;
 }
 

@@ -12,8 +12,9 @@ enum {
 
 static bool is_known_by_name(enum entry_kind kind)
 {
-    return kind == ENTRY_NAME || kind == ENTRY_CGROUP || kind == ENTRY_EXITED_THREADS ||
-           kind == ENTRY_EXITED_PROCESSES || kind == ENTRY_CORE_TYPE;
+    return kind == ENTRY_NAME || kind == ENTRY_CGROUP || kind == ENTRY_CONTAINER ||
+           kind == ENTRY_UNIT || kind == ENTRY_EXITED_THREADS || kind == ENTRY_EXITED_PROCESSES ||
+           kind == ENTRY_CORE_TYPE;
 }
 
 struct listing_key listing_key_of(const struct listing_entry *entry)

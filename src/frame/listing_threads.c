@@ -6,6 +6,8 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/number.h"
 #include "countertop/base/string_pool.h"
+#include "countertop/frame/cgroup_path.h"
+#include "countertop/frame/process.h"
 
 /* Borrows its first part, and takes memory only for a second. */
 struct sum {
@@ -29,9 +31,13 @@ struct survey {
     struct arena *arena;
     size_t thread_count;       /* with the resting ones, if they are wanted */
     int64_t filter_id;         /* the filter as a number, or one that no thread has */
+    bool id_is_known;          /* a thread or process has it */
     struct hashmap ended_pids; /* the processes whose main thread has exited */
     struct hashmap groups;
     struct string_pool names;
+    struct cgroup_names cgroups;
+    const struct process *searched; /* the last whose command line was */
+    bool line_matched;
     bool failed;
 };
 
@@ -61,10 +67,14 @@ static struct survey survey_begin(const struct frame *frame, const struct thread
         .arena = arena,
         .thread_count = frame->thread_count + (with_resting ? frame->resting_count : 0),
         .filter_id = is_id ? (int64_t)id : INT64_MAX,
+        .cgroups = {.frame = frame, .arena = arena},
         .ended_pids = HASHMAP_OF(int32_t, bool),
         .groups = HASHMAP_OF(struct group_key, struct thread_group),
     };
 
+    for (size_t i = 0; is_id && i < survey.thread_count; i++)
+        survey.id_is_known |= thread_at(frame, i)->who.tid == survey.filter_id ||
+                              thread_at(frame, i)->who.pid == survey.filter_id;
     if (!asks_for_ended_processes(query))
         return survey;
     for (size_t i = 0; i < survey.thread_count; i++) {
@@ -81,7 +91,8 @@ static bool survey_end(struct survey *survey)
     hashmap_free(&survey->ended_pids);
     hashmap_free(&survey->groups);
     string_pool_free(&survey->names);
-    return !survey->failed;
+    cgroup_names_free(&survey->cgroups);
+    return !survey->failed && !survey->arena->failed;
 }
 
 static bool process_ended(const struct survey *survey, const struct thread_row *thread)
@@ -91,7 +102,8 @@ static bool process_ended(const struct survey *survey, const struct thread_row *
 }
 
 /* The entry of that kind which the thread would belong to. */
-static struct listing_key key_as(enum entry_kind kind, const struct thread_row *thread)
+static struct listing_key key_as(struct survey *survey, enum entry_kind kind,
+                                 const struct thread_row *thread)
 {
     switch (kind) {
     case ENTRY_PROCESS:
@@ -106,15 +118,21 @@ static struct listing_key key_as(enum entry_kind kind, const struct thread_row *
             thread->who.user};
     case ENTRY_CGROUP:
         return (struct listing_key){kind, NO_ID, 0, thread->who.cgroup};
+    case ENTRY_CONTAINER:
+        return (struct listing_key){
+            kind, NO_ID, 0, cgroup_names_find(&survey->cgroups, thread->who.cgroup).container};
+    case ENTRY_UNIT:
+        return (struct listing_key){kind, NO_ID, 0,
+                                    cgroup_names_find(&survey->cgroups, thread->who.cgroup).unit};
     default:
         return (struct listing_key){kind, thread->who.tid, thread->who.start_ns, thread->who.comm};
     }
 }
 
-static bool is_member(const struct survey *survey, const struct thread_row *thread,
+static bool is_member(struct survey *survey, const struct thread_row *thread,
                       const struct listing_key *key)
 {
-    const struct listing_key own = key_as(key->kind, thread);
+    const struct listing_key own = key_as(survey, key->kind, thread);
 
     if ((key->kind == ENTRY_EXITED_THREADS && !thread->who.exited) ||
         (key->kind == ENTRY_EXITED_PROCESSES && !process_ended(survey, thread)))
@@ -122,7 +140,7 @@ static bool is_member(const struct survey *survey, const struct thread_row *thre
     return listing_key_equal(&own, key);
 }
 
-static bool may_fold(const struct survey *survey, const struct thread_row *thread)
+static bool may_fold(struct survey *survey, const struct thread_row *thread)
 {
     const struct thread_query *query = survey->query;
 
@@ -135,13 +153,14 @@ enum entry_kind entry_kind_of_threads(enum thread_grouping grouping)
     static const enum entry_kind kinds[THREAD_GROUPING_COUNT] = {
         [GROUP_BY_THREAD] = ENTRY_THREAD, [GROUP_BY_PROCESS] = ENTRY_PROCESS,
         [GROUP_BY_NAME] = ENTRY_NAME,     [GROUP_BY_USER] = ENTRY_USER,
-        [GROUP_BY_CGROUP] = ENTRY_CGROUP,
+        [GROUP_BY_CGROUP] = ENTRY_CGROUP, [GROUP_BY_CONTAINER] = ENTRY_CONTAINER,
+        [GROUP_BY_UNIT] = ENTRY_UNIT,
     };
 
     return kinds[grouping];
 }
 
-static enum entry_kind kind_for(const struct survey *survey, const struct thread_row *thread)
+static enum entry_kind kind_for(struct survey *survey, const struct thread_row *thread)
 {
     switch (survey->query->grouping) {
     case GROUP_BY_PROCESS:
@@ -158,18 +177,57 @@ static enum entry_kind kind_for(const struct survey *survey, const struct thread
     }
 }
 
-static bool is_wanted(const struct survey *survey, const struct thread_row *thread)
+/* Whether the line ends with the run's own, which is quoted for a shell. So does that of sudo. */
+static bool ends_with_own(const char *line, const char *own)
+{
+    size_t left = strlen(line);
+
+    for (size_t i = strlen(own); i--;) {
+        if (left && line[left - 1] == own[i])
+            left--;
+        else if (own[i] != '\'' && own[i] != '\\')
+            return false;
+    }
+    return true;
+}
+
+/* The command that gave the filter holds it too, and is not what was meant. */
+static bool line_matches(struct survey *survey, const struct thread_row *thread)
+{
+    const struct process *process = frame_process_of(survey->frame, &thread->who);
+    const char *own = strchr(survey->frame->schema->command_line, ' ');
+    const char *filter = survey->query->filter;
+
+    if (process && process != survey->searched) {
+        survey->searched = process;
+        survey->line_matched = strcasestr(process->command_line, filter) &&
+                               !(own && strstr(own, "--filter") && strstr(own, filter) &&
+                                 ends_with_own(process->command_line, own));
+    }
+    return process && survey->line_matched;
+}
+
+/* An id must not find every command line that happens to hold its digits. */
+static bool matches(struct survey *survey, const struct thread_row *thread)
+{
+    const struct thread_identity *who = &thread->who;
+    const char *filter = survey->query->filter;
+
+    return who->tid == survey->filter_id || who->pid == survey->filter_id ||
+           strcasestr(who->comm, filter) || strcasestr(who->process, filter) ||
+           strcasestr(who->user, filter) || strcasestr(who->cgroup, filter) ||
+           (!survey->id_is_known && line_matches(survey, thread)) ||
+           strcasestr(cgroup_names_find(&survey->cgroups, who->cgroup).container, filter);
+}
+
+static bool is_wanted(struct survey *survey, const struct thread_row *thread)
 {
     const struct thread_query *query = survey->query;
-    const char *filter = query->filter;
 
     for (size_t i = 0; i < query->within_count; i++)
         if (!is_member(survey, thread, &query->within[i]))
             return false;
-    return !filter || thread->who.tid == survey->filter_id ||
-           thread->who.pid == survey->filter_id || strcasestr(thread->who.comm, filter) ||
-           strcasestr(thread->who.process, filter) || strcasestr(thread->who.user, filter) ||
-           strcasestr(thread->who.cgroup, filter);
+    return !query->filter || matches(survey, thread);
 }
 
 static void sum_add(struct survey *survey, struct sum *sum, const struct row *part)
@@ -227,7 +285,7 @@ static struct thread_group *find_group(struct survey *survey, const struct listi
 static void list_thread(struct survey *survey, const struct thread_row *thread,
                         const struct row *part, struct listing *out)
 {
-    const struct listing_key key = key_as(kind_for(survey, thread), thread);
+    const struct listing_key key = key_as(survey, kind_for(survey, thread), thread);
     const struct listing_entry alone = {
         .row = part,
         .id = key.id,
@@ -267,7 +325,7 @@ static bool is_current(const struct survey *survey, const struct thread_row *sta
 }
 
 /* Whether the query tells the thread's stays apart. */
-static bool splits(const struct survey *survey, const struct thread_row *thread,
+static bool splits(struct survey *survey, const struct thread_row *thread,
                    const struct listing_key *key)
 {
     for (size_t i = 0; i < thread->stay_count; i++) {
@@ -301,7 +359,7 @@ static const struct row *part_within(struct survey *survey, const struct thread_
 
 static void list_stays(struct survey *survey, const struct thread_row *thread, struct listing *out)
 {
-    const struct listing_key key = key_as(kind_for(survey, thread), thread);
+    const struct listing_key key = key_as(survey, kind_for(survey, thread), thread);
     const struct row *part = part_within(survey, thread, &key);
 
     if (part)

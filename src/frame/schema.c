@@ -31,6 +31,19 @@ struct schema *schema_new(void)
     return schema;
 }
 
+struct schema *schema_borrow(const struct schema *schema)
+{
+    /* Not a plain assignment: another thread may be changing the reference count. */
+    const size_t start = offsetof(struct schema, host);
+    struct schema *copy = schema_new();
+
+    if (!copy)
+        return NULL;
+    memcpy((char *)copy + start, (const char *)schema + start, sizeof *schema - start);
+    copy->basis = schema_ref(schema);
+    return copy;
+}
+
 const struct schema *schema_ref(const struct schema *schema)
 {
     atomic_fetch_add_explicit(&UNCONST(struct schema, schema)->references, 1, memory_order_relaxed);
@@ -41,8 +54,10 @@ void schema_unref(const struct schema *schema)
 {
     struct schema *owned = UNCONST(struct schema, schema);
 
-    if (owned && atomic_fetch_sub_explicit(&owned->references, 1, memory_order_acq_rel) == 1)
-        arena_free(&owned->arena);
+    if (!owned || atomic_fetch_sub_explicit(&owned->references, 1, memory_order_acq_rel) != 1)
+        return;
+    schema_unref(owned->basis);
+    arena_free(&owned->arena);
 }
 
 int schema_find_event(const struct schema *schema, const char *name)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "countertop/base/string_pool.h"
+#include "countertop/frame/registry.h"
 #include "frame/sum_columns.h"
 
 enum {
@@ -40,6 +41,7 @@ struct owner_key {
 struct sum {
     struct sum_columns columns;
     struct string_pool texts;
+    struct registry *registry;
     VECTOR(const char *) notes;
     struct account all, idle, unattributed;
     struct hashmap cpus, sockets, threads, folds;
@@ -61,7 +63,11 @@ struct sum *sum_new(void)
     sum->threads = sum->folds = HASHMAP_OF(struct owner_key, struct thread_account);
     sum->fold_above = UNFOLDED_THREADS;
     sum->self.known = true;
-    return sum;
+    sum->registry = registry_new();
+    if (sum->registry)
+        return sum;
+    sum_free(sum);
+    return NULL;
 }
 
 /* Each value begins with an account. */
@@ -78,6 +84,7 @@ void sum_free(struct sum *sum)
         return;
     sum_columns_free(&sum->columns);
     string_pool_free(&sum->texts);
+    registry_free(sum->registry);
     VECTOR_FREE(&sum->notes);
     VECTOR_FREE(&sum->all.counts);
     VECTOR_FREE(&sum->idle.counts);
@@ -203,6 +210,23 @@ static bool fold_the_briefest(struct sum *sum)
     return true;
 }
 
+static void keep_processes(struct sum *sum, const struct hashmap *accounts)
+{
+    for (size_t i = 0; i < accounts->count; i++)
+        registry_keep(sum->registry,
+                      &((const struct thread_account *)hashmap_value_at(accounts, i))->last.who);
+}
+
+static bool add_processes(struct sum *sum, const struct frame *frame)
+{
+    if (registry_is_crowded(sum->registry)) {
+        keep_processes(sum, &sum->threads);
+        keep_processes(sum, &sum->folds);
+        registry_sweep(sum->registry, true);
+    }
+    return registry_follow(sum->registry, frame);
+}
+
 static bool add_note(struct sum *sum, const char *note)
 {
     VECTOR_FOR_EACH (known, &sum->notes)
@@ -232,7 +256,7 @@ bool sum_add(struct sum *sum, const struct frame *frame, struct error *err)
     add_heading(sum, frame);
 
     bool ok = add_row(sum, &sum->all, &frame->all) && add_row(sum, &sum->idle, &frame->idle) &&
-              add_row(sum, &sum->unattributed, &frame->unattributed);
+              add_row(sum, &sum->unattributed, &frame->unattributed) && add_processes(sum, frame);
     for (size_t i = 0; ok && i < frame->note_count; i++)
         ok = add_note(sum, frame->notes[i]);
     for (size_t i = 0; ok && i < frame->cpu_count; i++)
@@ -383,7 +407,7 @@ const struct frame *sum_frame(const struct sum *sum, struct error *err)
         frame->resting = make_threads(sum, &sum->folds, frame);
         frame->resting_count = sum->folds.count;
     }
-    if (frame && !frame->arena.failed)
+    if (frame && !frame->arena.failed && registry_annotate(sum->registry, frame))
         return frame;
     frame_unref(frame);
     error_no_memory(err);

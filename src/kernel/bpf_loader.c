@@ -23,8 +23,9 @@ enum {
     HINTS_PER_PAGE = 256,
 };
 
-static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_move", "on_removal",
-                                                  "on_fork",   "on_exec", "on_exit"};
+static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_move",     "on_removal",
+                                                  "on_fork",   "on_exec",     "on_exit",
+                                                  "on_rename", "report_fork", "report_exec"};
 
 static bool has_members(const struct trace_settings *settings)
 {
@@ -38,7 +39,10 @@ static bool needs_hook(const struct trace_settings *settings, size_t hook)
                                          true,
                                          has_members(settings),
                                          settings->scope == TRACE_PROCESSES,
-                                         settings->in_pid_namespace};
+                                         settings->in_pid_namespace,
+                                         settings->names[0][0],
+                                         true,
+                                         true};
 
     return needed[hook];
 }
@@ -110,6 +114,16 @@ static int resize(struct bpf_object *object, const char *name, uint32_t entries)
     return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, name), entries);
 }
 
+/* A power of two: 128 KiB for each CPU, from 512 KiB to 16 MiB. */
+static uint32_t process_ring_size(uint32_t cpus)
+{
+    uint32_t size = 512 << 10;
+
+    while (size < 16 << 20 && size >> 17 < cpus)
+        size *= 2;
+    return size;
+}
+
 static int configure(struct bpf_load *load)
 {
     struct trace_settings *settings = &load->settings;
@@ -128,6 +142,7 @@ static int configure(struct bpf_load *load)
            resize(load->object, "counters", load->cpu_limit * TRACE_SLOTS) |
            resize(load->object, "pages", 2 * settings->half_pages) |
            resize(load->object, "index", hints) |
+           resize(load->object, "process_ring", process_ring_size(online)) |
            resize(load->object, "members",
                   has_members(settings) ? TRACE_PID_LIMIT / TRACE_MEMBER_ROW : 1) |
            bpf_map__set_initial_value(bpf_object__find_map_by_name(load->object, ".rodata"),

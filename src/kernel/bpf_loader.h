@@ -8,7 +8,7 @@
 #include "countertop/kernel/trace_format.h"
 
 enum {
-    BPF_HOOK_COUNT = 6
+    BPF_HOOK_COUNT = 9
 };
 
 struct bpf_load {

@@ -77,4 +77,6 @@ const struct kernel linux_kernel = {
     .thread_schedule = procfs_task_schedule,
     .thread_exists = thread_exists,
     .user_name = read_user_name,
+    .task_stat = procfs_task_stat,
+    .arguments = procfs_arguments,
 };

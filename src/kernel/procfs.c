@@ -1,7 +1,9 @@
 #include "countertop/kernel/procfs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -167,6 +169,36 @@ bool procfs_task_cgroup(struct task_id task, struct buffer *out)
     buffer_consume(out, (size_t)(path - out->data));
     buffer_set_length(out, strcspn(out->data, "\n"));
     return true;
+}
+
+size_t procfs_arguments(pid_t pid, char *out, size_t size)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
+
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const ssize_t length = fd < 0 ? 0 : read(fd, out, size);
+    if (fd >= 0)
+        close(fd);
+    return (size_t)MAX(length, 0);
+}
+
+/* In doubt, yes. The kernel shows the option only when it is on, and the last mount is on top. */
+bool procfs_hides_processes(void)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char line[2 * PATH_MAX];
+    struct mntent entry;
+    bool hides = true;
+
+    if (!mounts)
+        return true;
+    while (getmntent_r(mounts, &entry, line, sizeof line))
+        if (strcmp(entry.mnt_dir, "/proc") == 0)
+            hides = hasmntopt(&entry, "hidepid");
+    endmntent(mounts);
+    return hides;
 }
 
 bool procfs_next_cpu_time(const char **cursor, int *cpu, uint64_t *busy_ns)

@@ -52,11 +52,37 @@ static bool add_id(struct scope *scope, uint64_t number, struct error *err)
         error_usage(err, "%" PRIu64 " is a thread of process %d", number, status.pid);
         return error_remedy(err, "use -t %" PRIu64 " or -p %d", number, status.pid);
     }
-    for (size_t i = 0; i < scope->id_count; i++)
-        if (scope->ids[i] == (pid_t)number)
-            return true;
-    scope->ids[scope->id_count++] = (pid_t)number;
+    if (!scope_has_id(scope, (pid_t)number))
+        scope->ids[scope->id_count++] = (pid_t)number;
     return true;
+}
+
+/* A program's path stands for its name. A kernel thread's name may hold a slash too. */
+static bool add_name(struct scope *scope, const char *word, size_t length, struct error *err)
+{
+    const char *base = *word == '/' || *word == '.' ? memrchr(word, '/', length) : NULL;
+    const char *start = base ? base + 1 : word;
+    const char *name = arena_strndup(
+        &scope->arena, start, MIN(length - (size_t)(start - word), (size_t)MAX_PROCESS_NAME));
+
+    if (!name)
+        return error_no_memory(err);
+    if (!*name)
+        return error_usage(err, "-p '%.*s' names a directory, not a program", (int)length, word);
+    if (scope_has_name(scope, name))
+        return true;
+    if (scope->name_count == MAX_SCOPE_NAMES) {
+        error_usage(err, "-p takes at most %d names", MAX_SCOPE_NAMES);
+        return error_remedy(err, "name a common ancestor, or use -G");
+    }
+    scope->names[scope->name_count++] = name;
+    return true;
+}
+
+/* What has no letter, such as 12-15, is more likely a slip than a name. */
+static bool is_name(const char *word, size_t length)
+{
+    return *word != '-' && strspn(word, "0123456789+-.:;") < length;
 }
 
 static bool resolve_ids(const char *text, struct scope *scope, struct error *err)
@@ -70,16 +96,20 @@ static bool resolve_ids(const char *text, struct scope *scope, struct error *err
     if (!scope->ids)
         return error_no_memory(err);
     do {
-        uint64_t number;
+        const char *word = at;
+        const size_t length = strcspn(word, separators);
+        const bool named = scope->kind == SCOPE_PROCESSES && is_name(word, length);
+        uint64_t number = 0;
 
-        if (!number_scan(&at, &number) || !strchr(separators, *at)) {
-            error_usage(err, "-%c '%s' is not a list of ids", option, text);
-            return error_remedy(err, "write numbers with commas between, as in -%c 812,840",
-                                option);
+        if (!named && (!number_scan(&at, &number) || !strchr(separators, *at))) {
+            error_usage(err, "-%c '%s' is not a list of ids%s", option, text,
+                        option == 'p' ? " and names" : "");
+            return error_remedy(err, "write them with commas between, as in -%c 812,%s", option,
+                                option == 'p' ? "nginx" : "840");
         }
-        if (!add_id(scope, number, err))
+        if (!(named ? add_name(scope, word, length, err) : add_id(scope, number, err)))
             return false;
-        at += strspn(at, separators);
+        at = word + length + strspn(word + length, separators);
     } while (*at);
     return true;
 }
@@ -122,12 +152,30 @@ bool scope_has_cpu(const struct scope *scope, int cpu)
     return !scope->some_cpus || cpuset_has(&scope->cpus, cpu);
 }
 
+bool scope_has_id(const struct scope *scope, pid_t id)
+{
+    for (size_t i = 0; i < scope->id_count; i++)
+        if (scope->ids[i] == id)
+            return true;
+    return false;
+}
+
+bool scope_has_name(const struct scope *scope, const char *name)
+{
+    for (size_t i = 0; i < scope->name_count; i++)
+        if (strncmp(scope->names[i], name, MAX_PROCESS_NAME) == 0)
+            return true;
+    return false;
+}
+
 static void describe_ids(const struct scope *scope, const char *one, const char *several,
                          struct buffer *out)
 {
-    buffer_puts(out, scope->id_count == 1 ? one : several);
+    buffer_puts(out, scope->id_count == 1 && !scope->name_count ? one : several);
     for (size_t i = 0; i < scope->id_count; i++)
         buffer_printf(out, "%c%d", i ? ',' : ' ', scope->ids[i]);
+    for (size_t i = 0; i < scope->name_count; i++)
+        buffer_printf(out, "%c%s", i || scope->id_count ? ',' : ' ', scope->names[i]);
 }
 
 void scope_describe(const struct scope *scope, struct buffer *out)

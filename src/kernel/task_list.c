@@ -92,7 +92,8 @@ static bool read_family(const struct scope *scope, const id_list *pids, struct h
         if (!kin)
             return false;
         if (procfs_task_stat((struct task_id){*pid, *pid}, &stat))
-            kin->parent = stat.parent;
+            *kin = (struct kin){stat.parent,
+                                scope_has_name(scope, stat.comm) ? KIN_INSIDE : KIN_UNDECIDED};
         else if (is_shortage(errno))
             return false;
     }

@@ -402,3 +402,5 @@ int on_exit(void *context)
     *departure_of(task) = (struct departure){(__u64)task, ids_in_namespace(task)};
     return 0;
 }
+
+#include "kernel/processes.bpf.h"

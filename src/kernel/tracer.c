@@ -17,8 +17,11 @@
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/procfs.h"
 #include "kernel/bpf_loader.h"
+#include "kernel/process_ring.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
+
+_Static_assert((int)MAX_SCOPE_NAMES == (int)TRACE_SCOPE_NAMES, "the program must know every name");
 
 struct bpf_tracer {
     struct tracer tracer;
@@ -28,6 +31,7 @@ struct bpf_tracer {
     int pages_fd;
     struct trace_cpu *cpus; /* these two are shared with the program */
     struct trace_fill *fill;
+    struct process_ring processes;
     struct cpuset watched;
     uint32_t round;
     uint32_t width;
@@ -131,6 +135,12 @@ static double collect_round(struct tracer *tracer, const struct cpuset *online, 
     return (double)used / (double)room;
 }
 
+static double read_processes(struct tracer *tracer, bool arguments, process_visitor *visit,
+                             void *context)
+{
+    return process_ring_read(&bpf_of(tracer)->processes, arguments, visit, context);
+}
+
 static void close_tracer(struct tracer *tracer)
 {
     struct bpf_tracer *bpf = bpf_of(tracer);
@@ -141,6 +151,7 @@ static void close_tracer(struct tracer *tracer)
         munmap(bpf->fill, sizeof *bpf->fill);
     if (tracer->removals)
         munmap((void *)(uintptr_t)tracer->removals, sizeof *tracer->removals);
+    process_ring_close(&bpf->processes);
     bpf_unload(&bpf->load);
     free(bpf);
 }
@@ -258,8 +269,8 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
         [SCOPE_THREADS] = TRACE_THREADS,   [SCOPE_CGROUP] = TRACE_CGROUP,
         [SCOPE_COMMAND] = TRACE_PROCESSES,
     };
-    static const struct tracer_ops ops = {attach_counter, arm_slots, collect_round, follow_cgroup,
-                                          close_tracer};
+    static const struct tracer_ops ops = {attach_counter, arm_slots,      collect_round,
+                                          follow_cgroup,  read_processes, close_tracer};
     struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
 
     if (!bpf) {
@@ -269,7 +280,10 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
     bpf->tracer = (struct tracer){&ops, .in_pid_namespace = in_pid_namespace()};
     bpf->load.settings.scope = trace_scopes[scope->kind];
     bpf->load.settings.in_pid_namespace = bpf->tracer.in_pid_namespace;
+    for (size_t i = 0; i < scope->name_count; i++)
+        memcpy(bpf->load.settings.names[i], scope->names[i], strlen(scope->names[i]));
     if (!bpf_load(&bpf->load, err) || !prepare(bpf, scope, err) ||
+        !process_ring_open(&bpf->processes, &bpf->load, err) ||
         !bpf_attach_hooks(&bpf->load, err) || !admit_members(bpf, scope, err)) {
         close_tracer(&bpf->tracer);
         return NULL;

@@ -19,7 +19,8 @@ static const char *const call_graphs[] = {"auto", "fp", NULL};
 static const char *const stat_formats[] = {"text", "json", "csv", NULL};
 static const char *const diff_formats[] = {"text", "json", "svg", NULL};
 static const char *const plain_formats[] = {"text", "json", NULL};
-static const char *const thread_groupings[] = {"thread", "process", "name", "user", "cgroup", NULL};
+static const char *const thread_groupings[] = {"thread", "process",   "name", "user",
+                                               "cgroup", "container", "unit", NULL};
 static const char *const cpu_groupings[] = {"cpu", "core", "socket", "node", "type", NULL};
 
 #define OPTION(letter_, name_, argument_, type_, field_, subcommands_, ...)                        \
@@ -50,7 +51,7 @@ const struct option_spec option_table[] = {
     OPTION('C', "cpus", "LIST", TEXT, cpus, SCOPED,
            .help = "Only these CPUs, as in 0-3,8; combines with the other scopes"),
     OPTION('p', "pid", "LIST", TEXT, pids, SCOPED | ON(STAT),
-           .help = "Only these processes and their descendants"),
+           .help = "Only these processes, by id or by name, and their descendants"),
     OPTION('t', "tid", "LIST", TEXT, tids, SCOPED | ON(STAT),
            .help = "Only these threads"),
     OPTION('G', "cgroup", "CGROUP", TEXT, cgroup, SCOPED | ON(STAT),
@@ -72,6 +73,8 @@ const struct option_spec option_table[] = {
     OPTION(0, "engine", "ENGINE", CHOICE, engine, COUNTING | ON(STAT), .configurable = true,
            .choices = engines,
            .help = "How threads are counted"),
+    OPTION(0, "no-command-lines", NULL, FLAG, no_command_lines, SHOWING | ON(SERVE),
+           .configurable = true, .help = "Never read or write a process's arguments"),
 #undef SECTION
 #define SECTION "Output"
     OPTION('b', "batch", NULL, FLAG, batch, SHOWING,
@@ -95,10 +98,10 @@ const struct option_spec option_table[] = {
            .least = 1, .most = 36500 * 86400.0,
            .help = "Drop the store's frames once they are this old (default 14d)"),
     OPTION(0, "series", "KEY", LIST, series, SHOWING, .configurable = true,
-           .help = "Prometheus and collectd: add series by cgroup, or by process (its name)"),
+           .help = "Prometheus and collectd: add series by cgroup, container, unit or process name"),
     OPTION(0, "series-limit", "N", INTEGER, series_limit, SHOWING, .configurable = true,
            .least = 1, .most = 100000,
-           .help = "At most N cgroups and N names get series of their own"),
+           .help = "At most N of each key get series of their own"),
     OPTION(0, "collectd-plugin", "NAME", TEXT, collectd_plugin, SHOWING, .configurable = true,
            .help = "The plugin name in collectd identifiers (default countertop)"),
     OPTION(0, "collectd-raw", NULL, FLAG, collectd_raw, SHOWING, .configurable = true,
@@ -114,7 +117,7 @@ const struct option_spec option_table[] = {
     OPTION(0, "invert", NULL, FLAG, invert, SHOWING, .configurable = true,
            .help = "Invert the order"),
     OPTION(0, "filter", "TEXT", TEXT, filter, SHOWING | ON(REPORT),
-           .help = "Only threads that match by name, id, user or cgroup"),
+           .help = "Only threads that match by name, id, arguments, user, cgroup or container"),
     OPTION(0, "top", "N", INTEGER, top, SHOWING | ON(REPORT), .configurable = true,
            .least = 1, .most = 1e9, .help = "Print only the first N rows"),
     OPTION(0, "totals", NULL, FLAG, totals, SHOWING, .configurable = true,

@@ -209,6 +209,7 @@ struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup
         .delay_ns = setup->delay_ns,
     };
     identities_init(&meter->identities, kernel);
+    processes_init(&meter->identities.processes, kernel, setup->scope, setup->command_lines);
     if (hardware_init(&meter->hardware, kernel, err) && choose_engine(meter, setup->engine, err) &&
         choose_counters(meter, selection, err) && start(meter, setup->disabled, err))
         return meter;

@@ -50,7 +50,7 @@ const struct binding bindings[] = {
      {'G'}},
     {SHOWING, "c", "CPUs as a heat map, or by core, socket, node or core type", ACTION_GROUP_CPUS,
      {'c'}},
-    {SHOWING, "/", "Filter by name, id, user or cgroup", ACTION_FILTER, {'/'}},
+    {SHOWING, "/", "Filter by name, id, arguments, user, cgroup or container", ACTION_FILTER, {'/'}},
     {SHOWING, "v", "One row for each counter, or one column", ACTION_BY_COUNTER, {'v'}},
     {SHOWING, "z", "Hide or show the counters that are at zero", ACTION_HIDE_ZERO, {'z'}},
 

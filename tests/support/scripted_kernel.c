@@ -205,6 +205,13 @@ static bool user_name(uid_t uid, char *out, size_t size)
     return snprintf(out, size, "user%u", uid) > 0;
 }
 
+static bool task_stat(struct task_id task, struct task_stat *out)
+{
+    (void)task;
+    (void)out;
+    return false;
+}
+
 const struct kernel scripted_kernel = {
     .now_ns = now_ns,
     .access = read_access,
@@ -222,4 +229,5 @@ const struct kernel scripted_kernel = {
     .thread_schedule = thread_schedule,
     .thread_exists = thread_exists,
     .user_name = user_name,
+    .task_stat = task_stat,
 };

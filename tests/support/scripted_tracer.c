@@ -152,6 +152,13 @@ static double collect(struct tracer *tracer, const struct cpuset *online, uint32
     return fullness;
 }
 
+static double report_processes(struct tracer *tracer, bool arguments, process_visitor *visit,
+                               void *context)
+{
+    (void)tracer, (void)arguments, (void)visit, (void)context;
+    return 0;
+}
+
 static void close_tracer(struct tracer *tracer)
 {
     (void)tracer;
@@ -173,7 +180,8 @@ static void *map_zeroes(size_t size)
 
 struct tracer *script_open_tracer(const struct scope *scope, struct error *err)
 {
-    static const struct tracer_ops ops = {attach, arm, collect, .close = close_tracer};
+    static const struct tracer_ops ops = {attach, arm, collect, .processes = report_processes,
+                                          .close = close_tracer};
 
     if (script_call_fails()) {
         error_system(err, EIO, "cannot load the tracer");

@@ -261,7 +261,7 @@ class Rows(harness.TestCase):
     def test_a_missing_column_is_a_usage_error(self):
         done = replay("--sort", "nosuch", status=2)
         self.assertIn("choose from id, %CPU, faults", done.stderr)
-        self.assertIn("cgroup or process", replay("-f", "prometheus", "--series", "x",
+        self.assertIn("unit or process", replay("-f", "prometheus", "--series", "x",
                                                   status=2).stderr)
 
 

@@ -8,6 +8,7 @@ enum {
     MAX_FORMULA_DEPTH = 64,
     MAX_JSON_BYTES = 64 << 20, /* a JSON file, or one frame */
     MAX_CONFIG_BYTES = 1 << 20,
+    MAX_COMMAND_LINE = 4096, /* bytes; a longer one is cut, not refused */
     MIN_DELAY_MS = 10,
     MAX_DELAY_MS = 3600 * 1000,
 };

@@ -1,4 +1,4 @@
-/* Counts by cgroup or by process name that only grow, for monitoring systems.
+/* Counts by cgroup, process name, container or unit that only grow, for monitoring systems.
  *
  * Their number is capped. The busiest have the places, and the rest share one series. One that
  * loses its place leaves its counts to that one, so that the sum stays whole. One thread uses a
@@ -18,6 +18,8 @@ enum {
 enum series_kind {
     SERIES_BY_CGROUP,
     SERIES_BY_PROCESS,
+    SERIES_BY_CONTAINER,
+    SERIES_BY_UNIT,
     SERIES_KIND_COUNT,
 };
 

@@ -115,6 +115,10 @@ struct frame {
     size_t thread_count;
     struct thread_row *resting; /* key frames only: narrow, with totals alone */
     size_t resting_count;
+    struct process *processes; /* of those rows, with ancestors, and all news; by pid and start */
+    size_t process_count;
+    struct container *containers; /* of those rows, if they have names */
+    size_t container_count;
 };
 
 /* With one reference, zeroed tallies and no rows; takes a reference to `schema`. NULL when memory

@@ -25,6 +25,12 @@ struct thread_identity {
     bool exited;
 };
 
+/* A time at which `pid` named its process. A fold that has none means the latest with that id. */
+static inline uint64_t identity_alive_at(const struct thread_identity *who)
+{
+    return who->tid == NO_ID && !who->start_ns ? UINT64_MAX : who->start_ns;
+}
+
 /* Replaces the texts with copies. `neighbour` is NULL, or has copies there that may be shared. */
 void identity_copy_texts(struct thread_identity *who, const struct thread_identity *neighbour,
                          struct arena *arena);
@@ -37,6 +43,21 @@ struct owner {
 
 struct owner owner_of(const struct thread_identity *who);
 bool owner_equal(struct owner a, struct owner b);
+
+struct process {
+    int32_t pid;
+    int32_t ppid;      /* who started it, or had adopted it when it was first seen; or NO_ID */
+    uint64_t start_ns; /* since boot */
+    const char *name;
+    const char *command_line; /* "" if it has none, or it is unknown or withheld */
+    bool exited;
+    bool news; /* it is new or has changed in this frame; all in a key frame are */
+};
+
+struct container {
+    const char *id;
+    const char *name; /* as its runtime has it */
+};
 
 /* What names a thread for good, as the key of a hashmap. */
 struct thread_key {

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "countertop/frame/frame.h"
+#include "countertop/frame/registry.h"
 
 struct ledger;
 
@@ -27,6 +27,10 @@ const struct frame *ledger_complete(const struct ledger *ledger, const struct fr
 bool ledger_begin(struct ledger *ledger);
 bool ledger_post(struct ledger *ledger, struct thread_row *thread, struct frame *draft);
 bool ledger_knows(const struct ledger *ledger, const struct thread_identity *who);
+
+/* The processes and containers of its threads. Before a key frame, it can forget all others. */
+struct registry *ledger_registry(struct ledger *ledger);
+void ledger_tidy_registry(struct ledger *ledger, bool for_key_frame);
 
 /* Makes the draft, whose threads were the last posted, a key frame. */
 bool ledger_add_resting(const struct ledger *ledger, struct frame *draft);

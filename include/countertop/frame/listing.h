@@ -15,6 +15,8 @@ enum thread_grouping {
     GROUP_BY_NAME,
     GROUP_BY_USER,
     GROUP_BY_CGROUP,
+    GROUP_BY_CONTAINER,
+    GROUP_BY_UNIT,
     THREAD_GROUPING_COUNT,
 };
 
@@ -42,6 +44,8 @@ enum entry_kind {
     ENTRY_NAME,
     ENTRY_USER,
     ENTRY_CGROUP,
+    ENTRY_CONTAINER,
+    ENTRY_UNIT,
     ENTRY_EXITED_THREADS,   /* of one name */
     ENTRY_EXITED_PROCESSES, /* likewise */
     ENTRY_IDLE,
@@ -70,7 +74,7 @@ struct listing_key {
 struct thread_query {
     struct ordering order;
     enum thread_grouping grouping;
-    const char *filter; /* part of a name, user or cgroup, in any case, or an id; NULL for all */
+    const char *filter; /* an id, or in any case a part of a text that tells who; NULL for all */
     bool fold_exited;   /* by name, under GROUP_BY_THREAD and GROUP_BY_PROCESS */
     bool remainders;    /* idle and unattributed too, if they have counts and nothing is left out */
 

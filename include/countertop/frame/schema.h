@@ -73,7 +73,8 @@ struct metric_info {
 
 struct schema {
     atomic_uint references;
-    struct arena arena; /* holds all of this */
+    struct arena arena;         /* holds all of this */
+    const struct schema *basis; /* NULL, or the one that holds what this one points to */
 
     const char *host;
     const char *kernel;
@@ -92,6 +93,8 @@ struct schema {
 
 /* With one reference, empty texts and no events; NULL when memory runs out. */
 struct schema *schema_new(void);
+/* A new schema that shares all with `schema`, and keeps it alive. */
+struct schema *schema_borrow(const struct schema *schema);
 const struct schema *schema_ref(const struct schema *schema);
 /* Accepts NULL. */
 void schema_unref(const struct schema *schema);

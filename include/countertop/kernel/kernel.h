@@ -37,6 +37,9 @@ struct kernel {
     bool (*thread_exists)(struct task_id task);
     /* May wait long for a directory service. Any thread may call it. */
     bool (*user_name)(uid_t uid, char *out, size_t size);
+    /* Any thread may call these too. The second may wait without end, as procfs_arguments(). */
+    bool (*task_stat)(struct task_id task, struct task_stat *out);
+    size_t (*arguments)(pid_t pid, char *out, size_t size);
 };
 
 extern const struct kernel linux_kernel;

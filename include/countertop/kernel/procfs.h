@@ -60,5 +60,12 @@ bool procfs_task_schedule(struct task_id task, struct task_schedule *out);
 /* Replaces `out` with the thread's place in the cgroup2 hierarchy. */
 bool procfs_task_cgroup(struct task_id task, struct buffer *out);
 
+/* Reads the start of a process's arguments, and returns its length. This takes the lock of the
+ * process's memory, and may wait for it without end. */
+size_t procfs_arguments(pid_t pid, char *out, size_t size);
+
+/* Whether /proc is mounted so that users cannot see each other's processes. */
+bool procfs_hides_processes(void);
+
 /* Reads the next "cpuN" line of /proc/stat and advances `*cursor`. False when there is none. */
 bool procfs_next_cpu_time(const char **cursor, int *cpu, uint64_t *busy_ns);

@@ -18,6 +18,11 @@ enum scope_kind {
     SCOPE_COMMAND, /* and its descendants, from its exec on */
 };
 
+enum {
+    MAX_SCOPE_NAMES = 8,
+    MAX_PROCESS_NAME = 15, /* bytes that the kernel keeps */
+};
+
 struct scope {
     struct arena arena;
     enum scope_kind kind;
@@ -25,6 +30,9 @@ struct scope {
     struct cpuset cpus;
     pid_t *ids; /* processes or threads; for a command, the caller puts its pid in ids[0] */
     size_t id_count;
+    const char
+        *names[MAX_SCOPE_NAMES]; /* of more processes, whenever they start; cut as in /proc */
+    size_t name_count;
     const char *cgroup;           /* as in /proc/PID/cgroup */
     const char *cgroup_directory; /* in the cgroup2 file system */
     char *const *command;
@@ -45,6 +53,8 @@ bool scope_resolve(const struct scope_request *request, struct scope *out, struc
 void scope_free(struct scope *scope);
 
 bool scope_has_cpu(const struct scope *scope, int cpu);
+bool scope_has_id(const struct scope *scope, pid_t id);
+bool scope_has_name(const struct scope *scope, const char *name);
 void scope_describe(const struct scope *scope, struct buffer *out);
 
 /* Replaces `out` with the threads that are in the scope now, a process's threads together. Fails

@@ -10,6 +10,7 @@ enum {
     TRACE_MEMBER_ROW = 4096,
     TRACE_PID_LIMIT = 4 << 20,
     TRACE_REMOVALS = 1024,
+    TRACE_SCOPE_NAMES = 8,
     TRACE_TIMED_EVERY = 64, /* one switch in so many is timed */
 };
 
@@ -124,6 +125,7 @@ struct trace_settings {
     __u32 in_pid_namespace;
     __u32 half_pages;
     __u32 index_mask;
+    __u64 names[TRACE_SCOPE_NAMES][TRACE_NAME_SIZE / 8]; /* a process that takes one joins */
 };
 
 /* The first argument of a run that user space asks for on one CPU. */

@@ -8,7 +8,7 @@
 #include "countertop/base/cpuset.h"
 #include "countertop/base/error.h"
 #include "countertop/kernel/scope.h"
-#include "countertop/kernel/trace_format.h"
+#include "countertop/kernel/trace_process.h"
 
 struct tracer;
 
@@ -33,6 +33,11 @@ struct tracer_ops {
 
     /* Makes the scope the cgroup that is now at its path. */
     bool (*follow_cgroup)(struct tracer *tracer, const struct scope *scope, struct error *err);
+
+    /* Visits the forks and execs since the last call; the first starts them. Returns how full their
+     * ring was, and 1 if some were lost. */
+    double (*processes)(struct tracer *tracer, bool arguments, process_visitor *visit,
+                        void *context);
 
     void (*close)(struct tracer *tracer);
 };

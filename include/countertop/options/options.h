@@ -69,6 +69,7 @@ struct options {
     uint64_t delay_ns;
     uint64_t frames;
     bool disabled;
+    bool no_command_lines;
     uint32_t engine; /* enum engine_kind */
 
     bool batch;

@@ -19,6 +19,7 @@ struct sampler_setup {
     uint64_t first_delay_ns; /* shorter, so that a screen has numbers at once; 0 for the usual */
     uint64_t frame_limit;    /* 0 for none */
     bool disabled;
+    bool command_lines; /* of the processes that run */
     const char *command_line;
 };
 

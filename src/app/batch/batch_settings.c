@@ -48,7 +48,7 @@ static bool choose_series(const char *name, struct format_settings *settings, st
         }
     }
     error_usage(err, "--series: there are no series by '%s'", name);
-    return error_remedy(err, "choose cgroup or process");
+    return error_remedy(err, "choose cgroup, container, unit or process");
 }
 
 static void take_collectd_environment(const struct options *options,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/epoll.h>
 
 #include "app/batch/batch.h"
@@ -103,12 +104,22 @@ static const struct source_ops live_ops = {
     .close = live_close,
 };
 
+/* Where /proc keeps users from each other's processes, our privilege must not be a way round it. */
+static bool may_read_command_lines(const struct options *options)
+{
+    const bool for_others =
+        options->subcommand == SUBCOMMAND_SERVE || options->socket || getauxval(AT_SECURE);
+
+    return !options->no_command_lines && !(for_others && procfs_hides_processes());
+}
+
 static bool start_sampler(struct live_source *live, const struct selection *selection,
                           bool for_screen, struct error *err)
 {
     const struct options *options = live->options;
     const uint64_t delay_ns =
         options->delay_ns ? options->delay_ns : batch_default_delay_ns(options);
+    const bool command_lines = may_read_command_lines(options);
     const struct sampler_setup setup = {
         .scope = &live->scope,
         .engine = (enum engine_kind)options->engine,
@@ -116,7 +127,8 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
         .first_delay_ns = for_screen ? FIRST_SCREEN_DELAY_NS : 0,
         .frame_limit = options->frames,
         .disabled = options->disabled,
-        .command_line = options->command_line,
+        .command_lines = command_lines,
+        .command_line = command_lines ? options->command_line : "",
     };
 
     live->sampler = sampler_open(&setup, selection, err);

@@ -6,6 +6,7 @@
 
 #include "app/messages.h"
 #include "app/present.h"
+#include "app/sources/redactor.h"
 #include "app/sources/store_tee.h"
 #include "countertop/base/file.h"
 #include "countertop/control/server.h"
@@ -221,7 +222,8 @@ static bool wants_log(const struct options *options)
 struct source *tee_open(struct source *inner, const struct options *options, const char *socket,
                         struct error *err)
 {
-    inner = store_tee_open(inner, options, err);
+    inner = redactor_open(inner, options, err);
+    inner = inner ? store_tee_open(inner, options, err) : NULL;
     if (!inner || (!wants_log(options) && !socket))
         return inner;
 

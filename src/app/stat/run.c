@@ -151,6 +151,7 @@ bool stat_run(struct stat_run *run, struct error *err)
     struct options options = *run->options;
 
     options.delay_ns = options.delay_ns ? options.delay_ns : SEARCHING_DELAY_NS;
+    options.no_command_lines = true;
     options.disabled = stat->wait_ns;
     options.engine = stat->null ? ENGINE_PROC : options.engine;
 

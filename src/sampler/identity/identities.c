@@ -11,7 +11,7 @@ void identities_init(struct identities *identities, const struct kernel *kernel)
 {
     *identities = (struct identities){
         .kernel = kernel,
-        .processes = name_table_new(),
+        .process_names = name_table_new(),
         .users = name_table_new(),
         .cgroups = name_table_new(),
     };
@@ -21,7 +21,9 @@ void identities_init(struct identities *identities, const struct kernel *kernel)
 void identities_free(struct identities *identities)
 {
     lookups_close(identities->lookups);
-    name_table_free(&identities->processes);
+    processes_free(&identities->processes);
+    containers_free(&identities->containers);
+    name_table_free(&identities->process_names);
     name_table_free(&identities->users);
     name_table_free(&identities->cgroups);
     arena_free(&identities->texts.arena);
@@ -34,7 +36,7 @@ void identities_end_interval(struct identities *identities, struct arena *frame_
 
     frame_arena->failed |= texts->arena.failed;
     arena_adopt(frame_arena, &texts->arena);
-    name_table_sweep(&identities->processes, texts, 1);
+    name_table_sweep(&identities->process_names, texts, 1);
     if (++texts->interval % SWEEP_EVERY == 0) {
         name_table_sweep(&identities->users, texts, SWEEP_EVERY);
         name_table_sweep(&identities->cgroups, texts, SWEEP_EVERY);
@@ -44,17 +46,19 @@ void identities_end_interval(struct identities *identities, struct arena *frame_
 const char *identities_name_process(struct identities *identities, pid_t pid, const char *name)
 {
     return known_name_use(
-        name_table_put(&identities->processes, (uint64_t)pid, name, &identities->texts),
+        name_table_put(&identities->process_names, (uint64_t)pid, name, &identities->texts),
         &identities->texts);
 }
 
 const char *identities_find_process(struct identities *identities, pid_t pid)
 {
-    const struct known_name *name = hashmap_get(&identities->processes, &(uint64_t){(uint64_t)pid});
+    const struct known_name *name =
+        hashmap_get(&identities->process_names, &(uint64_t){(uint64_t)pid});
     struct task_stat stat;
 
     if ((!name || name->used_in != identities->texts.interval) &&
         procfs_task_stat((struct task_id){pid, pid}, &stat))
-        name = name_table_put(&identities->processes, (uint64_t)pid, stat.comm, &identities->texts);
+        name = name_table_put(&identities->process_names, (uint64_t)pid, stat.comm,
+                              &identities->texts);
     return name ? name->text : NULL;
 }

@@ -3,12 +3,16 @@
 #pragma once
 
 #include "countertop/kernel/kernel.h"
+#include "sampler/identity/containers.h"
 #include "sampler/identity/name_table.h"
+#include "sampler/identity/processes.h"
 
 struct identities {
     const struct kernel *kernel;
     struct frame_texts texts;
-    struct hashmap processes;
+    struct processes processes;
+    struct containers containers;
+    struct hashmap process_names;
     struct hashmap users;
     struct hashmap cgroups;
     struct lookups *lookups;               /* NULL until it is needed */

@@ -25,8 +25,13 @@ static struct letter *await_letter(struct mailbox *mailbox, int patience_ms)
 
 static void free_lookups(struct lookups *lookups)
 {
-    for (struct letter *letter; (letter = mailbox_take(&lookups->answers));)
-        free(letter);
+    for (struct letter *letter; (letter = mailbox_take(&lookups->answers));) {
+        struct lookup *lookup = CONTAINER_OF(letter, struct lookup, letter);
+
+        if (lookup->discard)
+            lookup->discard(lookup);
+        free(lookup);
+    }
     mailbox_close(&lookups->questions);
     mailbox_close(&lookups->answers);
     free(lookups);

@@ -9,6 +9,8 @@
 struct lookup {
     struct letter letter;
     void (*answer)(struct lookup *lookup); /* runs on that thread */
+    void (*discard)(
+        struct lookup *lookup); /* frees what an answer that nobody took holds; or NULL */
 };
 
 struct lookups;

@@ -25,7 +25,7 @@ bool thread_finder_look(struct thread_finder *finder, const struct scope *scope,
     const enum scope_kind kind = scope->kind;
     const uint64_t last_pid = read_last_pid();
     const bool unchanged = last_pid && last_pid == finder->last_pid && kind != SCOPE_CGROUP &&
-                           ++finder->skipped % LOOK_ANYWAY_EVERY;
+                           !scope->name_count && ++finder->skipped % LOOK_ANYWAY_EVERY;
 
     finder->ids_moved =
         finder->round && kind != SCOPE_THREADS && (!last_pid || last_pid != finder->last_pid);

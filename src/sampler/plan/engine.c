@@ -42,7 +42,8 @@ static bool may_count_cpus(const struct engine_request *request, struct error *e
 static bool may_count_threads(const struct engine_request *request, struct error *err)
 {
     const struct scope *scope = request->scope;
-    const bool named = scope->kind == SCOPE_PROCESSES || scope->kind == SCOPE_THREADS;
+    const bool named =
+        (scope->kind == SCOPE_PROCESSES || scope->kind == SCOPE_THREADS) && !scope->name_count;
 
     for (size_t i = 0; i < (named ? scope->id_count : 1); i++) {
         const struct perf_target target = {named ? scope->ids[i] : 0, .cpu = -1, .group_fd = -1};

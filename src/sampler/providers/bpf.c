@@ -166,6 +166,27 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
     }
 }
 
+static void take_process(void *context, const struct trace_process *report)
+{
+    const struct provider_setup *with = ((const struct collection *)context)->with;
+
+    note_allocation(with->notes, processes_take_report(&with->identities->processes, report));
+}
+
+/* After the round, so that each of its processes has been reported. Returns the ring's fullness. */
+static double collect_processes(struct collection *collection)
+{
+    const struct provider_setup *with = collection->with;
+    struct tracer *tracer = with->engine->tracer;
+    const double fullness = tracer->ops->processes(
+        tracer, with->identities->processes.command_lines, take_process, collection);
+
+    if (fullness >= 1)
+        note(with->notes, NOTE_OVERFLOW,
+             "processes started so fast that some lack a parent or a command line");
+    return fullness;
+}
+
 static void collect(struct provider *provider)
 {
     struct bpf_collector *collector = CONTAINER_OF(provider, struct bpf_collector, provider);
@@ -187,6 +208,7 @@ static void collect(struct provider *provider)
     const double fullness =
         tracer->ops->collect(tracer, &with->hardware->online, slots_width(with->slots),
                              &(struct trace_sink){take_cpu, take_entry, &collection});
+    const double ring_fullness = collect_processes(&collection);
 
     for (int cpu = 0; cpu < with->hardware->cpu_limit; cpu++) {
         with->engine->traced[cpu].active = with->engine->traced[cpu].armed;
@@ -199,9 +221,9 @@ static void collect(struct provider *provider)
         fullness >= 1 || with->scope->some_cpus || with->scope->kind == SCOPE_CGROUP;
     if (!collector->every_ns)
         collector->every_ns = SLOWEST_COLLECTION_NS;
-    if (fullness > 0.5)
+    if (MAX(fullness, ring_fullness) > 0.5)
         collector->every_ns = MAX(collector->every_ns / 4, FASTEST_COLLECTION_NS);
-    else if (fullness < 0.1)
+    else if (MAX(fullness, ring_fullness) < 0.1)
         collector->every_ns = MIN(collector->every_ns * 2, SLOWEST_COLLECTION_NS);
     provider->due_ns = with->kernel->now_ns() + collector->every_ns;
 }

@@ -173,7 +173,7 @@ static void open_missing(struct scope_totals *totals)
             : -1;
 
     bool sure = list_targets(totals, &before) && (kind != SCOPE_CGROUP || totals->cgroup_fd >= 0) &&
-                !(totals->started && kind == SCOPE_COMMAND);
+                !provider->with.scope->name_count && !(totals->started && kind == SCOPE_COMMAND);
     if (!totals->started && backs_up_threads(&provider->with))
         open_total(totals, NULL, &before);
     VECTOR_FOR_EACH (counter, &provider->counters)

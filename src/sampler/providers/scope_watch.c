@@ -10,6 +10,7 @@ struct scope_watch {
     uint64_t cgroup; /* the one that is being counted; 0 if there is none at the path */
     uint64_t busy_ns;
     bool has_busy;
+    bool name_was_seen;
 };
 
 static struct scope_watch *watch_of(struct provider *provider)
@@ -17,10 +18,22 @@ static struct scope_watch *watch_of(struct provider *provider)
     return CONTAINER_OF(provider, struct scope_watch, provider);
 }
 
+static bool has_members(const struct scope *scope)
+{
+    task_list tasks = {0};
+    struct error err;
+    const bool found = scope_list_tasks(scope, &tasks, &err) && tasks.count;
+
+    VECTOR_FREE(&tasks);
+    return found;
+}
+
 static bool open_provider(struct provider *provider)
 {
     if (provider->with.scope->kind == SCOPE_CGROUP)
         watch_of(provider)->cgroup = cgroup_id(provider->with.scope->cgroup_directory);
+    watch_of(provider)->name_was_seen =
+        provider->with.scope->name_count && has_members(provider->with.scope);
     return true;
 }
 
@@ -81,11 +94,27 @@ static void note_ended_processes(const struct provider_setup *with)
              : "every process named has ended; any descendants still count");
 }
 
+/* A name may be misspelt. Once a process has had it, silence means only that none runs. */
+static void note_absent_names(struct scope_watch *watch)
+{
+    const struct provider_setup *with = &watch->provider.with;
+
+    watch->name_was_seen |= with->interval->threads.threads.count > 0;
+    if (watch->name_was_seen)
+        note_clear(with->notes, NOTE_SCOPE_ENDED);
+    else
+        note(with->notes, NOTE_SCOPE_ENDED,
+             "no process is named %s yet; it will be counted when it starts",
+             with->scope->names[0]);
+}
+
 static void read_all(struct provider *provider)
 {
     const enum scope_kind kind = provider->with.scope->kind;
 
-    if (kind == SCOPE_PROCESSES || kind == SCOPE_THREADS)
+    if (provider->with.scope->name_count)
+        note_absent_names(watch_of(provider));
+    else if (kind == SCOPE_PROCESSES || kind == SCOPE_THREADS)
         note_ended_processes(&provider->with);
     if (kind == SCOPE_CGROUP)
         follow_cgroup(provider);

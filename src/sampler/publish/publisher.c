@@ -100,6 +100,8 @@ bool publisher_start(struct publisher *publisher)
     publisher->ledger = ledger_new();
     publisher->cpus_busy =
         calloc((size_t)publisher->with->hardware->cpu_limit, sizeof *publisher->cpus_busy);
+    if (publisher->ledger)
+        publisher->with->identities->processes.registry = ledger_registry(publisher->ledger);
     return publisher->ledger && publisher->cpus_busy && renew_schema(publisher);
 }
 
@@ -419,13 +421,26 @@ static bool is_alive(const struct thread_identity *thread, const void *kernel)
         ->thread_exists((struct task_id){thread->pid, thread->tid});
 }
 
+static bool add_processes(const struct maker *maker, bool key)
+{
+    struct identities *identities = maker->with->identities;
+    struct ledger *ledger = maker->publisher->ledger;
+    struct registry *registry = ledger_registry(ledger);
+    const bool added = processes_update(&identities->processes, maker->draft) &&
+                       containers_update(&identities->containers, maker->draft, registry) &&
+                       registry_annotate(registry, maker->draft);
+
+    ledger_tidy_registry(ledger, key);
+    return added;
+}
+
 static bool finish_threads(const struct maker *maker, bool key)
 {
     struct ledger *ledger = maker->publisher->ledger;
     struct frame *draft = maker->draft;
 
     reset_threads(maker);
-    if (key && !ledger_add_resting(ledger, draft))
+    if (!add_processes(maker, key) || (key && !ledger_add_resting(ledger, draft)))
         return false;
     mark_late_totals(maker->publisher, draft->threads, draft->thread_count);
     mark_late_totals(maker->publisher, draft->resting, draft->resting_count);

@@ -242,6 +242,20 @@ static bool thread_is_sound(const void *item)
            thread->who.cpu >= NO_ID && thread->who.cpu < MAX_CPUS;
 }
 
+static uint64_t process_key(const void *item)
+{
+    const struct process *process = item;
+
+    return process->start_ns << 22 ^ (uint32_t)process->pid;
+}
+
+static uint64_t container_key(const void *item)
+{
+    const char *id = ((const struct container *)item)->id;
+
+    return hash_bytes(id, strlen(id));
+}
+
 static uint64_t the_new_tally(const struct clues *clues)
 {
     const struct frame *frame = clues->frame;
@@ -334,6 +348,29 @@ static const struct shape stay_shape = {
     sizeof(TYPE), thread_fields, COUNT_OF(thread_fields) - 1, stay_key, thread_is_sound};
 #undef TYPE
 
+#define TYPE struct process
+static const struct field process_fields[] = {
+    NUMBER(1, pid),
+    NUMBER(2, ppid),
+    NUMBER(3, start_ns),
+    TEXT(4, name),
+    TEXT(5, command_line),
+    FLAG(6, exited),
+    FLAG(7, news),
+};
+MEMBERS(0, 0, 0, 0, 0, 0, 0);
+static const struct shape process_shape = SHAPE(process_fields, .key = process_key);
+#undef TYPE
+
+#define TYPE struct container
+static const struct field container_fields[] = {
+    TEXT(1, id),
+    TEXT(2, name),
+};
+MEMBERS(0, 0);
+static const struct shape container_shape = SHAPE(container_fields, .key = container_key);
+#undef TYPE
+
 #define TYPE struct tally
 static const struct field tally_fields[] = {
     NUMBER(1, counted_ns, .guesses = {the_new_tally, as_earlier}, .remembered = true),
@@ -368,8 +405,11 @@ static const struct field frame_fields[] = {
     LIST(15, sockets, socket_count, row_shape),
     LIST(16, threads, thread_count, thread_shape),
     LIST(17, resting, resting_count, thread_shape, .ids_of = 16),
+    LIST(24, processes, process_count, process_shape),
+    LIST(25, containers, container_count, container_shape),
 };
-MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0);
+MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
+        0, 0, 0, 0);
 const struct shape frame_shape = SHAPE(frame_fields, .is_sound = frame_is_sound);
 #undef TYPE
 /* clang-format on */

@@ -123,7 +123,7 @@ static void spend_the_rest(struct table_plan *plan, enum thread_grouping groupin
     const int columns = (int)(plan->end - plan->first);
     int padding;
 
-    widen(&plan->name, &spare, grouping == GROUP_BY_CGROUP ? WIDEST_NAME : ROOMY_NAME);
+    widen(&plan->name, &spare, grouping >= GROUP_BY_CGROUP ? WIDEST_NAME : ROOMY_NAME);
     padding = afford(&spare, columns) > 0;
     if (grouping == GROUP_BY_THREAD)
         plan->process = afford(&spare, PROCESS_WIDTH);
@@ -149,7 +149,7 @@ struct table_plan plan_table(struct view *view, const struct grid *grid)
     spare = MAX(spare, 0);
     widen(&plan.name, &spare, MIN_NAME);
     plan.id = afford(&spare, grouping == GROUP_BY_USER ? UID_WIDTH : ID_WIDTH);
-    widen(&plan.name, &spare, grouping == GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
+    widen(&plan.name, &spare, grouping >= GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
     if (grid->width >= 60)
         plan.place = afford(&spare, grouping == GROUP_BY_THREAD ? PLACE_WIDTH : COUNT_WIDTH);
     if (!view_level(view)->one_counter)
@@ -201,9 +201,10 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
 {
     static const char *const cpu_ids[CPU_GROUPING_COUNT] = {"CPU", "CORE", "SOCKET", "NODE",
                                                             "TYPE"};
-    static const char *const thread_ids[THREAD_GROUPING_COUNT] = {"TID", "PID", "", "UID", ""};
-    static const char *const names[THREAD_GROUPING_COUNT] = {"NAME", "PROCESS", "NAME", "USER",
-                                                             "CGROUP"};
+    static const char *const thread_ids[THREAD_GROUPING_COUNT] = {"TID", "PID", "", "UID",
+                                                                  "",    "",    ""};
+    static const char *const names[THREAD_GROUPING_COUNT] = {"NAME",   "PROCESS",   "NAME", "USER",
+                                                             "CGROUP", "CONTAINER", "UNIT"};
     const enum thread_grouping grouping = view_level(view)->grouping;
     const char *id = of_cpus ? cpu_ids[view->settings.cpu_grouping] : thread_ids[grouping];
 

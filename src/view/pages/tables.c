@@ -94,10 +94,12 @@ static struct request switch_pane(struct view *view, enum action action)
 
 static struct request group_threads(struct view *view, enum action action)
 {
-    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : THREAD_GROUPING_COUNT - 1;
+    /* The rest are chosen by name. */
+    const unsigned count = GROUP_BY_CGROUP + 1;
+    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : count - 1;
     struct level *level = view_level(view);
 
-    level->grouping = (level->grouping + step) % THREAD_GROUPING_COUNT;
+    level->grouping = (MIN(level->grouping, GROUP_BY_CGROUP) + step) % count;
     level->cpus_focused = false;
     pane_deselect(&level->threads);
     view_invalidate(view);

@@ -64,8 +64,8 @@ static void write_zoom(struct view *view, struct buffer *out)
 
 static void draw_title(struct view *view, const struct table_plan *plan, struct pen pen)
 {
-    static const char *const titles[THREAD_GROUPING_COUNT] = {"Threads", "Processes", "Names",
-                                                              "Users", "Cgroups"};
+    static const char *const titles[THREAD_GROUPING_COUNT] = {
+        "Threads", "Processes", "Names", "Users", "Cgroups", "Containers", "Units"};
     const struct level *level = view_level(view);
     const struct listing *listing = &level->threads.listing;
     const struct thread_query *query = &view->derived.query;
@@ -95,7 +95,7 @@ static struct readout name_suffix(const struct glyphs *glyphs, const struct list
 {
     const bool folded = entry->kind == ENTRY_EXITED_THREADS && entry->members > 1;
 
-    if (!entry->exited || (entry->kind >= ENTRY_NAME && entry->kind <= ENTRY_CGROUP))
+    if (!entry->exited || (entry->kind >= ENTRY_NAME && entry->kind <= ENTRY_UNIT))
         return (struct readout){0};
     if (!folded)
         return (struct readout){" exited", STYLE_FAINT};
@@ -169,8 +169,8 @@ static void draw_row(struct view *view, const struct table_plan *plan, struct pe
 
     pen_number(pen_take(&pen, plan->id), STYLE_PLAIN,
                entry->id != NO_ID ? readout_printf(STYLE_PLAIN, "%" PRId64, entry->id).text
-               : entry->kind == ENTRY_NAME || entry->kind == ENTRY_CGROUP ? ""
-                                                                          : "-");
+               : entry->kind == ENTRY_NAME || view_level(view)->grouping >= GROUP_BY_CGROUP ? ""
+                                                                                            : "-");
     draw_name(pen_take(&pen, plan->name), entry);
     if (!entry->row) {
         pen_text(&pen, STYLE_FAINT, basis.totals ? " has exited" : " did not run");

@@ -13,6 +13,8 @@ void write_key_name(struct buffer *out, const struct listing_key *key)
         [ENTRY_NAME] = {"", false, true},
         [ENTRY_USER] = {"user", true, true},
         [ENTRY_CGROUP] = {"cgroup", false, true},
+        [ENTRY_CONTAINER] = {"container", false, true},
+        [ENTRY_UNIT] = {"unit", false, true},
         [ENTRY_EXITED_THREADS] = {"exited", false, true},
         [ENTRY_EXITED_PROCESSES] = {"exited", false, true},
         [ENTRY_IDLE] = {"idle", false, false},
