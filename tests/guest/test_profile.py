@@ -27,11 +27,11 @@ mkdir snapshots
 {
     until grep -qs three_to_one screen; do sleep 0.1; done
     printf '\r'
-    until grep -qsE '([2-9][0-9]{3}|[0-9]{5}) samples' snapshots/*; do printf s; sleep 1; done
+    until grep -qsE '([2-9][0-9]{3}|[0-9]{5}) samples' snapshots/*.txt; do printf s; sleep 1; done
     printf q
 } | TERM=xterm on_terminal 100 24 countertop -t $busy -e cycles --sort cycles --snapshot-dir snapshots >screen
 kill $busy; wait $busy
-echo "== live"; cat $(ls -t snapshots/* | head -n 1); echo "== end"
+echo "== live"; cat $(ls -t snapshots/*.txt | head -n 1); echo "== end"
 
 online 1 0
 countertop record -a -e cpu-clock -F 200 -o late & recorder=$!

@@ -2,6 +2,7 @@
 
 import collections
 import os
+import pathlib
 import re
 import shutil
 import struct
@@ -56,6 +57,28 @@ class Whole(profiles.Case):
         recorder.wait_until(lambda: profiles.samples_by(path, "function").get("leaf", 0) > 400)
         self.assertEqual(recorder.stop(), 0)
         self.assertRegex(commonest(folded(path)), f"^{SHAPES['plain']}$")
+
+    def test_a_cgroup_that_is_made_again(self):
+        mount = next((line.split()[1] for line in open("/proc/mounts") if " cgroup2 " in line), None)
+        if not mount or not os.access(mount, os.W_OK):
+            harness.lacks("needs a writable cgroup2 file system")
+        cgroup = pathlib.Path(mount, f"countertop-record-{os.getpid()}")
+        cgroup.mkdir()
+        self.addCleanup(cgroup.rmdir)
+        path, recorder = self.start_recording("-G", cgroup)
+        for shape in "plain", "forked":
+            gaps = path.read_bytes().count(b"gap_ns=")
+            cgroup.rmdir()
+            cgroup.mkdir()
+            recorder.wait_until(lambda: path.read_bytes().count(b"gap_ns=") > gaps)
+            subprocess.run(["sh", "-c", f"echo $$ >{cgroup}/cgroup.procs; exec {CALLERS} {shape} 0.1"],
+                           check=True)
+        self.assertEqual(recorder.stop(), 0)
+        stacks = folded(path)
+        for shape in "plain", "forked":
+            self.assertRegex("\n".join(stacks), f"(?m)^{SHAPES[shape]}$")
+        self.assertIn("made again", str(report(path)["warnings"]))
+        self.assertIn("made again", recorder.stderr())
 
     @harness.needs_paranoid_2
     def test_without_privilege(self):

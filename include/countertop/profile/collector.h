@@ -56,6 +56,12 @@ bool collector_is_deserted(const struct collector *collector);
 bool collector_follow_cpus(struct collector *collector, const struct cpuset *changed,
                            struct buffer *out, struct error *err);
 
+/* Takes up the scope's cgroup if it has been made again, as at a service's restart, and then
+ * appends records. Call it often: what ran there since the last call is missed. */
+bool collector_follow_cgroup(struct collector *collector, struct buffer *out, struct error *err);
+/* The longest that it may have run unseen, in all. */
+uint64_t collector_gap_ns(const struct collector *collector);
+
 /* Appends the last records, and the number that each event lost. */
 void collector_stop(struct collector *collector, struct buffer *out);
 

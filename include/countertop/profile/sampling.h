@@ -27,3 +27,6 @@ struct ring_counts {
     uint64_t throttled;
     uint64_t mappings;
 };
+
+/* For the recorder and the report alike. It takes milliseconds. */
+#define GAP_WARNING "the cgroup was removed and made again, and up to %.1f ms of it went unsampled"

@@ -8,11 +8,11 @@
 #include "countertop/frame/command.h"
 #include "countertop/frame/listing.h"
 #include "countertop/frame/survey.h"
-#include "countertop/view/functions.h"
 #include "countertop/view/grid.h"
 #include "countertop/view/history.h"
 #include "countertop/view/keys.h"
 
+struct function_request;
 struct view;
 
 /* Its texts are borrowed for the life of the view. */

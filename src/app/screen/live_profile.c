@@ -223,6 +223,10 @@ bool live_profile_take_samples(struct live_profile *profile)
                     "sampling has stopped, with as many different stacks as are kept");
         collector_stop(profile->collector, &profile->records);
     } else {
+        struct error err;
+
+        if (!collector_follow_cgroup(profile->collector, &profile->records, &err))
+            add_to_note(&profile->note, err.cause);
         refresh(profile);
         collector_drain(profile->collector, &profile->records);
     }
@@ -249,6 +253,9 @@ static void write_note(const struct live_profile *profile, const struct live_sum
         buffer_puts(note, profile->scope->kind == SCOPE_THREADS ? "the thread has ended"
                                                                 : "all that was sampled has ended");
     add_to_note(note, buffer_text(&profile->note));
+    if (collector_gap_ns(profile->collector))
+        buffer_printf(note, "%s" GAP_WARNING, note->length ? "; " : "",
+                      (double)collector_gap_ns(profile->collector) / NS_PER_MS);
     if (summary->incomplete && summary->incomplete >= summary->weight / 100)
         buffer_printf(note, "%s%.0f%% is in stacks that are [cut] or [unfinished]",
                       note->length ? "; " : "",

@@ -8,6 +8,7 @@
 #include "countertop/base/file.h"
 #include "countertop/format/json.h"
 #include "countertop/profile/live_stacks.h"
+#include "countertop/view/functions.h"
 #include "countertop/view/readout.h"
 
 enum {

@@ -24,6 +24,8 @@
 
 /* The longest that a sample waits for the file, and so the most that SIGKILL can take. */
 #define TICK_NS (250 * NS_PER_MS)
+/* The kernel does not tell when a cgroup is made, so this is the most of one that can be missed. */
+#define CGROUP_TICK_NS (20 * NS_PER_MS)
 
 struct recorder {
     const struct options *options;
@@ -257,6 +259,7 @@ static bool run(struct recorder *recorder, struct error *err)
     };
     const uint64_t limit = recorder->options->time_ns;
     const uint64_t end = limit ? recorder->start_ns + limit : UINT64_MAX;
+    const uint64_t longest_wait = recorder->scope.kind == SCOPE_CGROUP ? CGROUP_TICK_NS : TICK_NS;
     uint64_t tick = recorder->start_ns + TICK_NS;
 
     for (uint64_t now; (now = clock_monotonic_ns()) < end;) {
@@ -265,13 +268,16 @@ static bool run(struct recorder *recorder, struct error *err)
             follow_cpus(recorder);
             show_progress(recorder);
         }
-        if (poll(watched, COUNT_OF(watched), (int)((MIN(tick, end) - now) / NS_PER_MS) + 1) < 0 &&
-            errno != EINTR)
+
+        const uint64_t wait_ns = MIN(MIN(tick, end) - now, longest_wait);
+        if (poll(watched, COUNT_OF(watched), (int)(wait_ns / NS_PER_MS) + 1) < 0 && errno != EINTR)
             return error_system(err, errno, "cannot wait for samples");
 
         recorder->command_ended = watched[COMMAND].revents && !watched[SIGNALS].revents;
         if (watched[COMMAND].revents || watched[SIGNALS].revents)
             break;
+        if (!collector_follow_cgroup(recorder->collector, &recorder->records, err))
+            report_warning("the cgroup was made again, and is not sampled: %s", err->cause);
         collector_drain(recorder->collector, &recorder->records);
         if (!write_round(recorder, err))
             return false;
@@ -335,6 +341,8 @@ static bool finish(struct recorder *recorder, struct error *err)
     report_warning("recorded %s%s to %s: %s", collector_event(recorder->collector, 0),
                    collector_event(recorder->collector, 1) ? " and more" : "",
                    recorder->file.output.name, buffer_text(&summary));
+    if (collector_gap_ns(recorder->collector))
+        report_warning(GAP_WARNING, (double)collector_gap_ns(recorder->collector) / NS_PER_MS);
     if (collector_counts(recorder->collector).lost)
         report_warning("the recorder fell behind: sample less often%s or give more --ring-pages",
                        choose_call_graph(recorder) == CALL_GRAPH_AUTO ? ", use --call-graph fp,"

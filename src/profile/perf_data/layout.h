@@ -86,6 +86,7 @@ enum stack_end {
 #define EXTRA_SCOPE           "scope"
 #define EXTRA_STACK_COPY      "stack_copy" /* in bytes; only if the chains were unwound */
 #define EXTRA_WAITS           "waits" /* 1: a sample of a context switch lasts until its thread is back */
+#define EXTRA_GAP             "gap_ns" /* the most that a cgroup, made again, ran unseen so far */
 #define EXTRA_PAGE_SIZE       "page_size"
 #define EXTRA_LINE_SIZE       "line_size"
 #define EXTRA_KERNEL_BUILD_ID "kernel_build_id"

@@ -233,6 +233,8 @@ static void read_extra(struct recording *recording, const char *extra)
         number_parse_decimal(value, &recording->stack_copy);
     else if (strcmp(extra, EXTRA_WAITS "=1") == 0)
         recording->times_waits = true;
+    else if ((value = text_after(extra, EXTRA_GAP "=")))
+        number_parse_decimal(value, &recording->gap_ns);
     else if ((value = text_after(extra, EXTRA_PAGE_SIZE "=")))
         read_power_of_two(value, &recording->page_size);
     else if ((value = text_after(extra, EXTRA_LINE_SIZE "=")))

@@ -60,6 +60,7 @@ struct recording {
     uint64_t page_size;
     uint64_t line_size;
     uint64_t duration_ns;
+    uint64_t gap_ns;
     uint64_t stack_copy; /* what the recorder unwound its chains from; 0 if it did not */
 
     bool times_waits;

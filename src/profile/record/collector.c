@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
+#include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
 #include "profile/perf_data/append.h"
@@ -38,6 +41,9 @@ struct collector {
     struct collector_request request;
     int epoll_fd;
     int cgroup_fd;
+    uint64_t cgroup_id;
+    uint64_t cgroup_checked_ns;
+    uint64_t gap_ns;
     bool started;
 
     struct rings rings;
@@ -191,6 +197,22 @@ static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus,
     return ok;
 }
 
+static bool open_cgroup(struct collector *collector, struct error *err)
+{
+    const char *directory = collector->scope->cgroup_directory;
+    const int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status = {0};
+
+    if (fd < 0)
+        return error_system(err, errno, "cannot open %s", directory);
+    fstat(fd, &status);
+    file_close(&collector->cgroup_fd);
+    collector->cgroup_fd = fd;
+    collector->cgroup_id = status.st_ino;
+    collector->cgroup_checked_ns = clock_monotonic_ns();
+    return true;
+}
+
 static bool open_all(struct collector *collector, struct error *err)
 {
     struct cpuset cpus = collector->online;
@@ -201,13 +223,8 @@ static bool open_all(struct collector *collector, struct error *err)
     collector->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (collector->epoll_fd < 0)
         return error_system(err, errno, "cannot watch for samples");
-    if (collector->scope->kind == SCOPE_CGROUP) {
-        const char *directory = collector->scope->cgroup_directory;
-
-        collector->cgroup_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (collector->cgroup_fd < 0)
-            return error_system(err, errno, "cannot open %s", directory);
-    }
+    if (collector->scope->kind == SCOPE_CGROUP && !open_cgroup(collector, err))
+        return false;
     return open_on_cpus(collector, &cpus, err) &&
            (collector->watched || error_fail(err, "what was to be sampled has ended"));
 }
@@ -286,25 +303,31 @@ static void enable(struct collector *collector, bool trackers_only)
     }
 }
 
+static bool may_find_waits(const struct collector *collector)
+{
+    return collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND;
+}
+
+static void find_waits(struct collector *collector, struct buffer *out)
+{
+    if (may_find_waits(collector))
+        collector->rings.counts.samples +=
+            describe_waits(&collector->plan, collector->scope,
+                           chain_maker_session(collector->rings.chain_maker), out);
+}
+
 uint64_t collector_start(struct collector *collector, struct buffer *out)
 {
     enable(collector, true);
     if (collector->scope->kind != SCOPE_COMMAND)
         collector_describe_tasks(collector, out);
-
-    const bool finds_waits = collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND;
-    struct session *session =
-        finds_waits ? chain_maker_session(collector->rings.chain_maker) : NULL;
-
     /* It takes long enough for a ring to fill. */
-    if (finds_waits)
-        symbols_load_kernel(&session->symbols);
+    if (may_find_waits(collector))
+        symbols_load_kernel(&chain_maker_session(collector->rings.chain_maker)->symbols);
 
     const uint64_t now = clock_monotonic_ns();
     enable(collector, false);
-    if (finds_waits)
-        collector->rings.counts.samples +=
-            describe_waits(&collector->plan, collector->scope, session, out);
+    find_waits(collector, out);
     collector->started = true;
     return now;
 }
@@ -387,9 +410,10 @@ static void close_on_cpus(struct collector *collector, const struct cpuset *cpus
     collector->descriptors.count = kept;
 }
 
-/* What started on a new CPU before we got there is unknown, so all is described again. The time
- * places that after what is known already, and before the CPU's first sample. */
-static void take_up_new_cpus(struct collector *collector, struct buffer *out)
+/* What started on a new CPU or in a new cgroup before we got there is unknown, so all is described
+ * again. The time places that after what is known already, and before the first sample from there.
+ */
+static void take_up_new_descriptors(struct collector *collector, struct buffer *out)
 {
     enable(collector, true);
     collector_drain(collector, out);
@@ -418,8 +442,39 @@ bool collector_follow_cpus(struct collector *collector, const struct cpuset *cha
         close_on_cpus(collector, &arrived);
 
     const bool ok = open_on_cpus(collector, &arrived, err);
-    take_up_new_cpus(collector, out);
+    take_up_new_descriptors(collector, out);
     return ok;
+}
+
+bool collector_follow_cgroup(struct collector *collector, struct buffer *out, struct error *err)
+{
+    const uint64_t last_look = collector->cgroup_checked_ns;
+
+    if (collector->cgroup_fd < 0)
+        return true;
+    collector->cgroup_checked_ns = clock_monotonic_ns();
+
+    const uint64_t id = cgroup_id(collector->scope->cgroup_directory);
+    if (!id || id == collector->cgroup_id)
+        return true;
+    if (!open_cgroup(collector, err))
+        return err->errnum == ENOENT; /* gone again */
+    close_on_cpus(collector, &collector->online);
+
+    const bool ok = open_on_cpus(collector, &collector->online, err);
+    take_up_new_descriptors(collector, out);
+    collector->gap_ns += clock_monotonic_ns() - last_look;
+    find_waits(collector, out);
+
+    const size_t start = append_begin_extras(out);
+    append_extra(out, EXTRA_GAP, "%" PRIu64, collector->gap_ns);
+    append_end(out, start);
+    return ok;
+}
+
+uint64_t collector_gap_ns(const struct collector *collector)
+{
+    return collector->gap_ns;
 }
 
 void collector_stop(struct collector *collector, struct buffer *out)

@@ -161,7 +161,7 @@ bool live_stacks_sum(struct live_stacks *live, struct arena *arena, struct live_
 {
     const struct symbols *symbols = &live->session->symbols;
 
-    if (!waits_settle(live->session))
+    if (!waits_settle(&live->session->waits))
         return false;
     *out = (struct live_summary){
         .stacks = arena_copy(arena, live->tree.stacks.items, live->tree.stacks.count,

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "countertop/base/clock.h"
+#include "countertop/profile/sampling.h"
 #include "countertop/profile/study.h"
 #include "profile/report/unused.h"
 
@@ -148,6 +150,8 @@ static void collect_warnings(struct report *report, const char *name)
         warn(report,
              "%" PRIu64 " records of threads and mappings were lost, so names may be missing",
              losses->descriptions);
+    if (session->recording.gap_ns)
+        warn(report, GAP_WARNING, (double)session->recording.gap_ns / NS_PER_MS);
     if (session->recording.times_waits && (losses_total(losses) || losses->descriptions))
         warn(report, "with records lost, waits are missing, and some may be taken for too long");
     warn_of_unused_parts(report);

@@ -17,6 +17,13 @@ struct cached_place {
     struct place place;
 };
 
+static bool pass_on(const struct sample *sample, void *context)
+{
+    struct session *session = context;
+
+    return session->handle(session, sample, session->context) && !session->symbols.failed;
+}
+
 struct session *session_open(sample_handler *handle, void *context)
 {
     struct session *session = calloc(1, sizeof *session);
@@ -29,7 +36,7 @@ struct session *session_open(sample_handler *handle, void *context)
     symbols_init(&session->symbols, &session->recording);
     tasks_init(&session->tasks);
     session->chains = (struct chains){.symbols = &session->symbols, .tasks = &session->tasks};
-    waits_init(&session->waits);
+    waits_init(&session->waits, &session->chains, pass_on, session);
     session->deferred = HASHMAP_OF(uint64_t, struct buffer);
     session->hinted = HASHMAP_OF(pid_t, char);
     session->handle = handle;
@@ -194,11 +201,6 @@ static bool take_kernel_symbol(struct session *session, struct cursor body)
             tasks_map(&session->tasks, KERNEL_PID, code));
 }
 
-bool session_pass_on(struct session *session, const struct sample *sample)
-{
-    return session->handle(session, sample, session->context) && !session->symbols.failed;
-}
-
 static bool defer(struct session *session, const struct perf_record *record, uint64_t cookie)
 {
     struct buffer *waiting = hashmap_put(&session->deferred, &cookie, NULL);
@@ -226,7 +228,7 @@ static bool resume(struct session *session, uint64_t cookie, const struct cursor
         at += sizeof record + record.body.left;
         if (sample_decode(&session->recording, &record, &sample)) {
             chains_join(&session->chains, &sample, callers);
-            ok = session_pass_on(session, &sample);
+            ok = pass_on(&sample, session);
         }
     }
     buffer_free(waiting);
@@ -248,7 +250,7 @@ bool session_finish(struct session *session)
 
     for (size_t i = session->deferred.count; ok && i--;)
         ok = resume(session, *(const uint64_t *)hashmap_key_at(&session->deferred, i), NULL);
-    return ok && waits_settle(session);
+    return ok && waits_settle(&session->waits);
 }
 
 static bool take_sample(struct session *session, const struct perf_record *record)
@@ -260,11 +262,11 @@ static bool take_sample(struct session *session, const struct perf_record *recor
         return leave_out(session);
     session->guest_samples += sample.mode == MODE_OTHER;
     if (recorded_event_is_wait(&session->recording, sample.event))
-        return waits_begin(session, record, sample.tid);
+        return waits_begin(&session->waits, record, sample.tid);
     if (chain_is_deferred(&sample, &cookie))
         return defer(session, record, cookie);
     chains_complete(&session->chains, &sample);
-    return session_pass_on(session, &sample);
+    return pass_on(&sample, session);
 }
 
 bool session_take(struct session *session, const struct perf_record *record)
@@ -288,7 +290,7 @@ bool session_take(struct session *session, const struct perf_record *record)
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
         session->passed_over[record->type] += !session->recording.times_waits;
-        return !session->recording.times_waits || waits_take_switch(session, record);
+        return !session->recording.times_waits || waits_take_switch(&session->waits, record);
     default:
         session->passed_over[record->type]++;
         if (record->type < RECORD_ATTR)

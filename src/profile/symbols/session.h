@@ -23,6 +23,8 @@ struct losses {
 
 uint64_t losses_total(const struct losses *losses);
 
+struct session;
+
 /* Returns false when memory runs out. */
 typedef bool sample_handler(struct session *session, const struct sample *sample, void *context);
 
@@ -66,9 +68,6 @@ void session_forget_places(struct session *session);
 
 /* Takes the next record, in the order of time. False when memory runs out. */
 bool session_take(struct session *session, const struct perf_record *record);
-
-/* To the handler. */
-bool session_pass_on(struct session *session, const struct sample *sample);
 
 /* After the last record: passes on the samples that still wait. */
 bool session_finish(struct session *session);

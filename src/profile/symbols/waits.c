@@ -1,7 +1,5 @@
 #include "profile/symbols/waits.h"
 
-#include "profile/symbols/session.h"
-
 enum wait_state {
     WAIT_NONE,
     WAIT_SAMPLED, /* the record that says why the thread left is still to come */
@@ -16,9 +14,9 @@ struct wait {
     struct buffer bytes; /* of that */
 };
 
-void waits_init(struct waits *waits)
+void waits_init(struct waits *waits, struct chains *chains, wait_handler *pass_on, void *context)
 {
-    *waits = (struct waits){.of_thread = HASHMAP_OF(pid_t, struct wait)};
+    *waits = (struct waits){chains, pass_on, context, .of_thread = HASHMAP_OF(pid_t, struct wait)};
 }
 
 void waits_free(struct waits *waits)
@@ -28,26 +26,31 @@ void waits_free(struct waits *waits)
     hashmap_free(&waits->of_thread);
 }
 
-bool waits_begin(struct session *session, const struct perf_record *record, pid_t tid)
+static const struct recording *recording_of(const struct waits *waits)
+{
+    return waits->chains->symbols->recording;
+}
+
+bool waits_begin(struct waits *waits, const struct perf_record *record, pid_t tid)
 {
     /* The idle task waits for nothing, and a thread that has been reaped has no id. */
     if (tid <= 0)
         return true;
 
-    struct wait *wait = hashmap_put(&session->waits.of_thread, &tid, NULL);
+    struct wait *wait = hashmap_put(&waits->of_thread, &tid, NULL);
     if (!wait)
         return false;
     buffer_clear(&wait->bytes);
     buffer_add(&wait->bytes, record->body.at, record->body.left);
     wait->sample = *record;
     wait->sample.body.at = wait->bytes.data;
-    wait->since = record_time(&session->recording, record);
+    wait->since = record_time(recording_of(waits), record);
     wait->state = wait->bytes.failed ? WAIT_NONE : WAIT_SAMPLED;
     return !wait->bytes.failed;
 }
 
 /* Every wait ends in the scheduler's own code. Like the kernel's wchan, start at its caller. */
-static void skip_scheduler(struct session *session, struct sample *sample)
+static void skip_scheduler(struct symbols *symbols, struct sample *sample)
 {
     struct cursor chain = sample->chain;
     bool inside = false;
@@ -58,7 +61,7 @@ static void skip_scheduler(struct session *session, struct sample *sample)
 
         if (address == PERF_CONTEXT_USER)
             return;
-        if (symbols_in_scheduler(&session->symbols, address)) {
+        if (symbols_in_scheduler(symbols, address)) {
             inside = true;
         } else if (inside) {
             sample->chain = from_here;
@@ -68,33 +71,33 @@ static void skip_scheduler(struct session *session, struct sample *sample)
     }
 }
 
-static bool pass_on_until(struct session *session, struct wait *wait, uint64_t time)
+static bool pass_on_until(struct waits *waits, struct wait *wait, uint64_t time)
 {
     struct sample sample;
 
-    if (time <= wait->since || !sample_decode(&session->recording, &wait->sample, &sample))
+    if (time <= wait->since || !sample_decode(recording_of(waits), &wait->sample, &sample))
         return true;
-    chains_complete(&session->chains, &sample);
-    skip_scheduler(session, &sample);
+    chains_complete(waits->chains, &sample);
+    skip_scheduler(waits->chains->symbols, &sample);
     sample.period = time - wait->since;
     wait->since = time;
-    return session_pass_on(session, &sample);
+    return waits->pass_on(&sample, waits->context);
 }
 
-bool waits_take_switch(struct session *session, const struct perf_record *record)
+bool waits_take_switch(struct waits *waits, const struct perf_record *record)
 {
-    const pid_t tid = record_thread(&session->recording, record);
-    const uint64_t time = record_time(&session->recording, record);
-    struct wait *wait = hashmap_get(&session->waits.of_thread, &tid);
+    const pid_t tid = record_thread(recording_of(waits), record);
+    const uint64_t time = record_time(recording_of(waits), record);
+    struct wait *wait = hashmap_get(&waits->of_thread, &tid);
 
-    session->waits.now = MAX(session->waits.now, time);
+    waits->now = MAX(waits->now, time);
     if (!wait)
         return true;
 
     const enum wait_state before = wait->state;
     wait->state = WAIT_NONE;
     if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-        return before != WAIT_BLOCKED || pass_on_until(session, wait, time);
+        return before != WAIT_BLOCKED || pass_on_until(waits, wait, time);
     /* A thread that leaves twice has had its return lost, and that wait's length is unknown. */
     if (before == WAIT_SAMPLED && !(record->misc & MISC_SWITCH_PREEMPTED))
         wait->state = WAIT_BLOCKED;
@@ -112,15 +115,15 @@ bool waits_set_exited(struct waits *waits, pid_t tid, bool exited)
     return true;
 }
 
-bool waits_settle(struct session *session)
+bool waits_settle(struct waits *waits)
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < session->waits.of_thread.count; i++) {
-        struct wait *wait = hashmap_value_at(&session->waits.of_thread, i);
+    for (size_t i = 0; ok && i < waits->of_thread.count; i++) {
+        struct wait *wait = hashmap_value_at(&waits->of_thread, i);
 
         if (wait->state == WAIT_BLOCKED && !wait->exited)
-            ok = pass_on_until(session, wait, session->waits.now);
+            ok = pass_on_until(waits, wait, waits->now);
     }
     return ok;
 }

@@ -5,23 +5,26 @@
 #pragma once
 
 #include "countertop/base/hashmap.h"
-#include "profile/perf_data/sample.h"
+#include "profile/symbols/chains.h"
 
-struct session;
+typedef bool wait_handler(const struct sample *sample, void *context);
 
 struct waits {
+    struct chains *chains;
+    wait_handler *pass_on;
+    void *context;
     struct hashmap of_thread;
     uint64_t now; /* the latest time in a record of a switch */
 };
 
-void waits_init(struct waits *waits);
+void waits_init(struct waits *waits, struct chains *chains, wait_handler *pass_on, void *context);
 void waits_free(struct waits *waits);
 
-bool waits_begin(struct session *session, const struct perf_record *record, pid_t tid);
-bool waits_take_switch(struct session *session, const struct perf_record *record);
+bool waits_begin(struct waits *waits, const struct perf_record *record, pid_t tid);
+bool waits_take_switch(struct waits *waits, const struct perf_record *record);
 
 /* A thread that has exited leaves its CPU once more, for good. Its id may be used again. */
 bool waits_set_exited(struct waits *waits, pid_t tid, bool exited);
 
 /* Passes on the waits that still last, as far as they have come since the last call. */
-bool waits_settle(struct session *session);
+bool waits_settle(struct waits *waits);

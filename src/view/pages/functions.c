@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "countertop/base/hashmap.h"
+#include "countertop/view/functions.h"
 #include "view/widgets/pictures.h"
 
 #define WAITING_EVENT "blocked-time"

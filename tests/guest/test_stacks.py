@@ -1,0 +1,39 @@
+"""Whole stacks and waits on arm64."""
+
+import json
+
+import guest
+import harness
+from profiles import SHAPES, parse_folded
+
+SCRIPT = f"""
+show() {{
+    echo "== $1"; countertop report -i $1 -f json 2>/dev/null
+    echo "== $1 folded"; countertop report -i $1 -f folded 2>/dev/null; echo "== end"
+}}
+for shape in {" ".join(SHAPES)}; do
+    countertop record -e cpu-clock -g -F 200 -o $shape -- callers $shape 1.5
+    show $shape
+done
+countertop record --study off-cpu -o waits -- waiter
+show waits
+"""
+
+
+class Stacks(harness.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.sections = guest.sections(guest.run(SCRIPT, timeout=240))
+
+    def test_each_shape_reaches_the_start_of_its_thread(self):
+        for shape, pattern in SHAPES.items():
+            with self.subTest(shape=shape):
+                stacks = parse_folded(self.sections[f"{shape} folded"])
+                self.assertRegex(max(stacks, key=stacks.get), f"^{pattern}$")
+                self.assertGreater(json.loads(self.sections[shape])["stacks"]["whole_percent"], 90)
+
+    def test_waits(self):
+        rows = json.loads(self.sections["waits"])["study_table"]["rows"]
+        naps, = (row for row in rows if row["name"] == "naps" and "nanosleep" in row["kernel"])
+        self.assertEqual(naps["samples"], 5)
+        self.assertGreater(naps["total_ms"], 90)
