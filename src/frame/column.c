@@ -1,5 +1,6 @@
 #include "countertop/frame/column.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "countertop/base/buffer.h"
@@ -50,6 +51,46 @@ struct value column_value(const struct frame *frame, const struct row *row, stru
     if (label->level)
         return interval_value(count, basis.raw, label->scale);
     return rate_value(frame, count, basis.raw, label->scale);
+}
+
+static bool counts_alike(const struct schema *a, struct column in_a, const struct schema *b,
+                         struct column in_b)
+{
+    if (in_a.kind == COLUMN_EVENT)
+        return strcmp(column_name(a, in_a), column_name(b, in_b)) == 0 &&
+               a->events[in_a.index].user_only == b->events[in_b.index].user_only;
+    return in_a.kind == COLUMN_BUSY ||
+           strcmp(a->metrics[in_a.index].label.formula, b->metrics[in_b.index].label.formula) == 0;
+}
+
+struct value column_value_before(const struct schema *schema, struct column column,
+                                 const struct frame *baseline, const struct row *before,
+                                 struct basis basis)
+{
+    const struct schema *old = baseline->schema;
+    const size_t count = column.kind == COLUMN_EVENT    ? old->event_count
+                         : column.kind == COLUMN_METRIC ? old->metric_count
+                                                        : 1;
+
+    if (!before || strcmp(schema->scope, old->scope) != 0)
+        return (struct value){0};
+    /* Mostly it is in the same place. */
+    for (size_t i = 0; i < count; i++) {
+        const struct column then = {column.kind, (uint32_t)((column.index + i) % count)};
+
+        if (counts_alike(schema, column, old, then))
+            return column_value(baseline, before, then, basis);
+    }
+    return (struct value){0};
+}
+
+struct value value_change(struct value now, struct value before)
+{
+    if (!quality_has_value(now.quality) || now.no_activity)
+        return now;
+    if (!quality_has_value(before.quality) || before.no_activity)
+        return (struct value){.quality = before.no_activity ? QUALITY_ABSENT : before.quality};
+    return (struct value){now.number - before.number, MAX(now.quality, before.quality), false};
 }
 
 size_t schema_columns(const struct schema *schema, struct column *out)

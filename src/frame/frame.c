@@ -92,6 +92,31 @@ static struct count *find_count(const struct schema *schema, const struct row *r
     return slot == NOT_SPLIT ? NULL : &row->counts[slot];
 }
 
+static struct count none_of(const struct count *all)
+{
+    return (struct count){
+        .quality = quality_has_value(all->quality) ? QUALITY_EXACT : QUALITY_ABSENT,
+        .total_quality = quality_has_value(all->total_quality) ? QUALITY_EXACT : QUALITY_ABSENT,
+    };
+}
+
+const struct row *row_at_rest(const struct frame *frame, struct arena *arena)
+{
+    const struct schema *schema = frame->schema;
+    struct row *row = ARENA_NEW(arena, struct row, 1);
+
+    if (!row || !row_init(row, ROW_NARROW, schema, arena))
+        return NULL;
+    if (schema->engine == ENGINE_NONE)
+        return row;
+    row->busy = none_of(&frame->all.busy);
+    for (size_t event = 0; event < schema->event_count; event++)
+        if (schema->events[event].thread_slot != NOT_SPLIT)
+            row->counts[schema->events[event].thread_slot] =
+                none_of(row_count(schema, &frame->all, event));
+    return row;
+}
+
 const struct count *row_count(const struct schema *schema, const struct row *row, size_t event)
 {
     static const struct count absent;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/hashmap.h"
+
 enum {
     SHORT_RUN = 16 /* not worth partitioning */
 };
@@ -34,6 +36,14 @@ bool listing_key_equal(const struct listing_key *a, const struct listing_key *b)
     if (is_known_by_name(a->kind))
         return strcmp(a->name, b->name) == 0;
     return a->id == b->id && a->start_ns == b->start_ns;
+}
+
+uint64_t listing_key_hash(const struct listing_key *key)
+{
+    const uint64_t numbers[] = {(uint64_t)key->id, key->start_ns};
+
+    return key->kind + (is_known_by_name(key->kind) ? hash_bytes(key->name, strlen(key->name))
+                                                    : hash_bytes(numbers, sizeof numbers));
 }
 
 /* As unsigned numbers, so that NO_ID comes last. */
@@ -110,11 +120,23 @@ void listing_arrange(struct listing *listing, size_t first, size_t count)
         arrange(listing, 0, listing->matched, first, first + count);
 }
 
+struct value listing_value(const struct frame *frame, const struct listing_entry *entry,
+                           struct column column, struct basis basis, const struct frame *baseline)
+{
+    const struct value now = column_value(frame, entry->row, column, basis);
+
+    if (!baseline)
+        return now;
+    return value_change(now,
+                        column_value_before(frame->schema, column, baseline, entry->before, basis));
+}
+
 /* What has no value comes last whichever way the order runs, and offline CPUs last of all. */
 static double weigh(const struct frame *frame, const struct listing_entry *entry,
                     const struct ordering *order)
 {
-    const struct value value = column_value(frame, entry->row, order->column, order->basis);
+    const struct value value =
+        listing_value(frame, entry, order->column, order->basis, order->baseline);
 
     if (!quality_has_value(value.quality) || isnan(value.number))
         return entry->cpu && entry->exited ? -HUGE_VAL : -DBL_MAX;

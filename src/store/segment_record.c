@@ -79,9 +79,9 @@ bool record_find(const struct buffer *bytes, size_t from, struct segment_record 
 
     while (from + HEADER_BYTES <= bytes->length) {
         const uint8_t *header = memmem(data + from, bytes->length - from, magic, sizeof magic);
-        const size_t start = header ? (size_t)(header - data) : bytes->length;
+        const size_t start = header ? (size_t)(header - data) : 0;
 
-        if (start + HEADER_BYTES > bytes->length)
+        if (!header || start + HEADER_BYTES > bytes->length)
             return false;
 
         const size_t length = (size_t)fixed_at(header + AT_LENGTH, 4);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/frame/listing.h"
+
 struct weighed {
     struct counter_item counter;
     double weight;
@@ -62,11 +64,20 @@ static bool is_listed(const struct frame *frame, const struct counter_query *que
            (is_event && strcasestr(schema->events[column.index].label.family, query->filter));
 }
 
+struct value counter_value(const struct frame *frame, struct column column, struct basis basis,
+                           const struct frame *baseline)
+{
+    const struct listing_entry all = {.row = &frame->all,
+                                      .before = baseline ? &baseline->all : NULL};
+
+    return listing_value(frame, &all, column, basis, baseline);
+}
+
 static double weigh(const struct frame *frame, const struct counter_query *query,
                     const struct counter_item *counter)
 {
     const struct basis basis = {query->order == COUNTERS_BY_TOTAL, query->raw};
-    const struct value value = column_value(frame, &frame->all, counter->column, basis);
+    const struct value value = counter_value(frame, counter->column, basis, query->baseline);
 
     if (counter->family)
         return HUGE_VAL;

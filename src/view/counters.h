@@ -33,9 +33,14 @@ struct counter_query {
         order; /* as given, each family stands above its events; else all are first */
     bool inverted;
     bool raw;
-    bool hide_zero;     /* leave out events that have counted nothing since their reset */
-    const char *filter; /* part of a name, or NULL */
+    const struct frame *baseline; /* to order by the change from it; or NULL */
+    bool hide_zero;               /* leave out events that have counted nothing since their reset */
+    const char *filter;           /* part of a name, or NULL */
 };
+
+/* Of the row `all`; its change if there is a baseline. */
+struct value counter_value(const struct frame *frame, struct column column, struct basis basis,
+                           const struct frame *baseline);
 
 /* One row for each family and column. False when memory runs out. */
 bool counters_listed(const struct frame *frame, const struct counter_query *query,

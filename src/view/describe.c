@@ -42,6 +42,9 @@ static void write_machine(const struct view *view, enum charset charset, struct 
     write_field(out, charset, "Kernel", schema->kernel);
     write_field(out, charset, "Time", readout_time(frame->time_ns, "%F %T %z").text);
     write_field(out, charset, "Interval", readout_duration(frame->interval_ns).text);
+    if (view->baseline)
+        write_field(out, charset, "Baseline",
+                    readout_time(view->baseline->time_ns, "%F %T %z").text);
     write_field(out, charset, "Command line", schema->command_line);
     write_field(out, charset, "Source", view->settings.label);
     write_field(out, charset, "Scope", schema->scope);

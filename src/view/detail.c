@@ -1,6 +1,7 @@
 /* Below the page: the selected row and counter in words, and their history as a graph. */
 #include <math.h>
 
+#include "view/baseline.h"
 #include "view/draw.h"
 #include "view/series.h"
 #include "view/widgets/phrases.h"
@@ -80,6 +81,8 @@ static void draw_words(struct view *view, const struct counter_item *counter,
     phrases_add_name(&line, 0, STYLE_STRONG, buffer_text(&name),
                      MAX(pen.end - 48, pen.end * 2 / 5));
     buffer_free(&name);
+    if (view_baseline(view))
+        add_baseline_facts(view, column, &line);
     if (peak_at) {
         const struct basis basis = {.raw = view->settings.basis.raw};
 

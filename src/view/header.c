@@ -1,4 +1,5 @@
 /* Above the page: the header, the numbered counters and the notes. */
+#include "view/baseline.h"
 #include "view/draw.h"
 #include "view/widgets/phrases.h"
 
@@ -90,6 +91,10 @@ void draw_header(struct view *view, struct pen pen)
     phrases_add(&line, 4, "every",
                 readout_duration(schema->delay_ns ? schema->delay_ns : frame->interval_ns));
     phrases_add(&line, 1, "", basis_status(frame, view->settings.basis));
+    if (view_baseline(view))
+        phrases_add(&line, 0, "",
+                    readout_printf(STYLE_ALERT, "change from %s",
+                                   readout_time(view->baseline->time_ns, "%T").text));
     phrases_add_name(&line, whole_machine ? 9 : 3, STYLE_PLAIN, schema->scope,
                      MAX(pen.end / 4, 16));
     phrases_add(&line, 7, "", cpu_status(frame));

@@ -45,6 +45,8 @@ const struct binding bindings[] = {
 
     {SHOWING, "t", "Rates per second, or totals since the last reset", ACTION_TOTALS, {'t'}},
     {SHOWING, "x", "Counts scaled for multiplexing, or raw", ACTION_RAW, {'x'}},
+    {SHOWING, "b", "Show the change from this frame, as a baseline; or drop it", ACTION_BASELINE,
+     {'b'}},
     {SHOWING, "g", "Group threads by process, name, user or cgroup", ACTION_GROUP_THREADS, {'g'}},
     {SHOWING, "G", "Group them the other way round: by cgroup first", ACTION_GROUP_THREADS_BACK,
      {'G'}},

@@ -49,6 +49,7 @@ void view_free(struct view *view)
     VECTOR_FREE(&view->zones);
     frame_unref(view->frame);
     frame_unref(view->whole);
+    frame_unref(view->baseline);
     history_free(view->history);
     free(view);
 }

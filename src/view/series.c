@@ -21,19 +21,14 @@ const struct row *series_row(struct view *view, const struct frame *frame, bool 
     return listing_thread_row(frame, &query, subject, arena);
 }
 
-/* A thread that a frame does not list did not run, so it counted nothing, if anything was counted.
- */
-static struct value value_at_rest(const struct frame *frame, struct column column,
-                                  struct basis basis)
+const struct row *series_row_or_rest(struct view *view, const struct frame *frame, bool totals,
+                                     struct arena *arena)
 {
-    const struct value all = column_value(frame, &frame->all, column, basis);
-    const bool by_thread = column.kind == COLUMN_BUSY ||
-                           (column.kind == COLUMN_EVENT &&
-                            frame->schema->events[column.index].thread_slot != NOT_SPLIT);
+    const struct row *row = series_row(view, frame, totals, arena);
 
-    return (struct value){
-        .quality = by_thread && quality_has_value(all.quality) ? QUALITY_EXACT : QUALITY_ABSENT,
-    };
+    return row || arena->failed || series_subject(view)->kind >= ENTRY_CPU
+               ? row
+               : row_at_rest(frame, arena);
 }
 
 static struct value work_out(struct view *view, const struct frame *frame)
@@ -49,11 +44,9 @@ static struct value work_out(struct view *view, const struct frame *frame)
          !column_find(frame->schema, counter.name, &column)))
         return value;
 
-    const struct row *row = series_row(view, frame, false, &arena);
+    const struct row *row = series_row_or_rest(view, frame, false, &arena);
     if (row)
         value = column_value(frame, row, column, basis);
-    else if (!arena.failed && series_subject(view)->kind < ENTRY_CPU)
-        value = value_at_rest(frame, column, basis);
     arena_free(&arena);
     return value;
 }

@@ -10,6 +10,10 @@ const struct listing_key *series_subject(struct view *view);
 const struct row *series_row(struct view *view, const struct frame *frame, bool totals,
                              struct arena *arena);
 
+/* The same, but threads that did not run have a row of zeros. */
+const struct row *series_row_or_rest(struct view *view, const struct frame *frame, bool totals,
+                                     struct arena *arena);
+
 /* Its rate at a position in the history. Each is worked out once, until series_forget(). */
 struct value series_value(struct view *view, uint64_t position);
 void series_forget(struct view *view);

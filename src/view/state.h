@@ -53,8 +53,9 @@ struct view {
     struct view_settings settings;
 
     struct history *history;
-    const struct frame *frame; /* on the screen; it may have left the history */
-    const struct frame *whole; /* the same, complete; NULL until that is needed */
+    const struct frame *frame;    /* on the screen; it may have left the history */
+    const struct frame *whole;    /* the same, complete; NULL until that is needed */
+    const struct frame *baseline; /* complete too; or NULL */
     uint64_t position;
     uint64_t moves;   /* how often it has gone to a frame */
     uint64_t horizon; /* where the graph ends */

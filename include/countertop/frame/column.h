@@ -31,6 +31,14 @@ struct basis {
 struct value column_value(const struct frame *frame, const struct row *row, struct column column,
                           struct basis basis);
 
+/* The column of that schema, as another frame has it on its row `before`, which may be NULL. Absent
+ * unless that frame counted the same thing. */
+struct value column_value_before(const struct schema *schema, struct column column,
+                                 const struct frame *baseline, const struct row *before,
+                                 struct basis basis);
+/* It has a number only if both have, and is an estimate if either is. */
+struct value value_change(struct value now, struct value before);
+
 /* Fills `out`, which has room for 1 + event_count + metric_count, with the columns to show, in
  * order, and returns their number. */
 size_t schema_columns(const struct schema *schema, struct column *out);

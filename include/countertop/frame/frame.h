@@ -145,6 +145,10 @@ enum row_shape {
 bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,
               struct arena *arena);
 
+/* Of a thread that the frame does not list: it did not run, so it has 0 of whatever was counted by
+ * thread. NULL when memory runs out. */
+const struct row *row_at_rest(const struct frame *frame, struct arena *arena);
+
 /* Never NULL: what the row lacks is an absent count. */
 const struct count *row_count(const struct schema *schema, const struct row *row, size_t event);
 

@@ -33,9 +33,10 @@ struct ordering {
     bool by_id; /* instead of by `column` */
     struct column column;
     struct basis basis;
-    bool inverted; /* the usual order is largest first, or lowest id first */
-    double grain;  /* values that round to the same multiple of this tie; 0 for none */
-    size_t limit;  /* keep the first so many; 0 for all */
+    const struct frame *baseline; /* to order by the change from it; or NULL */
+    bool inverted;                /* the usual order is largest first, or lowest id first */
+    double grain; /* values that round to the same multiple of this tie; 0 for none */
+    size_t limit; /* keep the first so many; 0 for all */
 };
 
 enum entry_kind {
@@ -86,10 +87,11 @@ struct thread_query {
 
 struct listing_entry {
     const struct row *row;
-    int64_t id;       /* thread, process, user, CPU, core, socket or node; else NO_ID */
-    const char *name; /* never NULL; of CPUs, their core type if they share one */
-    uint32_t members; /* the threads or CPUs that it stands for */
-    bool exited;      /* all of them; of CPUs, all are offline */
+    const struct row *before; /* in a baseline, or NULL: see baseline.h */
+    int64_t id;               /* thread, process, user, CPU, core, socket or node; else NO_ID */
+    const char *name;         /* never NULL; of CPUs, their core type if they share one */
+    uint32_t members;         /* the threads or CPUs that it stands for */
+    bool exited;              /* all of them; of CPUs, all are offline */
     enum entry_kind kind;
     const struct thread_row *thread; /* its first member, in a listing of threads */
     const struct cpu_row *cpu;       /* its first member, in a listing of CPUs */
@@ -119,6 +121,10 @@ const struct row *listing_cpu_row(const struct frame *frame, const struct listin
 void listing_cpu_members(const struct frame *frame, const struct listing_key *key,
                          struct cpuset *out);
 
+/* An entry's value, or its change if there is a baseline. */
+struct value listing_value(const struct frame *frame, const struct listing_entry *entry,
+                           struct column column, struct basis basis, const struct frame *baseline);
+
 /* Weighs the `matched` entries and sorts as many as the order's limit asks for. */
 void listing_order(struct listing *listing, const struct frame *frame,
                    const struct ordering *order);
@@ -130,6 +136,7 @@ void listing_arrange(struct listing *listing, size_t first, size_t count);
 /* The key borrows the entry's name. */
 struct listing_key listing_key_of(const struct listing_entry *entry);
 bool listing_key_equal(const struct listing_key *a, const struct listing_key *b);
+uint64_t listing_key_hash(const struct listing_key *key);
 
 /* The place that the key's entry has in the full order. False if it is not listed. */
 bool listing_find(const struct listing *listing, const struct listing_key *key, size_t *place);

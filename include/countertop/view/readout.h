@@ -28,6 +28,12 @@ int readout_cell_width(const struct schema *schema, struct column column, struct
 struct readout readout_quantity(const struct schema *schema, struct column column,
                                 struct basis basis, struct value value);
 
+/* A change with its sign, as readout_cell() or readout_quantity() spells its size. */
+typedef struct readout speller(const struct schema *schema, struct column column,
+                               struct basis basis, struct value value);
+struct readout readout_change(speller *spell, const struct schema *schema, struct column column,
+                              struct basis basis, struct value change);
+
 /* A row's total: in all its digits, where it is a plain count. */
 struct readout readout_total(const struct frame *frame, const struct row *row, struct column column,
                              bool raw);

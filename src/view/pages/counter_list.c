@@ -1,5 +1,6 @@
 /* The page with one row for each counter. */
 #include "view/actions.h"
+#include "view/baseline.h"
 #include "view/draw.h"
 
 enum field {
@@ -52,6 +53,7 @@ static bool prepare(struct view *view)
         .order = list->order,
         .inverted = view->settings.inverted,
         .raw = view->settings.basis.raw,
+        .baseline = view->baseline,
         .hide_zero = view->settings.hide_zero,
         .filter = *view->filter.text ? view->filter.text : NULL,
     };
@@ -139,6 +141,20 @@ static void fill_values(struct view *view, struct column column, struct readout 
     cells[FIELD_TOTAL] = readout_total(frame, &frame->all, column, basis.raw);
 }
 
+static struct readout change_of(struct view *view, struct column column, bool totals)
+{
+    const struct basis basis = {totals, view->settings.basis.raw};
+
+    return readout_change(readout_quantity, view->frame->schema, column, basis,
+                          counter_value(view->frame, column, basis, view->baseline));
+}
+
+static void fill_changes(struct view *view, struct column column, struct readout cells[FIELD_COUNT])
+{
+    cells[FIELD_RATE] = change_of(view, column, false);
+    cells[FIELD_TOTAL] = change_of(view, column, true);
+}
+
 static void draw_name(struct view *view, const struct counter_item *counter, struct pen pen)
 {
     const struct schema *schema = view->frame->schema;
@@ -171,7 +187,7 @@ static void draw_row(struct view *view, const struct page_plan *plan, struct pen
     if (counter->column.kind == COLUMN_EVENT)
         fill_state(view, counter, cells);
     if (!counter->family)
-        fill_values(view, counter->column, cells);
+        (view->baseline ? fill_changes : fill_values)(view, counter->column, cells);
     pen_text(&name, STYLE_PLAIN, selected ? "> " : "  ");
     draw_name(view, counter, name);
     for (enum field field = 0; field < FIELD_COUNT; field++) {
@@ -293,7 +309,10 @@ const struct page counter_list_page = {
     .other_hints = time_hints,
     .list = list_of,
     .counter = selected_counter,
-    .keys = {[ACTION_LEFT] = change_order, [ACTION_RIGHT] = change_order, [ACTION_ZOOM] = zoom},
+    .keys = {[ACTION_BASELINE] = toggle_baseline,
+             [ACTION_LEFT] = change_order,
+             [ACTION_RIGHT] = change_order,
+             [ACTION_ZOOM] = zoom},
     .global_keys = {[ACTION_BY_COUNTER] = show_or_leave, [ACTION_HIDE_ZERO] = hide_zero},
     .click = click,
 };

@@ -1,6 +1,7 @@
 /* The pane of CPUs. */
 #include <inttypes.h>
 
+#include "view/baseline.h"
 #include "view/pages/tables.h"
 
 enum {
@@ -50,7 +51,8 @@ bool prepare_cpus(struct view *view)
 
     if (!prepare_leading_cpus(view) ||
         !listing_of_cpus(view->frame, view->settings.cpu_grouping, &order, &view->derived.arena,
-                         &view->cpus.listing))
+                         &view->cpus.listing) ||
+        !compare_cpus(view, &order, &view->cpus))
         return false;
     pane_follow(&view->cpus);
     return true;
@@ -128,7 +130,7 @@ static void draw_row(struct view *view, const struct row_plan *plan, struct pen 
         pen_text(&label, STYLE_PLAIN, leading ? "" : label_of(&entry).text);
         picture_bar(left, share_of(view, plan, &entry, leading), shows_percent(view));
     }
-    draw_values(view, table, &pen, entry.row, view->settings.basis);
+    draw_values(view, table, &pen, &entry, view->settings.basis);
 }
 
 static void draw_rows(struct view *view, const struct table_plan *table, struct grid *grid,

@@ -82,8 +82,9 @@ static int value_width(struct view *view, const struct grid *grid, size_t place)
     const struct basis basis = view->settings.basis;
     const int heading = 1 + title_width(view, grid, column) +
                         text_cells(grid->glyphs, readout_marks(schema, column, basis).text);
+    const int sign = view->baseline != NULL;
 
-    return MIN(1 + MAX(heading, readout_cell_width(schema, column, basis)), grid->width);
+    return MIN(1 + MAX(heading, sign + readout_cell_width(schema, column, basis)), grid->width);
 }
 
 /* Takes `wanted` from what is spare, if there is that much. */
@@ -229,14 +230,16 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
 }
 
 void draw_values(struct view *view, const struct table_plan *plan, struct pen *pen,
-                 const struct row *row, struct basis basis)
+                 const struct listing_entry *entry, struct basis basis)
 {
     const struct frame *frame = view->derived.frame;
 
     for (size_t place = plan->first; place < plan->end; place++) {
         const struct column column = view->derived.columns[place];
+        const struct value value = listing_value(frame, entry, column, basis, view->baseline);
         const struct readout cell =
-            readout_cell(frame->schema, column, basis, column_value(frame, row, column, basis));
+            view->baseline ? readout_change(readout_cell, frame->schema, column, basis, value)
+                           : readout_cell(frame->schema, column, basis, value);
 
         pen_number(pen_take(pen, plan->widths[place - plan->first]), cell.style, cell.text);
     }

@@ -2,6 +2,7 @@
 #include "view/pages/tables.h"
 
 #include "view/actions.h"
+#include "view/baseline.h"
 #include "view/draw.h"
 #include "view/pages/functions.h"
 
@@ -202,6 +203,7 @@ const struct page tables_page = {
     .pane = focused_pane,
     .keys = {[ACTION_LEFT] = move_sideways,
              [ACTION_RIGHT] = move_sideways,
+             [ACTION_BASELINE] = toggle_baseline,
              [ACTION_NEXT_PANE] = switch_pane,
              [ACTION_ZOOM] = zoom,
              [ACTION_FUNCTIONS] = zoom},

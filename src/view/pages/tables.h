@@ -31,7 +31,7 @@ struct table_plan plan_table(struct view *view, const struct grid *grid);
 void draw_table_heading(struct view *view, const struct table_plan *plan, struct pen pen,
                         bool of_cpus);
 void draw_values(struct view *view, const struct table_plan *plan, struct pen *pen,
-                 const struct row *row, struct basis basis);
+                 const struct listing_entry *entry, struct basis basis);
 /* The rule above a pane: what is out of sight, and the end of the title. */
 void end_pane_title(struct view *view, const struct table_plan *plan, struct pen *pen,
                     const struct pane *pane);

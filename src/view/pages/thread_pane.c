@@ -1,6 +1,7 @@
 /* The pane of threads. */
 #include <inttypes.h>
 
+#include "view/baseline.h"
 #include "view/pages/tables.h"
 
 static void narrow_query(struct view *view, const struct listing_key *subject)
@@ -38,8 +39,10 @@ bool prepare_threads(struct view *view)
         narrow_query(view, &view->levels[i].subject.key);
     if (derived->query.order.basis.totals)
         derived->frame = view_whole_frame(view);
-    if (!derived->frame || !listing_of_threads(derived->frame, &derived->query, &derived->arena,
-                                               &level->threads.listing))
+    if (!derived->frame ||
+        !listing_of_threads(derived->frame, &derived->query, &derived->arena,
+                            &level->threads.listing) ||
+        !compare_threads(view, &level->threads.listing))
         return false;
     pane_follow(&level->threads);
     return true;
@@ -147,7 +150,7 @@ static struct readout place_of(struct view *view, const struct listing_entry *en
     const struct thread_row *thread = entry->thread;
     const struct cpuset *cpus = view->derived.query.cpus;
 
-    if (!thread)
+    if (!thread || !entry->members)
         return (struct readout){0};
     if (view_level(view)->grouping != GROUP_BY_THREAD)
         return readout_printf(STYLE_PLAIN, "%" PRIu32, entry->members);
@@ -164,7 +167,7 @@ static void draw_row(struct view *view, const struct table_plan *plan, struct pe
                      const struct listing_entry *entry)
 {
     /* The members of a fold need not share a process, a user or a cgroup. */
-    const bool uniform = entry->thread && (entry->kind == ENTRY_PROCESS || entry->members == 1);
+    const bool uniform = entry->thread && (entry->kind <= ENTRY_PROCESS || entry->members == 1);
     const struct basis basis = view->derived.query.order.basis;
 
     pen_number(pen_take(&pen, plan->id), STYLE_PLAIN,
@@ -177,7 +180,7 @@ static void draw_row(struct view *view, const struct table_plan *plan, struct pe
         return;
     }
     pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
-    draw_values(view, plan, &pen, entry->row, basis);
+    draw_values(view, plan, &pen, entry, basis);
     draw_field(pen_take(&pen, plan->process), uniform ? entry->thread->who.process : "", false);
     draw_field(pen_take(&pen, plan->user), uniform ? entry->thread->who.user : "", false);
     draw_field(pen_take(&pen, plan->cgroup), uniform ? entry->thread->who.cgroup : "", true);

@@ -185,6 +185,21 @@ struct readout readout_quantity(const struct schema *schema, struct column colum
                : readout_cell(schema, column, basis, value);
 }
 
+struct readout readout_change(speller *spell, const struct schema *schema, struct column column,
+                              struct basis basis, struct value change)
+{
+    const double number = change.number;
+
+    change.number = fabs(number);
+
+    const struct readout size = spell(schema, column, basis, change);
+    const bool estimate = *size.text == '~';
+    if (!has_number(schema, column, basis, change) || number == 0)
+        return size;
+    return readout_printf(number > 0 ? STYLE_WARM : STYLE_COOL, "%s%c%s", estimate ? "~" : "",
+                          number > 0 ? '+' : '-', size.text + estimate);
+}
+
 struct readout readout_total(const struct frame *frame, const struct row *row, struct column column,
                              bool raw)
 {
