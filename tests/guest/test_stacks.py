@@ -17,6 +17,8 @@ for shape in {" ".join(SHAPES)}; do
 done
 countertop record --study off-cpu -o waits -- waiter
 show waits
+countertop record --study off-cpu -a -o all -- sh -c "waiter; sleep 0.3"
+show all
 """
 
 
@@ -33,7 +35,12 @@ class Stacks(harness.TestCase):
                 self.assertGreater(json.loads(self.sections[shape])["stacks"]["whole_percent"], 90)
 
     def test_waits(self):
-        rows = json.loads(self.sections["waits"])["study_table"]["rows"]
-        naps, = (row for row in rows if row["name"] == "naps" and "nanosleep" in row["kernel"])
-        self.assertEqual(naps["samples"], 5)
-        self.assertGreater(naps["total_ms"], 90)
+        for section in "waits", "all":
+            rows = json.loads(self.sections[section])["study_table"]["rows"]
+            naps, = (row for row in rows if row["name"] == "naps" and "nanosleep" in row["kernel"])
+            self.assertEqual(naps["samples"], 5)
+            self.assertGreater(naps["total_ms"], 90)
+
+    def test_the_whole_machine_has_its_sleepers_and_not_its_dead(self):
+        self.assertRegex(self.sections["all folded"], r"(?m)^kthreadd;.*kthreadd \d+$")
+        self.assertNotRegex(self.sections["all folded"], r"do_task_dead|;do_exit \d")

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 
+import cgroups
 import harness
 import screens
 from screens import cell, matches, number
@@ -180,17 +181,20 @@ class Functions(screens.TestCase):
 
     @harness.needs_root
     def test_f_on_a_group_samples_its_members_and_no_others(self):
-        self.start_workload("callers", "plain", 60)
+        container = "0123456789ab" * 5 + "cdef"
+        cgroup, = cgroups.make(self, f"docker-{container}.scope")
+        stranger = self.start_workload("callers", "plain", 60)
         name = f"group{os.getpid()}"
-        program = shutil.copy(harness.workload("three_to_one"), harness.temp_dir() / name)
-        self.start(60, program=program)
-        for keys, title in ("g", "process"), ("gg", name):
-            with self.subTest(title=title):
-                terminal = self.monitor("-e", "faults", "--filter", name)
-                terminal.keys(*keys)
-                terminal.wait_for(matches(rf"^ .* {name} "))
+        member = self.start(60, program=shutil.copy(harness.workload("three_to_one"),
+                                                    harness.temp_dir() / name))
+        cgroups.join(cgroup, member)
+        both = ("-p", f"{member.pid},{stranger.pid}")
+        for grouping, scope in ("process", both), ("name", both), ("cgroup", ()), ("container", ()):
+            with self.subTest(grouping=grouping):
+                terminal = self.monitor("-e", "faults", "--filter", name, "--group-by", grouping, *scope)
+                terminal.wait_for(matches(f"^ .*({name}|{container[:12]})"))
                 terminal.keys("f")
-                terminal.wait_for(matches(rf"Functions of {title}.*: \d{{3,}} samples"))
+                terminal.wait_for(matches(r"Functions of .*: \d{3,} samples"))
                 terminal.keys("s")
                 saved = terminal.wait_for(matches(r"Saved \S+svg"))
                 picture = (terminal.cwd / re.search(r"Saved (\S+svg)", saved)[1]).read_text()

@@ -2,12 +2,12 @@
 
 import collections
 import os
-import pathlib
 import re
 import shutil
 import struct
 import subprocess
 
+import cgroups
 import harness
 import profiles
 from profiles import SHAPES, START, folded, new_path, perf, record, report
@@ -59,12 +59,7 @@ class Whole(profiles.Case):
         self.assertRegex(commonest(folded(path)), f"^{SHAPES['plain']}$")
 
     def test_a_cgroup_that_is_made_again(self):
-        mount = next((line.split()[1] for line in open("/proc/mounts") if " cgroup2 " in line), None)
-        if not mount or not os.access(mount, os.W_OK):
-            harness.lacks("needs a writable cgroup2 file system")
-        cgroup = pathlib.Path(mount, f"countertop-record-{os.getpid()}")
-        cgroup.mkdir()
-        self.addCleanup(cgroup.rmdir)
+        cgroup, = cgroups.make(self, "service")
         path, recorder = self.start_recording("-G", cgroup)
         for shape in "plain", "forked":
             gaps = path.read_bytes().count(b"gap_ns=")

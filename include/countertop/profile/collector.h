@@ -15,6 +15,10 @@ struct collector_request {
     size_t ring_size;    /* a power of two of pages; 0 for the default */
     uint32_t stack_copy; /* the bytes of stack to unwind from; 0 for the default */
     bool one_ring;       /* for a scope of one thread: follow it from CPU to CPU */
+
+    /* Unless it is NULL: whether to look for a thread's wait that began before the start. */
+    bool (*wants)(struct task_id task, void *context);
+    void *context;
 };
 
 /* Borrows `scope` until collector_close(), which accepts NULL. */

@@ -25,6 +25,9 @@ bool live_stacks_take(struct live_stacks *live, const struct buffer *records);
 bool live_stacks_judge(struct live_stacks *live, pid_t tid, bool wanted, bool exited);
 void live_stacks_end_round(struct live_stacks *live);
 
+/* False also if it has not been judged. */
+bool live_stacks_wants(const struct live_stacks *live, pid_t pid, pid_t tid);
+
 /* If code without a name has been met since the last call: looks again at what JITs have compiled,
  * and returns true. */
 bool live_stacks_refresh(struct live_stacks *live);

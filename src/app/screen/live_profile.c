@@ -26,6 +26,7 @@ struct live_profile {
     bool waits;
     bool stopped;
     uint64_t refreshed_ns;
+    uint64_t lost_at_refresh; /* mappings may be among what is lost */
     struct buffer note;
 };
 
@@ -43,6 +44,11 @@ static bool pass_records_on(struct live_profile *profile)
     return ok;
 }
 
+static bool is_one_thread(const struct scope *scope)
+{
+    return scope->kind == SCOPE_THREADS && scope->id_count == 1 && !scope->some_cpus;
+}
+
 /* Primes, so as not to fall in step with a thread's timers. The screen's own thread unwinds every
  * sample, so many CPUs each give fewer. */
 static uint64_t frequency_for(const struct scope *scope)
@@ -50,9 +56,16 @@ static uint64_t frequency_for(const struct scope *scope)
     const long cpus =
         scope->some_cpus ? (long)cpuset_count(&scope->cpus) : sysconf(_SC_NPROCESSORS_ONLN);
 
-    if (scope->kind == SCOPE_THREADS || cpus <= 8)
+    if (is_one_thread(scope) || cpus <= 8)
         return 997;
     return cpus <= 32 ? 251 : 97;
+}
+
+static bool is_member(struct task_id task, void *context)
+{
+    const struct live_profile *profile = context;
+
+    return live_stacks_wants(profile->stacks, task.pid, task.tid);
 }
 
 static bool open_scope(struct live_profile *profile, const struct selection *selection, bool waits,
@@ -71,7 +84,9 @@ static bool open_scope(struct live_profile *profile, const struct selection *sel
     profile->collector = collector_new(scope, err);
     return profile->collector && collector_choose(profile->collector, selection, &request, err) &&
            collector_open(profile->collector,
-                          (struct collector_request){.one_ring = scope->kind == SCOPE_THREADS},
+                          (struct collector_request){.one_ring = is_one_thread(scope),
+                                                     .wants = is_member,
+                                                     .context = profile},
                           err);
 }
 
@@ -140,14 +155,14 @@ static bool judge_threads(struct live_profile *profile, const struct frame *fram
 
 static bool start(struct live_profile *profile, struct resolver *resolver,
                   const struct function_request *request, const struct frame *frame,
-                  const char *cpus, struct error *err)
+                  const struct scope *counted, struct error *err)
 {
     struct listing members = {0};
 
     if (!request->tid && (!frame || !copy_group(profile, &request->group) ||
                           !listing_of_threads(frame, &profile->group, &profile->arena, &members)))
         return error_no_memory(err);
-    if (!live_scopes_find(request, &members, cpus, &profile->scopes, err) ||
+    if (!live_scopes_find(request, &members, counted, &profile->scopes, err) ||
         !open_collector(profile, resolver, request, err))
         return false;
     if (profile->scopes.last_leaves_out &&
@@ -166,12 +181,12 @@ static bool start(struct live_profile *profile, struct resolver *resolver,
 
 struct live_profile *live_profile_open(struct resolver *resolver,
                                        const struct function_request *request,
-                                       const struct frame *frame, const char *cpus,
+                                       const struct frame *frame, const struct scope *counted,
                                        struct error *err)
 {
     struct live_profile *profile = allocate_or_fail(sizeof *profile, err);
 
-    if (!profile || start(profile, resolver, request, frame, cpus, err))
+    if (!profile || start(profile, resolver, request, frame, counted, err))
         return profile;
     live_profile_close(profile);
     return NULL;
@@ -200,16 +215,19 @@ int live_profile_fd(const struct live_profile *profile)
 static void refresh(struct live_profile *profile)
 {
     const uint64_t now = clock_monotonic_ns();
-    const bool is_thread = profile->scope->kind == SCOPE_THREADS;
+    const uint64_t lost = collector_counts(profile->collector).lost;
     struct error ignored; /* a CPU that refuses now has no counts either */
 
     if (now - profile->refreshed_ns < REFRESH_NS)
         return;
     profile->refreshed_ns = now;
     /* The kernel tells only of what a thread maps itself, and another may have loaded code. */
-    if (live_stacks_refresh(profile->stacks) && is_thread)
+    if (live_stacks_refresh(profile->stacks) &&
+        (profile->scope->kind == SCOPE_THREADS || lost != profile->lost_at_refresh)) {
         collector_describe_tasks(profile->collector, &profile->records);
-    if (!is_thread)
+        profile->lost_at_refresh = lost;
+    }
+    if (!is_one_thread(profile->scope))
         collector_follow_cpus(profile->collector, &(struct cpuset){0}, &profile->records, &ignored);
 }
 
@@ -250,8 +268,8 @@ static void write_note(const struct live_profile *profile, const struct live_sum
                        struct buffer *note)
 {
     if (collector_is_deserted(profile->collector))
-        buffer_puts(note, profile->scope->kind == SCOPE_THREADS ? "the thread has ended"
-                                                                : "all that was sampled has ended");
+        buffer_puts(note, is_one_thread(profile->scope) ? "the thread has ended"
+                                                        : "all that was sampled has ended");
     add_to_note(note, buffer_text(&profile->note));
     if (collector_gap_ns(profile->collector))
         buffer_printf(note, "%s" GAP_WARNING, note->length ? "; " : "",

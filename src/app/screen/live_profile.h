@@ -3,15 +3,16 @@
 
 #include "countertop/base/error.h"
 #include "countertop/event/resolver.h"
+#include "countertop/kernel/scope.h"
 #include "countertop/view/functions.h"
 
 struct live_profile;
 
-/* Borrows nothing. For a group, `frame` is a whole one, and `cpus` is NULL or the list that
- * counting is limited to. An event that cannot be sampled gives way to cpu-clock. */
+/* Borrows nothing. For a group, `frame` is a whole one, and `counted` is its scope. An event that
+ * cannot be sampled gives way to cpu-clock. */
 struct live_profile *live_profile_open(struct resolver *resolver,
                                        const struct function_request *request,
-                                       const struct frame *frame, const char *cpus,
+                                       const struct frame *frame, const struct scope *counted,
                                        struct error *err);
 /* Accepts NULL. */
 void live_profile_close(struct live_profile *profile);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "countertop/base/hashmap.h"
+#include "countertop/kernel/cgroup.h"
 
 enum {
     /* Each task takes descriptors on each CPU. Beyond so many pairs, the CPUs alone cost less. */
@@ -23,7 +24,7 @@ static bool add_ids(struct live_scopes *scopes, enum scope_kind kind, const pid_
     struct scope *scope = &scopes->choices[scopes->count++];
 
     *scope = (struct scope){.kind = kind, .id_count = count};
-    scope->ids = arena_copy(&scope->arena, ids, count, sizeof *ids);
+    scope->ids = arena_copy(&scopes->arena, ids, count, sizeof *ids);
     return scope->ids != NULL;
 }
 
@@ -60,53 +61,60 @@ static bool is_costly(const struct scope *scope)
     return costly;
 }
 
-static bool add_process(struct live_scopes *scopes, pid_t pid)
+static bool add_tasks(struct live_scopes *scopes, enum scope_kind kind, pid_t *ids, size_t count)
 {
-    if (is_costly(&(struct scope){.kind = SCOPE_PROCESSES, .ids = &pid, .id_count = 1}))
+    if (is_costly(&(struct scope){.kind = kind, .ids = ids, .id_count = count}))
         scopes->choices[scopes->count++] = (struct scope){.kind = SCOPE_SYSTEM};
-    return add_ids(scopes, SCOPE_PROCESSES, &pid, 1);
+    return add_ids(scopes, kind, ids, count);
 }
 
-static bool add_group(struct live_scopes *scopes, const struct listing_key *cgroup,
-                      const struct listing *members)
+static void add_cgroup(struct live_scopes *scopes, const char *path)
 {
-    struct error ignored;
+    struct scope scope = {.kind = SCOPE_CGROUP};
+    struct error gone;
 
-    if (cgroup &&
-        scope_resolve(&(struct scope_request){.cgroup = cgroup->name}, scopes->choices, &ignored))
-        scopes->count++;
-    else
-        scope_free(scopes->choices);
+    if (cgroup_find(path, &scopes->arena, &scope.cgroup, &scope.cgroup_directory, &gone))
+        scopes->choices[scopes->count++] = scope;
+}
+
+static bool add_choices(struct live_scopes *scopes, const struct thread_query *group,
+                        const struct listing *members, const struct scope *counted)
+{
+    const struct listing_key *process = find_key(group, ENTRY_PROCESS);
+    const struct listing_key *cgroup = find_key(group, ENTRY_CGROUP);
+
+    if (counted->kind == SCOPE_THREADS)
+        return add_tasks(scopes, SCOPE_THREADS, counted->ids, counted->id_count);
+    if (process) {
+        scopes->pid = group->within_count == 1 && !group->filter ? (pid_t)process->id : 0;
+        return add_tasks(scopes, SCOPE_PROCESSES, &(pid_t){(pid_t)process->id}, 1);
+    }
+    if (counted->id_count)
+        return add_tasks(scopes, SCOPE_PROCESSES, counted->ids, counted->id_count);
+    if (cgroup || counted->cgroup)
+        add_cgroup(scopes, cgroup ? cgroup->name : counted->cgroup);
     scopes->choices[scopes->count++] = (struct scope){.kind = SCOPE_SYSTEM};
     return add_own_processes(scopes, members);
 }
 
 bool live_scopes_find(const struct function_request *request, const struct listing *members,
-                      const char *cpus, struct live_scopes *out, struct error *err)
+                      const struct scope *counted, struct live_scopes *out, struct error *err)
 {
-    const struct thread_query *group = &request->group;
-    const struct listing_key *process = find_key(group, ENTRY_PROCESS);
-    struct cpuset chosen = group->cpus ? *group->cpus : (struct cpuset){0};
+    const struct cpuset *cpus = request->group.cpus ?: counted->some_cpus ? &counted->cpus : NULL;
 
     *out = (struct live_scopes){.pid = request->pid};
     if (request->tid)
         return add_ids(out, SCOPE_THREADS, &request->tid, 1) || error_no_memory(err);
-    if (cpus && !group->cpus && !cpuset_parse(cpus, &chosen, err))
-        return false;
-    if (!(process ? add_process(out, (pid_t)process->id)
-                  : add_group(out, find_key(group, ENTRY_CGROUP), members)))
+    if (!add_choices(out, &request->group, members, counted))
         return error_no_memory(err);
-    if (process && group->within_count == 1 && !group->filter)
-        out->pid = (pid_t)process->id;
-    for (size_t i = 0; i < out->count; i++) {
-        out->choices[i].some_cpus = cpus || group->cpus;
-        out->choices[i].cpus = chosen;
+    for (size_t i = 0; cpus && i < out->count; i++) {
+        out->choices[i].some_cpus = true;
+        out->choices[i].cpus = *cpus;
     }
     return true;
 }
 
 void live_scopes_free(struct live_scopes *scopes)
 {
-    for (size_t i = 0; i < scopes->count; i++)
-        scope_free(&scopes->choices[i]);
+    arena_free(&scopes->arena);
 }

@@ -6,14 +6,15 @@
 #include "countertop/view/functions.h"
 
 struct live_scopes {
+    struct arena arena; /* of the choices */
     struct scope choices[3];
     size_t count;
     pid_t pid;            /* if the row is just that process, or a thread of it; else 0 */
     bool last_leaves_out; /* it has only the user's own processes among the row's */
 };
 
-/* `members` are the row's threads so far. `cpus` is as for live_profile_open(). Call
+/* `members` are the row's threads so far. `counted` is the scope of the screen. Call
  * live_scopes_free() whatever the result. */
 bool live_scopes_find(const struct function_request *request, const struct listing *members,
-                      const char *cpus, struct live_scopes *out, struct error *err);
+                      const struct scope *counted, struct live_scopes *out, struct error *err);
 void live_scopes_free(struct live_scopes *scopes);

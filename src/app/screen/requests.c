@@ -112,7 +112,7 @@ static void start_profile(struct screen *screen, const struct request *request)
 
     screen->profile =
         live_profile_open(screen->source->resolver, request->sample, view_whole_frame(screen->view),
-                          screen->options->cpus, &err);
+                          screen->source->scope, &err);
     screen->profile_due_at = 0;
     if (!screen->profile) {
         view_zoom_out(screen->view);

@@ -153,7 +153,7 @@ static struct source *open_live(const struct options *options, bool for_screen,
         error_no_memory(err);
         return NULL;
     }
-    live->source = (struct source){.ops = &live_ops, .fd = -1, .label = ""};
+    live->source = (struct source){.ops = &live_ops, .fd = -1, .label = "", .scope = &live->scope};
     live->options = options;
 
     const bool opened =
@@ -180,11 +180,6 @@ struct source *live_source_open_choosing(const struct options *options, event_ch
                                          struct error *err)
 {
     return open_live(options, false, choose, err);
-}
-
-const struct scope *live_source_scope(struct source *source)
-{
-    return &live_of(source)->scope;
 }
 
 const struct launch *live_source_command(struct source *source)

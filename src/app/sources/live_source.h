@@ -13,6 +13,5 @@ struct source *live_source_open(const struct options *options, bool for_screen, 
 struct source *live_source_open_choosing(const struct options *options, event_chooser *choose,
                                          struct error *err);
 
-/* For a source that one of those opened. The command is NULL if there is none. */
-const struct scope *live_source_scope(struct source *source);
+/* For a source that one of those opened. NULL if it has no command. */
 const struct launch *live_source_command(struct source *source);

@@ -37,6 +37,7 @@ struct source {
 
     /* Live sources only, else NULL: the threads are on this machine, and events can be added. */
     struct resolver *resolver;
+    const struct scope *scope;
 
     /* Recordings only, else NULL: for their times and their survey. Frames come through `ops`. */
     struct archive *archive;

@@ -96,7 +96,7 @@ static bool take_frame(struct running *running, const struct frame *frame, struc
                      (struct command){.kind = COMMAND_SET_DELAY, .delay_ns = RESTFUL_DELAY_NS});
     frame_unref(run->totals);
     run->totals = frame;
-    if (!options->command && scope_has_ended(live_source_scope(running->source)))
+    if (!options->command && scope_has_ended(running->source->scope))
         stop(running);
     if (running->waiting)
         return true;
@@ -139,7 +139,7 @@ static void take_times(const struct running *running)
     if (!command || !command->ended || run->options->stat.wait_ns)
         return;
     run->elapsed = (double)(command->ended_ns - command->started_ns) / NS_PER_SECOND;
-    if (live_source_scope(running->source)->kind != SCOPE_COMMAND)
+    if (running->source->scope->kind != SCOPE_COMMAND)
         return;
     run->user = (double)command->user_ns / NS_PER_SECOND;
     run->system = (double)command->system_ns / NS_PER_SECOND;

@@ -14,9 +14,9 @@
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
 #include "profile/perf_data/append.h"
+#include "profile/record/blocked_stack.h"
 #include "profile/record/describe.h"
 #include "profile/record/rings.h"
-#include "profile/symbols/session.h"
 
 enum {
     ANY_CPU = -1,
@@ -310,10 +310,23 @@ static bool may_find_waits(const struct collector *collector)
 
 static void find_waits(struct collector *collector, struct buffer *out)
 {
-    if (may_find_waits(collector))
-        collector->rings.counts.samples +=
-            describe_waits(&collector->plan, collector->scope,
-                           chain_maker_session(collector->rings.chain_maker), out);
+    if (!may_find_waits(collector))
+        return;
+
+    const struct collector_request *request = &collector->request;
+    struct blocked_reader reader = {.session = chain_maker_session(collector->rings.chain_maker),
+                                    .unwinds = collector->plan.unwinds};
+    task_list tasks = {0};
+    struct error err;
+
+    out->failed |= !scope_list_tasks(collector->scope, &tasks, &err) && err.errnum == ENOMEM;
+    VECTOR_FOR_EACH (task, &tasks)
+        if (!request->wants || request->wants(*task, request->context))
+            collector->rings.counts.samples +=
+                describe_wait(&collector->plan, collector->scope, &reader, *task, out);
+    out->failed |= reader.session->symbols.failed;
+    VECTOR_FREE(&tasks);
+    blocked_reader_free(&reader);
 }
 
 uint64_t collector_start(struct collector *collector, struct buffer *out)

@@ -29,11 +29,10 @@ void describe_bpf_programs(uint32_t *last_id, struct buffer *out);
 void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
                     struct buffer *out);
 
-/* For a plan that times waits: a sample and a switch for each thread that is blocked already.
- * `session` has the plan's events, and knows the threads' mappings. Returns how many. */
-struct session;
-uint64_t describe_waits(const struct sampling_plan *plan, const struct scope *scope,
-                        struct session *session, struct buffer *out);
+/* For a plan that times waits: a sample and a switch, if the thread is blocked already. */
+struct blocked_reader;
+bool describe_wait(const struct sampling_plan *plan, const struct scope *scope,
+                   struct blocked_reader *reader, struct task_id task, struct buffer *out);
 
 /* For such a plan: a record that only tells the time, up to which the open waits have lasted. */
 void describe_time(const struct sampling_plan *plan, uint64_t time, struct buffer *out);

@@ -1,6 +1,4 @@
 /* A thread that is stuck makes no context switch, so one is made up for it. */
-#include <errno.h>
-
 #include "countertop/base/clock.h"
 #include "profile/perf_data/append.h"
 #include "profile/record/blocked_stack.h"
@@ -41,8 +39,8 @@ static void append_sample(const struct sampling_plan *plan, struct trailer who, 
 }
 
 /* The time is taken first, so that whatever the thread does meanwhile comes later, and prevails. */
-static bool describe_wait(const struct sampling_plan *plan, const struct scope *scope,
-                          struct blocked_reader *reader, struct task_id task, struct buffer *out)
+bool describe_wait(const struct sampling_plan *plan, const struct scope *scope,
+                   struct blocked_reader *reader, struct task_id task, struct buffer *out)
 {
     const uint64_t time = clock_monotonic_ns();
     struct task_stat stat;
@@ -56,21 +54,4 @@ static bool describe_wait(const struct sampling_plan *plan, const struct scope *
     append_sample(plan, who, blocked_stack_read(reader, task), out);
     append_switch(plan, PERF_RECORD_MISC_SWITCH_OUT, who, out);
     return true;
-}
-
-uint64_t describe_waits(const struct sampling_plan *plan, const struct scope *scope,
-                        struct session *session, struct buffer *out)
-{
-    struct blocked_reader reader = {.session = session, .unwinds = plan->unwinds};
-    task_list tasks = {0};
-    uint64_t count = 0;
-    struct error err;
-
-    out->failed |= !scope_list_tasks(scope, &tasks, &err) && err.errnum == ENOMEM;
-    VECTOR_FOR_EACH (task, &tasks)
-        count += describe_wait(plan, scope, &reader, *task, out);
-    out->failed |= session->symbols.failed;
-    VECTOR_FREE(&tasks);
-    blocked_reader_free(&reader);
-    return count;
 }

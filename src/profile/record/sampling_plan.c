@@ -18,6 +18,7 @@ enum {
     IBS_PERIOD_STEP = 16,
     SHORTEST_TIMER_NS = 10000,
     SHORT_STACK_COPY = 8 << 10,
+    WAIT_STACK_COPY = 16 << 10, /* a thread that reads has its buffer on the stack */
     LONG_STACK_COPY = 32 << 10,
     LONGEST_STACK_COPY = 65528,
     MEM_LOADS_AUX = 0x8203,
@@ -397,7 +398,7 @@ static size_t default_stack_copy(const struct sampling_plan *plan, size_t ring_s
 
     VECTOR_FOR_EACH (source, &plan->sources)
         if (samples_every_hit(source))
-            longest = SHORT_STACK_COPY;
+            longest = plan->times_waits ? WAIT_STACK_COPY : SHORT_STACK_COPY;
     return MIN(longest, MAX(ring_size / 128, MIN(SHORT_STACK_COPY, ring_size / 64)));
 }
 

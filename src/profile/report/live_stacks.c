@@ -52,12 +52,25 @@ static bool has_unnamed_code(const struct call_stack *stack)
     return false;
 }
 
+/* NULL if there is none yet. */
+static const struct verdict *verdict_on(const struct live_stacks *live, pid_t pid, pid_t tid)
+{
+    static const struct verdict by_process[] = {{.wanted = false}, {.wanted = true}};
+
+    return live->pid ? &by_process[pid == live->pid] : hashmap_get(&live->verdicts, &tid);
+}
+
+bool live_stacks_wants(const struct live_stacks *live, pid_t pid, pid_t tid)
+{
+    const struct verdict *verdict = verdict_on(live, pid, tid);
+
+    return verdict && verdict->wanted;
+}
+
 static bool take_sample(struct session *session, const struct sample *sample, void *context)
 {
     struct live_stacks *live = context;
-    const struct verdict by_process = {.wanted = sample->pid == live->pid};
-    const struct verdict *verdict =
-        live->pid ? &by_process : hashmap_get(&live->verdicts, &sample->tid);
+    const struct verdict *verdict = verdict_on(live, sample->pid, sample->tid);
 
     if (sample->tid <= 0 || (verdict && !verdict->wanted))
         return true;

@@ -132,8 +132,11 @@ static bool place_wait(const struct observation *seen, struct ranking_key *key)
 
 static void label_wait(const struct observation *seen, struct arena *arena, struct ranking_row *row)
 {
+    const struct function *waiter = waiter_of(seen);
+
     (void)arena;
-    row->name = waiter_of(seen)->name;
+    /* The kernel's own threads all start in one function. */
+    row->name = waiter->object[0] == '[' ? waiter->object : waiter->name;
     row->remark = row->key.number ? code_of(seen).function->name : unknown_function.name;
 }
 

@@ -7,6 +7,7 @@
 #include "countertop/view/functions.h"
 #include "view/widgets/pictures.h"
 
+#define TITLE "Functions of "
 #define WAITING_EVENT "blocked-time"
 
 enum {
@@ -238,14 +239,16 @@ static struct spans spans_of(struct pen pen)
     return spans;
 }
 
-static void draw_heading(struct pen pen)
+static void draw_heading(struct pen pen, enum call_direction direction)
 {
     struct spans spans = spans_of(pen);
 
     pen_restyle(pen, STYLE_HEADING);
     pen_number(spans.self, STYLE_HEADING, "SELF");
     pen_number(spans.total, STYLE_HEADING, "TOTAL");
-    pen_text(&spans.name, STYLE_HEADING, "  FUNCTION");
+    pen_text(&spans.name, STYLE_HEADING,
+             direction == BY_CALLERS ? "  FUNCTION, then its callers"
+                                     : "  FUNCTION, then its callees");
     pen_text(&spans.object, STYLE_HEADING, "OBJECT");
 }
 
@@ -305,31 +308,44 @@ static void draw_rows(struct function_list *list, struct grid *grid, struct band
     }
 }
 
-void view_title_functions(struct view *view, struct buffer *out)
+static void write_amount(const struct function_report *report, struct buffer *out)
 {
-    const struct function_report *report = &list_in(view)->report;
-
-    buffer_puts(out, "Functions of ");
-    write_key_name(out, &view_level(view)->subject.key);
     if (report->is_time)
         buffer_printf(out, ": %s off a CPU", readout_duration(report->weight).text);
     else
         buffer_printf(out, ": %" PRIu64 " samples of %s", report->samples, report->event ?: "");
 }
 
+void view_title_functions(struct view *view, struct buffer *out)
+{
+    buffer_puts(out, TITLE);
+    write_key_name(out, &view_level(view)->subject.key);
+    write_amount(&list_in(view)->report, out);
+}
+
+/* A long name gives way to the numbers. */
 static void draw_title(struct view *view, struct pen pen)
 {
-    const struct function_list *list = list_in(view);
-    const struct function_report *report = &list->report;
-    const struct readout missed = readout_printf(
-        STYLE_PLAIN, "%" PRIu64 " lost, %" PRIu64 " throttled", report->lost, report->throttled);
-    const char *direction = list->direction == BY_CALLERS ? "by callers" : "by callees";
-    struct buffer title = {0};
+    const struct function_report *report = &list_in(view)->report;
+    const struct glyphs *glyphs = pen.grid->glyphs;
+    struct buffer name = {0};
+    struct buffer amount = {0};
 
-    view_title_functions(view, &title);
-    picture_title(pen, buffer_text(&title),
-                  report->lost || report->throttled ? missed.text : direction);
-    buffer_free(&title);
+    write_key_name(&name, &view_level(view)->subject.key);
+    write_amount(report, &amount);
+    if (report->lost)
+        buffer_printf(&amount, ", %" PRIu64 " lost", report->lost);
+    if (report->throttled)
+        buffer_printf(&amount, ", %" PRIu64 " throttled", report->throttled);
+    picture_rule_begin(&pen, STYLE_ACCENT, TITLE);
+
+    const int room = MAX(pen_room(&pen) - text_cells(glyphs, buffer_text(&amount)), pen_room(&pen) / 4);
+    struct pen span = pen_take(&pen, MIN(text_cells(glyphs, buffer_text(&name)), room));
+    pen_tail(&span, STYLE_ACCENT, buffer_text(&name));
+    pen_text(&pen, STYLE_ACCENT, buffer_text(&amount));
+    picture_rule_end(&pen, "");
+    buffer_free(&name);
+    buffer_free(&amount);
 }
 
 static void draw(struct view *view, struct grid *grid, const struct layout *layout)
@@ -343,7 +359,7 @@ static void draw(struct view *view, struct grid *grid, const struct layout *layo
 
     draw_title(view, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     if (headed)
-        draw_heading(grid_pen(grid, rows.y - 1));
+        draw_heading(grid_pen(grid, rows.y - 1), list->direction);
     draw_rows(list, grid, rows);
     add_rows_zone(view, TARGET_ROW, list->scroller.top, rows);
 }

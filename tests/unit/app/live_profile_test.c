@@ -49,7 +49,8 @@ static void watch_program(struct subject *subject, const char *path, char *argum
 
     subject->resolver = resolver_open(NULL, &err);
     request.pid = request.tid = subject->launch.pid;
-    subject->profile = live_profile_open(subject->resolver, &request, NULL, NULL, &err);
+    subject->profile =
+        live_profile_open(subject->resolver, &request, NULL, &(struct scope){0}, &err);
     if (!subject->profile)
         fail_msg("%s", err.cause);
 }
