@@ -12,10 +12,8 @@ enum {
 };
 
 static const char *const list_keys[LIST_NAME_COUNT] = {
-    [LIST_CPUS] = "cpus",
-    [LIST_THREADS] = "threads",
-    [LIST_RESTING] = "resting",
-    [LIST_PROCESSES] = "processes",
+    [LIST_CPUS] = "cpus",         [LIST_THREADS] = "threads",     [LIST_RESTING] = "resting",
+    [LIST_BRANCHES] = "branches", [LIST_PROCESSES] = "processes",
 };
 
 static const char *skip_space(const char *at, const char *end)

@@ -8,6 +8,7 @@ enum json_list_name {
     LIST_CPUS,
     LIST_THREADS,
     LIST_RESTING,
+    LIST_BRANCHES,
     LIST_PROCESSES,
     LIST_NAME_COUNT
 };

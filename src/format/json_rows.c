@@ -245,7 +245,7 @@ static void read_stays(struct decoder *decoder, const json_t *object, struct thr
     }
 }
 
-static struct thread_row read_thread(struct decoder *decoder, const json_t *object)
+static struct thread_row read_thread(struct decoder *decoder, const json_t *object, bool is_branch)
 {
     struct json_input *in = &decoder->in;
     struct arena *arena = &decoder->frame->arena;
@@ -261,6 +261,10 @@ static struct thread_row read_thread(struct decoder *decoder, const json_t *obje
         .folded = (uint32_t)MAX(folded, 0),
     };
 
+    if (is_branch) {
+        thread.who.branch = (int32_t)input_id(in, object, "branch", INT32_MAX) ?: NO_ID;
+        thread.folded = MAX(thread.folded, 1);
+    }
     read_stay(decoder, object, &thread);
     read_stays(decoder, object, &thread);
     return thread;
@@ -274,7 +278,7 @@ static struct thread_row *read_threads(struct decoder *decoder, enum json_list_n
 
     *count = 0;
     for (const json_t *thread; threads && (thread = list_next(&decoder->in, &list));)
-        threads[(*count)++] = read_thread(decoder, thread);
+        threads[(*count)++] = read_thread(decoder, thread, name == LIST_BRANCHES);
     return threads;
 }
 
@@ -329,8 +333,10 @@ static void read_rows(struct decoder *decoder, const json_t *root)
     read_cpus(decoder);
     read_sockets(decoder, root);
     frame->threads = read_threads(decoder, LIST_THREADS, &frame->thread_count);
-    if (frame->key)
-        frame->resting = read_threads(decoder, LIST_RESTING, &frame->resting_count);
+    if (!frame->key)
+        return;
+    frame->resting = read_threads(decoder, LIST_RESTING, &frame->resting_count);
+    frame->branches = read_threads(decoder, LIST_BRANCHES, &frame->branch_count);
 }
 
 bool input_frame(const struct json_document *document, const json_t *event_index,

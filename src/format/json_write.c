@@ -185,6 +185,8 @@ static void put_thread(struct buffer *out, const struct frame *frame,
     emit_text(out, "cgroup", thread->who.cgroup);
     emit_text(out, "process", thread->who.process);
     emit_text(out, "user", thread->who.user);
+    if (thread->who.branch)
+        put_id(out, "branch", thread->who.branch);
     if (thread->folded)
         emit_u64(out, "folded", thread->folded);
     if (thread->by_cpu_count)
@@ -371,11 +373,18 @@ static void put_machine_rows(struct buffer *out, const struct frame *frame)
     buffer_putc(out, ']');
 }
 
+static void put_resting(struct buffer *out, const struct frame *frame)
+{
+    put_threads(out, "resting", frame, frame->resting, frame->resting_count);
+    if (frame->branch_count)
+        put_threads(out, "branches", frame, frame->branches, frame->branch_count);
+}
+
 static void put_every_thread(struct buffer *out, const struct frame *frame)
 {
     put_threads(out, "threads", frame, frame->threads, frame->thread_count);
     if (frame->key)
-        put_threads(out, "resting", frame, frame->resting, frame->resting_count);
+        put_resting(out, frame);
 }
 
 static void put_groups(struct buffer *out, const char *key, const char *kind,
@@ -388,6 +397,8 @@ static void put_groups(struct buffer *out, const char *key, const char *kind,
         emit_open(out, NULL, '{');
         emit_text(out, "kind", kind);
         put_id(out, "id", entry->id);
+        if (entry->tree)
+            emit_u64(out, "depth", entry->tree->depth);
         emit_text(out, "name", entry->name);
         emit_u64(out, "members", entry->members);
         close_row(out, frame, entry->row, false);
@@ -406,7 +417,7 @@ static void put_chosen_threads(struct buffer *out, const struct printout *printo
         put_thread(out, frame, printout->threads.entries[i].thread);
     buffer_putc(out, ']');
     if (frame->key && !settings->filter && !settings->top && !settings->basis.totals)
-        put_threads(out, "resting", frame, frame->resting, frame->resting_count);
+        put_resting(out, frame);
 }
 
 static void put_printout(struct buffer *out, const struct printout *printout)

@@ -282,15 +282,21 @@ static void add_thread(const struct printout *printout, struct subjects *subject
                        const struct listing_entry *entry)
 {
     const enum thread_grouping grouping = printout->settings->group_by;
-    const char *name = *entry->name ? entry->name : "-";
+    const struct process *process =
+        printout->settings->show_commands ? listing_process_of(printout->frame, entry) : NULL;
+    const char *name = process && *process->command_line ? process->command_line
+                       : *entry->name                    ? entry->name
+                                                         : "-";
     const char *id = "-";
 
+    if (entry->tree)
+        name =
+            arena_printf(printout->scratch, "%*s%s", 2 * (int)entry->tree->depth, "", name) ?: "";
     if (grouping == GROUP_BY_NAME || grouping >= GROUP_BY_CGROUP)
         id = arena_printf(printout->scratch, "%" PRIu32, entry->members);
     else if (entry->id != NO_ID)
         id = arena_printf(printout->scratch, "%" PRId64, entry->id);
-    if (entry->members > 1 &&
-        (entry->kind == ENTRY_EXITED_THREADS || entry->kind == ENTRY_EXITED_PROCESSES))
+    if (entry->members > 1 && entry->kind >= ENTRY_EXITED_THREADS)
         name = arena_printf(printout->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
     else if (entry->exited)
         name = arena_printf(printout->scratch, "%s (exited)", name);

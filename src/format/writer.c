@@ -123,6 +123,7 @@ static bool list_rows(const struct writer *writer, struct printout *printout,
         .order = order,
         .grouping = settings->group_by,
         .filter = settings->filter,
+        .tree = settings->tree,
         .fold_exited = writer->format->folds_exited,
     };
 

@@ -80,7 +80,7 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
 
     draft->threads = ARENA_NEW(&draft->arena, struct thread_row, listing->count + 1);
     draft->resting = ARENA_NEW(&draft->arena, struct thread_row, listing->count + 1);
-    draft->thread_count = draft->resting_count = 0;
+    draft->thread_count = draft->resting_count = draft->branch_count = 0;
     if (!row_init(&others.row, ROW_NARROW, frame->schema, &draft->arena) || draft->arena.failed)
         return;
     for (size_t i = 0; i < listing->matched; i++) {

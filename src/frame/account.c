@@ -254,6 +254,21 @@ void account_keep_known(const struct book *book, const struct account *account,
         registry_keep(registry, &stay_at(book, account, i)->who);
 }
 
+void account_add_to_sums(const struct book *book, const struct account *account, double *sums)
+{
+    for (size_t column = 0; column <= book->width; column++)
+        sums[column] += (double)account->balances[column].total;
+}
+
+double account_weight(const struct book *book, const struct account *account, const double *sums)
+{
+    double weight = 0;
+
+    for (size_t column = 0; column <= book->width; column++)
+        weight = MAX(weight, (double)account->balances[column].total / (sums[column] + 1));
+    return weight;
+}
+
 static struct row totals_of(const struct book *book, const struct account *account,
                             struct arena *arena)
 {

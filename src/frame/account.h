@@ -49,6 +49,11 @@ void account_reset(const struct book *book, struct account *account, size_t inde
 void account_keep_known(const struct book *book, const struct account *account,
                         struct registry *registry);
 
+/* Adds the account's totals to `sums`, which has room for the busy time and each slot. */
+void account_add_to_sums(const struct book *book, const struct account *account, double *sums);
+/* Its largest share of any of those sums. */
+double account_weight(const struct book *book, const struct account *account, const double *sums);
+
 /* With totals alone. `neighbour` is as for identity_copy_texts(). */
 struct thread_row account_row(const struct book *book, const struct account *account,
                               const struct thread_identity *neighbour, struct arena *arena);

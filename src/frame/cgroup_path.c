@@ -110,7 +110,7 @@ const char *cgroup_container_name(const struct frame *frame, const char *path, s
     struct container_place place = cgroup_container(path);
 
     if (!*place.id && !*place.name)
-        return *path ? "(host)" : "";
+        return *path ? HOST_NAME : "";
     for (size_t i = 0; *place.id && i < frame->container_count; i++)
         if (strcmp(frame->containers[i].id, place.id) == 0)
             return frame->containers[i].name;

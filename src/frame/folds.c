@@ -79,7 +79,6 @@ static int compare_lightest_first(const void *a, const void *b)
                    ((const struct weighed_fold *)b)->weight);
 }
 
-/* A fold weighs as much as its largest share of any column. */
 static void prune(struct hashmap *folds, struct book *book)
 {
     VECTOR(struct weighed_fold) order = {0};
@@ -87,16 +86,10 @@ static void prune(struct hashmap *folds, struct book *book)
 
     book->failed |= !VECTOR_RESERVE(&order, folds->count);
     for (size_t i = 0; i < folds->count; i++)
-        for (size_t column = 0; column <= book->width; column++)
-            sums[column] += (double)((const struct account *)hashmap_value_at(folds, i))
-                                ->balances[column]
-                                .total;
+        account_add_to_sums(book, hashmap_value_at(folds, i), sums);
     for (size_t i = 0; !book->failed && i < folds->count; i++) {
-        const struct account *fold = hashmap_value_at(folds, i);
-        double weight = 0;
+        const double weight = account_weight(book, hashmap_value_at(folds, i), sums);
 
-        for (size_t column = 0; column <= book->width; column++)
-            weight = MAX(weight, (double)fold->balances[column].total / (sums[column] + 1));
         order.items[order.count++] =
             (struct weighed_fold){*(const struct fold_key *)hashmap_key_at(folds, i), weight};
     }

@@ -3,16 +3,20 @@
 #include <stdlib.h>
 
 #include "countertop/base/vector.h"
+#include "frame/branches.h"
 #include "frame/folds.h"
 
 enum {
-    SPARE_TEXTS = 4096
+    SPARE_TEXTS = 4096,
+    SPARE_BRANCHES = 512,
 };
 
 struct ledger {
     struct book book;
     struct hashmap threads;
     struct hashmap folds;
+    struct hashmap branches;
+    size_t branches_after_pruning;
     struct registry *registry;
     VECTOR(struct thread_key) leaving; /* exited, and not yet folded */
     uint64_t round;
@@ -21,14 +25,17 @@ struct ledger {
 
 static size_t account_count(const struct ledger *ledger)
 {
-    return ledger->threads.count + ledger->folds.count;
+    return ledger->threads.count + ledger->folds.count + ledger->branches.count;
 }
 
 static struct account *account_at(const struct ledger *ledger, size_t index)
 {
-    return index < ledger->threads.count
-               ? hashmap_value_at(&ledger->threads, index)
-               : hashmap_value_at(&ledger->folds, index - ledger->threads.count);
+    if (index < ledger->threads.count)
+        return hashmap_value_at(&ledger->threads, index);
+    index -= ledger->threads.count;
+    return index < ledger->folds.count
+               ? hashmap_value_at(&ledger->folds, index)
+               : hashmap_value_at(&ledger->branches, index - ledger->folds.count);
 }
 
 static void start_maps(struct ledger *ledger, size_t width)
@@ -36,6 +43,7 @@ static void start_maps(struct ledger *ledger, size_t width)
     ledger->book = (struct book){.width = width};
     ledger->threads = thread_map(account_size(&ledger->book));
     ledger->folds = folds_new(&ledger->book);
+    ledger->branches = branches_new(&ledger->book);
 }
 
 static void free_maps(struct ledger *ledger)
@@ -44,6 +52,7 @@ static void free_maps(struct ledger *ledger)
         account_drop_stays(account_at(ledger, i));
     hashmap_free(&ledger->threads);
     hashmap_free(&ledger->folds);
+    hashmap_free(&ledger->branches);
     string_pool_free(&ledger->book.texts);
     VECTOR_FREE(&ledger->leaving);
 }
@@ -76,6 +85,7 @@ static bool fold_thread(struct ledger *ledger, struct thread_key key)
     struct account *exited = hashmap_get(&ledger->threads, &key);
 
     folds_add(&ledger->folds, &ledger->book, exited);
+    branches_add(&ledger->branches, &ledger->book, ledger->registry, exited);
     account_drop_stays(exited);
     hashmap_remove(&ledger->threads, &key);
     return !ledger->book.failed;
@@ -96,6 +106,8 @@ static struct account *open_account(struct ledger *ledger, const struct thread_i
 {
     const struct thread_key key = {who->start_ns, who->tid};
 
+    if (who->branch)
+        return branches_open(&ledger->branches, &ledger->book, who);
     if (is_fold)
         return folds_open(&ledger->folds, &ledger->book, who);
 
@@ -152,8 +164,14 @@ struct registry *ledger_registry(struct ledger *ledger)
     return ledger->registry;
 }
 
-void ledger_tidy_registry(struct ledger *ledger, bool for_key_frame)
+void ledger_tidy(struct ledger *ledger, bool for_key_frame)
 {
+    /* Pruning visits every thread, so with many it waits for more to do. */
+    if (for_key_frame || ledger->branches.count > 2 * ledger->branches_after_pruning +
+                                                      ledger->threads.count / 8 + SPARE_BRANCHES) {
+        branches_prune(&ledger->branches, &ledger->book, ledger->registry, &ledger->threads);
+        ledger->branches_after_pruning = ledger->branches.count;
+    }
     if (!for_key_frame && !registry_is_crowded(ledger->registry))
         return;
     for (size_t i = 0; i < account_count(ledger); i++)
@@ -185,6 +203,25 @@ static bool follow_rows(struct ledger *ledger, const struct thread_row *threads,
     return !ledger->book.failed;
 }
 
+/* A key frame may have no branches, and no other frame has those of its folds. */
+static bool follow_branches(struct ledger *ledger, const struct frame *frame)
+{
+    if (frame->branch_count)
+        return follow_rows(ledger, frame->branches, frame->branch_count, 0);
+    for (size_t i = 0; i < frame->thread_count + frame->resting_count; i++) {
+        const struct thread_row *row =
+            i < frame->thread_count ? &frame->threads[i] : &frame->resting[i - frame->thread_count];
+        const struct account *before = row->folded ? open_account(ledger, &row->who, true) : NULL;
+
+        if (before && frame->key)
+            branches_add_totals(&ledger->branches, &ledger->book, ledger->registry, row);
+        else if (before)
+            branches_add_interval(&ledger->branches, &ledger->book, ledger->registry, row,
+                                  row->folded - MIN(before->folded, row->folded));
+    }
+    return !ledger->book.failed;
+}
+
 bool ledger_follow(struct ledger *ledger, const struct frame *frame)
 {
     if (frame->key || frame->schema->split_count != ledger->book.width) {
@@ -192,8 +229,9 @@ bool ledger_follow(struct ledger *ledger, const struct frame *frame)
         start_maps(ledger, frame->schema->split_count);
         registry_clear(ledger->registry);
     }
-    ledger_tidy_registry(ledger, false);
+    ledger_tidy(ledger, false);
     return registry_follow(ledger->registry, frame) && ledger_begin(ledger) &&
+           follow_branches(ledger, frame) &&
            follow_rows(ledger, frame->resting, frame->resting_count, 0) &&
            follow_rows(ledger, frame->threads, frame->thread_count, ledger->round);
 }
@@ -209,6 +247,9 @@ bool ledger_post(struct ledger *ledger, struct thread_row *thread, struct frame 
 
     if (!account)
         return false;
+    if (thread->folded)
+        branches_add_interval(&ledger->branches, &ledger->book, ledger->registry, thread,
+                              thread->folded);
     /* Once only: after an exec, another thread can go on under a dead one's id. */
     thread->who.exited |= account->exit_round && account->exit_round + 1 == ledger->round;
     thread->folded = account->folded =
@@ -218,23 +259,37 @@ bool ledger_post(struct ledger *ledger, struct thread_row *thread, struct frame 
     return !ledger->book.failed;
 }
 
-bool ledger_add_resting(const struct ledger *ledger, struct frame *draft)
+/* Of the accounts from `first` to `end`, those that are not among the threads that ran. */
+static struct thread_row *list_resting(const struct ledger *ledger, size_t first, size_t end,
+                                       struct arena *arena, size_t *count)
 {
-    struct arena *arena = &draft->arena;
-    size_t count = 0;
+    size_t room = 0;
 
-    for (size_t i = 0; i < account_count(ledger); i++)
-        count += account_at(ledger, i)->last_round != ledger->round;
-    draft->resting = ARENA_NEW(arena, struct thread_row, count);
-    draft->resting_count = 0;
-    for (size_t i = 0; !arena->failed && i < account_count(ledger); i++) {
-        struct thread_row *thread = &draft->resting[draft->resting_count];
+    for (size_t i = first; i < end; i++)
+        room += account_at(ledger, i)->last_round != ledger->round;
+
+    struct thread_row *rows = ARENA_NEW(arena, struct thread_row, room);
+    *count = 0;
+    for (size_t i = first; !arena->failed && i < end; i++) {
+        struct thread_row *row = &rows[*count];
 
         if (account_at(ledger, i)->last_round != ledger->round)
-            *thread = account_row(&ledger->book, account_at(ledger, i),
-                                  draft->resting_count++ ? &thread[-1].who : NULL, arena);
+            *row = account_row(&ledger->book, account_at(ledger, i),
+                               (*count)++ ? &row[-1].who : NULL, arena);
     }
-    draft->key = !arena->failed && registry_list_all(ledger->registry, draft);
+    return rows;
+}
+
+bool ledger_add_resting(const struct ledger *ledger, struct frame *draft)
+{
+    const size_t first_branch = ledger->threads.count + ledger->folds.count;
+    struct arena *arena = &draft->arena;
+
+    draft->resting = list_resting(ledger, 0, first_branch, arena, &draft->resting_count);
+    draft->branches =
+        list_resting(ledger, first_branch, account_count(ledger), arena, &draft->branch_count);
+    draft->key =
+        !arena->failed && !ledger->book.failed && registry_list_all(ledger->registry, draft);
     return draft->key;
 }
 
@@ -264,6 +319,7 @@ void ledger_forget_the_past(struct ledger *ledger)
         account_at(ledger, i)->roamed = false;
     }
     hashmap_clear(&ledger->folds);
+    hashmap_clear(&ledger->branches);
 }
 
 void ledger_audit(struct ledger *ledger, size_t count, thread_liveness *is_alive,

@@ -1,6 +1,7 @@
 /* The order of a listing. */
 #include "countertop/frame/listing.h"
 
+#include "countertop/frame/process.h"
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -14,13 +15,16 @@ enum {
 
 static bool is_known_by_name(enum entry_kind kind)
 {
-    return kind == ENTRY_NAME || kind == ENTRY_CGROUP || kind == ENTRY_CONTAINER ||
-           kind == ENTRY_UNIT || kind == ENTRY_EXITED_THREADS || kind == ENTRY_EXITED_PROCESSES ||
-           kind == ENTRY_CORE_TYPE;
+    return kind == ENTRY_NAME || kind == ENTRY_CGROUP || kind == ENTRY_CGROUP_BRANCH ||
+           kind == ENTRY_CONTAINER || kind == ENTRY_UNIT || kind == ENTRY_EXITED_THREADS ||
+           kind == ENTRY_EXITED_PROCESSES || kind == ENTRY_CORE_TYPE;
 }
 
 struct listing_key listing_key_of(const struct listing_entry *entry)
 {
+    if (entry->process)
+        return (struct listing_key){entry->kind, entry->process->pid, entry->process->start_ns,
+                                    entry->name};
     return (struct listing_key){
         .kind = entry->kind,
         .id = entry->id,
@@ -35,15 +39,46 @@ bool listing_key_equal(const struct listing_key *a, const struct listing_key *b)
         return false;
     if (is_known_by_name(a->kind))
         return strcmp(a->name, b->name) == 0;
+    if (a->kind == ENTRY_BRANCH || a->kind == ENTRY_EXITED_CHILDREN)
+        return a->id == b->id && start_tick(a->start_ns) == start_tick(b->start_ns) &&
+               (a->kind == ENTRY_BRANCH || strcmp(a->name, b->name) == 0);
     return a->id == b->id && a->start_ns == b->start_ns;
 }
 
 uint64_t listing_key_hash(const struct listing_key *key)
 {
-    const uint64_t numbers[] = {(uint64_t)key->id, key->start_ns};
+    const uint64_t numbers[] = {(uint64_t)key->id, start_tick(key->start_ns)};
 
     return key->kind + (is_known_by_name(key->kind) ? hash_bytes(key->name, strlen(key->name))
                                                     : hash_bytes(numbers, sizeof numbers));
+}
+
+const struct process *listing_process_of(const struct frame *frame,
+                                         const struct listing_entry *entry)
+{
+    if (entry->kind == ENTRY_BRANCH)
+        return entry->process;
+    return entry->thread && (entry->kind <= ENTRY_PROCESS ||
+                             (entry->members == 1 && entry->kind >= ENTRY_EXITED_THREADS &&
+                              entry->kind < ENTRY_EXITED_CHILDREN))
+               ? frame_process_of(frame, &entry->thread->who)
+               : NULL;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a != b && strcmp(a, b) != 0;
+}
+
+void listing_mix(struct listing_entry *entry, const struct listing_entry *other)
+{
+    const struct thread_identity *a = &entry->thread->who;
+    const struct thread_identity *b = &other->thread->who;
+    struct mixture *mixed = &entry->mixed;
+
+    mixed->processes = mixed->processes || other->mixed.processes || differ(a->process, b->process);
+    mixed->users = mixed->users || other->mixed.users || a->uid != b->uid;
+    mixed->cgroups = mixed->cgroups || other->mixed.cgroups || differ(a->cgroup, b->cgroup);
 }
 
 /* As unsigned numbers, so that NO_ID comes last. */

@@ -6,23 +6,22 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/base/number.h"
 #include "countertop/base/string_pool.h"
+#include "countertop/base/text.h"
 #include "countertop/frame/cgroup_path.h"
 #include "countertop/frame/process.h"
-
-/* Borrows its first part, and takes memory only for a second. */
-struct sum {
-    const struct row *row;
-    struct row *own;
-};
+#include "frame/row_sum.h"
+#include "frame/tree.h"
 
 struct group_key {
     uint64_t kind;
-    uint64_t identity; /* an id, or the address of a pooled name */
+    int64_t id;
+    uint64_t start_ns;
+    uint64_t name; /* the address of a pooled one */
 };
 
 struct thread_group {
     size_t entry;
-    struct sum sum;
+    struct row_sum sum;
 };
 
 struct survey {
@@ -30,6 +29,7 @@ struct survey {
     const struct thread_query *query;
     struct arena *arena;
     size_t thread_count;       /* with the resting ones, if they are wanted */
+    bool by_branch;            /* the branches are among those, and stand in for the folds */
     int64_t filter_id;         /* the filter as a number, or one that no thread has */
     bool id_is_known;          /* a thread or process has it */
     struct hashmap ended_pids; /* the processes whose main thread has exited */
@@ -43,8 +43,19 @@ struct survey {
 
 static const struct thread_row *thread_at(const struct frame *frame, size_t index)
 {
-    return index < frame->thread_count ? &frame->threads[index]
-                                       : &frame->resting[index - frame->thread_count];
+    if (index < frame->thread_count)
+        return &frame->threads[index];
+    index -= frame->thread_count;
+    return index < frame->resting_count ? &frame->resting[index]
+                                        : &frame->branches[index - frame->resting_count];
+}
+
+static bool asks_for_ancestry(const struct thread_query *query)
+{
+    for (size_t i = 0; i < query->within_count; i++)
+        if (query->within[i].kind == ENTRY_BRANCH || query->within[i].kind == ENTRY_EXITED_CHILDREN)
+            return true;
+    return query->tree && query->grouping == GROUP_BY_PROCESS;
 }
 
 static bool asks_for_ended_processes(const struct thread_query *query)
@@ -61,11 +72,14 @@ static struct survey survey_begin(const struct frame *frame, const struct thread
     uint64_t id;
     const bool is_id = query->filter && number_parse_decimal(query->filter, &id) && id <= INT32_MAX;
     const bool with_resting = query->order.basis.totals && !query->cpus;
+    const bool by_branch = with_resting && frame->branch_count && asks_for_ancestry(query);
     struct survey survey = {
         .frame = frame,
         .query = query,
         .arena = arena,
-        .thread_count = frame->thread_count + (with_resting ? frame->resting_count : 0),
+        .thread_count = frame->thread_count + (with_resting ? frame->resting_count : 0) +
+                        (by_branch ? frame->branch_count : 0),
+        .by_branch = by_branch,
         .filter_id = is_id ? (int64_t)id : INT64_MAX,
         .cgroups = {.frame = frame, .arena = arena},
         .ended_pids = HASHMAP_OF(int32_t, bool),
@@ -97,8 +111,37 @@ static bool survey_end(struct survey *survey)
 
 static bool process_ended(const struct survey *survey, const struct thread_row *thread)
 {
-    return thread->who.exited &&
-           (thread->who.pid == NO_ID || hashmap_get(&survey->ended_pids, &thread->who.pid));
+    const struct process *process =
+        thread->folded ? frame_process_of(survey->frame, &thread->who) : NULL;
+
+    return thread->who.exited && (thread->who.pid == NO_ID || (process && process->exited) ||
+                                  hashmap_get(&survey->ended_pids, &thread->who.pid));
+}
+
+/* The process at which the thread lies in the tree, or NULL. */
+static const struct process *branch_of(const struct survey *survey, const struct thread_row *thread)
+{
+    return frame_find_process(survey->frame, identity_branch(&thread->who),
+                              identity_alive_at(&thread->who));
+}
+
+static const char *process_name(const struct thread_row *thread)
+{
+    return *thread->who.process ? thread->who.process : thread->who.comm;
+}
+
+static struct listing_key key_in_tree(const struct survey *survey, enum entry_kind kind,
+                                      const struct thread_row *thread)
+{
+    const struct process *process = branch_of(survey, thread);
+
+    if (process && kind == ENTRY_EXITED_CHILDREN && thread->who.pid != NO_ID)
+        process = frame_find_parent(survey->frame, process);
+    return (struct listing_key){kind,
+                                process                ? process->pid
+                                : kind == ENTRY_BRANCH ? thread->who.pid
+                                                       : NO_ID,
+                                process ? process->start_ns : 0, process_name(thread)};
 }
 
 /* The entry of that kind which the thread would belong to. */
@@ -108,8 +151,10 @@ static struct listing_key key_as(struct survey *survey, enum entry_kind kind,
     switch (kind) {
     case ENTRY_PROCESS:
     case ENTRY_EXITED_PROCESSES:
-        return (struct listing_key){kind, thread->who.pid, 0,
-                                    *thread->who.process ? thread->who.process : thread->who.comm};
+        return (struct listing_key){kind, thread->who.pid, 0, process_name(thread)};
+    case ENTRY_BRANCH:
+    case ENTRY_EXITED_CHILDREN:
+        return key_in_tree(survey, kind, thread);
     case ENTRY_NAME:
         return (struct listing_key){kind, NO_ID, 0, thread->who.comm};
     case ENTRY_USER:
@@ -129,11 +174,40 @@ static struct listing_key key_as(struct survey *survey, enum entry_kind kind,
     }
 }
 
+static bool descends_from(const struct survey *survey, const struct thread_row *thread,
+                          const struct listing_key *key)
+{
+    const struct process *process = branch_of(survey, thread);
+
+    if (!process)
+        return thread->who.pid == key->id;
+    for (int climb = 0; process && climb < MAX_TREE_CLIMB; climb++) {
+        if (process->pid == key->id && start_tick(process->start_ns) == start_tick(key->start_ns))
+            return true;
+        process = frame_find_parent(survey->frame, process);
+    }
+    return false;
+}
+
+static bool lies_in(const char *cgroup, const char *top)
+{
+    const char *rest = text_after(cgroup, top);
+
+    return rest && (!*rest || (*top && (*rest == '/' || !top[1])));
+}
+
 static bool is_member(struct survey *survey, const struct thread_row *thread,
                       const struct listing_key *key)
 {
-    const struct listing_key own = key_as(survey, key->kind, thread);
+    if (key->kind == ENTRY_BRANCH)
+        return descends_from(survey, thread, key);
+    if (key->kind == ENTRY_CGROUP_BRANCH)
+        return lies_in(thread->who.cgroup, key->name);
+    if (key->kind == ENTRY_EXITED_CHILDREN && thread->who.pid != NO_ID &&
+        !(branch_of(survey, thread) && branch_of(survey, thread)->exited))
+        return false;
 
+    const struct listing_key own = key_as(survey, key->kind, thread);
     if ((key->kind == ENTRY_EXITED_THREADS && !thread->who.exited) ||
         (key->kind == ENTRY_EXITED_PROCESSES && !process_ended(survey, thread)))
         return false;
@@ -164,6 +238,8 @@ static enum entry_kind kind_for(struct survey *survey, const struct thread_row *
 {
     switch (survey->query->grouping) {
     case GROUP_BY_PROCESS:
+        if (survey->query->tree)
+            return thread->who.pid == NO_ID ? ENTRY_EXITED_CHILDREN : ENTRY_BRANCH;
         return thread->who.pid == NO_ID ||
                        (process_ended(survey, thread) && may_fold(survey, thread))
                    ? ENTRY_EXITED_PROCESSES
@@ -224,40 +300,23 @@ static bool is_wanted(struct survey *survey, const struct thread_row *thread)
 {
     const struct thread_query *query = survey->query;
 
+    if (survey->by_branch && thread->folded && !thread->who.branch)
+        return false;
     for (size_t i = 0; i < query->within_count; i++)
         if (!is_member(survey, thread, &query->within[i]))
             return false;
     return !query->filter || matches(survey, thread);
 }
 
-static void sum_add(struct survey *survey, struct sum *sum, const struct row *part)
+static void sum_add(struct survey *survey, struct row_sum *sum, const struct row *part)
 {
-    const struct schema *schema = survey->frame->schema;
-
-    if (!sum->row) {
-        sum->row = part;
-        return;
-    }
-    if (!sum->own) {
-        struct row *own = ARENA_NEW(survey->arena, struct row, 1);
-
-        if (!own || !row_init(own, ROW_NARROW, schema, survey->arena)) {
-            survey->failed = true;
-            return;
-        }
-        row_add(schema, own, sum->row);
-        own->socket = sum->row->socket;
-        sum->row = sum->own = own;
-    }
-    row_add(schema, sum->own, part);
-    if (sum->own->socket != part->socket)
-        sum->own->socket = PLACE_UNKNOWN;
+    row_sum_add(sum, part, survey->frame->schema, survey->arena);
 }
 
 static const struct row *sum_by_cpu(struct survey *survey, const struct thread_row *thread)
 {
     const struct cpuset *cpus = survey->query->cpus;
-    struct sum sum = {0};
+    struct row_sum sum = {0};
 
     if (!cpus || (!thread->by_cpu_count && cpuset_has(cpus, thread->who.cpu)))
         return &thread->row;
@@ -275,11 +334,14 @@ static const struct row *part_of(struct survey *survey, const struct thread_row 
 
 static struct thread_group *find_group(struct survey *survey, const struct listing_key *key)
 {
-    const bool by_id = key->kind == ENTRY_PROCESS || key->kind == ENTRY_USER;
-    const char *pooled = by_id ? "" : string_pool_intern(&survey->names, key->name);
-    const struct group_key group_key = {key->kind, by_id ? (uint64_t)key->id : (uintptr_t)pooled};
+    const bool by_id =
+        key->kind == ENTRY_PROCESS || key->kind == ENTRY_USER || key->kind == ENTRY_BRANCH;
+    const bool placed = by_id || key->kind == ENTRY_EXITED_CHILDREN;
+    const char *pooled = by_id ? NULL : string_pool_intern(&survey->names, key->name);
+    const struct group_key group_key = {key->kind, placed ? key->id : 0, placed ? key->start_ns : 0,
+                                        (uintptr_t)pooled};
 
-    return pooled ? hashmap_put(&survey->groups, &group_key, NULL) : NULL;
+    return by_id || pooled ? hashmap_put(&survey->groups, &group_key, NULL) : NULL;
 }
 
 static void list_thread(struct survey *survey, const struct thread_row *thread,
@@ -288,12 +350,17 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
     const struct listing_key key = key_as(survey, kind_for(survey, thread), thread);
     const struct listing_entry alone = {
         .row = part,
-        .id = key.id,
+        .id = key.kind == ENTRY_EXITED_CHILDREN ? NO_ID : key.id,
         .name = key.name,
         .members = MAX(thread->folded, 1),
         .exited = key.kind == ENTRY_PROCESS ? process_ended(survey, thread) : thread->who.exited,
         .kind = key.kind,
         .thread = thread,
+        .process = key.kind == ENTRY_BRANCH || key.kind == ENTRY_EXITED_CHILDREN
+                       ? branch_of(survey, thread)
+                       : NULL,
+        .mixed = {.users = thread->folded && thread->stay_count,
+                  .cgroups = thread->folded && thread->stay_count},
     };
 
     if (key.kind == ENTRY_THREAD) {
@@ -314,6 +381,7 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
         entry->row = group->sum.row;
         entry->members += alone.members;
         entry->exited &= alone.exited;
+        listing_mix(entry, &alone);
         if (entry->id != alone.id)
             entry->id = NO_ID;
     }
@@ -341,7 +409,7 @@ static bool splits(struct survey *survey, const struct thread_row *thread,
 static const struct row *part_within(struct survey *survey, const struct thread_row *thread,
                                      const struct listing_key *key)
 {
-    struct sum sum = {0};
+    struct row_sum sum = {0};
 
     if (thread->stay_count && !splits(survey, thread, key))
         return sum_by_cpu(survey, thread);
@@ -418,8 +486,23 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
     }
     if (query->remainders && !query->filter && !query->cpus && !query->within_count)
         list_remainders(frame, query->order.basis.totals, out);
+    if (query_is_tree(query))
+        return tree_grow(out, frame, query, arena);
     listing_order(out, frame, &query->order);
     return true;
+}
+
+/* Which children a row of the tree stands for depends on the others. */
+static const struct row *find_in_tree(const struct frame *frame, struct thread_query query,
+                                      const struct listing_key *key, struct arena *arena)
+{
+    struct listing listing;
+    size_t place;
+
+    query.folding = (struct folding){0};
+    return listing_of_threads(frame, &query, arena, &listing) && listing_find(&listing, key, &place)
+               ? listing.entries[place].row
+               : NULL;
 }
 
 const struct row *listing_thread_row(const struct frame *frame, const struct thread_query *query,
@@ -427,9 +510,11 @@ const struct row *listing_thread_row(const struct frame *frame, const struct thr
 {
     if (key->kind == ENTRY_IDLE || key->kind == ENTRY_UNATTRIBUTED)
         return key->kind == ENTRY_IDLE ? &frame->idle : &frame->unattributed;
+    if (key->kind == ENTRY_EXITED_CHILDREN && query_is_tree(query))
+        return find_in_tree(frame, *query, key, arena);
 
     struct survey survey = survey_begin(frame, query, arena);
-    struct sum sum = {0};
+    struct row_sum sum = {0};
 
     for (size_t i = 0; i < survey.thread_count; i++) {
         const struct row *part = part_within(&survey, thread_at(frame, i), key);

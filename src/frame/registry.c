@@ -275,7 +275,8 @@ static void visit_container(struct registry *registry, const char *cgroup)
 static void visit_thread(struct registry *registry, const struct thread_identity *thread,
                          record_list *visited)
 {
-    visit_line(registry, find(registry, thread->pid, identity_alive_at(thread)), visited);
+    visit_line(registry, find(registry, identity_branch(thread), identity_alive_at(thread)),
+               visited);
     visit_container(registry, thread->cgroup);
 }
 
@@ -338,6 +339,7 @@ bool registry_annotate(struct registry *registry, struct frame *draft)
         return false;
     visit_rows(registry, draft->threads, draft->thread_count, &listed);
     visit_rows(registry, draft->resting, draft->resting_count, &listed);
+    visit_rows(registry, draft->branches, draft->branch_count, &listed);
     VECTOR_FOR_EACH (record, &registry->news)
         visit_line(registry, *record, &listed);
 

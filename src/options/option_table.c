@@ -110,6 +110,10 @@ const struct option_spec option_table[] = {
 #define SECTION "Rows and columns"
     OPTION(0, "group-by", "KEY", CHOICE, group_by, SHOWING, .configurable = true,
            .choices = thread_groupings, .help = "Sum threads by this key"),
+    OPTION(0, "tree", NULL, FLAG, tree, SHOWING, .configurable = true,
+           .help = "Show processes, or with --group-by cgroup cgroups, as a tree of sums"),
+    OPTION(0, "show-commands", NULL, FLAG, show_commands, SHOWING, .configurable = true,
+           .help = "Show command lines in place of names"),
     OPTION(0, "cpus-by", "KEY", CHOICE, cpus_by, SHOWING, .configurable = true,
            .choices = cpu_groupings, .help = "Sum CPUs by this key"),
     OPTION(0, "sort", "COLUMN", TEXT, sort, SHOWING, .configurable = true,

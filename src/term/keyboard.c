@@ -23,6 +23,8 @@ static const struct {
     {KEY_END, PRESS_END, {"\033[F", "\033OF", "\033[4~", "\033[8~"}},
     {KEY_DC, PRESS_DELETE, {"\033[3~"}},
     {KEY_F(1), PRESS_F1, {"\033OP", "\033[11~", "\033[[A"}},
+    {KEY_F(5), PRESS_F5, {"\033[15~", "\033[[E"}},
+    {KEY_F(6), PRESS_F6, {"\033[17~"}},
     {KEY_F(10), PRESS_F10, {"\033[21~"}},
     {KEY_ENTER, PRESS_ENTER, {"\033OM"}},
     {KEY_BACKSPACE, PRESS_BACKSPACE, {NULL}},

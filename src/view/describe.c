@@ -50,6 +50,9 @@ static void write_machine(const struct view *view, enum charset charset, struct 
     write_field(out, charset, "Scope", schema->scope);
     write_field(out, charset, "Engine", engine_names[schema->engine]);
     write_field(out, charset, "Filter", view->filter.text);
+    if (view->derived.ready && view->derived.chosen_process &&
+        view->levels[view->depth].threads.selected)
+        write_field(out, charset, "Selected", view->derived.chosen_process->command_line);
     write_field(out, charset, "Hotplug",
                 frame->hotplug ? "CPUs went or came since the last reset" : "");
 }

@@ -1,9 +1,11 @@
 /* Below the page: the selected row and counter in words, and their history as a graph. */
 #include <math.h>
 
+#include "countertop/frame/cgroup_path.h"
 #include "view/baseline.h"
 #include "view/draw.h"
 #include "view/series.h"
+#include "view/widgets/likeness.h"
 #include "view/widgets/phrases.h"
 
 /* Says why, if the counter cannot count. */
@@ -35,19 +37,56 @@ static bool row_has_totals(struct view *view, const struct listing_key *subject)
            (!query->cpus && (subject->kind == ENTRY_THREAD || query->order.basis.totals));
 }
 
+static bool has_chosen_threads(struct view *view)
+{
+    return view_selected_pane(view) == &view_level(view)->threads;
+}
+
 static void add_thread_facts(struct view *view, struct phrases *line)
 {
-    struct pane *pane = view_selected_pane(view);
+    const struct listing_entry *entry = &view->derived.chosen;
 
-    if (!pane || pane->selection.key.kind > ENTRY_PROCESS)
+    if (!has_chosen_threads(view) || !entry->thread ||
+        view_level(view)->grouping > GROUP_BY_PROCESS)
         return;
+    if (entry->kind == ENTRY_THREAD && !view->derived.chosen_process)
+        phrases_add(line, 5, "pid", readout_printf(STYLE_PLAIN, "%d", (int)entry->thread->who.pid));
+    phrases_add_name(line, 6, STYLE_PLAIN, entry->mixed.users ? "" : entry->thread->who.user, 16);
+    phrases_add_name(line, 7, STYLE_PLAIN, entry->mixed.cgroups ? "" : entry->thread->who.cgroup,
+                     60);
+}
 
-    const struct thread_row *thread = pane_selected(pane).thread;
-    if (!thread)
-        return;
-    phrases_add(line, 5, "pid", readout_printf(STYLE_PLAIN, "%d", (int)thread->who.pid));
-    phrases_add_name(line, 6, STYLE_PLAIN, thread->who.user, 16);
-    phrases_add_name(line, 7, STYLE_PLAIN, thread->who.cgroup, 60);
+/* The selected row's process, its container if it has one, and its command line. */
+static void draw_process(struct view *view, struct pen pen)
+{
+    const struct process *process = view->derived.chosen_process;
+    const struct thread_row *thread = view->derived.chosen.thread;
+    const struct pane *pane = &view_level(view)->threads;
+    struct likeness others = likeness_new(false);
+    struct arena arena = {0};
+    const char *container =
+        thread ? cgroup_container_name(view->derived.frame, thread->who.cgroup, &arena) : "";
+
+    pen_text(&pen, STYLE_PLAIN, readout_printf(STYLE_PLAIN, "pid %d  ", (int)process->pid).text);
+    if (*container && strcmp(container, HOST_NAME) != 0) {
+        struct pen span = pen_take(&pen, MIN(text_cells(pen.grid->glyphs, container), pen.end / 4));
+
+        pen_tail(&span, STYLE_ACCENT, container);
+        pen_take(&pen, 2);
+    }
+    for (size_t place = pane->scroller.top;
+         place < MIN(pane->scroller.top + pane->scroller.page, pane_count(pane)); place++) {
+        const struct listing_entry entry = pane_entry(pane, place);
+        const struct process *other = listing_process_of(view->derived.frame, &entry);
+
+        if (other)
+            likeness_add(&others, other->name, other->command_line);
+    }
+    likeness_add(&others, process->name, process->command_line);
+    likeness_draw(&others, &pen, STYLE_PLAIN, process->name,
+                  *process->command_line ? process->command_line : process->name);
+    likeness_free(&others);
+    arena_free(&arena);
 }
 
 static void add_row_facts(struct view *view, struct column column, struct phrases *line)
@@ -123,6 +162,10 @@ void draw_detail(struct view *view, struct grid *grid, struct band line, struct 
     const struct counter_item counter = view_counter(view);
     uint64_t peak_at;
 
+    if (line.height > 1 && has_chosen_threads(view) && view->derived.chosen_process) {
+        draw_process(view, band_pen(grid, line));
+        line = (struct band){line.y + 1, line.height - 1};
+    }
     view->graph_points = grid->width - GRAPH_AXIS_WIDTH;
     if (!line.height || !counter.name ||
         draw_obstacle(view, &counter, grid, (struct band){line.y, line.height + graph.height}))

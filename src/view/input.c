@@ -12,6 +12,7 @@ static struct request flip(struct view *view, enum action action)
         [ACTION_INVERT] = &view->settings.inverted,
         [ACTION_ORDER_BY_ID] = &view->by_id,
         [ACTION_TOTALS] = &view->settings.basis.totals,
+        [ACTION_COMMANDS] = &view->settings.show_commands,
         [ACTION_RAW] = &view->settings.basis.raw,
     };
 
@@ -60,6 +61,7 @@ static key_handler *const handlers[ACTION_COUNT] = {
     [ACTION_BACK] = go_back,
     [ACTION_TOTALS] = flip,
     [ACTION_RAW] = flip,
+    [ACTION_COMMANDS] = flip,
     [ACTION_MORE] = act_on_delay,
     [ACTION_LESS] = act_on_delay,
     [ACTION_PAUSE] = toggle_pause,

@@ -17,7 +17,10 @@ struct view *view_new(const struct view_settings *settings)
     view->settings = *settings;
     view->settings.speed = settings->speed > 0 ? settings->speed : 1;
     view->pages = pages;
-    view->levels[0].grouping = settings->thread_grouping;
+    view->levels[0].grouping =
+        settings->tree ? tree_grouping(settings->thread_grouping) : settings->thread_grouping;
+    view->levels[0].tree.shown = settings->tree;
+    view->levels[0].tree.grouping_before = settings->thread_grouping;
     view->levels[0].subject.key = (struct listing_key){.kind = ENTRY_ALL, .id = NO_ID, .name = ""};
     text_copy(view->filter.text, sizeof view->filter.text,
               settings->filter ? settings->filter : "");
@@ -40,6 +43,7 @@ void view_free(struct view *view)
     view_start_over(view, PAGE_NONE);
     arena_free(&view->arena);
     pane_free(&view->levels[0].threads);
+    tree_view_unfold(&view->levels[0].tree);
     pane_free(&view->cpus);
     inquiry_free(&view->peak_search);
     buffer_free(&view->selected);

@@ -13,6 +13,8 @@ void view_invalidate(struct view *view)
 {
     arena_free(&view->derived.arena);
     view->derived.ready = false;
+    view->derived.chosen = (struct listing_entry){0};
+    view->derived.chosen_process = NULL;
     clear_pane(&view->cpus);
     for (size_t i = 0; i <= view->depth; i++)
         clear_pane(&view->levels[i].threads);
@@ -125,6 +127,7 @@ void view_zoom_out(struct view *view)
         return;
     leave(view, view_level(view)->page);
     pane_free(&view_level(view)->threads);
+    tree_view_unfold(&view_level(view)->tree);
     held_key_free(&view_level(view)->subject);
     view->depth--;
     view_invalidate(view);

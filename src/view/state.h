@@ -5,6 +5,7 @@
 #include "view/inquiry.h"
 #include "view/page.h"
 #include "view/widgets/line.h"
+#include "view/widgets/tree_view.h"
 
 enum {
     MAX_LEVELS = 8,
@@ -18,7 +19,9 @@ struct level {
     bool one_counter;        /* only the selected column is shown */
     bool cpus_focused;
     enum thread_grouping grouping;
+    struct tree_view tree;
     struct pane threads;
+    uint64_t selection_seen_ns; /* the moment of the frame that last listed the selected row */
 };
 
 /* A part of the last drawing that the mouse can hit. */
@@ -47,6 +50,9 @@ struct derived {
     struct thread_query query;
     struct listing_key within[MAX_LEVELS];
     struct cpuset cpus;
+    struct listing_entry chosen; /* the selected row of threads, even if it rests; else zeroed */
+    const struct process *chosen_process; /* or NULL */
+    bool chosen_has_exited;               /* and is no longer listed */
 };
 
 struct view {

@@ -8,6 +8,7 @@
 /* Zeroed settings show everything, as rates, in the usual order. */
 struct format_settings {
     enum thread_grouping group_by;
+    bool tree; /* under GROUP_BY_PROCESS and GROUP_BY_CGROUP */
     enum cpu_grouping cpus_by;
     const char *sort; /* a column, or "id" */
     bool sort_may_be_missing;
@@ -16,7 +17,8 @@ struct format_settings {
     bool invert;
     struct basis basis;
 
-    enum charset charset; /* these four are for text */
+    enum charset charset; /* these five are for text */
+    bool show_commands;
     bool by_counter;
     bool hide_zero;
     bool closing_totals; /* the last frame is written as totals */

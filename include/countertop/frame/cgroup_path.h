@@ -6,6 +6,8 @@
 #include "countertop/base/arena.h"
 #include "countertop/base/hashmap.h"
 
+#define HOST_NAME "(host)" /* in place of a container's */
+
 enum {
     CONTAINER_ID_LENGTH = 64,
     SHORT_ID_LENGTH = 12,
@@ -25,7 +27,7 @@ struct frame;
 
 /* These two live as long as the arena and the frame, and are "" for an unknown cgroup. */
 
-/* Its name, or else the start of its id; or "(host)". */
+/* Its name, or else the start of its id; or HOST_NAME. */
 const char *cgroup_container_name(const struct frame *frame, const char *path, struct arena *arena);
 /* Under a user's own service manager, the user's unit; or "(none)". */
 const char *cgroup_unit_name(const char *path, struct arena *arena);

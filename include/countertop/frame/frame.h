@@ -115,6 +115,11 @@ struct frame {
     size_t thread_count;
     struct thread_row *resting; /* key frames only: narrow, with totals alone */
     size_t resting_count;
+    /* Key frames only, if at all: what the folds hold, summed by place in the tree of processes
+     * instead. `branch` and `start_ns` name a process. A row with a `pid` has that one's own
+     * threads, and one without has its descendants of one name. */
+    struct thread_row *branches;
+    size_t branch_count;
     struct process *processes; /* of those rows, with ancestors, and all news; by pid and start */
     size_t process_count;
     struct container *containers; /* of those rows, if they have names */

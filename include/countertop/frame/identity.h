@@ -23,12 +23,19 @@ struct thread_identity {
     const char *user;
     const char *cgroup; /* "" if unknown */
     bool exited;
+    int32_t branch; /* 0, but in one of a frame's `branches` */
 };
 
 /* A time at which `pid` named its process. A fold that has none means the latest with that id. */
 static inline uint64_t identity_alive_at(const struct thread_identity *who)
 {
     return who->tid == NO_ID && !who->start_ns ? UINT64_MAX : who->start_ns;
+}
+
+/* The process at which it lies in the tree, or NO_ID. */
+static inline int32_t identity_branch(const struct thread_identity *who)
+{
+    return who->branch ?: who->pid;
 }
 
 /* Replaces the texts with copies. `neighbour` is NULL, or has copies there that may be shared. */

@@ -28,9 +28,10 @@ bool ledger_begin(struct ledger *ledger);
 bool ledger_post(struct ledger *ledger, struct thread_row *thread, struct frame *draft);
 bool ledger_knows(const struct ledger *ledger, const struct thread_identity *who);
 
-/* The processes and containers of its threads. Before a key frame, it can forget all others. */
+/* The processes and containers of its threads. */
 struct registry *ledger_registry(struct ledger *ledger);
-void ledger_tidy_registry(struct ledger *ledger, bool for_key_frame);
+/* Bounds those, and the tree of what has exited. Before a key frame, it forgets all that it can. */
+void ledger_tidy(struct ledger *ledger, bool for_key_frame);
 
 /* Makes the draft, whose threads were the last posted, a key frame. */
 bool ledger_add_resting(const struct ledger *ledger, struct frame *draft);

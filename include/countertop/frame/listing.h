@@ -42,13 +42,16 @@ struct ordering {
 enum entry_kind {
     ENTRY_THREAD,
     ENTRY_PROCESS,
+    ENTRY_BRANCH, /* a process with all below it */
     ENTRY_NAME,
     ENTRY_USER,
     ENTRY_CGROUP,
+    ENTRY_CGROUP_BRANCH,
     ENTRY_CONTAINER,
     ENTRY_UNIT,
     ENTRY_EXITED_THREADS,   /* of one name */
     ENTRY_EXITED_PROCESSES, /* likewise */
+    ENTRY_EXITED_CHILDREN,  /* likewise, below one process */
     ENTRY_IDLE,
     ENTRY_UNATTRIBUTED,
     ENTRY_CPU,
@@ -71,6 +74,13 @@ struct listing_key {
     const char *name;
 };
 
+/* Which branches of a tree hide what is below them. Zeroed, none does. */
+struct folding {
+    size_t levels; /* those at this level or deeper, counting from 1; 0 for none */
+    const struct listing_key *exceptions; /* these do the opposite */
+    size_t exception_count;
+};
+
 /* With `order.basis.totals`, the frame's resting threads are listed too. */
 struct thread_query {
     struct ordering order;
@@ -78,11 +88,36 @@ struct thread_query {
     const char *filter; /* an id, or in any case a part of a text that tells who; NULL for all */
     bool fold_exited;   /* by name, under GROUP_BY_THREAD and GROUP_BY_PROCESS */
     bool remainders;    /* idle and unattributed too, if they have counts and nothing is left out */
+    bool tree;          /* under GROUP_BY_PROCESS and GROUP_BY_CGROUP */
+    struct folding folding;
 
     const struct cpuset *cpus;        /* only what ran on these, which has no totals; or NULL */
     const struct listing_key *within; /* only the members of all of these */
     size_t within_count;
     const struct listing_key *apart; /* a thread or process that is not to be folded; or NULL */
+};
+
+/* The grouping that a tree takes in place of this one. */
+static inline enum thread_grouping tree_grouping(enum thread_grouping grouping)
+{
+    return grouping >= GROUP_BY_CGROUP ? GROUP_BY_CGROUP : GROUP_BY_PROCESS;
+}
+
+static inline bool query_is_tree(const struct thread_query *query)
+{
+    return query->tree && query->grouping == tree_grouping(query->grouping);
+}
+
+struct tree_place {
+    uint64_t rails; /* bit N is set if it, or its ancestor, at depth N has a sibling further down */
+    uint32_t depth; /* below 64 */
+    bool has_children;
+    bool folded;
+};
+
+/* What the members of an entry do not share. */
+struct mixture {
+    bool processes, users, cgroups;
 };
 
 struct listing_entry {
@@ -92,8 +127,12 @@ struct listing_entry {
     const char *name;         /* never NULL; of CPUs, their core type if they share one */
     uint32_t members;         /* the threads or CPUs that it stands for */
     bool exited;              /* all of them; of CPUs, all are offline */
+    struct mixture mixed;
     enum entry_kind kind;
-    const struct thread_row *thread; /* its first member, in a listing of threads */
+    const struct thread_row *thread; /* its first member, in a listing of threads; of a branch, its
+                                        first own one or NULL */
+    const struct process *process;   /* of a branch, or above exited children; or NULL */
+    const struct tree_place *tree;   /* NULL outside a tree */
     const struct cpu_row *cpu;       /* its first member, in a listing of CPUs */
     double weight;                   /* heavier entries come first */
 };
@@ -111,6 +150,10 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
                         struct arena *arena, struct listing *out);
 bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
                      const struct ordering *order, struct arena *arena, struct listing *out);
+
+/* That of a thread, a process or a branch; else NULL, as it is if the frame does not know it. */
+const struct process *listing_process_of(const struct frame *frame,
+                                         const struct listing_entry *entry);
 
 /* The row that an entry would have, without listing the others. NULL if it has no members in this
  * frame, or if memory runs out. */
@@ -132,6 +175,9 @@ void listing_order(struct listing *listing, const struct frame *frame,
 /* Puts the entries that belong at these places there, and may disturb all others. Linear in the
  * length of the listing, so that a window onto a long one is cheap. */
 void listing_arrange(struct listing *listing, size_t first, size_t count);
+
+/* Notes what the members of `other` do not share with those of `entry`. Both have a thread. */
+void listing_mix(struct listing_entry *entry, const struct listing_entry *other);
 
 /* The key borrows the entry's name. */
 struct listing_key listing_key_of(const struct listing_entry *entry);

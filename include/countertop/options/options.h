@@ -92,6 +92,8 @@ struct options {
     uint64_t top;
     bool totals;
     bool raw;
+    bool tree;
+    bool show_commands;
     bool by_counter;
     bool hide_zero;
 

@@ -15,8 +15,9 @@ struct glyphs {
     const char *times;
     const char *descending, *ascending;
     const char *left, *right;
-    const char *bar, *bar_tip;     /* a cell of a bar, and less than half of one */
-    const char *rise[EIGHTHS + 1]; /* a cell filled from below, by eighths */
+    const char *rail, *fork, *corner; /* of a tree */
+    const char *bar, *bar_tip;        /* a cell of a bar, and less than half of one */
+    const char *rise[EIGHTHS + 1];    /* a cell filled from below, by eighths */
 };
 
 extern const struct glyphs glyphs_unicode;

@@ -31,6 +31,8 @@ struct view_settings {
     const char *filter; /* or NULL */
     bool inverted;
     bool sort_may_be_missing; /* it is a standing preference, not asked of this run */
+    bool tree;
+    bool show_commands;
     bool by_counter;
     bool hide_zero;
 };

@@ -90,6 +90,7 @@ static void forget_configured_rows(const struct options *options, struct format_
         settings->sort = NULL;
     if (!option_was_typed(options, "top"))
         settings->top = 0;
+    settings->tree &= option_was_typed(options, "tree");
     settings->invert &= option_was_typed(options, "invert");
     settings->basis.totals &= option_was_typed(options, "totals");
 }
@@ -106,6 +107,8 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
         .invert = options->invert,
         .basis = {.totals = options->totals, .raw = options->raw},
         .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
+        .tree = options->tree,
+        .show_commands = options->show_commands,
         .by_counter = options->by_counter,
         .hide_zero = options->hide_zero,
         .series_limit = (size_t)MIN(options->series_limit, SIZE_MAX),
@@ -118,6 +121,8 @@ bool batch_settings(const struct options *options, struct format_settings *out, 
         out->closing_totals = options->command && !options->totals;
     else
         forget_configured_rows(options, out);
+    if (out->tree)
+        out->group_by = tree_grouping(out->group_by);
     if (is_collectd(options))
         take_collectd_environment(options, out);
     for (size_t i = 0; i < options->series.count; i++)

@@ -227,6 +227,8 @@ static struct view *open_view(const struct source *source, const struct options 
         .sort_may_be_missing = !option_was_typed(options, "sort"),
         .filter = options->filter,
         .inverted = options->invert,
+        .tree = options->tree,
+        .show_commands = options->show_commands,
         .by_counter = options->by_counter,
         .hide_zero = options->hide_zero,
     });

@@ -84,6 +84,8 @@ static bool publish(const struct ledger *early, struct frame *draft, struct ledg
         if (!ledger_post(ledger, fold, draft))
             return false;
     }
+    draft->key = false;
+    draft->resting_count = draft->branch_count = 0;
     return true;
 }
 

@@ -430,7 +430,7 @@ static bool add_processes(const struct maker *maker, bool key)
                        containers_update(&identities->containers, maker->draft, registry) &&
                        registry_annotate(registry, maker->draft);
 
-    ledger_tidy_registry(ledger, key);
+    ledger_tidy(ledger, key);
     return added;
 }
 
@@ -444,6 +444,7 @@ static bool finish_threads(const struct maker *maker, bool key)
         return false;
     mark_late_totals(maker->publisher, draft->threads, draft->thread_count);
     mark_late_totals(maker->publisher, draft->resting, draft->resting_count);
+    mark_late_totals(maker->publisher, draft->branches, draft->branch_count);
     /* Asking after more threads than could have ended unnoticed keeps the ledger bounded. */
     ledger_audit(ledger,
                  (key ? KEY_FRAME_AUDITS : 0) +

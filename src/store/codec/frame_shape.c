@@ -336,12 +336,13 @@ static const struct field thread_fields[] = {
     TEXT(8, who.user),
     TEXT(9, who.cgroup),
     FLAG(10, who.exited),
+    NUMBER(24, who.branch),
     NUMBER(11, folded),
     LIST(12, by_cpu, by_cpu_count, share_shape),
     STRUCT(13, row, row_shape),
     LIST(31, stays, stay_count, stay_shape), /* last, since a stay has every field but this */
 };
-MEMBERS({}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 0, 0, 0, 0, 0);
+MEMBERS({}, {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, 0, 0, 0, 0, 0);
 static const struct shape thread_shape =
     SHAPE(thread_fields, .key = thread_key, .is_sound = thread_is_sound);
 static const struct shape stay_shape = {
@@ -407,9 +408,10 @@ static const struct field frame_fields[] = {
     LIST(17, resting, resting_count, thread_shape, .ids_of = 16),
     LIST(24, processes, process_count, process_shape),
     LIST(25, containers, container_count, container_shape),
+    LIST(26, branches, branch_count, thread_shape),
 };
 MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
-        0, 0, 0, 0);
+        0, 0, 0, 0, 0, 0);
 const struct shape frame_shape = SHAPE(frame_fields, .is_sound = frame_is_sound);
 #undef TYPE
 /* clang-format on */

@@ -1,8 +1,9 @@
-/* The overlay in which an event or a set is searched for and chosen. */
+/* The overlay in which an event, a set or a grouping is searched for and chosen. */
 #include <strings.h>
 
 #include "view/actions.h"
-#include "view/widgets/pictures.h"
+#include "view/pages/tables.h"
+#include <fnmatch.h>
 
 enum fit {
     FIT_EXACT,
@@ -15,6 +16,7 @@ enum fit {
 struct picker {
     const char *title;
     enum command_kind command; /* for what is chosen */
+    bool of_groupings;         /* which need none */
     struct arena arena;
     VECTOR(struct choice) choices;
     VECTOR(enum fit) fits; /* of each choice to the query */
@@ -63,6 +65,11 @@ static enum fit fit_of(const struct choice *choice, struct typed_line query)
     enum fit fit = FIT_NAME;
     char *rest;
 
+    if (strpbrk(query.text, "*?["))
+        return fnmatch(query.text, choice->name, FNM_CASEFOLD) == 0 ||
+                       (*choice->alias && fnmatch(query.text, choice->alias, FNM_CASEFOLD) == 0)
+                   ? FIT_NAME
+                   : FIT_NONE;
     if (*choice->alias && strcasecmp(choice->alias, query.text) == 0)
         return FIT_EXACT;
     if (strncasecmp(choice->name, query.text, strlen(query.text)) == 0)
@@ -100,7 +107,7 @@ static struct choice choice_at(const struct picker *picker, size_t place)
 static size_t picker_count(const struct picker *picker)
 {
     const bool typed =
-        *picker->query.text &&
+        *picker->query.text && !picker->of_groupings &&
         !(picker->matches.count && strcasecmp(choice_at(picker, 0).name, picker->query.text) == 0);
 
     return picker->matches.count + typed;
@@ -178,6 +185,33 @@ static struct request open_picker(struct view *view, enum action action)
     return (struct request){.kind = action == ACTION_ADD ? REQUEST_EVENTS : REQUEST_SETS};
 }
 
+static struct request offer_groupings(struct view *view, enum action action)
+{
+    struct picker *picker = view->states[PAGE_PICKER];
+
+    (void)action;
+    view->overlay = PAGE_PICKER;
+    picker->title = "Group threads by";
+    picker->of_groupings = true;
+    picker->scroller.cursor = view_level(view)->grouping;
+    for (size_t i = 0; i < THREAD_GROUPING_COUNT; i++)
+        if (!view_offer(view, &(struct choice){grouping_words[i].name, "",
+                                               grouping_words[i].description, ""})) {
+            view_close_overlay(view);
+            break;
+        }
+    return NO_REQUEST;
+}
+
+static struct request choose(struct view *view, struct picker *picker, const char *chosen)
+{
+    if (!picker->of_groupings)
+        return ask_command(view, picker->command, chosen);
+    regroup(view, (enum thread_grouping)picker->matches.items[picker->scroller.cursor]);
+    view_close_overlay(view);
+    return NO_REQUEST;
+}
+
 /* It stays open until the command has been carried out. */
 static struct request type(struct view *view, uint32_t key)
 {
@@ -185,7 +219,7 @@ static struct request type(struct view *view, uint32_t key)
     const char *chosen = choice_at(picker, picker->scroller.cursor).name;
 
     if (key == PRESS_ENTER && picker_count(picker))
-        return ask_command(view, picker->command, chosen);
+        return choose(view, picker, chosen);
     if (key == PRESS_ESCAPE) {
         view_close_overlay(view);
     } else if (key == PRESS_TAB && picker_count(picker)) {
@@ -212,6 +246,8 @@ const struct page picker_overlay = {
     .leave = leave,
     .draw = draw,
     .list = list_of,
-    .global_keys = {[ACTION_ADD] = open_picker, [ACTION_CHOOSE_SET] = open_picker},
+    .global_keys = {[ACTION_ADD] = open_picker,
+                    [ACTION_CHOOSE_SET] = open_picker,
+                    [ACTION_CHOOSE_GROUPING] = offer_groupings},
     .type = type,
 };

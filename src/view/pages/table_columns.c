@@ -9,7 +9,6 @@ enum {
     MIN_NAME = 9,
     USUAL_NAME = 16,
     ROOMY_NAME = 28,
-    WIDE_NAME = 36,
     WIDEST_NAME = 64,
     PROCESS_WIDTH = 17,
     USER_WIDTH = 12,
@@ -134,10 +133,15 @@ static void spend_the_rest(struct table_plan *plan, enum thread_grouping groupin
     }
     while (padding < MAX_PADDING && afford(&spare, columns))
         padding++;
-    widen(&plan->name, &spare, plan->cgroup ? WIDE_NAME : WIDEST_NAME);
+    widen(&plan->name, &spare, WIDEST_NAME);
     plan->cgroup += plan->cgroup ? spare : 0;
     for (int i = 0; i < columns; i++)
         plan->widths[i] += padding;
+}
+
+static bool shows_commands(struct view *view)
+{
+    return view->settings.show_commands && view_level(view)->grouping <= GROUP_BY_PROCESS;
 }
 
 struct table_plan plan_table(struct view *view, const struct grid *grid)
@@ -151,12 +155,16 @@ struct table_plan plan_table(struct view *view, const struct grid *grid)
     widen(&plan.name, &spare, MIN_NAME);
     plan.id = afford(&spare, grouping == GROUP_BY_USER ? UID_WIDTH : ID_WIDTH);
     widen(&plan.name, &spare, grouping >= GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
+    if (shows_commands(view) || view_level(view)->tree.shown)
+        widen(&plan.name, &spare, grid->width * (shows_commands(view) ? 5 : 4) / 10);
     if (grid->width >= 60)
         plan.place = afford(&spare, grouping == GROUP_BY_THREAD ? PLACE_WIDTH : COUNT_WIDTH);
     if (!view_level(view)->one_counter)
         choose_columns(view, grid, &plan, &spare);
     for (size_t place = plan.first; place < plan.end; place++)
         plan.widths[place - plan.first] = value_width(view, grid, place);
+    if (shows_commands(view))
+        widen(&plan.name, &spare, grid->width);
     spend_the_rest(&plan, grouping, spare);
     return plan;
 }
@@ -197,17 +205,20 @@ static void draw_label(struct pen pen, const char *label)
     pen_text(&pen, STYLE_HEADING, label);
 }
 
+static const char *name_heading(struct view *view)
+{
+    return shows_commands(view) ? "COMMAND"
+                                : grouping_words[view_level(view)->grouping].name_heading;
+}
+
 void draw_table_heading(struct view *view, const struct table_plan *plan, struct pen pen,
                         bool of_cpus)
 {
     static const char *const cpu_ids[CPU_GROUPING_COUNT] = {"CPU", "CORE", "SOCKET", "NODE",
                                                             "TYPE"};
-    static const char *const thread_ids[THREAD_GROUPING_COUNT] = {"TID", "PID", "", "UID",
-                                                                  "",    "",    ""};
-    static const char *const names[THREAD_GROUPING_COUNT] = {"NAME",   "PROCESS",   "NAME", "USER",
-                                                             "CGROUP", "CONTAINER", "UNIT"};
     const enum thread_grouping grouping = view_level(view)->grouping;
-    const char *id = of_cpus ? cpu_ids[view->settings.cpu_grouping] : thread_ids[grouping];
+    const char *id =
+        of_cpus ? cpu_ids[view->settings.cpu_grouping] : grouping_words[grouping].id_heading;
 
     pen_restyle(pen, STYLE_HEADING);
     add_zone(view, TARGET_KEY, view->by_id ? 'I' : 'n', pen);
@@ -215,7 +226,7 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
                readout_printf(STYLE_PLAIN, "%s%s",
                               view->by_id ? order_mark(view, pen.grid->glyphs) : "", id)
                    .text);
-    draw_label(pen_take(&pen, plan->name), !of_cpus ? names[grouping] : plan->id ? "" : id);
+    draw_label(pen_take(&pen, plan->name), !of_cpus ? name_heading(view) : plan->id ? "" : id);
 
     pen_number(pen_take(&pen, plan->place), STYLE_HEADING,
                of_cpus                       ? ""

@@ -7,13 +7,21 @@
 #include "view/pages/functions.h"
 
 static const struct hint hints[] = {
-    {"1-9", "toggle", 0, 4},        {"<>", "sort", '>', 3},
-    {"r", "reset", 'r', 9},         {"t", "totals", 't', 10},
-    {"a", "add", 'a', 7},           {"/", "filter", '/', 8},
-    {"g", "group", 'g', 6},         {"c", "CPUs", 'c', 12},
-    {"Tab", "pane", PRESS_TAB, 13}, {"Enter", "zoom", PRESS_ENTER, 5},
-    {"f", "functions", 'f', 14},    {"Z", "pause", 'Z', 11},
-    {"s", "save", 's', 5},          {0},
+    {"1-9", "toggle", 0, 4},
+    {"<>", "sort", '>', 3},
+    {"r", "reset", 'r', 9},
+    {"t", "totals", 't', 4},
+    {"a", "add", 'a', 7},
+    {"/", "filter", '/', 4},
+    {"g", "group", 'g', 6},
+    {"F5", "tree", PRESS_F5, 9},
+    {"c", "CPUs", 'c', 12},
+    {"Tab", "pane", PRESS_TAB, 13},
+    {"Enter", "zoom", PRESS_ENTER, 5},
+    {"f", "functions", 'f', 14},
+    {"Z", "pause", 'Z', 11},
+    {"s", "save", 's', 8},
+    {0},
 };
 
 /* For counting that goes on elsewhere, or has ended. */
@@ -22,11 +30,12 @@ static const struct hint for_watching[] = {
     {"t", "totals", 't', 4},
     {"/", "filter", '/', 7},
     {"g", "group", 'g', 6},
+    {"F5", "tree", PRESS_F5, 8},
     {"c", "CPUs", 'c', 9},
     {"Tab", "pane", PRESS_TAB, 10},
     {"Enter", "zoom", PRESS_ENTER, 5},
     {"Z", "pause", 'Z', 8},
-    {"s", "save", 's', 5},
+    {"s", "save", 's', 8},
     {0},
 };
 
@@ -36,8 +45,22 @@ static const struct hint for_zoom[] = {
     {"f", "functions", 'f', 9},       {"s", "save", 's', 8},  {0},
 };
 
+static const struct hint for_tree[] = {
+    {"F5", "list", PRESS_F5, 3},
+    {"k", "fold", 'k', 4},
+    {"K", "fold all", 'K', 5},
+    {"<>", "sort", '>', 6},
+    {"t", "totals", 't', 4},
+    {"/", "filter", '/', 7},
+    {"C", "commands", 'C', 9},
+    {"Enter", "zoom", PRESS_ENTER, 8},
+    {0},
+};
+
 static const struct hint *other_hints(const struct view *view)
 {
+    if (view->levels[view->depth].tree.shown && !time_hints(view))
+        return for_tree;
     if (view->depth)
         return for_zoom;
     return time_hints(view) ?: view->settings.local && !view->ended ? NULL : for_watching;
@@ -52,8 +75,11 @@ static void measure(struct view *view, const struct grid *grid, struct layout_wi
 {
     int *lines = wishes->lines;
 
+    (void)prepare_choice(view); /* without memory, less is said of the selected row */
     lines[PART_UPPER_TITLE] = lines[PART_UPPER_HEADING] = 1;
     lines[PART_UPPER_ROWS] = cpu_pane_height(view, grid);
+    lines[PART_DETAIL] +=
+        view_selected_pane(view) == &view_level(view)->threads && view->derived.chosen_process;
     wishes->upper_first = focused_pane(view) == &view->cpus;
     if (!view_has_threads(view))
         lines[PART_LOWER_TITLE] = lines[PART_LOWER_HEADING] = lines[PART_LOWER_ROWS] = 0;
@@ -90,20 +116,6 @@ static struct request switch_pane(struct view *view, enum action action)
     level->cpus_focused = !level->cpus_focused;
     if (!view->cpus.selected)
         pane_select(&view->cpus, 0);
-    return NO_REQUEST;
-}
-
-static struct request group_threads(struct view *view, enum action action)
-{
-    /* The rest are chosen by name. */
-    const unsigned count = GROUP_BY_CGROUP + 1;
-    const unsigned step = action == ACTION_GROUP_THREADS ? 1 : count - 1;
-    struct level *level = view_level(view);
-
-    level->grouping = (MIN(level->grouping, GROUP_BY_CGROUP) + step) % count;
-    level->cpus_focused = false;
-    pane_deselect(&level->threads);
-    view_invalidate(view);
     return NO_REQUEST;
 }
 
@@ -205,10 +217,13 @@ const struct page tables_page = {
              [ACTION_RIGHT] = move_sideways,
              [ACTION_BASELINE] = toggle_baseline,
              [ACTION_NEXT_PANE] = switch_pane,
+             [ACTION_FOLD] = fold_branches,
+             [ACTION_FOLD_LEVEL] = fold_branches,
              [ACTION_ZOOM] = zoom,
              [ACTION_FUNCTIONS] = zoom},
-    .global_keys = {[ACTION_GROUP_THREADS] = group_threads,
-                    [ACTION_GROUP_THREADS_BACK] = group_threads,
+    .global_keys = {[ACTION_GROUP_THREADS] = cycle_grouping,
+                    [ACTION_GROUP_THREADS_BACK] = cycle_grouping,
+                    [ACTION_TREE] = toggle_tree,
                     [ACTION_GROUP_CPUS] = group_cpus},
     .click = click,
     .scroll = scroll,

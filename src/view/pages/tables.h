@@ -2,6 +2,7 @@
 #pragma once
 
 #include "view/state.h"
+#include "view/widgets/likeness.h"
 #include "view/widgets/pictures.h"
 
 struct tables {
@@ -20,6 +21,27 @@ struct table_plan {
     size_t first, end;         /* the columns of values that are in sight */
     int widths[MAX_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
 };
+
+struct grouping_words {
+    const char *name, *title, *id_heading, *name_heading, *description;
+};
+
+extern const struct grouping_words grouping_words[THREAD_GROUPING_COUNT];
+void regroup(struct view *view, enum thread_grouping grouping);
+key_handler cycle_grouping, toggle_tree, fold_branches;
+
+/* What is known of all the rows of threads that are in sight. */
+struct naming {
+    struct likeness commands, paths;
+    uint32_t skipped_levels; /* of a tree, which all of them lie below */
+};
+
+struct naming naming_begin(struct view *view, size_t first, size_t end, int name_width);
+void naming_end(struct naming *naming);
+void draw_entry_name(struct view *view, const struct naming *naming, struct pen pen,
+                     const struct listing_entry *entry);
+void draw_entry_owners(const struct table_plan *plan, const struct naming *naming, struct pen *pen,
+                       const struct listing_entry *entry);
 
 struct pane *focused_pane(struct view *view);
 bool shows_percent(const struct view *view);
@@ -40,6 +62,8 @@ void mark_selection(struct view *view, const struct pane *pane, size_t place, st
 
 bool prepare_cpus(struct view *view);
 bool prepare_threads(struct view *view);
+/* Fills in `derived.chosen` and what follows it. The selection can move while the listing stays. */
+bool prepare_choice(struct view *view);
 int cpu_pane_height(struct view *view, const struct grid *grid);
 void draw_cpu_pane(struct view *view, const struct table_plan *plan, struct grid *grid,
                    const struct layout *layout);

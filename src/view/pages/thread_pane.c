@@ -1,6 +1,7 @@
 /* The pane of threads. */
 #include <inttypes.h>
 
+#include "countertop/frame/eras.h"
 #include "view/baseline.h"
 #include "view/pages/tables.h"
 
@@ -15,9 +16,57 @@ static void narrow_query(struct view *view, const struct listing_key *subject)
         query->order.basis.totals = false;
     } else if (subject->kind != ENTRY_ALL) {
         derived->within[query->within_count++] = *subject;
-        if (subject->kind == ENTRY_EXITED_THREADS || subject->kind == ENTRY_EXITED_PROCESSES)
+        if (subject->kind >= ENTRY_EXITED_THREADS)
             query->fold_exited = false;
     }
+}
+
+/* A selected thread or process that is not listed may only rest, and then the totals know it. */
+static bool find_resting(struct view *view)
+{
+    struct derived *derived = &view->derived;
+    struct level *level = view_level(view);
+    const struct listing_key *key = &level->threads.selection.key;
+    const struct frame *whole = view_whole_frame(view);
+    const struct thread_query query = {
+        .order.basis.totals = true,
+        .grouping = key->kind == ENTRY_THREAD ? GROUP_BY_THREAD : GROUP_BY_PROCESS,
+        .tree = key->kind == ENTRY_BRANCH,
+        .within = key,
+        .within_count = 1,
+    };
+    struct listing listing;
+    size_t place;
+
+    if (!whole || !listing_of_threads(whole, &query, &derived->arena, &listing))
+        return false;
+    if (listing_find(&listing, key, &place)) {
+        derived->chosen = listing.entries[place];
+        derived->chosen.tree = NULL;
+        derived->chosen_process = listing_process_of(whole, &derived->chosen);
+    }
+    derived->chosen_has_exited = derived->chosen.row
+                                     ? derived->chosen.exited
+                                     : frame_moment(view->frame) > level->selection_seen_ns;
+    return true;
+}
+
+bool prepare_choice(struct view *view)
+{
+    struct derived *derived = &view->derived;
+    struct level *level = view_level(view);
+
+    derived->chosen = (struct listing_entry){0};
+    derived->chosen_process = NULL;
+    derived->chosen_has_exited = false;
+    if (!level->threads.selected)
+        return true;
+    if (level->threads.missing)
+        return level->threads.selection.key.kind > ENTRY_BRANCH || find_resting(view);
+    level->selection_seen_ns = frame_moment(view->frame);
+    derived->chosen = pane_selected(&level->threads);
+    derived->chosen_process = listing_process_of(derived->frame, &derived->chosen);
+    return true;
 }
 
 bool prepare_threads(struct view *view)
@@ -32,6 +81,8 @@ bool prepare_threads(struct view *view)
         .filter = *view->filter.text && !level->one_counter ? view->filter.text : NULL,
         .fold_exited = true,
         .remainders = true,
+        .tree = level->tree.shown,
+        .folding = tree_view_folding(&level->tree),
         .within = derived->within,
         .apart = level->threads.selected ? &level->threads.selection.key : NULL,
     };
@@ -67,8 +118,6 @@ static void write_zoom(struct view *view, struct buffer *out)
 
 static void draw_title(struct view *view, const struct table_plan *plan, struct pen pen)
 {
-    static const char *const titles[THREAD_GROUPING_COUNT] = {
-        "Threads", "Processes", "Names", "Users", "Cgroups", "Containers", "Units"};
     const struct level *level = view_level(view);
     const struct listing *listing = &level->threads.listing;
     const struct thread_query *query = &view->derived.query;
@@ -76,8 +125,10 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
     size_t threads = 0;
 
     for (size_t i = 0; i < listing->matched; i++)
-        threads += listing->entries[i].members;
-    buffer_puts(&title, titles[level->grouping]);
+        if (!listing->entries[i].tree || !listing->entries[i].tree->depth)
+            threads += listing->entries[i].members;
+    buffer_puts(&title, grouping_words[level->grouping].title);
+    buffer_puts(&title, level->tree.shown ? " with all below them" : "");
     write_zoom(view, &title);
     if (query->filter)
         buffer_printf(&title, " matching '%s'", query->filter);
@@ -93,97 +144,49 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
     buffer_free(&title);
 }
 
-static struct readout name_suffix(const struct glyphs *glyphs, const struct listing_entry *entry,
-                                  int room)
-{
-    const bool folded = entry->kind == ENTRY_EXITED_THREADS && entry->members > 1;
-
-    if (!entry->exited || (entry->kind >= ENTRY_NAME && entry->kind <= ENTRY_UNIT))
-        return (struct readout){0};
-    if (!folded)
-        return (struct readout){" exited", STYLE_FAINT};
-
-    const struct readout whole =
-        readout_printf(STYLE_FAINT, " %s%" PRIu32 " exited", glyphs->times, entry->members);
-    if (text_cells(glyphs, whole.text) + MIN(text_cells(glyphs, entry->name), 6) <= room)
-        return whole;
-    return readout_printf(STYLE_FAINT, " %s%" PRIu32, glyphs->times, entry->members);
-}
-
-static void draw_name(struct pen pen, const struct listing_entry *entry)
-{
-    const struct glyphs *glyphs = pen.grid->glyphs;
-
-    pen_take(&pen, 1);
-    if (entry->kind == ENTRY_IDLE || entry->kind == ENTRY_UNATTRIBUTED || !*entry->name) {
-        pen_text(&pen, STYLE_FAINT,
-                 readout_printf(STYLE_FAINT, "(%s)", *entry->name ? entry->name : "unknown").text);
-        return;
-    }
-    if (entry->kind == ENTRY_CGROUP) {
-        pen_tail(&pen, STYLE_PLAIN, entry->name);
-        return;
-    }
-
-    const struct readout suffix = name_suffix(glyphs, entry, pen_room(&pen));
-    const int for_name = pen_room(&pen) - text_cells(glyphs, suffix.text);
-    struct pen name = pen_take(
-        &pen, MIN(text_cells(glyphs, entry->name), for_name >= 3 ? for_name : pen_room(&pen)));
-
-    pen_text(&name, STYLE_PLAIN, entry->name);
-    if (for_name >= 3)
-        pen_text(&pen, suffix.style, suffix.text);
-}
-
-static void draw_field(struct pen pen, const char *text, bool by_tail)
-{
-    pen_take(&pen, 2);
-    if (by_tail)
-        pen_tail(&pen, STYLE_PLAIN, text);
-    else
-        pen_text(&pen, STYLE_PLAIN, text);
-}
-
 /* Its CPU, or the threads in a group. */
 static struct readout place_of(struct view *view, const struct listing_entry *entry)
 {
     const struct thread_row *thread = entry->thread;
     const struct cpuset *cpus = view->derived.query.cpus;
 
-    if (!thread || !entry->members)
+    if (!entry->members)
         return (struct readout){0};
     if (view_level(view)->grouping != GROUP_BY_THREAD)
         return readout_printf(STYLE_PLAIN, "%" PRIu32, entry->members);
     if (cpus && cpuset_count(cpus) == 1)
         return readout_printf(STYLE_PLAIN, "%d", cpuset_next(cpus, -1));
-    if (entry->members > 1 || thread->by_cpu_count > 1)
-        return (struct readout){"*", STYLE_PLAIN};
-    if (thread->who.cpu == NO_ID)
-        return (struct readout){"-", STYLE_PLAIN};
+    if (entry->members == 1 && thread->by_cpu_count == 2 && thread->by_cpu[0].cpu < 10 &&
+        thread->by_cpu[1].cpu < 10)
+        return readout_printf(STYLE_PLAIN, "%d,%d",
+                              MIN(thread->by_cpu[0].cpu, thread->by_cpu[1].cpu),
+                              MAX(thread->by_cpu[0].cpu, thread->by_cpu[1].cpu));
+    if (entry->members == 1 && thread->by_cpu_count > 1)
+        return (struct readout){"many", STYLE_FAINT};
+    if (entry->members > 1 || thread->who.cpu == NO_ID)
+        return (struct readout){0};
     return readout_printf(STYLE_PLAIN, "%" PRId32, thread->who.cpu);
 }
 
-static void draw_row(struct view *view, const struct table_plan *plan, struct pen pen,
-                     const struct listing_entry *entry)
+static void draw_row(struct view *view, const struct table_plan *plan, const struct naming *naming,
+                     struct pen pen, const struct listing_entry *entry)
 {
-    /* The members of a fold need not share a process, a user or a cgroup. */
-    const bool uniform = entry->thread && (entry->kind <= ENTRY_PROCESS || entry->members == 1);
     const struct basis basis = view->derived.query.order.basis;
 
     pen_number(pen_take(&pen, plan->id), STYLE_PLAIN,
-               entry->id != NO_ID ? readout_printf(STYLE_PLAIN, "%" PRId64, entry->id).text
+               entry->id != NO_ID && entry->kind < ENTRY_EXITED_CHILDREN
+                   ? readout_printf(STYLE_PLAIN, "%" PRId64, entry->id).text
                : entry->kind == ENTRY_NAME || view_level(view)->grouping >= GROUP_BY_CGROUP ? ""
                                                                                             : "-");
-    draw_name(pen_take(&pen, plan->name), entry);
+    draw_entry_name(view, naming, pen_take(&pen, plan->name), entry);
     if (!entry->row) {
-        pen_text(&pen, STYLE_FAINT, basis.totals ? " has exited" : " did not run");
+        pen_text(&pen, STYLE_FAINT,
+                 basis.totals || view->derived.chosen_has_exited ? " has exited" : " did not run");
         return;
     }
     pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
     draw_values(view, plan, &pen, entry, basis);
-    draw_field(pen_take(&pen, plan->process), uniform ? entry->thread->who.process : "", false);
-    draw_field(pen_take(&pen, plan->user), uniform ? entry->thread->who.user : "", false);
-    draw_field(pen_take(&pen, plan->cgroup), uniform ? entry->thread->who.cgroup : "", true);
+    draw_entry_owners(plan, naming, &pen, entry);
 }
 
 void draw_thread_pane(struct view *view, const struct table_plan *plan, struct grid *grid,
@@ -192,6 +195,7 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
     struct pane *pane = &view_level(view)->threads;
     const struct band rows = layout->parts[PART_LOWER_ROWS];
     const size_t end = pane_settle(pane, rows.height);
+    struct naming naming = naming_begin(view, pane->scroller.top, end, plan->name);
 
     draw_title(view, plan, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     draw_table_heading(view, plan, band_pen(grid, layout->parts[PART_LOWER_HEADING]), false);
@@ -200,7 +204,8 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
         const struct listing_entry entry = pane_entry(pane, place);
         const struct pen line = grid_pen(grid, rows.y + (int)(place - pane->scroller.top));
 
-        draw_row(view, plan, line, &entry);
+        draw_row(view, plan, &naming, line, &entry);
         mark_selection(view, pane, place, line);
     }
+    naming_end(&naming);
 }

@@ -40,7 +40,7 @@ static void grant_all(struct allotment *allotment, int height, struct pane_parts
     grant(allotment, second.rows, 3);
     grant(allotment, PART_NOTES, 2);
     grant(allotment, PART_LOWER_ROWS, 5);
-    grant(allotment, PART_DETAIL, 1);
+    grant(allotment, PART_DETAIL, 2);
     grant(allotment, PART_GRAPH, 1);
     grant(allotment, PART_LEGEND, 2);
     grant(allotment, PART_NOTES, height / 8);

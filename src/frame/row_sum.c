@@ -1,0 +1,22 @@
+#include "frame/row_sum.h"
+
+void row_sum_add(struct row_sum *sum, const struct row *part, const struct schema *schema,
+                 struct arena *arena)
+{
+    if (!sum->row) {
+        sum->row = part;
+        return;
+    }
+    if (!sum->own) {
+        struct row *own = ARENA_NEW(arena, struct row, 1);
+
+        if (!own || !row_init(own, ROW_NARROW, schema, arena))
+            return;
+        row_add(schema, own, sum->row);
+        own->socket = sum->row->socket;
+        sum->row = sum->own = own;
+    }
+    row_add(schema, sum->own, part);
+    if (sum->own->socket != part->socket)
+        sum->own->socket = PLACE_UNKNOWN;
+}

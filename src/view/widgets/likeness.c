@@ -1,0 +1,217 @@
+#include "view/widgets/likeness.h"
+
+#include <string.h>
+
+#include "countertop/base/arena.h"
+#include "countertop/base/vector.h"
+
+enum {
+    LONG_ID = 32, /* hexadecimal digits in a row, which are shown as */
+    SHORT_ID = 12,
+    MIN_STUMP = 5, /* cells that make a part of a piece worth showing */
+    HEAD_BYTES = 8,
+};
+
+/* What a hash stands for. */
+enum facet {
+    FACET_PIECE,
+    FACET_HEAD, /* of a piece */
+    FACET_TEXT,
+};
+
+struct tally {
+    uint32_t texts; /* that have it */
+    uint64_t last;  /* the hash of the latest */
+};
+
+struct piece {
+    const char *text; /* as it is shown */
+    int cells;
+    uint32_t shared; /* by so many texts */
+    uint32_t rarest; /* the least of that in its word */
+    bool directory;  /* of a file that is an argument */
+    bool ends_word;
+    bool same_head; /* others start as it does, and end otherwise */
+    size_t rank;    /* among equals */
+    int given;      /* cells */
+};
+
+typedef VECTOR(struct piece) piece_list;
+
+struct likeness likeness_new(bool paths)
+{
+    return (struct likeness){paths, HASHMAP_OF(uint64_t, struct tally)};
+}
+
+void likeness_free(struct likeness *likeness)
+{
+    hashmap_free(&likeness->pieces);
+}
+
+static size_t piece_length(const char *text)
+{
+    const size_t length = strcspn(text, " /=");
+
+    return length + (text[length] != '\0');
+}
+
+static uint64_t key_of(const char *family, enum facet facet, const char *text, size_t length)
+{
+    if (facet != FACET_TEXT && strchr(" /", text[length - 1]))
+        length--;
+    return 31 * hash_bytes(family, strlen(family)) + facet +
+           hash_bytes(text, facet == FACET_HEAD ? MIN(length, (size_t)HEAD_BYTES) : length);
+}
+
+static void count(struct likeness *likeness, uint64_t key, uint64_t text)
+{
+    struct tally *tally = hashmap_put(&likeness->pieces, &key, NULL);
+
+    if (tally && tally->last != text)
+        *tally = (struct tally){tally->texts + 1, text};
+}
+
+static uint32_t texts_with(const struct likeness *likeness, uint64_t key)
+{
+    const struct tally *tally = hashmap_get(&likeness->pieces, &key);
+
+    return tally ? tally->texts : 0;
+}
+
+void likeness_add(struct likeness *likeness, const char *family, const char *text)
+{
+    const uint64_t whole = key_of(family, FACET_TEXT, text, strlen(text));
+
+    if (texts_with(likeness, whole))
+        return;
+    count(likeness, whole, whole);
+    for (; *text; text += piece_length(text)) {
+        count(likeness, key_of(family, FACET_PIECE, text, piece_length(text)), whole);
+        count(likeness, key_of(family, FACET_HEAD, text, piece_length(text)), whole);
+    }
+}
+
+static const char *with_short_id(const struct glyphs *glyphs, const char *text, size_t length,
+                                 struct arena *arena)
+{
+    for (size_t at = 0; at + LONG_ID <= length; at++) {
+        const size_t digits = strspn(text + at, "0123456789abcdef");
+
+        if (digits >= LONG_ID)
+            return arena_printf(arena, "%.*s%s%.*s", (int)(at + SHORT_ID), text, glyphs->cut,
+                                (int)(length - at - digits), text + at + digits);
+        at += digits;
+    }
+    return arena_strndup(arena, text, length);
+}
+
+/* `--queue=` is worth as much as the `billing` after it. */
+static void rate_words(piece_list *pieces)
+{
+    for (size_t first = 0, end = 0; first < pieces->count; first = end) {
+        uint32_t rarest = UINT32_MAX;
+
+        do
+            rarest = MIN(rarest, pieces->items[end].shared);
+        while (!pieces->items[end++].ends_word && end < pieces->count);
+        for (struct piece *piece = &pieces->items[first]; piece < pieces->items + end; piece++)
+            piece->rarest = piece->directory ? piece->shared : rarest;
+    }
+}
+
+static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs, const char *family,
+                   const char *text, struct arena *arena, piece_list *out)
+{
+    for (size_t length; *text; text += length) {
+        length = piece_length(text);
+
+        struct piece piece = {
+            .text = with_short_id(glyphs, text, length, arena),
+            .shared = texts_with(likeness, key_of(family, FACET_PIECE, text, length)),
+            .directory = !likeness->paths && text[length - 1] == '/',
+            .ends_word = likeness->paths || text[length - 1] == ' ',
+            .rank = likeness->paths ? SIZE_MAX - out->count : out->count,
+        };
+        if (!piece.text)
+            return false;
+        piece.cells = text_cells(glyphs, piece.text);
+        piece.same_head =
+            strlen(piece.text) == length &&
+            texts_with(likeness, key_of(family, FACET_HEAD, text, length)) > piece.shared;
+        if (!VECTOR_PUSH(out, piece))
+            return false;
+    }
+    rate_words(out);
+    return true;
+}
+
+static bool matters_more(const struct piece *a, const struct piece *b)
+{
+    if (a->rarest != b->rarest)
+        return a->rarest < b->rarest;
+    if (a->directory != b->directory)
+        return b->directory;
+    if (a->shared != b->shared)
+        return a->shared < b->shared;
+    return a->directory ? a->rank > b->rank : a->rank < b->rank;
+}
+
+/* Each run of pieces that is left out takes one cell for its mark. */
+static void share_out(piece_list *pieces, int room)
+{
+    for (room--;;) {
+        struct piece *best = NULL;
+
+        VECTOR_FOR_EACH (piece, pieces)
+            if (!piece->given && (!best || matters_more(piece, best)))
+                best = piece;
+        if (!best)
+            return;
+        room += 1 - (best > pieces->items && !best[-1].given) -
+                (best + 1 < pieces->items + pieces->count && !best[1].given);
+        if (best->cells > room) {
+            best->given = room >= MIN_STUMP ? room : 0;
+            return;
+        }
+        best->given = best->cells;
+        room -= best->cells;
+    }
+}
+
+static void draw_pieces(const piece_list *pieces, struct pen *pen, enum style style)
+{
+    bool marked = false;
+
+    VECTOR_FOR_EACH (piece, pieces) {
+        const bool stump = piece->given && piece->given < piece->cells;
+
+        if (!piece->given && !marked)
+            pen_repeat(pen, style, pen->grid->glyphs->cut, 1);
+        /* The mark of a stump can serve for its neighbours too. */
+        const int shared_mark = stump && piece->same_head && marked;
+        pen->x -= shared_mark;
+
+        struct pen span = pen_take(pen, piece->given + shared_mark);
+        if (piece->given)
+            (piece->same_head ? pen_tail : pen_text)(&span, style, piece->text);
+        marked = !piece->given || (stump && !piece->same_head);
+    }
+}
+
+void likeness_draw(const struct likeness *likeness, struct pen *pen, enum style style,
+                   const char *family, const char *text)
+{
+    const struct glyphs *glyphs = pen->grid->glyphs;
+    struct arena arena = {0};
+    piece_list pieces = {0};
+
+    if (text_cells(glyphs, text) > pen_room(pen) && pen_room(pen) >= MIN_STUMP + 2 &&
+        cut_up(likeness, glyphs, family, text, &arena, &pieces)) {
+        share_out(&pieces, pen_room(pen));
+        draw_pieces(&pieces, pen, style);
+    } else {
+        (likeness->paths ? pen_tail : pen_text)(pen, style, text);
+    }
+    VECTOR_FREE(&pieces);
+    arena_free(&arena);
+}
