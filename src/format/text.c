@@ -264,7 +264,7 @@ static struct subjects list_cpus(const struct printout *printout)
     if (!subjects.items)
         return subjects;
     add_subject(&subjects, &frame->all, "all", "", NULL);
-    for (size_t i = 0; i < printout->cpus.count; i++) {
+    for (size_t i = 0; !printout->settings->without_cpus && i < printout->cpus.count; i++) {
         const struct listing_entry *entry = &printout->cpus.entries[i];
         const char *id = *entry->name ? entry->name : "-";
 

@@ -47,7 +47,9 @@ bool listing_key_equal(const struct listing_key *a, const struct listing_key *b)
 
 uint64_t listing_key_hash(const struct listing_key *key)
 {
-    const uint64_t numbers[] = {(uint64_t)key->id, start_tick(key->start_ns)};
+    const uint64_t numbers[] = {
+        (uint64_t)key->id, start_tick(key->start_ns),
+        key->kind == ENTRY_EXITED_CHILDREN ? hash_bytes(key->name, strlen(key->name)) : 0};
 
     return key->kind + (is_known_by_name(key->kind) ? hash_bytes(key->name, strlen(key->name))
                                                     : hash_bytes(numbers, sizeof numbers));

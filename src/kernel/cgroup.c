@@ -40,6 +40,37 @@ static const char *below(const char *path, const char *mount)
     return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
+/* Explains that, if `wanted` names a directory in a hierarchy of version 1. */
+static bool is_version_1(const char *wanted, struct error *err)
+{
+    FILE *mounts = setmntent("/proc/self/mounts", "re");
+    char line[2 * PATH_MAX];
+    struct buffer path = {0};
+    struct mntent entry;
+    bool found = false;
+
+    const struct saved_rights saved = rights_lower();
+    while (mounts && !found && *wanted && getmntent_r(mounts, &entry, line, sizeof line)) {
+        struct stat status;
+
+        buffer_clear(&path);
+        buffer_printf(&path, "%s/%s", entry.mnt_dir, below(wanted, entry.mnt_dir) ?: wanted);
+        found = strcmp(entry.mnt_type, "cgroup") == 0 && stat(buffer_text(&path), &status) == 0 &&
+                S_ISDIR(status.st_mode);
+    }
+    rights_restore(saved);
+    if (found) {
+        error_fail(err, "'%s' is a cgroup of version 1, under %s, and -G takes only version 2",
+                   wanted, entry.mnt_dir);
+        error_remedy(
+            err, "give its processes to -p, or the path that /proc/PID/cgroup has after 0:: to -G");
+    }
+    if (mounts)
+        endmntent(mounts);
+    buffer_free(&path);
+    return found;
+}
+
 static bool find_below(const char *mount, const char *wanted, struct arena *arena,
                        const char **name, const char **directory, struct error *err)
 {
@@ -54,6 +85,8 @@ static bool find_below(const char *mount, const char *wanted, struct arena *aren
     const bool found = *wanted && realpath(path, real) && below(real, mount) &&
                        stat(real, &status) == 0 && S_ISDIR(status.st_mode);
     rights_restore(saved);
+    if (!found && is_version_1(wanted, err))
+        return false;
     if (!found) {
         error_fail(err, "there is no cgroup '%s'", wanted);
         return error_remedy(err,
@@ -74,7 +107,7 @@ bool cgroup_find(const char *wanted, struct arena *arena, const char **name, con
 
     if (found) {
         found = find_below(mount.data, wanted, arena, name, directory, err);
-    } else {
+    } else if (!is_version_1(wanted, err)) {
         error_fail(err, "-G needs the cgroup2 file system, and it is not mounted");
         error_remedy(err, "mount -t cgroup2 none DIRECTORY");
     }

@@ -30,10 +30,10 @@ struct figure_key {
 const char *part_kind_name(enum entry_kind kind)
 {
     static const char *const names[] = {
-        [ENTRY_THREAD] = "thread",  [ENTRY_PROCESS] = "process", [ENTRY_NAME] = "program",
-        [ENTRY_USER] = "user",      [ENTRY_CGROUP] = "cgroup",   [ENTRY_CPU] = "cpu",
-        [ENTRY_CORE] = "core",      [ENTRY_SOCKET] = "socket",   [ENTRY_NODE] = "node",
-        [ENTRY_CORE_TYPE] = "type",
+        [ENTRY_THREAD] = "thread",  [ENTRY_PROCESS] = "process",     [ENTRY_NAME] = "program",
+        [ENTRY_USER] = "user",      [ENTRY_CGROUP] = "cgroup",       [ENTRY_CPU] = "cpu",
+        [ENTRY_CORE] = "core",      [ENTRY_SOCKET] = "socket",       [ENTRY_NODE] = "node",
+        [ENTRY_CORE_TYPE] = "type", [ENTRY_CONTAINER] = "container", [ENTRY_UNIT] = "unit",
     };
 
     return kind < COUNT_OF(names) && names[kind] ? names[kind] : "group";

@@ -29,10 +29,16 @@ static bool compare(struct view *view, struct listing *listing, const struct lis
                     struct ordering order)
 {
     const struct frame *frame = view->derived.frame;
+    const size_t listed = listing->matched;
 
     if (!listing_compare(listing, frame, then, view->baseline, order.basis.totals,
                          &view->derived.arena))
         return false;
+    /* A tree keeps its shape. What has left it still shows in the change of its parent. */
+    if (listing != &view->cpus.listing && query_is_tree(&view->derived.query)) {
+        listing->matched = listed;
+        return true;
+    }
     order.baseline = view->baseline;
     listing_order(listing, frame, &order);
     return true;

@@ -62,7 +62,7 @@ static void draw_process(struct view *view, struct pen pen)
     const struct process *process = view->derived.chosen_process;
     const struct thread_row *thread = view->derived.chosen.thread;
     const struct pane *pane = &view_level(view)->threads;
-    struct likeness others = likeness_new(false);
+    struct likeness others = likeness_new(false, view->derived.query.filter);
     struct arena arena = {0};
     const char *container =
         thread ? cgroup_container_name(view->derived.frame, thread->who.cgroup, &arena) : "";
@@ -101,7 +101,7 @@ static void add_row_facts(struct view *view, struct column column, struct phrase
     if (column.kind == COLUMN_EVENT) {
         const double coverage = row ? event_coverage(frame, row, column.index, basis.totals) : NAN;
 
-        if (!isnan(coverage))
+        if (coverage < 1)
             phrases_add(line, 3, "counted", readout_coverage(coverage));
     }
     arena_free(&arena);
@@ -149,8 +149,7 @@ static void draw_graph(struct view *view, struct column column, struct stretch s
 
     if (!band.height || grid->width <= GRAPH_AXIS_WIDTH)
         return;
-    pen_number(pen_take(&axis, GRAPH_AXIS_WIDTH - 1), STYLE_FAINT,
-               readout_number(view->frame->schema, column, basis, peak).text);
+    picture_scale(axis, view->frame->schema, column, basis, peak);
     for (uint64_t at = stretch.first; at < stretch.end; at++)
         picture_column(grid, band, GRAPH_AXIS_WIDTH + (int)(at - stretch.first),
                        series_value(view, at), peak.number,

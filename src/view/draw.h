@@ -1,6 +1,7 @@
 /* The parts of the screen. Each function takes a prepared view, and stays inside its band. */
 #pragma once
 
+#include "countertop/view/readout.h"
 #include "view/state.h"
 #include "view/widgets/pictures.h"
 
@@ -8,6 +9,8 @@
 void draw_header(struct view *view, struct pen pen);
 int legend_height(struct view *view, struct grid *grid);
 void draw_legend(struct view *view, struct grid *grid, struct band band);
+/* Empty while a note is shown, or if there is none. */
+struct readout notes_mark(const struct view *view);
 int notes_height(const struct view *view, const struct grid *grid);
 void draw_notes(struct view *view, struct grid *grid, struct band band);
 void draw_detail(struct view *view, struct grid *grid, struct band line, struct band graph);

@@ -1,4 +1,4 @@
-/* Above the page: the header, the numbered counters and the notes. */
+/* Above the page: the header and the numbered counters. */
 #include "view/baseline.h"
 #include "view/draw.h"
 #include "view/widgets/phrases.h"
@@ -8,7 +8,6 @@ enum {
     NAME_WIDTH = 24,
     MORE_WIDTH = 9, /* "+999 more" */
     GAP = 2,
-    MAX_NOTE_LINES = 6,
 };
 
 static struct readout time_status(const struct view *view)
@@ -99,6 +98,7 @@ void draw_header(struct view *view, struct pen pen)
                      MAX(pen.end / 4, 16));
     phrases_add(&line, 7, "", cpu_status(frame));
     phrases_add(&line, 3, "", readout_printf(STYLE_ALERT, "%s", frame->hotplug ? "hotplug" : ""));
+    phrases_add(&line, 2, "", notes_mark(view));
     phrases_add(&line, 6, "self", own_cost(view));
     phrases_add_name(&line, view->settings.recording ? 9 : 6, STYLE_FAINT, view->settings.label,
                      MAX(pen.end / 3, 16));
@@ -120,9 +120,13 @@ static struct legend_item legend_item(struct view *view, const struct glyphs *gl
     struct legend_item item = {
         .name = counter->name,
         .condition = counter_condition(&status),
-        .mark = status.user_only ? ":u " : " ",
     };
 
+    if (status.enabled && !status.disabled && status.coverage >= 1)
+        item.condition = (struct readout){0};
+    item.mark = status.user_only       ? (*item.condition.text ? ":u " : ":u")
+                : *item.condition.text ? " "
+                                       : "";
     if (!counter->family && text_cells(glyphs, item.name) > NAME_WIDTH)
         item.name = column_title(view->frame->schema, counter->column);
     if (index < NUMBER_KEYS)
@@ -177,55 +181,5 @@ void draw_legend(struct view *view, struct grid *grid, struct band band)
         if (last_line && next < count && pen_room(&pen) >= MORE_WIDTH)
             pen_text(&pen, STYLE_FAINT,
                      readout_printf(STYLE_FAINT, "+%zu more", count - next).text);
-    }
-}
-
-/* A notice is news, so it comes first. */
-static const char *note_at(const struct view *view, size_t index)
-{
-    if (view->notice.length && !index--)
-        return view->notice.data;
-    return index < view->frame->note_count ? view->frame->notes[index] : NULL;
-}
-
-int notes_height(const struct view *view, const struct grid *grid)
-{
-    int lines = 0;
-
-    for (size_t i = 0; note_at(view, i) && lines < MAX_NOTE_LINES; i++)
-        lines += paragraph_height(grid, note_at(view, i), MAX_NOTE_LINES - lines);
-    return lines;
-}
-
-/* The last line of the notes names the key that shows what did not fit. */
-static void draw_last_note(struct grid *grid, int y, const char *text, bool more_follow)
-{
-    static const char hint[] = "  i more";
-    const bool hinted =
-        grid->width >= 60 && (more_follow || text_cells(grid->glyphs, text) > grid->width);
-    struct pen pen = grid_pen(grid, y);
-    struct pen note = pen_take(&pen, grid->width - (hinted ? (int)strlen(hint) : 0));
-
-    pen_text(&note, STYLE_WARNING, text);
-    pen_text(&pen, STYLE_ACCENT, hint);
-}
-
-void draw_notes(struct view *view, struct grid *grid, struct band band)
-{
-    const char *text = note_at(view, 0);
-    size_t index = 0;
-
-    for (int line = 0; text && line < band.height; line++) {
-        struct pen pen = grid_pen(grid, band.y + line);
-        const size_t length = text_line_length(grid->glyphs, text, strlen(text), grid->width);
-
-        if (line + 1 == band.height) {
-            draw_last_note(grid, pen.y, text, note_at(view, index + 1));
-            return;
-        }
-        pen_bytes(&pen, STYLE_WARNING, text, length);
-        text += length + strspn(text + length, " ");
-        if (!*text)
-            text = note_at(view, ++index);
     }
 }

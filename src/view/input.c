@@ -154,6 +154,10 @@ struct request view_handle(struct view *view, struct input input)
         return action == ACTION_REDRAW || action == ACTION_QUIT ? pass_on(view, action)
                                                                 : NO_REQUEST;
 
+    /* Not at a click, whose second half must find its row where it was. */
+    if (input.key < PRESS_CLICK)
+        view_dismiss_notes(view);
+
     const struct request request = dispatch(view, input, action);
     if (handlers[action] != step_in_time || view->overlay)
         series_forget(view);

@@ -17,6 +17,7 @@ struct view *view_new(const struct view_settings *settings)
     view->settings = *settings;
     view->settings.speed = settings->speed > 0 ? settings->speed : 1;
     view->pages = pages;
+    view->dismissed = HASHMAP_OF(uint64_t, bool);
     view->levels[0].grouping =
         settings->tree ? tree_grouping(settings->thread_grouping) : settings->thread_grouping;
     view->levels[0].tree.shown = settings->tree;
@@ -50,6 +51,7 @@ void view_free(struct view *view)
     buffer_free(&view->target);
     buffer_free(&view->message);
     buffer_free(&view->notice);
+    hashmap_free(&view->dismissed);
     VECTOR_FREE(&view->zones);
     frame_unref(view->frame);
     frame_unref(view->whole);

@@ -10,6 +10,7 @@ static void write_error(struct buffer *out, const struct error *err)
 void view_notice(struct view *view, const struct error *notice)
 {
     write_error(&view->notice, notice);
+    notes_renew_notice(view);
 }
 
 void view_error(struct view *view, const struct error *err)

@@ -1,6 +1,7 @@
 /* The inside of a view, shared by the files that change it and those that draw it. */
 #pragma once
 
+#include "countertop/base/hashmap.h"
 #include "countertop/base/vector.h"
 #include "view/inquiry.h"
 #include "view/page.h"
@@ -86,6 +87,7 @@ struct view {
     struct buffer message; /* in place of the keys */
     bool message_is_error;
     struct buffer notice;
+    struct hashmap dismissed; /* a set of notes, by their hashes */
 
     struct derived derived;
     struct point points[MAX_POINTS]; /* by position */
@@ -147,5 +149,8 @@ void view_close_overlay(struct view *view);
 void add_zone(struct view *view, enum target target, size_t index, struct pen span);
 void add_rows_zone(struct view *view, enum target target, size_t top, struct band band);
 void add_column_zone(struct view *view, enum target target, size_t top, struct band band, int x);
+
+/* Shows the notice, even if the same one was dismissed before. */
+void notes_renew_notice(struct view *view);
 
 void write_help(struct buffer *out);

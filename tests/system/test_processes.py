@@ -100,6 +100,18 @@ class CommandLines(screens.TestCase):
                                             for p in f["processes"]])
                 self.assertEqual(SECRET in text, shown)
 
+    def test_a_tree_in_text_is_the_same_live_and_replayed(self):
+        log = harness.temp_dir() / "log"
+        tree = "--tree", "--show-commands", "--totals", "-b"
+        script = "sh -c '/bin/true; /bin/true; sleep 0.3' inner; sleep 0.2"
+        live = harness.run("-d", "0.05", "--log", log, "--store", log.parent / "store", *tree,
+                           "--", "sh", "-c", script).stdout
+        table = live[live.rindex("PID"):]
+        self.assertRegex(table, r"\d  sh -c sh .*\n(.*\n)?.*\d    sh -c .* inner .*\n(.*\n)?"
+                                r".*\d      true \(2 exited\)")
+        for path in log, log.parent / "store":
+            self.assertTrue(harness.run("replay", path, *tree).stdout.endswith(table))
+
 
 @harness.needs_bpf
 class Names(screens.TestCase):
@@ -161,3 +173,12 @@ class Containers(screens.TestCase):
         harness.run("replay", log, "-f", "prometheus", "--series", "unit", "-o", log.parent / "p")
         check(exports.select(exports.read_prometheus((log.parent / "p").read_text()), "unit_events_total",
                              "unit", event="faults"), units)
+
+    def test_a_cgroup_of_version_1_is_called_that(self):
+        place = harness.temp_dir()
+        script = f'mount -t cgroup -o none,name=countertop-test none {place} || exit 77; exec "$@"'
+        done = harness.run("--mount", "sh", "-c", script, "sh", harness.BINARY, "-G", place,
+                           program="unshare", status=None)
+        if done.returncode == 77:
+            harness.lacks("needs cgroups of version 1")
+        self.assertIn("is a cgroup of version 1", done.stderr)

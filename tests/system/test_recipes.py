@@ -4,9 +4,9 @@ Each watches only its own workload, so that whatever else runs here cannot come 
 """
 
 import os
-import pathlib
 import re
 
+import cgroups
 import harness
 import screens
 from screens import cell, first_row, matches, number
@@ -48,20 +48,63 @@ class Recipes(screens.TestCase):
         self.assertNotIn("on-0", screen)
 
     def test_cgroup_that_switches_most(self):
-        mounts = [line.split() for line in pathlib.Path("/proc/mounts").read_text().splitlines()]
-        roots = [mount[1] for mount in mounts if mount[2] == "cgroup2" and os.access(mount[1],
-                                                                                     os.W_OK)]
-        if not roots:
-            harness.lacks("needs a writable cgroup2 mount")
-        cgroup = pathlib.Path(roots[0], f"recipe-{os.getpid()}")
-        cgroup.mkdir()
-        self.addCleanup(cgroup.rmdir)
+        (cgroup,) = cgroups.make(self, "switcher")
         quiet, busy = self.cast("faults=storm"), self.cast("naps=a", "naps=b")
-        (cgroup / "cgroup.procs").write_text(str(busy.pid))
+        cgroups.join(cgroup, busy)
 
         terminal = self.monitor("-p", f"{quiet.pid},{busy.pid}")
         terminal.keys(*keys_for("Which cgroup switches most"))
         terminal.wait_for(lambda s: "▼ctx-sw" in s and cgroup.name in first_row(s, "Cgroups"))
+
+    def test_which_worker_serves_a_queue(self):
+        workers = [self.start("-c", "while :; do sleep 0.2; done", "worker", f"--queue=q{i}x",
+                              program="sh") for i in range(20)]
+        terminal = self.monitor("-p", ",".join(str(worker.pid) for worker in workers))
+        search, keep = keys_for("Which of twenty workers")
+        terminal.keys(search, *"queue=q13x", keep)
+        screen = terminal.wait_for(matches(rf"'queue=q13x'(.*\n)+ +{workers[13].pid} sh .*q13x"))
+        self.assertEqual(set(re.findall(r"q\d+x", screen)), {"q13x"})
+
+    def test_container_that_faults_most(self):
+        names = {"a" * 64: "quiet-web", "b" * 64: "hungry-db"}
+        places = cgroups.make(self, *(f"docker-{id_}.scope" for id_ in names))
+        casts = self.cast("naps=a", "naps=b"), self.cast("faults=storm")
+        for place, cast in zip(places, casts):
+            cgroups.join(place, cast)
+        terminal = self.monitor("-p", ",".join(str(cast.pid) for cast in casts),
+                                root=cgroups.docker(names))
+        choose, *rest = keys_for("Which container faults most")
+        terminal.keys(choose, *"cont", *rest)
+        terminal.wait_for(lambda screen: "▼faults" in screen and "quiet-web" in screen and
+                          "hungry-db" in first_row(screen, "Containers"))
+
+    def test_what_runs_grep(self):
+        script = harness.tree({"poll.sh": "while :; do grep -q x /dev/null; done"}) / "poll.sh"
+        poller = self.start(script, program="sh")
+        terminal = self.monitor("-p", f"{poller.pid},{self.cast('naps=napper').pid}")
+        tree, search, keep = keys_for("What runs `grep`")
+        terminal.keys(tree, search, *"grep", keep)
+        terminal.wait_for(matches(rf"'grep'(.*\n)+ +{poller.pid} sh .*poll.sh.*\n(.*\n)?"
+                                  r".*[├└] grep ×\d+ exited"))
+
+    @harness.needs_program("make")
+    def test_costliest_part_of_a_build(self):
+        def part(count):
+            return f"all:\n\tfor i in $$(seq {count}); do /bin/true; done\n"
+
+        project = harness.tree({"Makefile": "all:\n\tmake -C docs\n\tmake -C engine\n\tmake -C gui\n",
+                                "docs/Makefile": part(5), "engine/Makefile": part(300),
+                                "gui/Makefile": part(30)})
+        terminal = self.monitor("--", "make", cwd=project,
+                                env={"MAKEFLAGS": None, "MAKELEVEL": None})
+        terminal.wait_for("ENDED")
+        terminal.keys(*keys_for("Which part of a build"))
+        screen = terminal.wait_for(matches(r"├\+make -C engine +\d+ .*\n.*\+make -C .*\n.*└\+make"))
+        self.assertIn(cell(screen, "engine", "THR", "Processes"), ("303", "304"))
+
+        terminal.keys("q")
+        self.assertEqual(terminal.wait(), 0)
+        self.assertRegex(terminal.screen(), r"totals +command(.*\n)+ +335 .* true")
 
     def test_what_spiked(self):
         cast = self.cast("bursts=spike", "naps=napper")

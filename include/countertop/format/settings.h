@@ -17,8 +17,9 @@ struct format_settings {
     bool invert;
     struct basis basis;
 
-    enum charset charset; /* these five are for text */
+    enum charset charset; /* these six are for text */
     bool show_commands;
+    bool without_cpus; /* but for `all` */
     bool by_counter;
     bool hide_zero;
     bool closing_totals; /* the last frame is written as totals */

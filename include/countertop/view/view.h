@@ -84,6 +84,10 @@ void view_message(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
 void view_error(struct view *view, const struct error *err);
 bool view_has_message(const struct view *view);
 void view_expire_message(struct view *view);
+/* Changes with the notes that are shown; 0 for none. At a key, or with the second, they give way to
+ * a mark. */
+uint64_t view_shown_notes(const struct view *view);
+void view_dismiss_notes(struct view *view);
 
 struct request view_handle(struct view *view, struct input input);
 

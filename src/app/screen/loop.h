@@ -9,6 +9,7 @@
 #include "countertop/view/view.h"
 
 #define NEVER      UINT64_MAX
+#define NOTES_NS   (8 * NS_PER_SECOND)
 #define MESSAGE_NS (5 * NS_PER_SECOND)
 
 /* Times named `_at` are on the monotonic clock. */
@@ -25,7 +26,8 @@ struct screen {
     bool source_ended;
     bool source_behind; /* it may have updates that its descriptor does not show */
     uint64_t frames;
-    struct error ending; /* the first failure, or else the source's last word */
+    const struct frame *last; /* of a command; or NULL */
+    struct error ending;      /* the first failure, or else the source's last word */
     bool failed;
     struct buffer notices; /* to repeat once the screen has gone */
 
@@ -33,6 +35,8 @@ struct screen {
     uint64_t keys_wait_at; /* keys wait for its reply until then, so that each sees the last one's
                               effect */
     uint64_t message_end_at;
+    uint64_t notes; /* as view_shown_notes() last gave them */
+    uint64_t notes_end_at;
 
     const struct frame *upcoming; /* read from a recording, and not yet shown */
     uint64_t shown_at;            /* when playing reached the frame on the screen */
@@ -47,6 +51,9 @@ void screen_fail(struct screen *screen, const struct error *err);
 void screen_take_update(struct screen *screen, const struct update *update);
 /* Into `grid`. False when memory runs out. */
 bool screen_draw(struct screen *screen);
+
+/* Prints the totals of a command, once the screen has gone. */
+void screen_leave_totals(const struct screen *screen);
 
 void screen_serve_request(struct screen *screen, const struct request *request);
 /* Takes in samples, and stops sampling once their functions have left the screen. */

@@ -1,7 +1,9 @@
 /* What keys ask of the world outside the view. */
+#include "app/choose.h"
 #include "app/screen/loop.h"
 #include "app/screen/snapshot.h"
 #include "app/subcommands/doctor.h"
+#include "app/subcommands/list_trial.h"
 #include "countertop/base/clock.h"
 #include "countertop/event/set.h"
 
@@ -76,9 +78,52 @@ static void offer_events(struct view *view, struct resolver *resolver)
         view_error(view, resolver_tracefs_error(resolver));
 }
 
-static bool offer_set(const struct set_entry *entry, void *view)
+struct set_offers {
+    struct screen *screen;
+    struct trials trials;
+    bool can_try;
+};
+
+/* Tried as `countertop list sets` does. */
+static const char *mark_of_set(struct set_offers *offers, const char *name)
 {
-    return view_offer(view, &(struct choice){entry->name, "", entry->description, ""});
+    static const char *const marks[OUTCOME_COUNT] = {[OUTCOME_WORKS] = "",
+                                                     [OUTCOME_PARTLY] = "partly",
+                                                     [OUTCOME_UNSUPPORTED] = "not here",
+                                                     [OUTCOME_DENIED] = "denied",
+                                                     [OUTCOME_UNAUTHORIZED] = "unauth",
+                                                     [OUTCOME_BUSY] = "busy"};
+    const struct screen *screen = offers->screen;
+    struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
+    struct selection selection = {0};
+    struct scope scope = {0};
+
+    if (choose_set(name, screen->options, screen->source->resolver, &scope, &selection,
+                   &verdict.why))
+        verdict = trials_run(&offers->trials, &selection, false);
+    selection_free(&selection);
+    scope_free(&scope);
+    return marks[verdict.outcome];
+}
+
+static bool offer_set(const struct set_entry *entry, void *context)
+{
+    struct set_offers *offers = context;
+
+    return view_offer(offers->screen->view,
+                      &(struct choice){entry->name,
+                                       offers->can_try ? mark_of_set(offers, entry->name) : "",
+                                       entry->description, ""});
+}
+
+static void offer_sets(struct screen *screen)
+{
+    struct set_offers offers = {.screen = screen};
+    struct error err;
+
+    offers.can_try = trials_prepare(&offers.trials, &err);
+    if (!set_each(offer_set, &offers))
+        show_no_memory(screen->view);
 }
 
 void screen_tend_profile(struct screen *screen, bool readable)
@@ -145,8 +190,7 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         offer_events(view, screen->source->resolver);
         break;
     case REQUEST_SETS:
-        if (!set_each(offer_set, view))
-            show_no_memory(view);
+        offer_sets(screen);
         break;
     case REQUEST_REPORT:
         buffer_putc(view_report(view), '\n');

@@ -152,10 +152,25 @@ static void wait_and_serve(struct screen *screen, uint64_t until)
     screen_tend_profile(screen, fds[WATCH_PROFILE].revents);
 }
 
+static void age_notes(struct screen *screen, uint64_t now)
+{
+    const uint64_t notes = screen->terminal ? view_shown_notes(screen->view) : 0;
+
+    if (notes != screen->notes)
+        screen->notes_end_at = now + NOTES_NS;
+    screen->notes = notes;
+    if (notes && now >= screen->notes_end_at) {
+        view_dismiss_notes(screen->view);
+        screen->notes = 0;
+        screen->stale = true;
+    }
+}
+
 static void pass_time(struct screen *screen)
 {
     const uint64_t now = clock_monotonic_ns();
 
+    age_notes(screen, now);
     if (now >= screen->keys_wait_at)
         screen->keys_wait_at = 0;
     if (now >= screen->message_end_at && view_has_message(screen->view)) {
@@ -170,6 +185,9 @@ static uint64_t next_deadline(const struct screen *screen)
 
     if (screen->keys_wait_at)
         until = MIN(until, screen->keys_wait_at);
+    if (view_shown_notes(screen->view) && view_frame(screen->view))
+        until =
+            MIN(until, screen->notes ? screen->notes_end_at : clock_monotonic_ns() + NS_PER_SECOND);
     if (view_has_message(screen->view))
         until = MIN(until, screen->message_end_at);
     return screen->profile ? MIN(until, screen->profile_due_at) : until;
@@ -266,6 +284,8 @@ int screen_run(struct source *source, const struct options *options)
     live_profile_close(screen.profile);
     terminal_close(screen.terminal);
     finish_source(&screen);
+    screen_leave_totals(&screen);
+    frame_unref(screen.last);
 
     const int status = report_ending(&screen);
     frame_unref(screen.upcoming);

@@ -21,6 +21,10 @@ static void take_frame(struct screen *screen, const struct frame *frame)
         screen_fail(screen, &err);
     if (screen->profile && !live_profile_take_frame(screen->profile, frame))
         view_message(screen->view, "Out of memory: samples are missing");
+    if (screen->options->command) {
+        frame_unref(screen->last);
+        screen->last = frame_ref(frame);
+    }
     frame_unref(frame);
     /* A paused recording is being searched, not played. */
     if (!screen->source->ops->seek || !view_paused(screen->view))

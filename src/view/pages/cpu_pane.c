@@ -44,10 +44,31 @@ static bool prepare_leading_cpus(struct view *view)
     return true;
 }
 
+static struct ordering order_of_cpus(const struct view *view)
+{
+    const struct tables *tables = view->states[PAGE_TABLES];
+
+    return tables->heat_map || (tables->cpus_fit && !view->by_id) ? (struct ordering){.by_id = true}
+                                                                  : table_order(view);
+}
+
+static void note_fit(struct view *view, int rows)
+{
+    struct tables *tables = view->states[PAGE_TABLES];
+    const bool fit = pane_count(&view->cpus) <= (size_t)rows;
+
+    if (fit == tables->cpus_fit)
+        return;
+    tables->cpus_fit = fit;
+
+    const struct ordering order = order_of_cpus(view);
+    listing_order(&view->cpus.listing, view->frame, &order);
+    pane_follow(&view->cpus);
+}
+
 bool prepare_cpus(struct view *view)
 {
-    const struct ordering order =
-        as_heat_map(view) ? (struct ordering){.by_id = true} : table_order(view);
+    const struct ordering order = order_of_cpus(view);
 
     if (!prepare_leading_cpus(view) ||
         !listing_of_cpus(view->frame, view->settings.cpu_grouping, &order, &view->derived.arena,
@@ -190,6 +211,7 @@ void draw_cpu_pane(struct view *view, const struct table_plan *plan, struct grid
     const struct band rows = layout->parts[PART_UPPER_ROWS];
     struct pen title = band_pen(grid, layout->parts[PART_UPPER_TITLE]);
 
+    note_fit(view, rows.height);
     picture_rule_begin(&title, focused_pane(view) == pane ? STYLE_ACCENT : STYLE_PLAIN,
                        as_heat_map(view) ? "CPU heat map" : titles[view->settings.cpu_grouping]);
     draw_table_heading(view, plan, band_pen(grid, layout->parts[PART_UPPER_HEADING]), true);

@@ -46,7 +46,7 @@ static struct function_list *list_in(const struct view *view)
 /* What has exited cannot be sampled, but its successors of the same name can. */
 static struct listing_key living(struct listing_key key)
 {
-    if (key.kind == ENTRY_EXITED_THREADS || key.kind == ENTRY_EXITED_PROCESSES)
+    if (key.kind >= ENTRY_EXITED_THREADS && key.kind <= ENTRY_EXITED_CHILDREN)
         key = (struct listing_key){ENTRY_NAME, NO_ID, 0, key.name};
     return key;
 }

@@ -174,7 +174,8 @@ static const char *order_mark(const struct view *view, const struct glyphs *glyp
     return view->settings.inverted != view->by_id ? glyphs->ascending : glyphs->descending;
 }
 
-static void draw_value_heading(struct view *view, struct pen pen, size_t place, struct basis basis)
+static void draw_value_heading(struct view *view, struct pen pen, size_t place, struct basis basis,
+                               bool sorts)
 {
     const struct schema *schema = view->frame->schema;
     const struct glyphs *glyphs = pen.grid->glyphs;
@@ -189,7 +190,7 @@ static void draw_value_heading(struct view *view, struct pen pen, size_t place, 
     add_zone(view, TARGET_HEADING, place, pen);
     pen_restyle(pen, style);
     pen_take(&pen, for_title - shown);
-    pen_text(&pen, style, !selected ? " " : view->by_id ? glyphs->right : order_mark(view, glyphs));
+    pen_text(&pen, style, !selected ? " " : !sorts ? glyphs->right : order_mark(view, glyphs));
 
     struct pen title_pen = pen_take(&pen, shown);
     if (strchr(title, ':') > title + 2)
@@ -217,6 +218,7 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
     static const char *const cpu_ids[CPU_GROUPING_COUNT] = {"CPU", "CORE", "SOCKET", "NODE",
                                                             "TYPE"};
     const enum thread_grouping grouping = view_level(view)->grouping;
+    const struct tables *tables = view->states[PAGE_TABLES];
     const char *id =
         of_cpus ? cpu_ids[view->settings.cpu_grouping] : grouping_words[grouping].id_heading;
 
@@ -234,7 +236,8 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
                                              : "THR");
     for (size_t place = plan->first; place < plan->end; place++)
         draw_value_heading(view, pen_take(&pen, plan->widths[place - plan->first]), place,
-                           of_cpus ? view->settings.basis : view->derived.query.order.basis);
+                           of_cpus ? view->settings.basis : view->derived.query.order.basis,
+                           !view->by_id && !(of_cpus && tables->cpus_fit));
     draw_label(pen_take(&pen, plan->process), of_cpus ? "" : " PROCESS");
     draw_label(pen_take(&pen, plan->user), of_cpus ? "" : " USER");
     draw_label(pen_take(&pen, plan->cgroup), of_cpus ? "" : " CGROUP");
@@ -263,10 +266,15 @@ void end_pane_title(struct view *view, const struct table_plan *plan, struct pen
     const bool tells_columns = !view_level(view)->one_counter && pane == focused_pane(view);
     const size_t left = tells_columns ? plan->first : 0;
     const size_t right = tells_columns ? view->derived.column_count - plan->end : 0;
+    const size_t above = pane->scroller.top;
+    const size_t below = pane_count(pane) - MIN(above + pane->scroller.page, pane_count(pane));
     struct buffer remark = {0};
 
-    buffer_puts(&remark,
-                window_remark(pane->scroller.top, pane->scroller.page, pane_count(pane)).text);
+    if (above)
+        buffer_printf(&remark, "%zu row%s above%s", above, above == 1 ? "" : "s",
+                      below ? ", " : "");
+    if (below)
+        buffer_printf(&remark, "%zu%s below", below, above ? "" : below == 1 ? " row" : " rows");
     if (left)
         buffer_printf(&remark, "%s%s %zu more", remark.length ? "  " : "", glyphs->left, left);
     if (right)

@@ -7,6 +7,7 @@
 
 struct tables {
     bool heat_map;
+    bool cpus_fit;       /* as last drawn; they then stay in the order of their numbers */
     size_t first_column; /* the leftmost that is in sight */
 };
 

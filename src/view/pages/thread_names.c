@@ -57,7 +57,9 @@ static const char *path_of(const struct listing_entry *entry)
 
 struct naming naming_begin(struct view *view, size_t first, size_t end, int name_width)
 {
-    struct naming naming = {.commands = likeness_new(false), .paths = likeness_new(true)};
+    const char *filter = view->derived.query.filter;
+    struct naming naming = {.commands = likeness_new(false, filter),
+                            .paths = likeness_new(true, filter)};
     uint32_t deepest = 0;
 
     for (size_t place = first; place < end; place++) {

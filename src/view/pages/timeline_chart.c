@@ -70,10 +70,7 @@ static void draw_title(struct view *view, struct pen pen)
 
 static void draw_scale(struct view *view, struct value top, struct grid *grid, int y)
 {
-    struct pen pen = grid_pen(grid, y);
-
-    pen_number(pen_take(&pen, GRAPH_AXIS_WIDTH - 1), STYLE_FAINT,
-               readout_number(view->frame->schema, view_column(view), rates, top).text);
+    picture_scale(grid_pen(grid, y), view->frame->schema, view_column(view), rates, top);
 }
 
 static void draw_columns(struct view *view, struct grid *grid, struct band band)

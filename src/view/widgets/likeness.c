@@ -38,9 +38,9 @@ struct piece {
 
 typedef VECTOR(struct piece) piece_list;
 
-struct likeness likeness_new(bool paths)
+struct likeness likeness_new(bool paths, const char *sought)
 {
-    return (struct likeness){paths, HASHMAP_OF(uint64_t, struct tally)};
+    return (struct likeness){paths, sought, HASHMAP_OF(uint64_t, struct tally)};
 }
 
 void likeness_free(struct likeness *likeness)
@@ -122,6 +122,8 @@ static void rate_words(piece_list *pieces)
 static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs, const char *family,
                    const char *text, struct arena *arena, piece_list *out)
 {
+    const char *found = likeness->sought ? strcasestr(text, likeness->sought) : NULL;
+
     for (size_t length; *text; text += length) {
         length = piece_length(text);
 
@@ -138,6 +140,8 @@ static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs,
         piece.same_head =
             strlen(piece.text) == length &&
             texts_with(likeness, key_of(family, FACET_HEAD, text, length)) > piece.shared;
+        if (found && found < text + length && text < found + strlen(likeness->sought))
+            piece.shared = 0;
         if (!VECTOR_PUSH(out, piece))
             return false;
     }
@@ -156,10 +160,13 @@ static bool matters_more(const struct piece *a, const struct piece *b)
     return a->directory ? a->rank > b->rank : a->rank < b->rank;
 }
 
-/* Each run of pieces that is left out takes one cell for its mark. */
+/* Each run of pieces that is left out takes one cell for its mark. What other rows have too is
+ * shown whole or not at all. */
 static void share_out(piece_list *pieces, int room)
 {
-    for (room--;;) {
+    bool first = true;
+
+    for (room--;; first = false) {
         struct piece *best = NULL;
 
         VECTOR_FOR_EACH (piece, pieces)
@@ -170,7 +177,7 @@ static void share_out(piece_list *pieces, int room)
         room += 1 - (best > pieces->items && !best[-1].given) -
                 (best + 1 < pieces->items + pieces->count && !best[1].given);
         if (best->cells > room) {
-            best->given = room >= MIN_STUMP ? room : 0;
+            best->given = room >= MIN_STUMP && (first || best->rarest <= 1) ? room : 0;
             return;
         }
         best->given = best->cells;

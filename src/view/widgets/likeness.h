@@ -7,11 +7,12 @@
 
 /* The texts that are in sight together. */
 struct likeness {
-    bool paths; /* else command lines, whose start says more than their end */
+    bool paths;         /* else command lines, whose start says more than their end */
+    const char *sought; /* a text that stays before all else; or NULL */
     struct hashmap pieces;
 };
 
-struct likeness likeness_new(bool paths);
+struct likeness likeness_new(bool paths, const char *sought);
 void likeness_free(struct likeness *likeness);
 
 /* Only texts of one `family` are compared. Without memory, less is known of them. */

@@ -79,6 +79,18 @@ void picture_title(struct pen pen, const char *title, const char *remark)
     picture_rule_end(&pen, remark);
 }
 
+void picture_scale(struct pen line, const struct schema *schema, struct column column,
+                   struct basis basis, struct value top)
+{
+    const struct pen pen = pen_take(&line, GRAPH_AXIS_WIDTH - 1);
+    const struct readout whole = readout_with_unit(schema, column, basis, top);
+
+    pen_number(pen, STYLE_FAINT,
+               text_cells(pen.grid->glyphs, whole.text) <= pen_room(&pen)
+                   ? whole.text
+                   : readout_number(schema, column, basis, top).text);
+}
+
 struct readout window_remark(size_t top, size_t page, size_t count)
 {
     if (count <= page || !page)

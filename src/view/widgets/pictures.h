@@ -25,6 +25,10 @@ void picture_rule_begin(struct pen *pen, enum style style, const char *title);
 void picture_rule_end(struct pen *pen, const char *remark);
 void picture_title(struct pen pen, const char *title, const char *remark);
 
+/* The top of a graph's scale, with its unit where that fits. */
+void picture_scale(struct pen line, const struct schema *schema, struct column column,
+                   struct basis basis, struct value top);
+
 /* "3-20 of 57"; empty if all is in sight. */
 struct readout window_remark(size_t top, size_t page, size_t count);
 

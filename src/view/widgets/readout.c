@@ -89,6 +89,22 @@ static struct readout spell_busy(const char *mark, double percent)
     return readout_printf(STYLE_PLAIN, "%s%.*f", mark, percent > 0 && percent < 99.95, percent);
 }
 
+static bool is_few_events(const struct schema *schema, struct column column, struct basis basis,
+                          double rate)
+{
+    return is_rate(schema, column, basis) && !*unit_of(schema, column, basis) &&
+           schema->events[column.index].label.scale == 1 && rate >= 0.01 && rate < 99.5;
+}
+
+/* An interval is a little more or less than the delay, and two events in a second are not 1.99. So
+ * a rate has no digit that one event more or less would not change. */
+static struct readout spell_few(const char *mark, double rate, uint64_t delay_ns)
+{
+    if (rate >= 9.95 || (delay_ns <= NS_PER_SECOND && rate >= 0.9))
+        return readout_printf(STYLE_PLAIN, "%s%.0f", mark, rate);
+    return readout_printf(STYLE_PLAIN, "%s%.2g", mark, rate);
+}
+
 struct readout readout_number(const struct schema *schema, struct column column, struct basis basis,
                               struct value value)
 {
@@ -105,6 +121,8 @@ struct readout readout_number(const struct schema *schema, struct column column,
     const char *suffix = !notation                        ? ""
                          : is_rate(schema, column, basis) ? notation->in_rates
                                                           : notation->in_totals;
+    if (is_few_events(schema, column, basis, value.number))
+        return spell_few(mark, value.number, schema->delay_ns);
     if (is_count && !*suffix)
         return readout_printf(STYLE_PLAIN, "%s%.0f", mark, value.number);
     return readout_printf(STYLE_PLAIN, "%s%s%s", mark, number_shorten(value.number).text, suffix);

@@ -147,7 +147,7 @@ static void the_selection_follows_its_row(void **state)
     stage_show(&stage, three_threads(schema_of(&stage), 3, 30, 0, 10));
     assert_shows(&stage, "> 2 beta did not run");
     assert_shows(&stage, "e0, 2 beta peak 20/s at 14:00:01");
-    assert_shows(&stage, "20 █▂_\n");
+    assert_shows(&stage, "20/s █▂_\n");
     stage_type(&stage, "t");
     assert_shows(&stage, "> 2 beta");
     assert_shows(&stage, "total 5");
@@ -282,7 +282,7 @@ static void a_family_is_one_counter_and_many(void **state)
     stage_show(&stage, frame);
     schema_unref(schema);
 
-    assert_shows(&stage, "1 e0 100% 2 pai 2/3 on\n");
+    assert_shows(&stage, "1 e0 2 pai 2/3 on\n");
     assert_shows(&stage, " pai 2/3 on 2/3 active 100%\n e1 enabled 0/s 0 100%\n e2 enabled 60/s 60 "
                          "100%\n e3 disabled off 60");
     stage_type(&stage, "z2");
@@ -337,8 +337,7 @@ static void the_machine_speaks_through_marks(void **state)
     stage_show(&stage, frame);
     schema_unref(schema);
 
-    assert_shows(&stage,
-                 "3/4 CPUs hotplug self ~0.2%\n1 e0:u 67% 2 pkg 100% 3 e2 denied\nno PMU; root");
+    assert_shows(&stage, "3/4 CPUs hotplug self ~0.2%\n1 e0:u 67% 2 pkg 3 e2 denied\nno PMU; root");
     assert_shows(&stage, "▼%CPU e0:u pkg e2 stall*\n");
     assert_shows(&stage, " 50.0 ~30 15W denied ~60\n skt 0 ");
     assert_shows(&stage, " 100 60 45W denied 120\n 0 P ");
@@ -355,15 +354,15 @@ static void the_mouse_sorts_selects_and_scrolls(void **state)
     struct stage stage = stage_with(scene_schema(64, 2));
 
     (void)state;
-    assert_true(stage_point(&stage, PRESS_CLICK, "e1\n"));
+    assert_true(stage_point(&stage, PRESS_CLICK, "  e1\n"));
     assert_shows(&stage, "▼e1 USER\n 1 alpha");
     assert_true(stage_point(&stage, PRESS_CLICK, "▼e1"));
     assert_shows(&stage, "▲e1 USER\n 3 gamma");
     assert_true(stage_point(&stage, PRESS_WHEEL_DOWN, "    all "));
-    assert_shows(&stage, " 4-10 of 65 ");
+    assert_shows(&stage, " 3 rows above, 55 below ");
     assert_true(stage_point(&stage, PRESS_CLICK, "beta"));
     assert_shows(&stage, "> 2 beta");
-    assert_true(stage_point(&stage, PRESS_CLICK, "e1 100%"));
+    assert_true(stage_point(&stage, PRESS_CLICK, "2 e1"));
     assert_command(&stage, COMMAND_DISABLE, "e1");
     assert_true(stage_point(&stage, PRESS_CLICK, "beta"));
     assert_int_equal(stage.request.kind, REQUEST_SAMPLE);
