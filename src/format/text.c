@@ -99,7 +99,7 @@ static void add_column_name(struct table *table, const struct printout *printout
                             struct column column)
 {
     const struct schema *schema = printout->frame->schema;
-    const char *name = column_name(schema, column);
+    const char *name = (printout->settings->terse ? column_title : column_name)(schema, column);
     const char *mark = "";
     const char *unit = "";
 
@@ -264,7 +264,7 @@ static struct subjects list_cpus(const struct printout *printout)
     if (!subjects.items)
         return subjects;
     add_subject(&subjects, &frame->all, "all", "", NULL);
-    for (size_t i = 0; !printout->settings->without_cpus && i < printout->cpus.count; i++) {
+    for (size_t i = 0; !printout->settings->terse && i < printout->cpus.count; i++) {
         const struct listing_entry *entry = &printout->cpus.entries[i];
         const char *id = *entry->name ? entry->name : "-";
 
@@ -298,7 +298,7 @@ static void add_thread(const struct printout *printout, struct subjects *subject
         id = arena_printf(printout->scratch, "%" PRId64, entry->id);
     if (entry->members > 1 && entry->kind >= ENTRY_EXITED_THREADS)
         name = arena_printf(printout->scratch, "%s (%" PRIu32 " exited)", name, entry->members);
-    else if (entry->exited)
+    else if (entry->exited && !printout->settings->terse)
         name = arena_printf(printout->scratch, "%s (exited)", name);
     add_subject(subjects, entry->row, id, name, entry);
 }
@@ -362,6 +362,14 @@ static struct columns choose_columns(const struct printout *printout)
     return columns;
 }
 
+static void put_terse_title(const struct printout *printout, struct buffer *out)
+{
+    buffer_printf(out, "countertop  %s  ",
+                  printout->settings->basis.totals ? "totals" : "rates per second");
+    text_escape(out, printout->frame->schema->scope, printout->settings->charset);
+    buffer_putc(out, '\n');
+}
+
 static void put_title(const struct printout *printout, struct buffer *out)
 {
     const struct frame *frame = printout->frame;
@@ -422,7 +430,10 @@ bool text_write_printout(const struct printout *printout, struct buffer *out)
     const bool many = columns.in_schema > 1 + MAX_TEXT_COLUMNS;
 
     buffer_puts(out, printout->first ? "" : "\n");
-    put_title(printout, out);
+    if (printout->settings->terse)
+        put_terse_title(printout, out);
+    else
+        put_title(printout, out);
     put_states(printout, many ? "\n" : ", ", out);
     if (cpus.count) {
         buffer_putc(out, '\n');

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import struct
 
 import cgroups
 import counting
 import exports
 import harness
+import profiles
 import screens
 
 JSON = "-f", "json", "-d", "0.05", "-e", "faults"
@@ -132,6 +134,27 @@ class Names(screens.TestCase):
                 frames = monitor.frames()
                 monitor.close()
                 self.assertEqual({t["pid"] for f in frames for t in f["threads"]}, pids)
+
+    def test_record_takes_up_each_newcomer_once(self):
+        name = f"rec-{os.getpid()}"
+        program = named(name, "/bin/sh")
+        path = profiles.new_path()
+        recorder = self.start("record", "-o", path, "-e", "faults", "-c", "1", "-p", name)
+        recorder.wait_until(lambda: f"no process is named {name} yet" in recorder.stderr())
+        script = f"read go; ({harness.workload('screen_cast')} bursts=$0 <&3 &) 3<&0; sleep 60"
+        for job in "first", "second":
+            process = self.start("-c", script, job, program=program)
+            # Once it is taken up, the recording has its name.
+            mark = struct.pack("2I", process.pid, process.pid) + name.encode()
+            recorder.wait_until(lambda mark=mark: mark in path.read_bytes())
+            process.send("\n")
+            process.wait_for("ready")
+            self.burst(process, 1000)
+            process.close()
+        self.assertEqual(recorder.stop(), 0)
+        found = profiles.samples_by(path, "thread")
+        self.assertEqual([round(count, -2) for job in ("first", "second")
+                          for thread, count in found.items() if job in thread], [1000, 1000], found)
 
     def test_what_is_neither_id_nor_name(self):
         self.assertIn("not a list of ids and names", harness.run("-p", "12-15", status=2).stderr)

@@ -19,7 +19,7 @@ struct format_settings {
 
     enum charset charset; /* these six are for text */
     bool show_commands;
-    bool without_cpus; /* but for `all` */
+    bool terse; /* for a narrow terminal: short headings, and of the CPUs only `all` */
     bool by_counter;
     bool hide_zero;
     bool closing_totals; /* the last frame is written as totals */

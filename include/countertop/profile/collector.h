@@ -66,6 +66,11 @@ bool collector_follow_cgroup(struct collector *collector, struct buffer *out, st
 /* The longest that it may have run unseen, in all. */
 uint64_t collector_gap_ns(const struct collector *collector);
 
+/* Takes up the processes that have come to have one of the scope's names, and appends records. */
+bool collector_follow_names(struct collector *collector, struct buffer *out, struct error *err);
+/* Whether the scope has names, and nothing is in it just now. */
+bool collector_awaits_names(const struct collector *collector);
+
 /* Appends the last records, and the number that each event lost. */
 void collector_stop(struct collector *collector, struct buffer *out);
 

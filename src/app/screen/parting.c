@@ -20,7 +20,7 @@ void screen_leave_totals(const struct screen *screen)
         .top = ROWS,
         .basis = {.totals = true, .raw = options->raw},
         .charset = options->ascii ? CHARSET_ASCII : charset_of_locale(),
-        .without_cpus = true,
+        .terse = true,
     };
     struct writer *writer = screen->last && screen->last->key && !screen->failed
                                 ? writer_new(format_find("text"), &settings)

@@ -262,10 +262,15 @@ static bool run(struct recorder *recorder, struct error *err)
     const uint64_t longest_wait = recorder->scope.kind == SCOPE_CGROUP ? CGROUP_TICK_NS : TICK_NS;
     uint64_t tick = recorder->start_ns + TICK_NS;
 
+    if (collector_awaits_names(recorder->collector))
+        report_warning("no process is named %s yet; it will be sampled when it starts",
+                       recorder->scope.names[0]);
     for (uint64_t now; (now = clock_monotonic_ns()) < end;) {
         if (now >= tick || watched[HOTPLUG].revents) {
             tick = now + TICK_NS;
             follow_cpus(recorder);
+            if (!collector_follow_names(recorder->collector, &recorder->records, err))
+                report_warning("a new process is not sampled: %s", err->cause);
             show_progress(recorder);
         }
 

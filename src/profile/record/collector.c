@@ -16,7 +16,9 @@
 #include "profile/perf_data/append.h"
 #include "profile/record/blocked_stack.h"
 #include "profile/record/describe.h"
+#include "profile/record/lineage.h"
 #include "profile/record/rings.h"
+#include <poll.h>
 
 enum {
     ANY_CPU = -1,
@@ -50,7 +52,8 @@ struct collector {
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
-    size_t watched; /* descriptors that wake us for their ring, and have not hung up */
+    struct hashmap lineage; /* only if the scope has names */
+    size_t watched;         /* descriptors that wake us for their ring, and have not hung up */
 
     struct outcome *outcomes; /* for each event, from descriptors that are closed */
 };
@@ -188,6 +191,8 @@ static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus,
     task_list tasks = {0};
     bool ok = !follows_tasks(collector) || scope_list_tasks(collector->scope, &tasks, err);
 
+    if (collector->scope->name_count && !collector->started)
+        ok = ok && (lineage_add(&collector->lineage, &tasks) || error_no_memory(err));
     if (collector->request.one_ring)
         ok = ok && open_on_cpu(collector, &tasks, ANY_CPU, err);
     else
@@ -226,7 +231,8 @@ static bool open_all(struct collector *collector, struct error *err)
     if (collector->scope->kind == SCOPE_CGROUP && !open_cgroup(collector, err))
         return false;
     return open_on_cpus(collector, &cpus, err) &&
-           (collector->watched || error_fail(err, "what was to be sampled has ended"));
+           (collector->watched || collector->scope->name_count ||
+            error_fail(err, "what was to be sampled has ended"));
 }
 
 struct collector *collector_new(const struct scope *scope, struct error *err)
@@ -234,7 +240,8 @@ struct collector *collector_new(const struct scope *scope, struct error *err)
     struct collector *collector = allocate_or_fail(sizeof *collector, err);
 
     if (collector)
-        *collector = (struct collector){.scope = scope, .epoll_fd = -1, .cgroup_fd = -1};
+        *collector = (struct collector){
+            .scope = scope, .epoll_fd = -1, .cgroup_fd = -1, .lineage = lineage_new()};
     return collector;
 }
 
@@ -288,6 +295,7 @@ void collector_close(struct collector *collector)
     file_close(&collector->cgroup_fd);
     VECTOR_FREE(&collector->descriptors);
     sampling_plan_free(&collector->plan);
+    hashmap_free(&collector->lineage);
     free(collector->covered);
     free(collector->outcomes);
     free(collector);
@@ -370,8 +378,11 @@ static void notice_ended_tasks(struct collector *collector)
 /* All that happened before `time` is in the rings by now. */
 static void drain_until(struct collector *collector, uint64_t time, struct buffer *out)
 {
+    const size_t start = out->length;
+
     notice_ended_tasks(collector);
     rings_drain(&collector->rings, out);
+    out->failed |= collector->scope->name_count && !lineage_follow(&collector->lineage, out, start);
     if (collector->plan.times_waits)
         describe_time(&collector->plan, time, out);
 }
@@ -383,7 +394,7 @@ void collector_drain(struct collector *collector, struct buffer *out)
 
 bool collector_is_deserted(const struct collector *collector)
 {
-    return follows_tasks(collector) && !collector->watched;
+    return follows_tasks(collector) && !collector->watched && !collector->scope->name_count;
 }
 
 /* A ring tells of a loss only once it has room again, so the true number is read at the end. */
@@ -483,6 +494,59 @@ bool collector_follow_cgroup(struct collector *collector, struct buffer *out, st
     append_extra(out, EXTRA_GAP, "%" PRIu64, collector->gap_ns);
     append_end(out, start);
     return ok;
+}
+
+/* Returns whether its task, and all that inherited it, had ended. */
+static bool close_if_ended(struct collector *collector, const struct descriptor *descriptor)
+{
+    struct pollfd state = {.fd = descriptor->fd};
+
+    if (poll(&state, 1, 0) != 1 || !(state.revents & POLLHUP))
+        return false;
+    retire(collector, descriptor);
+    collector->watched -= epoll_ctl(collector->epoll_fd, EPOLL_CTL_DEL, descriptor->fd, NULL) == 0;
+    close(descriptor->fd);
+    return true;
+}
+
+static bool open_for_strangers(struct collector *collector, const task_list *tasks,
+                               struct buffer *out, struct error *err)
+{
+    struct cpuset cpus;
+    bool ok = (lineage_add(&collector->lineage, tasks) || error_no_memory(err)) &&
+              machine_present_cpus(&cpus, err);
+
+    if (!ok)
+        return false;
+    VECTOR_KEEP(descriptor, &collector->descriptors, !close_if_ended(collector, descriptor));
+    for (size_t i = 0; i < collector->plan.sources.count; i++)
+        if (!collector->plan.sources.items[i].shared)
+            collector->covered[i] = (struct cpuset){0};
+    CPUSET_FOR_EACH (cpu, &cpus)
+        ok = ok && open_on_cpu(collector, tasks, cpu, err);
+    take_up_new_descriptors(collector, out);
+    return ok;
+}
+
+bool collector_follow_names(struct collector *collector, struct buffer *out, struct error *err)
+{
+    task_list tasks = {0};
+
+    if (!collector->scope->name_count)
+        return true;
+
+    /* Listed first, so that the forks of all who are listed are in the rings. */
+    bool ok = scope_list_tasks(collector->scope, &tasks, err);
+    collector_drain(collector, out);
+    lineage_keep_strangers(&collector->lineage, &tasks);
+    ok = ok && (!tasks.count || open_for_strangers(collector, &tasks, out, err));
+    VECTOR_FREE(&tasks);
+    return ok;
+}
+
+bool collector_awaits_names(const struct collector *collector)
+{
+    return collector->scope->name_count && !collector->watched;
 }
 
 uint64_t collector_gap_ns(const struct collector *collector)
