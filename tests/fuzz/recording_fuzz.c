@@ -3,11 +3,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const keys[] = {"function", "thread", "cpu",   "event",      "page",  "line",
-                                       "fetch",    "branch", "level", "contention", "remote"};
-    const unsigned choice = size ? data[size - 1] : 0;
+    static const char *const keys[] = {"function", "thread", "cpu",     "event",  "page",
+                                       "line",     "fetch",  "branch",  "level",  "contention",
+                                       "remote",   "wait",   "callers", "callees"};
+    const unsigned last = size ? data[size - 1] : 0;
+    const unsigned choice = last % 128;
     const struct report_request request = {
         .format = (enum report_format)(choice % 4),
+        .study = last == choice ? NULL : "off-cpu",
         .by = choice / 4 < COUNT_OF(keys) && choice % 4 <= REPORT_JSON ? keys[choice / 4] : NULL};
     struct buffer output = {0};
     struct error err;

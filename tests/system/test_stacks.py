@@ -157,7 +157,8 @@ class Trees(profiles.Case):
     def test_both_directions_agree_with_the_table(self):
         path, _ = record("--", harness.workload("three_to_one"), 0.1)
         events = {row["name"]: row["events"] for row in report(path)["rows"]}
-        for by, order in ("callers", ["heavy", "alternate", "main"]), ("callees", ["main", "alternate", "heavy"]):
+        outwards = ["heavy", "alternate", "main"]
+        for by, order in ("callers", outwards), ("callees", outwards[::-1]):
             with self.subTest(by=by):
                 rows = report(path, "--by", by)["rows"]
                 at = [row["name"] for row in rows].index(order[0])

@@ -1,5 +1,10 @@
 #include "profile/symbols/waits.h"
 
+#include "countertop/base/clock.h"
+
+/* A thread that has exited and not run for this long will not run again. */
+#define LONGEST_EXIT_NS (60 * NS_PER_SECOND)
+
 enum wait_state {
     WAIT_NONE,
     WAIT_SAMPLED, /* the record that says why the thread left is still to come */
@@ -111,7 +116,7 @@ bool waits_set_exited(struct waits *waits, pid_t tid, bool exited)
     if (!wait)
         return false;
     buffer_free(&wait->bytes);
-    *wait = (struct wait){.exited = exited};
+    *wait = (struct wait){.exited = exited, .since = waits->now};
     return true;
 }
 
@@ -119,11 +124,16 @@ bool waits_settle(struct waits *waits)
 {
     bool ok = true;
 
-    for (size_t i = 0; ok && i < waits->of_thread.count; i++) {
+    for (size_t i = waits->of_thread.count; ok && i--;) {
+        const pid_t tid = *(const pid_t *)hashmap_key_at(&waits->of_thread, i);
         struct wait *wait = hashmap_value_at(&waits->of_thread, i);
 
-        if (wait->state == WAIT_BLOCKED && !wait->exited)
+        if (wait->exited && wait->since + LONGEST_EXIT_NS < waits->now) {
+            buffer_free(&wait->bytes);
+            hashmap_remove(&waits->of_thread, &tid);
+        } else if (wait->state == WAIT_BLOCKED && !wait->exited) {
             ok = pass_on_until(waits, wait, waits->now);
+        }
     }
     return ok;
 }

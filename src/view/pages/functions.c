@@ -7,7 +7,7 @@
 #include "countertop/view/functions.h"
 #include "view/widgets/pictures.h"
 
-#define TITLE "Functions of "
+#define TITLE         "Functions of "
 #define WAITING_EVENT "blocked-time"
 
 enum {
@@ -339,7 +339,8 @@ static void draw_title(struct view *view, struct pen pen)
         buffer_printf(&amount, ", %" PRIu64 " throttled", report->throttled);
     picture_rule_begin(&pen, STYLE_ACCENT, TITLE);
 
-    const int room = MAX(pen_room(&pen) - text_cells(glyphs, buffer_text(&amount)), pen_room(&pen) / 4);
+    const int room =
+        MAX(pen_room(&pen) - text_cells(glyphs, buffer_text(&amount)), pen_room(&pen) / 4);
     struct pen span = pen_take(&pen, MIN(text_cells(glyphs, buffer_text(&name)), room));
     pen_tail(&span, STYLE_ACCENT, buffer_text(&name));
     pen_text(&pen, STYLE_ACCENT, buffer_text(&amount));
