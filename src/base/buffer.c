@@ -47,7 +47,10 @@ void buffer_puts(struct buffer *buffer, const char *text)
 
 void buffer_putc(struct buffer *buffer, char byte)
 {
-    buffer_add(buffer, &byte, 1);
+    if (buffer->failed || (buffer->capacity - buffer->length <= 1 && !buffer_reserve(buffer, 1)))
+        return;
+    buffer->data[buffer->length] = byte;
+    buffer_set_length(buffer, buffer->length + 1);
 }
 
 void buffer_put_u64(struct buffer *buffer, uint64_t number)

@@ -9,7 +9,8 @@
 struct sheet {
     const struct frame *frame;
     struct buffer *out;
-    struct buffer lead; /* the fields that all records of one row share */
+    struct buffer lead;  /* the fields that all records of one row share */
+    size_t stamp_length; /* of its start, which all rows share */
 };
 
 static void put_text(struct buffer *out, const char *text)
@@ -47,10 +48,7 @@ static void put_row(struct sheet *sheet, const char *kind, int64_t id, const cha
     const struct frame *frame = sheet->frame;
     struct buffer *lead = &sheet->lead;
 
-    buffer_clear(lead);
-    field_seconds(lead, frame->time_ns);
-    buffer_putc(lead, ',');
-    field_seconds(lead, frame->interval_ns);
+    buffer_set_length(lead, sheet->stamp_length);
     put_text(lead, kind);
     put_number(lead, (uint64_t)id, id >= 0);
     put_text(lead, name);
@@ -75,6 +73,10 @@ bool csv_write_printout(const struct printout *printout, struct buffer *out)
     const struct frame *frame = printout->frame;
     struct sheet sheet = {.frame = frame, .out = out};
 
+    field_seconds(&sheet.lead, frame->time_ns);
+    buffer_putc(&sheet.lead, ',');
+    field_seconds(&sheet.lead, frame->interval_ns);
+    sheet.stamp_length = sheet.lead.length;
     if (printout->first)
         buffer_puts(out, HEADER);
     put_row(&sheet, "all", NO_ID, "", &frame->all, false);

@@ -94,6 +94,23 @@ int segment_open(int directory, const char *store, const struct segment_name *na
     return -1;
 }
 
+void segment_write_ending(struct buffer *out, ZSTD_CCtx *packer, const struct outline *outline,
+                          uint64_t offset)
+{
+    const size_t start = out->length;
+    struct segment_record end = {.kind = RECORD_END, .seq = offset};
+    struct buffer body = {0};
+
+    outline_write_series(outline, &body);
+    record_write(out, packer, (struct segment_record){.kind = RECORD_SERIES}, &body);
+    end.time_ns = offset + out->length - start;
+    buffer_clear(&body);
+    outline_write_summary(outline, &body);
+    record_write(out, packer, (struct segment_record){.kind = RECORD_SUMMARY}, &body);
+    record_write(out, packer, end, NULL);
+    buffer_free(&body);
+}
+
 /* The record that fills the file from `start` to `end`. */
 static bool read_record(int fd, uint64_t start, uint64_t end, enum record_kind kind,
                         struct buffer *bytes, struct segment_record *out)

@@ -65,6 +65,11 @@ bool segments_list(int directory, const char *store, uint64_t after, segment_nam
 int segment_open(int directory, const char *store, const struct segment_name *name,
                  struct error *err);
 
+/* Appends the records that finish a segment, whose frames end at that offset. Check `out->failed`.
+ */
+void segment_write_ending(struct buffer *out, ZSTD_CCtx *packer, const struct outline *outline,
+                          uint64_t offset);
+
 /* Replaces `out` with the series or the summary. False if the segment does not end as a finished
  * one does. */
 bool segment_read_outline(int fd, enum record_kind kind, ZSTD_DCtx *unpacker, struct buffer *out);

@@ -82,20 +82,9 @@ static bool append_records(struct store_writer *writer, uint64_t now_ns, struct 
 static bool append_outline(struct store_writer *writer, struct error *err)
 {
     const struct shelved *segment = last_segment(writer);
-    struct buffer *records = &writer->records;
-    struct segment_record end = {.kind = RECORD_END, .seq = segment->bytes};
 
-    buffer_clear(records);
-    buffer_clear(&writer->body);
-    outline_write_series(&writer->outline, &writer->body);
-    record_write(records, writer->packer, (struct segment_record){.kind = RECORD_SERIES},
-                 &writer->body);
-    end.time_ns = segment->bytes + records->length;
-    buffer_clear(&writer->body);
-    outline_write_summary(&writer->outline, &writer->body);
-    record_write(records, writer->packer, (struct segment_record){.kind = RECORD_SUMMARY},
-                 &writer->body);
-    record_write(records, writer->packer, end, NULL);
+    buffer_clear(&writer->records);
+    segment_write_ending(&writer->records, writer->packer, &writer->outline, segment->bytes);
     return append_records(writer, segment->last_ns, err);
 }
 

@@ -224,6 +224,17 @@ bool history_add(struct history *history, const struct frame *frame)
     return ok;
 }
 
+bool history_shorten(struct history *history, size_t frames)
+{
+    bool ok = true;
+
+    while (ok && history->frames.count > frames)
+        ok = drop_one(history);
+    if (history->frames.count)
+        trim_eras(&history->eras, history->frames.items[0].frame);
+    return ok;
+}
+
 const struct eras *history_eras(const struct history *history)
 {
     return &history->eras;

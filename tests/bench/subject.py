@@ -12,6 +12,11 @@ import time
 import harness
 
 
+def cpu_seconds(pid):
+    """Of all its threads. The clock's id is what clock_getcpuclockid() would give."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 class Subject(harness.Background):
     """Takes Background's arguments. No terminal emulator runs, so none disturbs the figures."""
 
@@ -49,8 +54,7 @@ class Subject(harness.Background):
         return count
 
     def cpu_seconds(self):
-        """Of all its threads. The clock's id is what clock_getcpuclockid() would give."""
-        return time.clock_gettime(~self.pid << 3 | 2)
+        return cpu_seconds(self.pid)
 
     def resident_bytes(self):
         return 1024 * int(re.search(r"VmRSS:\s*(\d+)", (self.proc / "status").read_text())[1])

@@ -21,6 +21,8 @@ void history_free(struct history *history);
 
 /* Takes a reference of its own. False when memory runs out. */
 bool history_add(struct history *history, const struct frame *frame);
+/* Drops all but the latest frames, at least 2. False when memory runs out. */
+bool history_shorten(struct history *history, size_t frames);
 void history_clear(struct history *history);
 
 /* The frames are at first <= position < end. */

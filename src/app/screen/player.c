@@ -65,8 +65,12 @@ static void reload(struct screen *screen, uint64_t moment_ns)
     if (!peek(screen))
         return;
     history_clear(history);
-    while (fetch(screen) && peek(screen) && frame_moment(screen->upcoming) <= moment_ns)
-        continue;
+    while (fetch(screen) && peek(screen) && frame_moment(screen->upcoming) <= moment_ns) {
+        if (!history_shorten(history, LEAD_IN_FRAMES)) {
+            error_no_memory(&err);
+            screen_fail(screen, &err);
+        }
+    }
     view_go_to(screen->view, history_end(history) - 1);
 }
 
