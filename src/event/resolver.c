@@ -94,6 +94,32 @@ static bool is_clock(const struct draft_part *part)
             part->config.config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* The kernel accepts these and never looks at them. */
+static const char *ignored_letters(const struct draft_part *part, enum event_use use)
+{
+    static const char *const clock[] = {[USE_COUNTED] = "ukhIGHpPDe", [USE_SAMPLED] = "GHpPDe"};
+    static const char *const hardware[] = {[USE_COUNTED] = "IpP", [USE_SAMPLED] = "I"};
+
+    if (is_clock(part))
+        return clock[use];
+    if (strcmp(part->pmu->name, "tracepoint") == 0)
+        return "kIGHpPDe";
+    return strcmp(part->pmu->name, "software") == 0 ? "IGHpPDe" : hardware[use];
+}
+
+static void find_moot_modifiers(struct draft *draft, const char *letters)
+{
+    for (enum event_use use = 0; draft->parts.count && use < EVENT_USE_COUNT; use++) {
+        const char *ignored = ignored_letters(draft->parts.items, use);
+        char *moot = draft->spec.moot_modifiers[use];
+
+        for (const char *letter = MODIFIER_LETTERS; *letter; letter++)
+            if (strchr(letters, *letter) &&
+                (strchr(ignored, *letter) || strchr(draft->spec.group ? "Sb" : "SbW", *letter)))
+                *moot++ = *letter;
+    }
+}
+
 static bool apply_modifiers(struct addition *addition, const struct written_event *event,
                             struct draft *draft)
 {
@@ -109,6 +135,7 @@ static bool apply_modifiers(struct addition *addition, const struct written_even
         return error_no_memory(addition->err);
     if (!syntax_apply_modifiers(letters, &checked, addition->err))
         return false;
+    find_moot_modifiers(draft, letters);
     draft->spec.weak_group = strchr(letters, 'W') != NULL;
     VECTOR_FOR_EACH (part, &draft->parts) {
         if (!syntax_apply_modifiers(letters, &part->config, addition->err))

@@ -36,3 +36,19 @@ void selection_number_repeat(const struct selection *selection, struct event_lab
         repeat_see(&repeat, metric->label.name);
     repeat_number(&repeat, arena);
 }
+
+void event_tell_moot_modifiers(const struct event_spec *spec, enum event_use use,
+                               struct buffer *line)
+{
+    enum {
+        LONG_ENOUGH = 200
+    };
+
+    if (!*spec->moot_modifiers[use] || line->length > LONG_ENOUGH)
+        return;
+    buffer_printf(line, "%s %s in %s",
+                  line->length ? "," : "these modifiers have no effect:", spec->moot_modifiers[use],
+                  spec->label.name);
+    if (line->length > LONG_ENOUGH)
+        buffer_printf(line, ", and so on");
+}

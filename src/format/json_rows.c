@@ -308,6 +308,8 @@ static void read_heading(struct decoder *decoder, const json_t *root)
     frame->time_ns = input_time(in, root, "time", "time_ns");
     frame->interval_ns = input_time(in, root, "interval", "interval_ns");
     frame->hotplug = input_bool(in, root, "hotplug", false);
+    frame->threads_missed = input_bool(in, root, "threads_missed", false);
+    frame->threads_missed_in_totals = input_bool(in, root, "threads_missed_in_totals", false);
     frame->self = (struct self_cost){self != NULL, input_u64(in, self, "cpu_ns", 0),
                                      input_u64(in, self, "switch_ns", 0)};
     read_notes(decoder, root);

@@ -334,6 +334,10 @@ static void put_heading(struct buffer *out, const struct frame *frame)
     emit_text(out, "engine", engine_names[schema->engine]);
     emit_text(out, "scope", schema->scope);
     emit_bool(out, "hotplug", frame->hotplug);
+    if (frame->threads_missed)
+        emit_bool(out, "threads_missed", true);
+    if (frame->threads_missed_in_totals)
+        emit_bool(out, "threads_missed_in_totals", true);
     emit_open(out, "notes", '[');
     for (size_t i = 0; i < frame->note_count; i++)
         emit_text(out, NULL, frame->notes[i]);

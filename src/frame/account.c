@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Past these, further stays lose their cgroup. A thread's are in every frame in which it runs. */
+/* Past these, the briefest stays lose their cgroup. A thread's are in every frame in which it runs.
+ */
 enum {
     MAX_THREAD_STAYS = 64,
     MAX_FOLD_STAYS = 1024,
@@ -67,19 +68,72 @@ static struct account *find_stay(const struct book *book, const struct account *
     return NULL;
 }
 
-/* NULL when memory runs out. */
+static size_t stay_limit(const struct account *account)
+{
+    return account->folded ? MAX_FOLD_STAYS : MAX_THREAD_STAYS;
+}
+
+/* There is spare room for those of one interval. NULL when memory runs out. */
 static struct account *open_stay(struct book *book, struct account *account,
                                  struct thread_identity who)
 {
     struct account *stay = find_stay(book, account, owner_of(&who));
 
-    if (!stay && account->stay_count >= (account->folded ? MAX_FOLD_STAYS : MAX_THREAD_STAYS)) {
+    if (!stay && account->stay_count >= 2 * stay_limit(account)) {
         who.cgroup = "";
         stay = find_stay(book, account, owner_of(&who));
     }
     if (stay || (stay = add_stay(book, account)))
         account_identify(book, stay, &who);
     return stay;
+}
+
+static void add_balances(const struct book *book, struct account *account,
+                         const struct account *other)
+{
+    for (size_t i = 0; account && i <= book->width; i++) {
+        const struct count part = count_of(&other->balances[i]);
+        struct count sum = count_of(&account->balances[i]);
+
+        count_add(&sum, &part);
+        account->balances[i] = balance_of(&sum);
+    }
+}
+
+/* Of those that are over and have a cgroup; else `stay_count`. */
+static size_t briefest_stay(const struct book *book, const struct account *account)
+{
+    size_t briefest = account->stay_count;
+    uint64_t least_ns = UINT64_MAX;
+
+    for (size_t i = 0; i < account->stay_count; i++) {
+        const struct account *stay = stay_at(book, account, i);
+
+        if (*stay->who.cgroup && stay->balances[0].total < least_ns &&
+            !owner_equal(owner_of(&stay->who), owner_of(&account->who))) {
+            briefest = i;
+            least_ns = stay->balances[0].total;
+        }
+    }
+    return briefest;
+}
+
+static void trim_stays(struct book *book, struct account *account)
+{
+    while (account->stay_count > stay_limit(account) && !book->failed) {
+        const size_t index = briefest_stay(book, account);
+
+        if (index == account->stay_count)
+            return;
+
+        struct thread_identity who = stay_at(book, account, index)->who;
+        who.cgroup = "";
+
+        struct account *nameless = open_stay(book, account, who);
+        add_balances(book, nameless, stay_at(book, account, index));
+        memmove(stay_at(book, account, index), stay_at(book, account, --account->stay_count),
+                account_size(book));
+    }
 }
 
 static bool has_totals(const struct book *book, const struct account *account)
@@ -94,6 +148,7 @@ static bool has_totals(const struct book *book, const struct account *account)
 static bool prepare_stays(struct book *book, struct account *account, struct owner next,
                           bool several)
 {
+    trim_stays(book, account);
     if (account->stay_count)
         return true;
     if (!account->who.cgroup || (!several && owner_equal(owner_of(&account->who), next)) ||
@@ -187,18 +242,6 @@ void account_follow(struct book *book, struct account *account, const struct thr
     account->stay_count = 0;
     for (size_t i = 0; i < thread->stay_count && add_stay(book, account); i++)
         take_totals(book, stay_at(book, account, i), &thread->stays[i]);
-}
-
-static void add_balances(const struct book *book, struct account *account,
-                         const struct account *other)
-{
-    for (size_t i = 0; account && i <= book->width; i++) {
-        const struct count part = count_of(&other->balances[i]);
-        struct count sum = count_of(&account->balances[i]);
-
-        count_add(&sum, &part);
-        account->balances[i] = balance_of(&sum);
-    }
 }
 
 void account_merge(struct book *book, struct account *account, const struct account *other)

@@ -313,6 +313,26 @@ static void sum_add(struct survey *survey, struct row_sum *sum, const struct row
     row_sum_add(sum, part, survey->frame->schema, survey->arena);
 }
 
+/* A thread that went unseen could have belonged to any group. */
+static const struct row *doubt_group(struct survey *survey, enum entry_kind kind,
+                                     const struct row *row)
+{
+    const struct frame *frame = survey->frame;
+    struct row_sum sum = {.row = row};
+
+    if (!row || kind == ENTRY_THREAD || !frame->threads_missed_in_totals)
+        return row;
+    sum_add(survey, &sum, &(struct row){.socket = row->socket, .narrow = true});
+    for (size_t slot = 0; sum.own && slot <= frame->schema->split_count; slot++) {
+        struct count *count = slot ? &sum.own->counts[slot - 1] : &sum.own->busy;
+
+        if (frame->threads_missed && count->quality != QUALITY_ABSENT)
+            count_mark_partial(count, 0);
+        count_mark_total_partial(count);
+    }
+    return sum.row;
+}
+
 static const struct row *sum_by_cpu(struct survey *survey, const struct thread_row *thread)
 {
     const struct cpuset *cpus = survey->query->cpus;
@@ -480,6 +500,8 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
         else if (thread->stay_count)
             list_stays(&survey, thread, out);
     }
+    for (struct listing_entry *entry = out->entries; entry < out->entries + out->matched; entry++)
+        entry->row = doubt_group(&survey, entry->kind, entry->row);
     if (!survey_end(&survey)) {
         *out = (struct listing){0};
         return false;
@@ -522,5 +544,6 @@ const struct row *listing_thread_row(const struct frame *frame, const struct thr
         if (part)
             sum_add(&survey, &sum, part);
     }
+    sum.row = doubt_group(&survey, key->kind, sum.row);
     return survey_end(&survey) ? sum.row : NULL;
 }

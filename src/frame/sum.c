@@ -49,6 +49,7 @@ struct sum {
     const struct frame *last;
     uint64_t frames, interval_ns, gaps;
     bool hotplug;
+    bool threads_missed;
     struct self_cost self;
 };
 
@@ -242,6 +243,7 @@ static void add_heading(struct sum *sum, const struct frame *frame)
     sum->frames++;
     sum->interval_ns += frame->interval_ns;
     sum->hotplug |= frame->hotplug;
+    sum->threads_missed |= frame->threads_missed;
     sum->self.known &= frame->self.known;
     sum->self.cpu_ns += frame->self.cpu_ns;
     sum->self.switch_ns += frame->self.switch_ns;
@@ -370,6 +372,7 @@ static void make_heading(const struct sum *sum, struct frame *frame)
     frame->interval_ns = sum->interval_ns;
     frame->key = true;
     frame->hotplug = sum->hotplug;
+    frame->threads_missed = frame->threads_missed_in_totals = sum->threads_missed;
     frame->self = sum->self;
     for (size_t i = 0; i < frame->schema->event_count; i++) {
         const struct count *count = row_count(frame->schema, &frame->all, i);

@@ -40,6 +40,7 @@ struct interval {
     struct count whole_busy;  /* likewise, of the scope */
     bool threads_missing;     /* so the sum of the threads is too low */
     bool threads_born;        /* somewhere, so it may be */
+    bool turns_lost;          /* they found no room, and could be any thread's */
     bool counters_shaken_off; /* by a thread of the scope, and so by all that it starts */
     bool scope_in_doubt;      /* for a while it was not known what belongs to it */
     bool scope_remade;

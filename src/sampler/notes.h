@@ -17,6 +17,7 @@ enum note_topic {
     NOTE_GUARDED,
     NOTE_ENGINE,
     NOTE_PARTLY,
+    NOTE_MODIFIERS,
     NOTE_GROUP,
     NOTE_ENGINE_LIMITS,
     NOTE_NOT_SPLIT,

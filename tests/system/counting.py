@@ -1,7 +1,13 @@
-"""What the tests of counting share, on the host and in the guest: sums over frames."""
+"""What the tests of counting share, on the host and in the guest."""
 
 import collections
 import concurrent.futures
+import itertools
+import os
+import pathlib
+import signal
+
+import harness
 
 
 def count(row, event):
@@ -59,3 +65,62 @@ def once(function):
         return outcome.result()
 
     return remembered
+
+
+class Cgroup:
+    """A new cgroup, which goes when the test ends, with all below it."""
+
+    _numbers = itertools.count()
+
+    def __init__(self, test, name=None):
+        mounts = pathlib.Path("/proc/mounts").read_text().splitlines()
+        mount = next((line.split()[1] for line in mounts if " cgroup2 " in line), None)
+        if not mount or not os.access(mount, os.W_OK):
+            harness.lacks("needs a writable cgroup2 file system")
+        self.test = test
+        self.name = name or f"/countertop-test-{os.getpid()}-{next(self._numbers)}"
+        self.path = pathlib.Path(mount + self.name)
+        self.path.mkdir(exist_ok=True)
+        test.addCleanup(self.remove)
+
+    def child(self, name):
+        return Cgroup(self.test, f"{self.name}/{name}")
+
+    def take(self, pid):
+        (self.path / "cgroup.procs").write_text(str(pid))
+
+    def remove(self):
+        for directory, _, _ in os.walk(self.path, topdown=False):
+            os.rmdir(directory)
+
+
+class TestCase(harness.TestCase):
+    def maker(self, **options):
+        maker = self.start_workload("fault_maker", **options)
+        maker.wait_for("ready")
+        return maker
+
+    def ask(self, maker, line):
+        """Returns the numbers in the workload's answer."""
+        answers = maker.stdout().count("done")
+        maker.send(line + "\n")
+        maker.wait_until(lambda: maker.stdout().count("done") > answers, line)
+        return [int(word) for word in maker.stdout().splitlines()[-1].split()[:-1]]
+
+    def monitor(self, *args, **options):
+        monitor = self.start("-f", "json", "-d", "0.05", *args, **options)
+        monitor.wait_for_frames(1)
+        return monitor
+
+    def finish(self, monitor):
+        self.assertEqual(monitor.stop(signal.SIGINT), 0, monitor.stderr())
+        frames = monitor.frames()
+        self.assertEqual((frames[-1]["key"], frames[-1]["hotplug"]), (True, False))
+        return frames
+
+    def settle(self, monitor):
+        """Waits until the monitor has looked at the machine again."""
+        monitor.wait_for_frames(len(monitor.frames()) + 3)
+
+    def engines(self, *names):
+        return [name for name in names if name != "bpf" or harness.configured("HAVE_BPF")]

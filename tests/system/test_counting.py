@@ -14,37 +14,8 @@ SYSCALLS = [f"syscalls:sys_enter_{name}" for name in ("getsid", "getppid", "getp
 PMUS = pathlib.Path("/sys/bus/event_source/devices")
 
 
-class CountingCase(harness.TestCase):
-    def maker(self, **options):
-        maker = self.start_workload("fault_maker", **options)
-        maker.wait_for("ready")
-        return maker
-
-    def ask(self, maker, line):
-        """Returns the numbers in the workload's answer."""
-        answers = maker.stdout().count("done")
-        maker.send(line + "\n")
-        maker.wait_until(lambda: maker.stdout().count("done") > answers, line)
-        return [int(word) for word in maker.stdout().splitlines()[-1].split()[:-1]]
-
-    def monitor(self, *args, **options):
-        monitor = self.start("-f", "json", "-d", "0.05", *args, **options)
-        monitor.wait_for_frames(1)
-        return monitor
-
-    def finish(self, monitor):
-        self.assertEqual(monitor.stop(signal.SIGINT), 0, monitor.stderr())
-        frames = monitor.frames()
-        self.assertEqual((frames[-1]["key"], frames[-1]["hotplug"]), (True, False))
-        return frames
-
-    def settle(self, monitor):
-        """Waits until the monitor has looked at the machine again."""
-        monitor.wait_for_frames(len(monitor.frames()) + 3)
-
-
 @harness.needs_bpf
-class Bpf(CountingCase):
+class Bpf(counting.TestCase):
     def test_short_threads_get_their_faults_and_the_parent_none(self):
         maker = self.maker()
         self.ask(maker, "threads 1 1")
@@ -174,10 +145,7 @@ def bpf_objects(ids):
 
 
 @harness.needs_root
-class EveryEngine(CountingCase):
-    def engines(self, *names):
-        return [name for name in names if name != "bpf" or harness.configured("HAVE_BPF")]
-
+class EveryEngine(counting.TestCase):
     def test_long_lived_threads_get_their_true_counts(self):
         maker = self.maker()
         tids = self.ask(maker, "stayers 3")
@@ -233,16 +201,10 @@ class EveryEngine(CountingCase):
             self.assertGreater(user, 500)
 
     def test_a_cgroup_scope_has_the_cgroups_below_it(self):
-        mount = next((line.split()[1] for line in open("/proc/mounts") if " cgroup2 " in line), None)
-        if not mount or not os.access(mount, os.W_OK):
-            harness.lacks("needs a writable cgroup2 file system")
-        name = f"/countertop-test-{os.getpid()}"
-        inner = pathlib.Path(mount + name) / "inner"
-        inner.mkdir(parents=True)
-        self.addCleanup(inner.parent.rmdir)
-        self.addCleanup(inner.rmdir)
+        top = counting.Cgroup(self)
+        name, inner = top.name, top.child("inner")
         maker = self.maker()
-        (inner / "cgroup.procs").write_text(str(maker.pid))
+        inner.take(maker.pid)
         (tid,) = self.ask(maker, "stayers 1")
         for engine in self.engines("bpf", "tasks", "proc"):
             monitor = self.monitor("--engine", engine, "-e", "faults", "-G", name)
@@ -311,7 +273,7 @@ class EveryEngine(CountingCase):
 
 @harness.needs_root
 @harness.needs_paranoid_2
-class Unprivileged(CountingCase):
+class Unprivileged(counting.TestCase):
     def test_own_faults_count_by_thread_and_switches_are_denied(self):
         maker = self.maker(nobody=True)
         tids = self.ask(maker, "stayers 2")
@@ -388,7 +350,7 @@ class Unprivileged(CountingCase):
 
 @harness.needs(not (any(PMUS.glob("*/cpus")) or (PMUS / "cpu").exists()), "this machine has a PMU")
 @harness.needs_root
-class WithoutPmu(CountingCase):
+class WithoutPmu(counting.TestCase):
     def test_the_default_is_useful_and_says_that_root_will_not_help(self):
         (frame,) = harness.frames(harness.run("-f", "json", "-n", "1", "-d", "0.05").stdout)
         self.assertEqual([event["name"] for event in frame["events"]],

@@ -4,6 +4,8 @@
  *     processes COUNT PAGES   likewise; prints the faults that getrusage gives for them
  *     stayers COUNT           starts threads that stay, named "stayer0"..., and prints their ids
  *     touch PAGES             stayer N touches (N + 1) * PAGES pages
+ *     here PAGES              the main thread touches them
+ *     user UID                its effective user changes
  *     name HEX                the last stayer takes this name
  *
  * Each line is answered with one that ends in "done". */
@@ -139,6 +141,10 @@ int main(void)
             add_stayers(count);
         else if (strncmp(line, "touch", 5) == 0)
             wake_stayers();
+        else if (strncmp(line, "here", 4) == 0)
+            touch(count);
+        else if (strncmp(line, "user", 4) == 0 && (seteuid(0) || seteuid((uid_t)count)))
+            return 1;
         else if (strncmp(line, "name", 4) == 0)
             rename_last(argument);
         puts("done");

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "countertop/base/arena.h"
+#include "countertop/base/buffer.h"
 #include "countertop/base/cpuset.h"
 #include "countertop/base/vector.h"
 #include "countertop/frame/schema.h"
@@ -26,6 +27,12 @@ struct encoding {
     const struct cpuset *within; /* of a shared PMU: only the domains of these CPUs; NULL for all */
 };
 
+enum event_use {
+    USE_COUNTED,
+    USE_SAMPLED,
+    EVENT_USE_COUNT
+};
+
 struct event_spec {
     struct event_label label;   /* NULL texts count as empty */
     struct encoding *encodings; /* one for each core type or box; their counts are summed */
@@ -40,6 +47,9 @@ struct event_spec {
 
     uint64_t
         least_running_ns; /* a box that ran less, or failed, leaves its socket without a value */
+
+    /* The modifiers that it was given and that change nothing. */
+    char moot_modifiers[EVENT_USE_COUNT][16];
 
     /* EVENT_ENABLED, or why a known event is not to be opened at all. */
     enum event_state state;
@@ -76,3 +86,7 @@ struct selected selection_find(const struct selection *selection, const char *na
 /* Renames `label` if the selection has its name already. Check `arena->failed`. */
 void selection_number_repeat(const struct selection *selection, struct event_label *label,
                              struct arena *arena);
+
+/* Adds to one line about all events, if this one has modifiers without effect. */
+void event_tell_moot_modifiers(const struct event_spec *spec, enum event_use use,
+                               struct buffer *line);

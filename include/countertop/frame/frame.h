@@ -99,6 +99,9 @@ struct frame {
     uint64_t shift_ns; /* set by whoever reads it back: see eras.h */
     bool key;
     bool hotplug; /* from the first CPU change until all counters are reset */
+    /* Some threads may have gone unseen, so that any sum of threads may be too low. */
+    bool threads_missed;
+    bool threads_missed_in_totals; /* since all counters were reset */
     struct self_cost self;
     const char **notes; /* one line each, the most important first: cause, then fix */
     size_t note_count;

@@ -124,6 +124,13 @@ static bool plan_events(struct recorder *recorder, struct error *err)
     /* If none is left, the first refusal is the error. */
     for (size_t i = ok ? 0 : 1; collector_refusal(recorder->collector, i); i++)
         report_error(collector_refusal(recorder->collector, i));
+
+    struct buffer moot = {0};
+    VECTOR_FOR_EACH (event, &selection.events)
+        event_tell_moot_modifiers(event, USE_SAMPLED, &moot);
+    if (ok && moot.length)
+        report_warning("%s", moot.data);
+    buffer_free(&moot);
     selection_free(&selection);
     return ok;
 }

@@ -132,6 +132,18 @@ static void note_refused_events(const counter_list *counters, struct notes *note
     }
 }
 
+static void note_moot_modifiers(struct notes *notes, const counter_list *counters)
+{
+    struct buffer line = {0};
+
+    VECTOR_FOR_EACH (counter, counters)
+        event_tell_moot_modifiers(&(*counter)->spec, USE_COUNTED, &line);
+    note_clear(notes, NOTE_MODIFIERS);
+    if (line.length)
+        note(notes, NOTE_MODIFIERS, "%s", line.data);
+    buffer_free(&line);
+}
+
 static void note_unsplit(const struct placement *placement, const counter_list *counters)
 {
     const struct scope *scope = placement->with.scope;
@@ -209,6 +221,7 @@ void placement_update(struct placement *placement, const counter_list *counters)
         hand_over(placement, i, counters);
     note_refused_events(counters, placement->with.notes);
     note_unsplit(placement, counters);
+    note_moot_modifiers(placement->with.notes, counters);
 }
 
 void placement_begin_interval(const struct placement *placement, const counter_list *counters)

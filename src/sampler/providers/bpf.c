@@ -52,6 +52,12 @@ static void take_lent(const struct collection *collection, int cpu, const struct
              with->interval->slots.owners[slot]->spec.label.name, cpu);
 }
 
+static void lose_turns(const struct provider_setup *with, const char *why)
+{
+    with->interval->turns_lost = with->interval->threads_missing = true;
+    note(with->notes, NOTE_OVERFLOW, "%s, and the rest is unattributed", why);
+}
+
 static void take_cpu(void *context, int number, const struct trace_sum *sum)
 {
     struct collection *collection = context;
@@ -80,8 +86,7 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
     FOR_EACH_SLOT (slot, collection->lent & traced->active)
         take_lent(collection, number, sum, slot);
     if (sum->overflowed)
-        note(with->notes, NOTE_OVERFLOW,
-             "more threads ran than could be told apart, and the rest is unattributed");
+        lose_turns(with, "more threads ran than could be told apart");
     collection->switches += sum->any_switches;
     collection->timed_switches += sum->timed_switches;
     collection->timed_ns += sum->timed_ns;
@@ -143,8 +148,7 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
         thread ? activity_share_of(activity, thread, (int32_t)entry->cpu, owner) : NULL;
 
     if (!share) {
-        note(with->notes, NOTE_OVERFLOW,
-             "there was no memory to tell all threads apart, and the rest is unattributed");
+        lose_turns(with, "there was no memory to tell all threads apart");
         return;
     }
     if (entry->last_ns >= thread->described_at)

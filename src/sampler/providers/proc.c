@@ -52,7 +52,9 @@ static void report(struct proc_reader *proc, struct sighting *sighting, const ui
         known_thread_report(&sighting->known, &with->interval->threads, with->identities);
     if (!note_allocation(with->notes, share))
         return;
-    share->busy_partial |= !figures || scope->some_cpus;
+    /* A newcomer to a cgroup may have been born outside it. */
+    share->busy_partial |= !figures || scope->some_cpus ||
+                           (scope->kind == SCOPE_CGROUP && sighting->known.sightings == 1);
     share->partial |= share->busy_partial ? UINT32_MAX : 0;
     if (figures)
         share->busy_ns +=

@@ -80,7 +80,7 @@ static bool renew_schema(struct publisher *publisher)
             /* What it counted before it was split belongs to no thread. */
             totals->idle = (struct balance){0};
             totals->unattributed = totals->all.balance;
-            totals->split_late =
+            totals->threads_incomplete =
                 publisher->schema && (totals->tally.counted_ns ||
                                       interval_counts(publisher->with->interval, totals->counter));
         }
@@ -117,6 +117,12 @@ bool publisher_fold_early(struct publisher *publisher)
 {
     return early_folds_take(&publisher->early_folds, publisher->schema,
                             &publisher->roster->counters, publisher->with, publisher->ledger);
+}
+
+static void mark_gap(struct count *count)
+{
+    if (count->quality != QUALITY_ABSENT)
+        count_mark_partial(count, 0);
 }
 
 /* Returns `now` with its totals. */
@@ -176,8 +182,8 @@ static bool fill_place(const struct maker *maker, struct row *row, int place, bo
             continue;
 
         struct count count = count_at(&maker->work[event], place);
-        if (maker->interval->scope_in_doubt && !shared && count.quality != QUALITY_ABSENT)
-            count_mark_partial(&count, 0);
+        if (maker->interval->scope_in_doubt && !shared)
+            mark_gap(&count);
         add_interval(&maker->work[event].sum, count);
         settle_event(maker, row, event, &maker->publisher->events[event].places[place], count);
     }
@@ -250,18 +256,24 @@ static bool add_socket_rows(const struct maker *maker)
     return true;
 }
 
-static struct count sum_of_threads(const struct maker *maker, const struct count *sum)
+static bool may_have_missed_threads(const struct maker *maker)
 {
     const struct interval *interval = maker->interval;
     const uint64_t seen_ns = maker->threads.busy.delta;
-    /* Had nothing in the scope run, nothing could have been born there. */
-    const bool may_have_missed = interval->threads_born && (seen_ns || interval->whole_busy.delta);
+    const uint64_t whole_ns = interval->whole_busy.delta;
+
+    /* Had nothing in the scope run, nothing could have been born there. The scope's own clock was
+     * read last, and so is a little ahead. */
+    return interval->threads_missing || (interval->threads_born && (seen_ns || whole_ns)) ||
+           whole_ns > seen_ns + seen_ns / 50 + NS_PER_MS;
+}
+
+static struct count sum_of_threads(const struct maker *maker, const struct count *sum)
+{
     struct count count = count_exact(0, 0);
 
     add_interval(&count, *sum);
-    /* The scope's own clock was read last, and so is a little ahead. */
-    if (interval->threads_missing || may_have_missed ||
-        interval->whole_busy.delta > seen_ns + seen_ns / 50 + NS_PER_MS)
+    if (maker->draft->threads_missed)
         count_mark_partial(&count, 0);
     return count;
 }
@@ -300,6 +312,9 @@ static bool fill_all(const struct maker *maker)
 
     if (!row_init(&draft->all, ROW_WITH_LIFETIMES, draft->schema, &draft->arena))
         return false;
+    draft->threads_missed = may_have_missed_threads(maker);
+    draft->threads_missed_in_totals = maker->publisher->threads_missed =
+        (maker->publisher->threads_missed || draft->threads_missed) && !maker->reset_all;
     draft->all.busy = settle(&maker->publisher->busy, whole_busy(maker), maker->reset_busy);
     for (size_t event = 0; event < draft->schema->event_count; event++) {
         struct event_totals *totals = &maker->publisher->events[event];
@@ -361,6 +376,8 @@ static bool fill_remainders(const struct maker *maker)
             continue;
         if (idle->counts[slot].quality == QUALITY_ABSENT && quality_has_value(all->quality))
             idle->counts[slot] = count_exact(0, 0);
+        if (maker->interval->turns_lost && all->quality != QUALITY_ABSENT)
+            count_mark_partial(&idle->counts[slot], 0);
         rest->counts[slot] =
             settle(&totals->unattributed,
                    remainder_of(all, &maker->threads.counts[slot], &idle->counts[slot]), reset);
@@ -382,6 +399,22 @@ static void alter_counts(struct thread_row *threads, size_t count, int32_t slot,
     }
 }
 
+static void mark_lost_turns(const struct maker *maker)
+{
+    const struct frame *draft = maker->draft;
+
+    maker->publisher->threads_busy_incomplete = true;
+    alter_counts(draft->threads, draft->thread_count, LEDGER_BUSY, mark_gap);
+    for (size_t event = 0; event < draft->schema->event_count; event++) {
+        const int32_t slot = draft->schema->events[event].thread_slot;
+
+        if (slot == NOT_SPLIT || !maker->work[event].counts)
+            continue;
+        maker->publisher->events[event].threads_incomplete = true;
+        alter_counts(draft->threads, draft->thread_count, slot, mark_gap);
+    }
+}
+
 static void reset_slot(const struct maker *maker, int32_t slot)
 {
     ledger_reset(maker->publisher->ledger, slot);
@@ -394,23 +427,27 @@ static void reset_threads(const struct maker *maker)
 
     if (maker->reset_all)
         ledger_forget_the_past(maker->publisher->ledger);
-    if (maker->reset_busy)
+    if (maker->reset_busy) {
+        maker->publisher->threads_busy_incomplete = false;
         reset_slot(maker, LEDGER_BUSY);
+    }
     for (size_t event = 0; event < schema->event_count; event++) {
         if (maker->work[event].reset && schema->events[event].thread_slot != NOT_SPLIT) {
-            maker->publisher->events[event].split_late = false;
+            maker->publisher->events[event].threads_incomplete = false;
             reset_slot(maker, schema->events[event].thread_slot);
         }
     }
 }
 
-static void mark_late_totals(const struct publisher *publisher, struct thread_row *threads,
-                             size_t count)
+static void mark_incomplete_totals(const struct publisher *publisher, struct thread_row *threads,
+                                   size_t count)
 {
+    if (publisher->threads_busy_incomplete)
+        alter_counts(threads, count, LEDGER_BUSY, count_mark_total_partial);
     for (size_t event = 0; event < publisher->schema->event_count; event++) {
         const int32_t slot = publisher->schema->events[event].thread_slot;
 
-        if (publisher->events[event].split_late && slot != NOT_SPLIT)
+        if (publisher->events[event].threads_incomplete && slot != NOT_SPLIT)
             alter_counts(threads, count, slot, count_mark_total_partial);
     }
 }
@@ -439,12 +476,14 @@ static bool finish_threads(const struct maker *maker, bool key)
     struct ledger *ledger = maker->publisher->ledger;
     struct frame *draft = maker->draft;
 
+    if (maker->interval->turns_lost)
+        mark_lost_turns(maker);
     reset_threads(maker);
     if (!add_processes(maker, key) || (key && !ledger_add_resting(ledger, draft)))
         return false;
-    mark_late_totals(maker->publisher, draft->threads, draft->thread_count);
-    mark_late_totals(maker->publisher, draft->resting, draft->resting_count);
-    mark_late_totals(maker->publisher, draft->branches, draft->branch_count);
+    mark_incomplete_totals(maker->publisher, draft->threads, draft->thread_count);
+    mark_incomplete_totals(maker->publisher, draft->resting, draft->resting_count);
+    mark_incomplete_totals(maker->publisher, draft->branches, draft->branch_count);
     /* Asking after more threads than could have ended unnoticed keeps the ledger bounded. */
     ledger_audit(ledger,
                  (key ? KEY_FRAME_AUDITS : 0) +

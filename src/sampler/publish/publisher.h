@@ -20,7 +20,7 @@ struct event_totals {
     struct balance idle;
     struct balance unattributed;
     struct tally tally;
-    bool split_late; /* so the threads' totals lack its start */
+    bool threads_incomplete; /* their totals: it was split late, or turns were lost */
 };
 
 /* Set the first four in a zeroed one. */
@@ -40,6 +40,8 @@ struct publisher {
     struct balance unattributed_busy;
     uint64_t seq;
     bool hotplug;
+    bool threads_missed;
+    bool threads_busy_incomplete;
 };
 
 /* Makes the first schema. False when memory runs out. */

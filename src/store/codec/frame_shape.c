@@ -409,8 +409,10 @@ static const struct field frame_fields[] = {
     LIST(24, processes, process_count, process_shape),
     LIST(25, containers, container_count, container_shape),
     LIST(26, branches, branch_count, thread_shape),
+    FLAG(30, threads_missed),
+    FLAG(31, threads_missed_in_totals),
 };
-MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
+MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
         0, 0, 0, 0, 0, 0);
 const struct shape frame_shape = SHAPE(frame_fields, .is_sound = frame_is_sound);
 #undef TYPE

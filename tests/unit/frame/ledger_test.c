@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "countertop/frame/ledger.h"
 #include "support/unit.h"
@@ -76,6 +77,35 @@ static void endless_names_take_bounded_room_and_lose_nothing(void **state)
     close_books(&books);
 }
 
+static void a_heavy_newcomer_keeps_its_name_when_the_folds_are_full(void **state)
+{
+    enum {
+        THREADS = 12000,
+        NEWCOMER = 6000,
+        TURNS = 50
+    };
+    struct books books = open_books();
+    uint64_t busy_ns = 0;
+
+    (void)state;
+    for (int32_t tid = 1; tid <= THREADS; tid++) {
+        char name[16];
+
+        snprintf(name, sizeof name, "job%d", tid);
+        for (int turns = tid == NEWCOMER ? TURNS : 1; turns--;)
+            post(&books, tid, name, !turns);
+    }
+
+    const struct frame *whole = ledger_complete(books.follower, books.draft);
+    assert_true(whole->resting_count < NEWCOMER);
+    for (size_t i = 0; i < whole->resting_count; i++)
+        if (strcmp(whole->resting[i].who.comm, "job6000") == 0)
+            busy_ns += whole->resting[i].row.busy.total;
+    assert_int_equal(busy_ns, 10 * TURNS);
+    frame_unref(whole);
+    close_books(&books);
+}
+
 static void a_part_that_arrives_after_the_exit_joins_its_thread(void **state)
 {
     struct books books = open_books();
@@ -118,6 +148,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(endless_names_take_bounded_room_and_lose_nothing),
+        cmocka_unit_test(a_heavy_newcomer_keeps_its_name_when_the_folds_are_full),
         cmocka_unit_test(a_part_that_arrives_after_the_exit_joins_its_thread),
         cmocka_unit_test(an_audit_folds_threads_that_ended_unnoticed),
     };

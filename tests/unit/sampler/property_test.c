@@ -92,6 +92,12 @@ static void check_frame(struct model *model)
             struct truth *truth = &model->truths[index][event];
             const struct count *count =
                 row ? row_count(model->run->frame->schema, row, event) : NULL;
+
+            /* A thread whose every turn found no room has no row, and the frame says so. */
+            if (count && index > FIRST_THREAD && row->busy.quality == QUALITY_ABSENT &&
+                model->run->frame->threads_missed)
+                truth->delta = 0;
+
             const char *lie = count ? find_lie(count, truth) : NULL;
 
             if (lie)
@@ -153,7 +159,7 @@ static void step(struct model *model)
 {
     static const enum command_kind commands[] = {COMMAND_ENABLE, COMMAND_ENABLE, COMMAND_DISABLE,
                                                  COMMAND_RESET};
-    const uint64_t choice = prng_below(&model->prng, 20);
+    const uint64_t choice = prng_below(&model->prng, 21);
 
     if (choice < COUNT_OF(commands)) {
         command(model, commands[choice]);
@@ -169,6 +175,9 @@ static void step(struct model *model)
         check_frame(model);
     } else if (choice < 13) {
         meter_upkeep(model->run->meter);
+    } else if (choice < 14) {
+        script_limit_entries(prng_below(&model->prng, 4) ? SIZE_MAX
+                                                         : 1 + prng_below(&model->prng, 8));
     } else {
         work(model);
     }
