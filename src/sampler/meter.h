@@ -4,8 +4,10 @@
 
 #include <stdbool.h>
 
+#include "countertop/event/selection.h"
+#include "countertop/frame/command.h"
 #include "countertop/kernel/kernel.h"
-#include "countertop/sampler/sampler.h"
+#include "countertop/sampler/setup.h"
 
 struct meter;
 

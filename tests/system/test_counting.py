@@ -263,6 +263,15 @@ class EveryEngine(counting.TestCase):
         done = harness.run(*limited, "--engine", "tasks", "-p", maker.pid, program="sh")
         self.assertRegex(done.stderr, r"\d+ threads cannot be watched within the limit of 100")
 
+    def test_a_stalled_directory_service_does_not_stall_counting(self):
+        stall = 'mkfifo stalled; mount --bind stalled /etc/passwd; exec "$@"'
+        done = harness.run("--mount", "sh", "-ec", stall, "sh", harness.BINARY, "-f", "json",
+                           "-n", 3, "-d", 0.05, program="unshare")
+        frames = harness.frames(done.stdout)
+        self.assertEqual(len(frames), 3)
+        self.assertEqual({t["user"] for frame in frames for t in frame["threads"] if t["uid"] == 0},
+                         {"0"})
+
     def test_the_soft_descriptor_limit_is_raised(self):
         done = harness.run("-c", 'ulimit -S -n 64; exec "$@"', "sh", harness.BINARY, "-f", "json",
                            "-e", ",".join(["cs"] * 80), "--engine", "none", "-a", "--",
@@ -292,6 +301,20 @@ class Unprivileged(counting.TestCase):
         self.assertEqual({t["uid"] for frame in frames for t in frame["threads"]
                           if t["uid"] is not None or t["pid"] == maker.pid}, {harness.NOBODY})
         self.assertTrue(all(cpu["busy_ns"] is not None for cpu in frames[-1]["cpus"]))
+
+    def test_a_new_name_does_not_change_what_may_be_counted(self):
+        def state(event):
+            done = harness.run("-f", "json", "-e", f"faults,{event}", "--", "true", nobody=True)
+            return harness.frames(done.stdout)[-1]["events"][1]["state"]
+
+        def by_number(tracepoint, name):
+            done = harness.run(f"/sys/kernel/tracing/events/{tracepoint}/id", program="cat",
+                               tracefs=True)
+            return f"tracepoint/config={done.stdout.strip()},name='{name}'/"
+
+        self.assertEqual(state(by_number("sched/sched_switch", "syscalls:sys_enter_x")), "denied")
+        self.assertEqual(state(by_number("syscalls/sys_enter_getsid", "calls")),
+                         state(by_number("syscalls/sys_enter_getsid", SYSCALLS[0])))
 
     def test_nothing_but_a_denied_event_fails_with_the_fix(self):
         done = harness.run("-e", "cs", "-b", "-n", "1", nobody=True, status=1)

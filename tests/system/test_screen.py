@@ -136,6 +136,15 @@ class Picker(screens.TestCase):
         shell.send("1\n")
         terminal.wait_for(matches(r"^ +all .*s +\d+ +1235$"))  # time, faults and calls alone
 
+    def test_repeats_get_names_of_their_own_and_the_log_replays(self):
+        log = harness.temp_dir() / "log"
+        terminal = self.monitor("-e", "cs", "--log", log)
+        terminal.type("acs,cs\r")
+        harness.wait_until(lambda: len(harness.frames(log)[-1]["events"]) == 3, "three counters")
+        terminal.close()
+        last = harness.frames(harness.run("replay", log, "-f", "json").stdout)[-1]
+        self.assertEqual([event["name"] for event in last["events"]], ["cs", "cs#2", "cs#3"])
+
     def test_the_time_stamp_counter_is_added(self):
         if not os.path.exists("/sys/bus/event_source/devices/msr/events/tsc"):
             harness.lacks("this machine has no msr PMU")

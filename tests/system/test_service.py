@@ -174,6 +174,17 @@ class Control(harness.TestCase):
         ctl(server, "disable", "ctx-sw", "-f", "text")
         self.assertEqual([event["state"] for event in reading(server)["events"]].count("disabled"), 1)
 
+    def test_a_counter_answers_to_its_name_its_heading_and_its_aliases(self):
+        server = serve(self, "-d", 3600)
+        for name in "context-switches", "ctx-sw", "cs":
+            self.assertRegex(ctl(server, "read", name).stdout, r"\ncontext-switches +enabled +\d")
+            frame = harness.frames(harness.run(
+                "-f", "json", "-n", 1, "-d", 0.1, "--sort", name, "-m", f"twice=2*{name}").stdout)[0]
+            switches = [row["counts"]["context-switches"]["delta"] or 0 for row in frame["threads"]]
+            self.assertEqual(switches, sorted(switches, reverse=True))
+            self.assertEqual(frame["all"]["metrics"]["twice"],
+                             2 * frame["all"]["counts"]["context-switches"]["delta"])
+
     def test_a_failure_of_our_own_comes_before_the_commands_status(self):
         for args in ["-b"], ["serve", "--socket", "socket"]:
             for more, status in [([], 3), (["--log", "/dev/full"], 1)]:

@@ -8,20 +8,9 @@
 #include "countertop/base/error.h"
 #include "countertop/event/selection.h"
 #include "countertop/frame/command.h"
-#include "countertop/kernel/scope.h"
+#include "countertop/sampler/setup.h"
 
 struct sampler;
-
-struct sampler_setup {
-    const struct scope *scope; /* borrowed until sampler_close() */
-    enum engine_kind engine;
-    uint64_t delay_ns;
-    uint64_t first_delay_ns; /* shorter, so that a screen has numbers at once; 0 for the usual */
-    uint64_t frame_limit;    /* 0 for none */
-    bool disabled;
-    bool command_lines; /* of the processes that run */
-    const char *command_line;
-};
 
 /* Counting has begun when it returns. Fails if nothing at all can be counted. */
 struct sampler *sampler_open(const struct sampler_setup *setup, const struct selection *selection,
