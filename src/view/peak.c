@@ -12,27 +12,37 @@ static struct request go_to_found_peak(struct view *view)
     return NO_REQUEST;
 }
 
-/* A recording has outlines of `all` alone, so another row's peak is sought in the history. */
+static void search_recording(struct view *view)
+{
+    view->paused = true;
+    inquiry_ask(&view->peak_search, view_counter(view).name, (struct binning){0, UINT64_MAX, 1});
+}
+
+/* A recording has outlines of `all` alone. Another row's peak takes reading every frame, so that
+ * waits until the history has no higher one to offer. */
 struct request go_to_peak(struct view *view, enum action action)
 {
     const struct counter_item counter = view_counter(view);
     const bool recording = view->settings.recording;
-    const struct stretch kept = series_whole_stretch(view);
-    uint64_t position;
+    uint64_t position = view->position;
 
     (void)action;
     if (!counter.name || counter.family) {
         view_message(view, "Select one counter to go to its peak");
-    } else if (recording && series_subject(view)->kind == ENTRY_ALL) {
-        inquiry_ask(&view->peak_search, counter.name, (struct binning){0, UINT64_MAX, 1});
-    } else if (!series_peak(view, kept, &position)) {
+        return NO_REQUEST;
+    }
+
+    const bool outlined = recording && series_subject(view)->kind == ENTRY_ALL;
+    const bool found = !outlined && series_peak(view, series_whole_stretch(view), &position);
+    if (recording && position == view->position) {
+        search_recording(view);
+    } else if (!found) {
         view_message(view, "The graph has no values");
     } else {
         view->paused = true;
         view_go_to(view, position);
         if (recording)
-            view_message(view, "This row's peak in %d frames; with no row selected, p searches all",
-                         (int)(kept.end - kept.first));
+            view_message(view, "This is the row's peak nearby; p again searches all frames");
     }
     return NO_REQUEST;
 }
@@ -49,6 +59,18 @@ struct survey *view_survey(struct view *view)
     if (!view->settings.recording || !view_prepare(view) || !open_inquiry(view))
         return NULL;
     return &open_inquiry(view)->survey;
+}
+
+bool view_surveys_frames(struct view *view)
+{
+    return view->peak_search.open && series_subject(view)->kind != ENTRY_ALL;
+}
+
+void view_survey_frame(struct view *view, const struct frame *frame)
+{
+    survey_add(&view->peak_search.survey,
+               &(struct survey_point){frame_moment(frame), frame->interval_ns,
+                                      series_value_in(view, frame), frame_was_cut_short(frame)});
 }
 
 struct request view_take_survey(struct view *view, const struct error *failure)

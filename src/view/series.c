@@ -31,7 +31,7 @@ const struct row *series_row_or_rest(struct view *view, const struct frame *fram
                : row_at_rest(frame, arena);
 }
 
-static struct value work_out(struct view *view, const struct frame *frame)
+struct value series_value_in(struct view *view, const struct frame *frame)
 {
     const struct counter_item counter = view_counter(view);
     const struct basis basis = {.raw = view->settings.basis.raw};
@@ -59,7 +59,7 @@ struct value series_value(struct view *view, uint64_t position)
     if (!frame)
         return (struct value){0};
     if (point->after != position + 1)
-        *point = (struct point){position + 1, work_out(view, frame)};
+        *point = (struct point){position + 1, series_value_in(view, frame)};
     return point->value;
 }
 

@@ -14,6 +14,9 @@ const struct row *series_row(struct view *view, const struct frame *frame, bool 
 const struct row *series_row_or_rest(struct view *view, const struct frame *frame, bool totals,
                                      struct arena *arena);
 
+/* Its rate in any frame. */
+struct value series_value_in(struct view *view, const struct frame *frame);
+
 /* Its rate at a position in the history. Each is worked out once, until series_forget(). */
 struct value series_value(struct view *view, uint64_t position);
 void series_forget(struct view *view);

@@ -56,6 +56,18 @@ class Recording(screens.TestCase):
             terminal.type("p++++++<<\r")
             terminal.wait_for(matches(r"14:07:55  PAUSED(.*\n)+ +7 tick .* 775\b"))
 
+    def test_a_rows_peak_is_sought_nearby_and_then_everywhere(self):
+        frames = [past.frame(seq, faults=950 if seq == 3 else 1) for seq in range(1, 901)]
+        for seq, faults in (100, 90), (880, 80):
+            frames[seq - 1]["threads"][0] |= past.row(faults, 0)
+        frames[2]["threads"] = []
+        terminal = self.replay(past.store_of(frames), "--at", "end", "--sort", "faults")
+        terminal.wait_for("PAUSED")
+        terminal.keys("Down")
+        for keys, clock in ("p", "14:40"), ("p", "01:40"), ("]", "01:41"):
+            terminal.type(keys)
+            terminal.wait_for(f"14:{clock}  PAUSED")
+
     def test_it_plays_at_the_chosen_speed_and_stops_at_the_end(self):
         terminal = self.replay(made_up_log(200), "--speed", 0.125)
         terminal.wait_for("playing 0.125x")

@@ -125,3 +125,6 @@ double view_speed(const struct view *view);
  * NULL if that worked. */
 struct survey *view_survey(struct view *view);
 struct request view_take_survey(struct view *view, const struct error *failure);
+/* Whether that survey is of another row than `all`. If so, fill it in by passing every frame. */
+bool view_surveys_frames(struct view *view);
+void view_survey_frame(struct view *view, const struct frame *frame);

@@ -39,6 +39,7 @@ struct screen {
     uint64_t notes_end_at;
 
     const struct frame *upcoming; /* read from a recording, and not yet shown */
+    bool scanning;                /* a survey has taken its reader away from there */
     uint64_t shown_at;            /* when playing reached the frame on the screen */
 
     struct live_profile *profile;
@@ -66,3 +67,5 @@ void player_step(struct screen *screen, int steps);
 void player_seek(struct screen *screen, uint64_t moment_ns);
 /* Works for a moment on the survey that the view waits for, if there is one. */
 void player_survey(struct screen *screen);
+/* Before a key, which ends a survey that reads every frame. */
+void player_end_scan(struct screen *screen);

@@ -55,6 +55,7 @@ static void reload(struct screen *screen, uint64_t moment_ns)
         known ? LEAD_IN_FRAMES * MAX(known->schema->delay_ns, known->interval_ns) : 0;
     struct error err;
 
+    screen->scanning = false;
     if (!screen->source->ops->seek(screen->source, moment_ns - MIN(lead_in + 1, moment_ns), &err)) {
         view_error(screen->view, &err);
         return;
@@ -98,19 +99,56 @@ void player_step(struct screen *screen, int steps)
     view_go_to(view, view_position(view) - MIN(kept, (uint64_t)-steps));
 }
 
+static bool scan(struct screen *screen, struct survey *survey, uint64_t until_ns, struct error *err)
+{
+    struct archive *archive = screen->source->archive;
+    const struct range range = eras_range(archive_eras(archive));
+    const double length = (double)(range.last_ns - range.first_ns) + 1;
+    const bool begun = screen->scanning;
+    struct update update;
+
+    screen->scanning = true;
+    if (!begun && !archive_seek(archive, 0, err))
+        return false;
+    do {
+        archive_next(archive, &update);
+        if (update.frame) {
+            view_survey_frame(screen->view, update.frame);
+            survey->progress =
+                MIN((double)(frame_moment(update.frame) - range.first_ns) / length, 0.99);
+        }
+        frame_unref(update.frame);
+    } while (update.kind != UPDATE_END && clock_monotonic_ns() < until_ns);
+    if (update.kind == UPDATE_END)
+        survey->progress = 1;
+    *err = update.message;
+    return !update.failed;
+}
+
+void player_end_scan(struct screen *screen)
+{
+    if (screen->scanning)
+        reload(screen, frame_moment(view_frame(screen->view)));
+}
+
 void player_survey(struct screen *screen)
 {
-    struct survey *survey = view_survey(screen->view);
+    const uint64_t until_ns = clock_monotonic_ns() + SURVEY_TURN_MS * NS_PER_MS;
+    struct view *view = screen->view;
+    struct survey *survey = view_survey(view);
     struct error err;
 
     if (!survey)
         return;
 
-    const bool ok = archive_survey(screen->source->archive, survey,
-                                   clock_monotonic_ns() + SURVEY_TURN_MS * NS_PER_MS, &err);
-    const struct request request = view_take_survey(screen->view, ok ? NULL : &err);
+    const bool ok = view_surveys_frames(view)
+                        ? scan(screen, survey, until_ns, &err)
+                        : archive_survey(screen->source->archive, survey, until_ns, &err);
+    const struct request request = view_take_survey(view, ok ? NULL : &err);
     if (request.kind == REQUEST_SEEK)
         player_seek(screen, request.moment_ns);
+    else if (!view_surveys_frames(view))
+        player_end_scan(screen);
     screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
     screen->stale = true;
 }

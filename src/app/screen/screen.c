@@ -66,8 +66,9 @@ static bool take_keys(struct screen *screen)
     struct input input;
 
     while (!screen->leaving && !screen->keys_wait_at && terminal_read(screen->terminal, &input)) {
-        const struct request request = view_handle(screen->view, input);
+        player_end_scan(screen);
 
+        const struct request request = view_handle(screen->view, input);
         screen_serve_request(screen, &request);
         player_survey(screen);
         screen->stale = true;
