@@ -16,6 +16,8 @@ const struct request_spec request_specs[REQUEST_KIND_COUNT] = {
     [REQUEST_READ] = {"read", false, true, COMMAND_READ},
     [REQUEST_WATCH] = {.word = "watch"},
     [REQUEST_HISTORY] = {.word = "history"},
+    [REQUEST_HOLD_SYSCALLS] = {"hold-syscalls", false, true, COMMAND_HOLD_SYSCALLS},
+    [REQUEST_RELEASE_SYSCALLS] = {"release-syscalls", false, true, COMMAND_RELEASE_SYSCALLS},
 };
 
 bool request_parse(char *line, size_t length, struct client_request *out, struct error *err)
@@ -37,7 +39,9 @@ bool request_parse(char *line, size_t length, struct client_request *out, struct
                error_usage(err, "%s takes no event", word);
     }
     error_usage(err, "there is no request '%.40s'", word);
-    return error_remedy(err, "ask for enable, disable, reset, read, watch or history");
+    return error_remedy(
+        err,
+        "ask for enable, disable, reset, read, watch, history, hold-syscalls or release-syscalls");
 }
 
 static bool can_carry(const char *target)

@@ -35,6 +35,7 @@ struct client {
     bool watching;
     bool awaits_reply;
     bool wants_frame; /* with that reply */
+    bool holds_syscalls;
     bool input_ended;
     bool hung_up; /* it takes no more, but what it asked for still holds */
     bool doomed;
@@ -79,6 +80,12 @@ static void hang_up(const struct server *server, struct client *client)
 
 static void drop_client(struct server *server, struct client *client)
 {
+    const struct command release = {COMMAND_RELEASE_SYSCALLS, .holder = client->id,
+                                    .ticket = client->id};
+    struct error ignored;
+
+    if (client->holds_syscalls)
+        server->setup.submit(server->setup.context, &release, &ignored);
     hang_up(server, client);
     server->clients[client->id % MAX_CLIENTS] = NULL;
     line_queue_free(&client->output);
@@ -122,10 +129,13 @@ static void submit(struct server *server, struct client *client,
     const struct command command = {
         .kind = request_specs[request->kind].command,
         .target = request->target ? request->target : "all",
+        .holder = client->id,
         .ticket = client->id,
     };
     struct error err;
 
+    if (request->kind == REQUEST_HOLD_SYSCALLS || request->kind == REQUEST_RELEASE_SYSCALLS)
+        client->holds_syscalls = request->kind == REQUEST_HOLD_SYSCALLS;
     client->wants_frame = request->kind == REQUEST_READ && !client->watching;
     client->awaits_reply = server->setup.submit(server->setup.context, &command, &err);
     if (!client->awaits_reply)

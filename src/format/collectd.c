@@ -179,6 +179,25 @@ static void put_series(struct putvals *putvals, enum series_kind kind)
     }
 }
 
+static void put_syscalls(struct putvals *putvals)
+{
+    static const char *const suffixes[] = {".calls", ".errors", ".time_ns"};
+    struct arena *scratch = putvals->printout->scratch;
+    const struct syscall_table table =
+        syscall_table_of(putvals->printout->syscall_lifetime, SYSCALLS_BY_NAME, scratch);
+
+    putvals->instance = "syscalls";
+    for (size_t i = 0; i < table.count; i++) {
+        const struct syscall_row *row = &table.rows[i];
+        const uint64_t totals[] = {row->calls, row->errors, row->time_ns};
+
+        for (size_t part = 0; part < COUNT_OF(totals); part++) {
+            begin_line(putvals, "derive", safe_name(scratch, row->name, true), suffixes[part]);
+            buffer_printf(putvals->out, "%" PRIu64 "\n", totals[part] & INT64_MAX);
+        }
+    }
+}
+
 static bool prepare(struct putvals *putvals)
 {
     const struct format_settings *settings = putvals->printout->settings;
@@ -224,6 +243,8 @@ static void put_rows(struct putvals *putvals)
                 &frame->sockets[i]);
     for (enum series_kind kind = 0; kind < SERIES_KIND_COUNT; kind++)
         put_series(putvals, kind);
+    if (frame->syscalls != QUALITY_ABSENT)
+        put_syscalls(putvals);
 }
 
 bool collectd_write_printout(const struct printout *printout, struct buffer *out)

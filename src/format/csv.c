@@ -42,6 +42,33 @@ static void put_record(struct sheet *sheet, const struct event_info *event,
     buffer_puts(out, "\r\n");
 }
 
+static void put_syscall_record(struct sheet *sheet, const char *name, uint64_t number)
+{
+    const struct event_info event = {.label.name = name ?: ""};
+    const struct count count = count_exact(number, sheet->frame->interval_ns);
+
+    put_record(sheet, &event, &count);
+}
+
+static void put_syscalls(struct sheet *sheet, const struct row *row)
+{
+    struct arena arena = {0};
+    const struct syscall_table table = syscall_table_of(row->syscalls, SYSCALLS_BY_NAME, &arena);
+
+    for (size_t i = 0; i < table.count; i++) {
+        const struct syscall_row *call = &table.rows[i];
+
+        put_syscall_record(sheet, arena_printf(&arena, "syscall.%s.calls", call->name),
+                           call->calls);
+        put_syscall_record(sheet, arena_printf(&arena, "syscall.%s.errors", call->name),
+                           call->errors);
+        put_syscall_record(sheet, arena_printf(&arena, "syscall.%s.time_ns", call->name),
+                           call->time_ns);
+    }
+    sheet->out->failed |= arena.failed;
+    arena_free(&arena);
+}
+
 static void put_row(struct sheet *sheet, const char *kind, int64_t id, const char *name,
                     const struct row *row, bool is_socket)
 {
@@ -57,6 +84,8 @@ static void put_row(struct sheet *sheet, const char *kind, int64_t id, const cha
     for (size_t i = 0; i < frame->schema->event_count; i++)
         if (row_lists_event(frame, row, i, is_socket))
             put_record(sheet, &frame->schema->events[i], row_count(frame->schema, row, i));
+    if (row->syscalls.count)
+        put_syscalls(sheet, row);
 }
 
 static void put_listing(struct sheet *sheet, const char *kind, const struct listing *listing)

@@ -5,6 +5,7 @@
 #include "countertop/base/limits.h"
 #include "format/json_count.h"
 #include "format/json_document.h"
+#include "format/json_syscalls.h"
 
 enum {
     /* A few bytes of JSON can ask for a row of a thousand counts. A true frame takes less memory
@@ -140,6 +141,7 @@ static struct row read_row(struct decoder *decoder, const json_t *object, enum r
         row_init(&row, shape, frame->schema, &frame->arena))
         read_counts(decoder, counts, &row);
     row.busy = read_busy(decoder, object);
+    row.syscalls = input_syscalls(&decoder->in, object, &frame->arena);
     row.socket = (int32_t)input_id(&decoder->in, object, "socket", INT32_MAX);
     row.roamed = input_bool(&decoder->in, object, "roamed", false);
     return row;
@@ -330,6 +332,9 @@ static void read_rows(struct decoder *decoder, const json_t *root)
     struct frame *frame = decoder->frame;
 
     frame->all = read_row(decoder, input_object(in, root, "all"), ROW_WITH_LIFETIMES);
+    frame->syscalls = read_quality(
+        in, root, "syscalls_quality",
+        input_has(input_object(in, root, "all"), "syscalls") ? QUALITY_EXACT : QUALITY_ABSENT);
     frame->idle = read_row(decoder, input_object(in, root, "idle"), ROW_NARROW);
     frame->unattributed = read_row(decoder, input_object(in, root, "unattributed"), ROW_NARROW);
     read_cpus(decoder);

@@ -6,6 +6,7 @@
 #include "countertop/frame/abridge.h"
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
+#include "format/json_syscalls.h"
 #include "format/printout.h"
 
 enum {
@@ -121,6 +122,8 @@ static void close_row(struct buffer *out, const struct frame *frame, const struc
             put_count(out, schema->events[i].label.name, row_count(schema, row, i),
                       row->lifetimes ? &row->lifetimes[i] : NULL);
     buffer_putc(out, '}');
+    if (frame->syscalls != QUALITY_ABSENT && (row == &frame->all || row->syscalls.count))
+        emit_syscalls(out, row->syscalls);
     put_metrics(out, frame, row);
     buffer_putc(out, '}');
 }
@@ -338,6 +341,7 @@ static void put_heading(struct buffer *out, const struct frame *frame)
         emit_bool(out, "threads_missed", true);
     if (frame->threads_missed_in_totals)
         emit_bool(out, "threads_missed_in_totals", true);
+    put_quality(out, "syscalls_quality", frame->syscalls, frame->syscalls);
     emit_open(out, "notes", '[');
     for (size_t i = 0; i < frame->note_count; i++)
         emit_text(out, NULL, frame->notes[i]);

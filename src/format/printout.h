@@ -17,7 +17,12 @@ struct printout {
     struct listing cpus; /* these two are empty in a format that exports */
     struct listing threads;
     struct series_set *series[SERIES_KIND_COUNT]; /* NULL unless asked for */
-    struct arena *scratch;                        /* emptied after each printout */
+    /* For text: the frame whose system calls to write, which for totals is a sum, or NULL; and its
+     * threads, listed like those above. */
+    const struct frame *syscalls;
+    struct listing callers;
+    struct syscall_list syscall_lifetime; /* of `all`, since the first frame */
+    struct arena *scratch;                /* emptied after each printout */
     struct hashmap *memory; /* the format's own, from printout to printout: zeroed at first */
 };
 

@@ -240,6 +240,37 @@ static void put_counts(struct exposition *to, const struct printout *printout)
     }
 }
 
+static void begin_syscall_sample(struct exposition *to, const struct syscall_row *row)
+{
+    begin_sample(to);
+    put_label(to, "syscall", row->name);
+}
+
+static void put_syscalls(struct exposition *to, const struct printout *printout)
+{
+    const struct syscall_table table =
+        syscall_table_of(printout->syscall_lifetime, SYSCALLS_BY_NAME, printout->scratch);
+
+    begin_family(to, "syscalls_total", "counter", "System calls that have ended.");
+    for (size_t i = 0; i < table.count; i++) {
+        begin_syscall_sample(to, &table.rows[i]);
+        end_with_count(to, table.rows[i].calls);
+    }
+    begin_family(to, "syscall_errors_total", "counter", "System calls that failed.");
+    for (size_t i = 0; i < table.count; i++) {
+        for (size_t error = 0; error < table.rows[i].failure_count; error++) {
+            begin_syscall_sample(to, &table.rows[i]);
+            put_label(to, "error", table.rows[i].failures[error].error);
+            end_with_count(to, table.rows[i].failures[error].calls);
+        }
+    }
+    begin_family(to, "syscall_seconds_total", "counter", "Time in system calls, asleep or not.");
+    for (size_t i = 0; i < table.count; i++) {
+        begin_syscall_sample(to, &table.rows[i]);
+        end_with_real(to, (double)table.rows[i].time_ns / NS_PER_SECOND);
+    }
+}
+
 static void put_descriptions(struct exposition *to)
 {
     const struct schema *schema = to->frame->schema;
@@ -272,6 +303,8 @@ bool prometheus_write_printout(const struct printout *printout, struct buffer *o
     struct exposition to = {.frame = printout->frame, .out = out};
 
     put_counts(&to, printout);
+    if (to.frame->syscalls != QUALITY_ABSENT)
+        put_syscalls(&to, printout);
     put_descriptions(&to);
     buffer_free(&to.text);
     return true;

@@ -420,6 +420,68 @@ static void put_states(const struct printout *printout, const char *separator, s
     buffer_puts(out, out->length > start ? "\n" : "");
 }
 
+static void add_syscall_number(struct table *table, const struct printout *printout,
+                               uint64_t number, double unit)
+{
+    const struct frame *frame = printout->syscalls;
+    const char *mark = frame->syscalls == QUALITY_ESTIMATE ? "~" : "";
+
+    if (!printout->settings->basis.totals)
+        text_add_real(table, mark,
+                      (double)number * unit * NS_PER_SECOND / (double)MAX(frame->interval_ns, 1));
+    else if (unit == 1)
+        table_printf(table, "%s%" PRIu64, mark, number);
+    else
+        text_add_real(table, mark, (double)number * unit);
+}
+
+static void add_syscalls(struct table *table, const struct printout *printout,
+                         const struct subject *subject)
+{
+    const struct syscall_table calls =
+        syscall_table_of(subject->row->syscalls, SYSCALLS_BY_CALLS, printout->scratch);
+
+    for (const struct syscall_row *row = calls.rows; row && row < calls.rows + calls.count; row++) {
+        table_add(table, subject->id);
+        table_add(table, row->name);
+        add_syscall_number(table, printout, row->calls, 1);
+        add_syscall_number(table, printout, row->errors, 1);
+        add_syscall_number(table, printout, row->time_ns, 1.0 / NS_PER_SECOND);
+        table_add(table, row->commonest ? row->commonest->error : "-");
+        table_add(table, subject->name);
+    }
+}
+
+static void put_syscalls(const struct printout *printout, struct buffer *out)
+{
+    const struct format_settings *settings = printout->settings;
+    const struct frame *frame = printout->syscalls;
+    struct table table = {.columns = 7, .charset = settings->charset};
+    struct subjects subjects = {
+        .items = ARENA_NEW(printout->scratch, struct subject, printout->callers.count + 2),
+    };
+
+    if (!subjects.items)
+        return;
+    add_subject(&subjects, &frame->all, "all", "", NULL);
+    for (size_t i = 0; i < printout->callers.count; i++)
+        add_thread(printout, &subjects, &printout->callers.entries[i]);
+    if (!settings->filter && !settings->top)
+        add_subject(&subjects, &frame->unattributed, "-", "(unattributed)", NULL);
+
+    table_printf(&table, "%7s", thread_headings[settings->group_by].id);
+    table_add(&table, "SYSCALL");
+    table_add(&table, "CALLS");
+    table_add(&table, "ERRORS");
+    table_add(&table, "TIME[s]");
+    table_add(&table, "ERROR");
+    table_add(&table, thread_headings[settings->group_by].name);
+    for (size_t i = 0; i < subjects.count; i++)
+        add_syscalls(&table, printout, &subjects.items[i]);
+    buffer_putc(out, '\n');
+    table_finish(&table, out);
+}
+
 bool text_write_printout(const struct printout *printout, struct buffer *out)
 {
     const struct columns columns = choose_columns(printout);
@@ -447,5 +509,7 @@ bool text_write_printout(const struct printout *printout, struct buffer *out)
     }
     if (printout->threads.matched > printout->threads.count)
         buffer_printf(out, "(and %zu more)\n", printout->threads.matched - printout->threads.count);
+    if (printout->syscalls)
+        put_syscalls(printout, out);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "countertop/format/series.h"
 #include "countertop/frame/abridge.h"
 #include "format/printout.h"
+#include "format/syscall_totals.h"
 
 static const struct format formats[] = {
     {.name = "text", .write = text_write_printout, .folds_exited = true},
@@ -24,6 +25,7 @@ struct writer {
     struct format_settings settings;
     struct ledger *ledger; /* only to list totals, and to go on after a gap */
     struct series_set *series[SERIES_KIND_COUNT];
+    struct syscall_totals syscalls;
     struct hashmap memory;
     bool started;
     uint64_t written_ns; /* the time of the last frame written */
@@ -50,6 +52,8 @@ struct writer *writer_new(const struct format *format, const struct format_setti
         return NULL;
     writer->format = format;
     writer->settings = *settings;
+    writer->syscalls.by_thread = format->write == text_write_printout &&
+                                 (settings->basis.totals || settings->closing_totals);
     if ((settings->basis.totals || settings->closing_totals || settings->may_skip) &&
         !format->exports) {
         writer->ledger = ledger_new();
@@ -74,6 +78,7 @@ void writer_free(struct writer *writer)
     for (size_t kind = 0; kind < SERIES_KIND_COUNT; kind++)
         series_set_free(writer->series[kind]);
     ledger_free(writer->ledger);
+    syscall_totals_free(&writer->syscalls);
     hashmap_free(&writer->memory);
     frame_unref(writer->last);
     free(writer);
@@ -127,11 +132,17 @@ static bool list_rows(const struct writer *writer, struct printout *printout,
         .fold_exited = writer->format->folds_exited,
     };
 
+    struct thread_query callers = query;
+
+    if (printout->syscalls)
+        find_order(settings, printout->syscalls->schema, &callers.order);
     /* CPUs keep their places from frame to frame unless an order is asked for, and all stay. */
     if (!settings->sort)
         order = (struct ordering){.by_id = true, .basis = order.basis};
     order.limit = 0;
     return listing_of_threads(listed, &query, printout->scratch, &printout->threads) &&
+           (!printout->syscalls || listing_of_threads(printout->syscalls, &callers,
+                                                      printout->scratch, &printout->callers)) &&
            listing_of_cpus(listed, settings->cpus_by, &order, printout->scratch, &printout->cpus);
 }
 
@@ -144,8 +155,18 @@ static bool write_printout(struct writer *writer, const struct frame *frame, str
         !writer->format->exports && !writer->settings.sort_may_be_missing)
         return refuse_sort(frame->schema, writer->settings.sort, err);
 
+    const struct frame *syscalls = NULL;
+    if (writer->syscalls.threads && writer->settings.basis.totals) {
+        if (!(syscalls = sum_frame(writer->syscalls.threads, err)))
+            return false;
+    } else if (frame->syscalls != QUALITY_ABSENT && !writer->settings.basis.totals) {
+        syscalls = frame_ref(frame);
+    }
+
     struct arena scratch = {0};
     struct printout printout = {
+        .syscalls = syscalls,
+        .syscall_lifetime = syscall_sum_list(&writer->syscalls.lifetime),
         .frame = frame,
         .settings = &writer->settings,
         .first = !writer->started,
@@ -163,6 +184,7 @@ static bool write_printout(struct writer *writer, const struct frame *frame, str
 
     arena_free(&scratch);
     frame_unref(listed);
+    frame_unref(syscalls);
     writer->started = true;
     writer->written_ns = frame->time_ns;
     return written || error_no_memory(err);
@@ -205,6 +227,8 @@ static bool follow(struct writer *writer, const struct frame *frame, struct erro
     for (size_t kind = 0; kind < SERIES_KIND_COUNT; kind++)
         if (writer->series[kind] && !series_set_follow(writer->series[kind], frame))
             return error_no_memory(err);
+    if (!syscall_totals_follow(&writer->syscalls, frame, writer->last, err))
+        return false;
 
     frame_unref(writer->last);
     writer->last = frame_ref(frame);

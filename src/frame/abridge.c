@@ -89,6 +89,7 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
         if (i >= listing->count ||
             (thread->folded && strcmp(thread->who.comm, other_threads) == 0)) {
             row_add(frame->schema, &others.row, &thread->row);
+            syscall_list_join(&others.row.syscalls, &thread->row.syscalls, &draft->arena);
             others.folded += MAX(thread->folded, 1);
             others.who.exited &= thread->who.exited;
             others_ran |= ran(frame, thread);
@@ -98,6 +99,7 @@ static void keep_busiest(struct frame *draft, const struct listing *listing)
             draft->resting[draft->resting_count++] = *thread;
         }
     }
+    others.row.syscalls = syscall_list_copy(&others.row.syscalls, &draft->arena);
     doubt_totals(frame->schema, &others.row);
     if (others_ran)
         draft->threads[draft->thread_count++] = others;

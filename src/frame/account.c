@@ -200,6 +200,7 @@ static void post_stays(struct book *book, struct account *account, struct thread
             &rows[(size_t)(stay - (const char *)account->stays) / account_size(book)];
 
         row_add(draft->schema, &row->row, &part->row);
+        row->row.syscalls = part->row.syscalls;
         row->row.socket = part->row.socket;
         row->who.cpu = part->who.cpu;
         row->by_cpu = part->by_cpu;

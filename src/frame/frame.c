@@ -65,6 +65,14 @@ bool frame_was_cut_short(const struct frame *frame)
     return frame->interval_ns < MIN(frame->schema->delay_ns / 2, 50 * NS_PER_MS);
 }
 
+bool frame_restarts_totals(const struct frame *frame, const struct frame *before)
+{
+    const struct count *busy = &frame->all.busy;
+
+    return frame->key && quality_has_value(busy->total_quality) && !busy->total &&
+           (busy->delta || (before && before->all.busy.total));
+}
+
 bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,
               struct arena *arena)
 {

@@ -15,6 +15,7 @@ enum {
 struct account {
     struct count busy;
     VECTOR(struct count) counts; /* by slot in a narrow row, else by event */
+    struct syscall_sum syscalls;
     int32_t socket;
     uint64_t frames;
 };
@@ -48,6 +49,8 @@ struct sum {
     size_t fold_above;
     const struct frame *last;
     uint64_t frames, interval_ns, gaps;
+    uint64_t syscall_frames;
+    bool syscalls_missed;
     bool hotplug;
     bool threads_missed;
     struct self_cost self;
@@ -71,11 +74,17 @@ struct sum *sum_new(void)
     return NULL;
 }
 
+static void free_account(struct account *account)
+{
+    VECTOR_FREE(&account->counts);
+    syscall_sum_free(&account->syscalls);
+}
+
 /* Each value begins with an account. */
 static void free_accounts(struct hashmap *map)
 {
     for (size_t i = 0; i < map->count; i++)
-        VECTOR_FREE(&((struct account *)hashmap_value_at(map, i))->counts);
+        free_account(hashmap_value_at(map, i));
     hashmap_free(map);
 }
 
@@ -87,9 +96,9 @@ void sum_free(struct sum *sum)
     string_pool_free(&sum->texts);
     registry_free(sum->registry);
     VECTOR_FREE(&sum->notes);
-    VECTOR_FREE(&sum->all.counts);
-    VECTOR_FREE(&sum->idle.counts);
-    VECTOR_FREE(&sum->unattributed.counts);
+    free_account(&sum->all);
+    free_account(&sum->idle);
+    free_account(&sum->unattributed);
     free_accounts(&sum->cpus);
     free_accounts(&sum->sockets);
     free_accounts(&sum->threads);
@@ -107,7 +116,7 @@ static bool widen(struct account *account, size_t width)
     return true;
 }
 
-static bool add_row(const struct sum *sum, struct account *account, const struct row *row)
+static bool add_row(struct sum *sum, struct account *account, const struct row *row)
 {
     const struct sum_columns *columns = &sum->columns;
 
@@ -132,7 +141,7 @@ static bool add_row(const struct sum *sum, struct account *account, const struct
         else
             count_add(count, part);
     }
-    return true;
+    return syscall_sum_add(&account->syscalls, &row->syscalls, &sum->texts);
 }
 
 static bool add_cpu(struct sum *sum, const struct cpu_row *cpu)
@@ -177,7 +186,9 @@ static bool fold_thread(struct sum *sum, size_t index)
     const struct owner_key key = {0, NO_ID, own_key.uid, own_key.cgroup, thread->last.who.comm};
     struct thread_account *fold = hashmap_put(&sum->folds, &key, NULL);
 
-    if (!fold || !widen(&fold->account, thread->account.counts.count))
+    const struct syscall_list syscalls = syscall_sum_list(&thread->account.syscalls);
+    if (!fold || !widen(&fold->account, thread->account.counts.count) ||
+        !syscall_sum_add(&fold->account.syscalls, &syscalls, NULL))
         return false;
 
     const uint64_t members = (uint64_t)fold->last.folded + MAX(thread->last.folded, 1);
@@ -190,7 +201,7 @@ static bool fold_thread(struct sum *sum, size_t index)
     count_add(&fold->account.busy, &thread->account.busy);
     for (size_t i = 0; i < thread->account.counts.count; i++)
         count_add(&fold->account.counts.items[i], &thread->account.counts.items[i]);
-    VECTOR_FREE(&thread->account.counts);
+    free_account(&thread->account);
     hashmap_remove(&sum->threads, &own_key);
     return true;
 }
@@ -242,6 +253,8 @@ static void add_heading(struct sum *sum, const struct frame *frame)
     sum->gaps += sum->last && !seq_follows(frame->seq, sum->last->seq);
     sum->frames++;
     sum->interval_ns += frame->interval_ns;
+    sum->syscall_frames += frame->syscalls != QUALITY_ABSENT;
+    sum->syscalls_missed |= frame->syscalls == QUALITY_ESTIMATE;
     sum->hotplug |= frame->hotplug;
     sum->threads_missed |= frame->threads_missed;
     sum->self.known &= frame->self.known;
@@ -290,6 +303,8 @@ static struct row make_row(const struct sum *sum, const struct account *account,
 
     if (account->counts.count && !row_init(&row, shape, frame->schema, &frame->arena))
         return row;
+    row.syscalls = syscall_sum_list(&account->syscalls);
+    row.syscalls = syscall_list_copy(&row.syscalls, &frame->arena);
     row.socket = account->socket;
     row.busy = settle(account->busy, sum->gaps);
     for (size_t i = 0; i < sum->columns.events.count; i++) {
@@ -371,6 +386,10 @@ static void make_heading(const struct sum *sum, struct frame *frame)
     frame->shift_ns = sum->last->shift_ns;
     frame->interval_ns = sum->interval_ns;
     frame->key = true;
+    if (sum->syscall_frames)
+        frame->syscalls = sum->syscalls_missed || sum->gaps || sum->syscall_frames < sum->frames
+                              ? QUALITY_ESTIMATE
+                              : QUALITY_EXACT;
     frame->hotplug = sum->hotplug;
     frame->threads_missed = frame->threads_missed_in_totals = sum->threads_missed;
     frame->self = sum->self;

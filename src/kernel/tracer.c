@@ -175,6 +175,7 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
     bpf->pages_fd = bpf_load_map_fd(&bpf->load, "pages");
     bpf->cpus = share_map(bpf, "cpus", bpf->load.cpu_limit * sizeof *bpf->cpus, err);
     bpf->fill = share_map(bpf, "fill", sizeof *bpf->fill, err);
+    bpf->tracer.load = &bpf->load;
     bpf->tracer.removals = share_map(bpf, "removals", sizeof *bpf->tracer.removals, err);
     if (!bpf->cpus || !bpf->fill || !bpf->tracer.removals)
         return false;

@@ -14,6 +14,7 @@ void activity_free(struct activity *activity)
 {
     hashmap_free(&activity->threads);
     buffer_free(&activity->shares);
+    VECTOR_FREE(&activity->calls);
 }
 
 void activity_restart(struct activity *activity, uint32_t width)
@@ -24,6 +25,7 @@ void activity_restart(struct activity *activity, uint32_t width)
         activity->threads = thread_map(sizeof(struct active_thread));
     hashmap_clear(&activity->threads);
     buffer_clear(&activity->shares);
+    VECTOR_FREE(&activity->calls);
     activity->width = width;
 }
 
@@ -82,6 +84,54 @@ struct share *activity_share(struct activity *activity, struct active_thread *th
     return activity_share_of(activity, thread, cpu, owner_of(&thread->who));
 }
 
+struct share *activity_find_share(const struct activity *activity,
+                                  const struct active_thread *thread, struct owner owner)
+{
+    for (uint32_t at = thread->first_share; at != NO_SHARE; at = share_at(activity, at)->next)
+        if (owner_equal(share_at(activity, at)->owner, owner))
+            return share_at(activity, at);
+    return NULL;
+}
+
+#define FOR_EACH_CALLS(link, activity, share)                                                      \
+    for (struct linked_calls *link = calls_at(activity, (share)->first_calls); link;               \
+         link = calls_at(activity, link->next))
+
+static struct linked_calls *calls_at(const struct activity *activity, uint32_t number)
+{
+    return number ? &activity->calls.items[number - 1] : NULL;
+}
+
+bool activity_add_calls(struct activity *activity, struct share *share,
+                        const struct syscall_count *count)
+{
+    FOR_EACH_CALLS (known, activity, share) {
+        if (known->count.name == count->name && known->count.error == count->error) {
+            known->count.calls += count->calls;
+            known->count.time_ns += count->time_ns;
+            return true;
+        }
+    }
+    if (activity->calls.count >= MAX_SHARE_BYTES / sizeof *activity->calls.items ||
+        !VECTOR_PUSH(&activity->calls, (struct linked_calls){*count, share->first_calls}))
+        return false;
+    share->first_calls = (uint32_t)activity->calls.count;
+    return true;
+}
+
+bool activity_sum_calls(const struct activity *activity, const struct active_thread *thread,
+                        const struct owner *owner, struct syscall_sum *sum)
+{
+    for (uint32_t at = thread->first_share; at != NO_SHARE; at = share_at(activity, at)->next) {
+        if (owner && !owner_equal(*owner, share_at(activity, at)->owner))
+            continue;
+        FOR_EACH_CALLS (link, activity, share_at(activity, at))
+            if (!syscall_sum_add(sum, &(struct syscall_list){&link->count, 1, NULL}, NULL))
+                return false;
+    }
+    return true;
+}
+
 static bool copy_thread(struct activity *to, const struct activity *from,
                         const struct active_thread *old, struct arena *texts)
 {
@@ -103,6 +153,10 @@ static bool copy_thread(struct activity *to, const struct activity *from,
         const uint32_t next = share->next;
         memcpy(share, part, share_size(from));
         share->next = next;
+        share->first_calls = 0;
+        FOR_EACH_CALLS (link, from, part)
+            if (!activity_add_calls(to, share, &link->count))
+                return false;
         share->owner.cgroup = part->owner.cgroup == old->who.cgroup
                                   ? thread->who.cgroup
                                   : schema_copy_text(texts, part->owner.cgroup);

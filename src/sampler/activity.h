@@ -20,18 +20,25 @@ struct share {
     struct owner owner;
     int32_t cpu;
     uint32_t next;
-    uint32_t counted; /* slots with a reading */
-    uint32_t partial; /* slots that missed some or all of its time */
+    uint32_t first_calls; /* in the activity's `calls`, from 1; not only those on this CPU */
+    uint32_t counted;     /* slots with a reading */
+    uint32_t partial;     /* slots that missed some or all of its time */
     bool busy_partial;
     bool owner_in_doubt; /* a part of it may be another owner's, or the other way round */
     uint64_t busy_ns;
     struct reading readings[]; /* by slot */
 };
 
+struct linked_calls {
+    struct syscall_count count;
+    uint32_t next;
+};
+
 /* A zeroed one is ready to be restarted. */
 struct activity {
     struct hashmap threads;
     struct buffer shares;
+    VECTOR(struct linked_calls) calls;
     uint32_t width;
 };
 
@@ -45,6 +52,17 @@ struct share *activity_share_of(struct activity *activity, struct active_thread 
                                 int32_t cpu, struct owner owner);
 /* Under the owner that `who` has now. */
 struct share *activity_share(struct activity *activity, struct active_thread *thread, int32_t cpu);
+
+/* Any that it has under that owner, or NULL. */
+struct share *activity_find_share(const struct activity *activity,
+                                  const struct active_thread *thread, struct owner owner);
+
+/* Borrows the texts, and tells them apart by address. False if there is no room. */
+bool activity_add_calls(struct activity *activity, struct share *share,
+                        const struct syscall_count *count);
+/* Adds the thread's calls under one owner, or with NULL under all. False when memory runs out. */
+bool activity_sum_calls(const struct activity *activity, const struct active_thread *thread,
+                        const struct owner *owner, struct syscall_sum *sum);
 
 /* Drops the threads that fold early, and copies the texts of the rest. False when memory runs out.
  */

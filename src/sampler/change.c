@@ -2,6 +2,7 @@
 
 #include "countertop/base/clock.h"
 #include "sampler/intake.h"
+#include "sampler/providers/syscalls.h"
 
 static bool names_kind(const struct command_target *target, enum column_kind kind)
 {
@@ -78,6 +79,11 @@ bool change_prepare(struct change *change, const struct change_request *request,
         change->delay_ns = MIN(MAX(request->command->delay_ns, MIN_DELAY_MS * NS_PER_MS),
                                MAX_DELAY_MS * NS_PER_MS);
         break;
+    case COMMAND_HOLD_SYSCALLS:
+        return syscalls_hold(placement, request->command->holder, err);
+    case COMMAND_RELEASE_SYSCALLS:
+        syscalls_release(placement, request->command->holder);
+        break;
     case COMMAND_READ:
     case COMMAND_FINISH:
         break;
@@ -94,7 +100,8 @@ void change_free(struct change *change)
 bool change_edits_roster(const struct change *change)
 {
     return change->kind != COMMAND_RESET && change->kind != COMMAND_SET_DELAY &&
-           change->kind != COMMAND_READ && change->kind != COMMAND_FINISH;
+           change->kind != COMMAND_READ && change->kind != COMMAND_FINISH &&
+           change->kind != COMMAND_HOLD_SYSCALLS && change->kind != COMMAND_RELEASE_SYSCALLS;
 }
 
 bool change_apply(struct change *change, struct roster *roster, struct placement *placement)

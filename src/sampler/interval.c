@@ -4,6 +4,8 @@ bool interval_begin(struct interval *interval, const struct hardware *hardware, 
 {
     arena_free(&interval->arena);
     hashmap_free(&interval->counters);
+    syscall_sum_free(&interval->syscalls.all);
+    syscall_sum_free(&interval->syscalls.unattributed);
     *interval = (struct interval){
         .counters = HASHMAP_OF(const struct counter *, struct counter_counts),
         .cpu_count = (size_t)hardware->cpu_limit,
@@ -35,6 +37,8 @@ void interval_free(struct interval *interval)
 {
     arena_free(&interval->arena);
     hashmap_free(&interval->counters);
+    syscall_sum_free(&interval->syscalls.all);
+    syscall_sum_free(&interval->syscalls.unattributed);
     activity_free(&interval->threads);
 }
 

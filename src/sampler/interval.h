@@ -29,6 +29,12 @@ struct cpu_counts {
     bool was_online; /* at some time */
 };
 
+struct interval_syscalls {
+    enum quality quality;
+    struct syscall_sum all;
+    struct syscall_sum unattributed; /* the rest is with the threads */
+};
+
 struct interval {
     struct arena arena;
     struct hashmap counters;
@@ -36,6 +42,7 @@ struct interval {
     struct cpu_counts *cpus;
     size_t cpu_count;
     struct activity threads;
+    struct interval_syscalls syscalls;
 
     struct count whole_busy;  /* likewise, of the scope */
     bool threads_missing;     /* so the sum of the threads is too low */

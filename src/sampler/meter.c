@@ -2,6 +2,7 @@
 
 #include "countertop/base/clock.h"
 #include "sampler/change.h"
+#include "sampler/providers/syscalls.h"
 #include "sampler/publish/publisher.h"
 
 struct meter {
@@ -211,7 +212,9 @@ struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup
     identities_init(&meter->identities, kernel);
     processes_init(&meter->identities.processes, kernel, setup->scope, setup->command_lines);
     if (hardware_init(&meter->hardware, kernel, err) && choose_engine(meter, setup->engine, err) &&
-        choose_counters(meter, selection, err) && start(meter, setup->disabled, err))
+        choose_counters(meter, selection, err) &&
+        (!setup->syscalls || syscalls_hold(&meter->placement, HELD_THROUGHOUT, err)) &&
+        start(meter, setup->disabled, err))
         return meter;
     meter_close(meter);
     return NULL;

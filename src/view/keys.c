@@ -62,6 +62,7 @@ const struct binding bindings[] = {
     {SHOWING, "/", "Filter by name, id, arguments, user, cgroup or container", ACTION_FILTER, {'/'}},
     {SHOWING, "v", "One row for each counter, or one column", ACTION_BY_COUNTER, {'v'}},
     {SHOWING, "z", "Hide or show the counters that are at zero", ACTION_HIDE_ZERO, {'z'}},
+    {SHOWING, "y", "The system calls of the selected row, or of all", ACTION_SYSCALLS, {'y'}},
 
     {TIME, "+", "Lengthen the delay; in a replay, play faster", ACTION_MORE, {'+', '='}},
     {TIME, "-", "Shorten the delay; in a replay, play slower", ACTION_LESS, {'-'}},

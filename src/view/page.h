@@ -12,6 +12,7 @@
     ROW(PAGE_COUNTERS, counter_list_page)                                                          \
     ROW(PAGE_FUNCTIONS, functions_page)                                                            \
     ROW(PAGE_TIMELINE, timeline_page)                                                              \
+    ROW(PAGE_SYSCALLS, syscalls_page)                                                              \
     ROW(PAGE_PAGER, pager_overlay)                                                                 \
     ROW(PAGE_PICKER, picker_overlay)                                                               \
     ROW(PAGE_FILTER, filter_overlay)                                                               \

@@ -28,6 +28,13 @@ class Recipes(screens.TestCase):
         terminal.keys(*keys_for("Which thread causes a fault storm"))
         terminal.wait_for(lambda screen: "▼faults" in screen and " storm " in first_row(screen))
 
+    def test_flood_of_failing_calls(self):
+        flood = self.start_workload("call_maker", "flood")
+        flood.wait_for("ready")
+        terminal = self.monitor("-p", flood.pid)
+        terminal.keys(*keys_for("Which system call keeps failing"))
+        terminal.wait_for(matches(r"▼ERRORS/s.*\n>all .*\n openat .* ENOENT"))
+
     def test_short_lived_programs(self):
         cast = self.cast("forks=make")
         terminal = self.monitor("-p", cast.pid)

@@ -27,6 +27,8 @@ enum client_request_kind {
     REQUEST_READ,
     REQUEST_WATCH,
     REQUEST_HISTORY,
+    REQUEST_HOLD_SYSCALLS, /* until the client releases them, or goes */
+    REQUEST_RELEASE_SYSCALLS,
     REQUEST_KIND_COUNT,
 };
 

@@ -18,6 +18,7 @@
 #include "countertop/frame/count.h"
 #include "countertop/frame/identity.h"
 #include "countertop/frame/schema.h"
+#include "countertop/frame/syscalls.h"
 
 /* Sums since counting started, which no reset touches. */
 struct lifetime {
@@ -28,12 +29,13 @@ struct lifetime {
 };
 
 struct row {
-    struct count busy;          /* nanoseconds on a CPU */
-    struct count *counts;       /* NULL if the row has none; use row_count() */
-    struct lifetime *lifetimes; /* by event, on `all`, CPUs and sockets; else NULL */
-    int32_t socket;             /* where all of it happened, or PLACE_UNKNOWN */
-    bool narrow;                /* `counts` is by thread slot, not by event */
-    bool roamed;                /* its totals are not all from that socket */
+    struct count busy;            /* nanoseconds on a CPU */
+    struct count *counts;         /* NULL if the row has none; use row_count() */
+    struct lifetime *lifetimes;   /* by event, on `all`, CPUs and sockets; else NULL */
+    struct syscall_list syscalls; /* of this interval; row_add() leaves them out */
+    int32_t socket;               /* where all of it happened, or PLACE_UNKNOWN */
+    bool narrow;                  /* `counts` is by thread slot, not by event */
+    bool roamed;                  /* its totals are not all from that socket */
 };
 
 struct cpu_row {
@@ -102,6 +104,7 @@ struct frame {
     /* Some threads may have gone unseen, so that any sum of threads may be too low. */
     bool threads_missed;
     bool threads_missed_in_totals; /* since all counters were reset */
+    enum quality syscalls; /* absent unless they were counted; an estimate if some were missed */
     struct self_cost self;
     const char **notes; /* one line each, the most important first: cause, then fix */
     size_t note_count;
@@ -142,6 +145,8 @@ void frame_unref(const struct frame *frame);
 bool seq_follows(uint64_t seq, uint64_t before);
 /* By a key or a command, so that its rates say little. */
 bool frame_was_cut_short(const struct frame *frame);
+/* Whether all totals were reset at its end. `before` is the frame before, or NULL. */
+bool frame_restarts_totals(const struct frame *frame, const struct frame *before);
 
 enum row_shape {
     ROW_NARROW,

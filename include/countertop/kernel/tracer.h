@@ -44,6 +44,7 @@ struct tracer_ops {
 
 struct tracer {
     const struct tracer_ops *ops;
+    const struct bpf_load *load;           /* for other programs that share its scope */
     bool in_pid_namespace;                 /* threads outside it get no entries */
     const struct trace_removals *removals; /* the program goes on writing these */
 };

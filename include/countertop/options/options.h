@@ -70,6 +70,7 @@ struct options {
     uint64_t frames;
     bool disabled;
     bool no_command_lines;
+    bool syscalls;
     uint32_t engine; /* enum engine_kind */
 
     bool batch;

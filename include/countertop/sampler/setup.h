@@ -15,5 +15,6 @@ struct sampler_setup {
     uint64_t frame_limit;    /* 0 for none */
     bool disabled;
     bool command_lines; /* of the processes that run */
+    bool syscalls;      /* count them throughout */
     const char *command_line;
 };

@@ -51,6 +51,10 @@ double event_coverage(const struct frame *frame, const struct row *row, size_t e
 /* Never rounded up to 100% or down to 0%. */
 struct readout readout_coverage(double share);
 
+/* Both follow `mark`: "1.20ms", and "12.5" without the sign. */
+struct readout readout_seconds(const char *mark, double seconds);
+struct readout readout_percent(const char *mark, double percent);
+
 /* "250ms", "1s", "2m05s", "3h20m". */
 struct readout readout_duration(uint64_t ns);
 /* Local time, in a strftime() format. */

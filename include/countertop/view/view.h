@@ -111,6 +111,9 @@ struct choice {
 /* Copies the choice. False when memory runs out. */
 bool view_offer(struct view *view, const struct choice *choice);
 struct buffer *view_report(struct view *view);
+/* System calls should be held for as long as this is true. */
+bool view_wants_syscalls(const struct view *view);
+void view_take_syscalls_reply(struct view *view, const struct error *failure);
 /* Leaves the innermost zoom. */
 void view_zoom_out(struct view *view);
 

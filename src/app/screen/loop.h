@@ -42,6 +42,9 @@ struct screen {
     bool scanning;                /* a survey has taken its reader away from there */
     uint64_t shown_at;            /* when playing reached the frame on the screen */
 
+    bool holds_syscalls;
+    uint64_t syscalls_ticket; /* of the last request to hold or release them */
+
     struct live_profile *profile;
     uint64_t profile_due_at;
 };
@@ -59,6 +62,8 @@ void screen_leave_totals(const struct screen *screen);
 void screen_serve_request(struct screen *screen, const struct request *request);
 /* Takes in samples, and stops sampling once their functions have left the screen. */
 void screen_tend_profile(struct screen *screen, bool readable);
+/* Has system calls counted for as long as they are on the screen. */
+void screen_tend_syscalls(struct screen *screen);
 
 /* Playing a recording. player_play() shows what is due, and returns when the next frame is. */
 void player_start(struct screen *screen);

@@ -165,6 +165,22 @@ static void start_profile(struct screen *screen, const struct request *request)
     }
 }
 
+void screen_tend_syscalls(struct screen *screen)
+{
+    const bool wanted = view_wants_syscalls(screen->view);
+    struct source *source = screen->source;
+    struct error err;
+
+    if (wanted == screen->holds_syscalls || screen->source_ended || source->ops->seek)
+        return;
+
+    const struct command command = {wanted ? COMMAND_HOLD_SYSCALLS : COMMAND_RELEASE_SYSCALLS,
+                                    .ticket = screen->syscalls_ticket = ++screen->ticket};
+    screen->holds_syscalls = wanted;
+    if (!source->ops->command(source, &command, &err))
+        view_take_syscalls_reply(screen->view, &err);
+}
+
 void screen_serve_request(struct screen *screen, const struct request *request)
 {
     struct view *view = screen->view;
@@ -207,4 +223,5 @@ void screen_serve_request(struct screen *screen, const struct request *request)
         break;
     }
     screen_tend_profile(screen, false);
+    screen_tend_syscalls(screen);
 }

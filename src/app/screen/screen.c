@@ -151,6 +151,7 @@ static void wait_and_serve(struct screen *screen, uint64_t until)
     if (fds[WATCH_SOURCE].revents || screen->source_behind)
         take_updates(screen);
     screen_tend_profile(screen, fds[WATCH_PROFILE].revents);
+    screen_tend_syscalls(screen);
 }
 
 static void age_notes(struct screen *screen, uint64_t now)

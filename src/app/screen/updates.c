@@ -65,7 +65,9 @@ static void take_reply(struct screen *screen, const struct update *update)
 {
     if (update->ticket == screen->ticket)
         screen->keys_wait_at = 0;
-    if (!screen->leaving && (update->failed || update->ticket == screen->ticket))
+    if (update->ticket == screen->syscalls_ticket)
+        view_take_syscalls_reply(screen->view, update->failed ? &update->message : NULL);
+    else if (!screen->leaving && (update->failed || update->ticket == screen->ticket))
         view_take_reply(screen->view, update->failed ? &update->message : NULL);
     screen->message_end_at = clock_monotonic_ns() + MESSAGE_NS;
 }
@@ -80,5 +82,8 @@ void screen_take_update(struct screen *screen, const struct update *update)
         take_notice(screen, &update->message);
     else
         take_end(screen, update);
+    /* It may be that a server has come back, and knows nothing of our hold. */
+    if (update->kind == UPDATE_NOTICE && view_wants_syscalls(screen->view))
+        screen->holds_syscalls = false;
     screen->stale = true;
 }

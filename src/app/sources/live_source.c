@@ -126,6 +126,7 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
         .delay_ns = delay_ns ? delay_ns : NS_PER_SECOND,
         .first_delay_ns = for_screen ? FIRST_SCREEN_DELAY_NS : 0,
         .frame_limit = options->frames,
+        .syscalls = options->syscalls,
         .disabled = options->disabled,
         .command_lines = command_lines,
         .command_line = command_lines ? options->command_line : "",

@@ -23,7 +23,7 @@ static bool choose_request(const struct options *options, struct client_request 
 
     out->target = options->operands.count > 1 ? options->operands.items[1] : "all";
     for (out->kind = 0; out->kind < REQUEST_KIND_COUNT; out->kind++)
-        if (request_specs[out->kind].is_command && strcmp(request_specs[out->kind].word, word) == 0)
+        if (out->kind <= REQUEST_READ && strcmp(request_specs[out->kind].word, word) == 0)
             return true;
     error_usage(err, "ctl has no command '%s'", word);
     return error_remedy(err, "choose enable, disable, reset or read");

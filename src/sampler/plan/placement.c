@@ -9,7 +9,7 @@ enum {
 /* Where two would fill the same rows, the later one does. The CPUs' groups are in each list, since
  * they also watch for hotplug. */
 static const struct provider_kind *const engine_providers[ENGINE_KIND_COUNT][MAX_PROVIDERS] = {
-    [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &scope_watch_provider,
+    [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &syscalls_provider, &scope_watch_provider,
                     &scope_totals_provider},
     [ENGINE_TASKS] = {&cpu_groups_provider, &cpu_ticks_provider, &thread_groups_provider,
                       &scope_watch_provider, &scope_totals_provider},

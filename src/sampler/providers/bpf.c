@@ -1,7 +1,8 @@
 /* What the BPF program has charged to threads: their time, its own tallies, and the counters that
  * the CPUs' groups have lent to it. */
+#include "sampler/providers/bpf.h"
+
 #include "countertop/base/clock.h"
-#include "sampler/providers/provider.h"
 
 #define SLOWEST_COLLECTION_NS (1100 * NS_PER_MS) /* just over the usual delay */
 #define FASTEST_COLLECTION_NS (20 * NS_PER_MS)
@@ -189,6 +190,26 @@ static double collect_processes(struct collection *collection)
         note(with->notes, NOTE_OVERFLOW,
              "processes started so fast that some lack a parent or a command line");
     return fullness;
+}
+
+struct share *bpf_share_of(const struct provider_setup *with, const struct trace_entry *entry)
+{
+    struct activity *activity = &with->interval->threads;
+    const struct task_id task = {(pid_t)entry->pid, (pid_t)entry->tid};
+    const struct owner owner = {entry->uid,
+                                identities_cgroup(with->identities, entry->cgroup, task)};
+    struct active_thread *thread = activity_thread(activity, task.tid, entry->start_ns);
+    struct share *share = thread ? activity_find_share(activity, thread, owner) : NULL;
+
+    if (share || !thread ||
+        !(share = activity_share_of(activity, thread, (int32_t)entry->cpu, owner)))
+        return share;
+    if (!thread->who.comm)
+        describe(thread, entry, owner, with->identities);
+    for (uint32_t slot = 0; slot < activity->width; slot++)
+        if (interval_counts(with->interval, with->interval->slots.owners[slot]))
+            share_add(share, slot, (struct reading){0});
+    return share;
 }
 
 static void collect(struct provider *provider)

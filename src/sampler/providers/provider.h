@@ -56,4 +56,5 @@ struct provider_kind {
 };
 
 extern const struct provider_kind cpu_groups_provider, cpu_ticks_provider, bpf_provider,
-    thread_groups_provider, proc_provider, scope_totals_provider, scope_watch_provider;
+    thread_groups_provider, proc_provider, scope_totals_provider, scope_watch_provider,
+    syscalls_provider;

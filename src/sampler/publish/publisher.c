@@ -386,6 +386,21 @@ static bool fill_remainders(const struct maker *maker)
     return true;
 }
 
+static bool fill_syscalls(const struct maker *maker)
+{
+    const struct interval_syscalls *syscalls = &maker->interval->syscalls;
+    const struct syscall_list all = syscall_sum_list(&syscalls->all);
+    const struct syscall_list rest = syscall_sum_list(&syscalls->unattributed);
+    struct frame *draft = maker->draft;
+
+    draft->syscalls = syscalls->quality != QUALITY_ABSENT && maker->interval->scope_in_doubt
+                          ? QUALITY_ESTIMATE
+                          : syscalls->quality;
+    draft->all.syscalls = syscall_list_copy(&all, &draft->arena);
+    draft->unattributed.syscalls = syscall_list_copy(&rest, &draft->arena);
+    return !draft->arena.failed;
+}
+
 /* On the thread's row and on each of its stays. */
 static void alter_counts(struct thread_row *threads, size_t count, int32_t slot,
                          void (*alter)(struct count *))
@@ -560,7 +575,7 @@ const struct frame *publisher_make_frame(struct publisher *publisher,
                                           &maker.threads) &&
                       add_cpu_rows(&maker) && add_socket_rows(&maker) && fill_all(&maker) &&
                       (!maker.with->engine->tracer || fill_remainders(&maker)) &&
-                      finish_threads(&maker, key) && add_notes(&maker);
+                      fill_syscalls(&maker) && finish_threads(&maker, key) && add_notes(&maker);
 
     free(maker.work);
     if (made)

@@ -5,6 +5,7 @@ struct row_maker {
     const struct topology *topology;
     struct identities *identities;
     struct frame *draft;
+    struct syscall_sum *stray_syscalls;
     bool folding_early;
     int32_t sources[MAX_SPLIT_EVENTS]; /* for each slot of the frame, the interval's or NOT_SPLIT */
 };
@@ -95,6 +96,24 @@ static bool add_up_shares(const struct row_maker *maker, const struct active_thr
     return true;
 }
 
+/* Likewise. A fold has no system calls, so those of a thread that folds early lose their owner. */
+static bool add_syscalls(const struct row_maker *maker, const struct active_thread *active,
+                         const struct owner *owner, struct row *row)
+{
+    struct syscall_sum sum = {0};
+
+    if (!maker->activity->calls.count)
+        return true;
+    if (maker->folding_early)
+        return owner || activity_sum_calls(maker->activity, active, NULL, maker->stray_syscalls);
+
+    const bool summed = activity_sum_calls(maker->activity, active, owner, &sum);
+    row->syscalls = syscall_sum_list(&sum);
+    row->syscalls = syscall_list_copy(&row->syscalls, &maker->draft->arena);
+    syscall_sum_free(&sum);
+    return summed;
+}
+
 static void doubt_stay(const struct schema *schema, struct row *stay, const struct row *whole)
 {
     count_mark_partial(&stay->busy, 0);
@@ -128,7 +147,8 @@ static bool add_stays(const struct row_maker *maker, const struct active_thread 
             stay->who.uid = share->owner.uid;
             stay->who.user = identities_user(maker->identities, share->owner.uid);
             stay->who.cgroup = share->owner.cgroup;
-            if (!add_up_shares(maker, active, &share->owner, stay))
+            if (!add_up_shares(maker, active, &share->owner, stay) ||
+                !add_syscalls(maker, active, &share->owner, &stay->row))
                 return false;
         }
         if (share->owner_in_doubt)
@@ -165,7 +185,8 @@ static bool make_rows(struct row_maker *maker, struct ledger *ledger, struct row
         thread->who.user = draft->thread_count && thread[-1].who.uid == thread->who.uid
                                ? thread[-1].who.user
                                : identities_user(maker->identities, thread->who.uid);
-        if (!make_thread_counts(maker, active, thread))
+        if (!make_thread_counts(maker, active, thread) ||
+            !add_syscalls(maker, active, NULL, &thread->row))
             return false;
         if (active->who.tid == 0) {
             draft->idle = thread->row;
@@ -184,8 +205,12 @@ bool thread_rows_add(struct frame *draft, const counter_list *counters,
                      const struct provider_setup *with, struct ledger *ledger, bool folding_early,
                      struct row *sum)
 {
-    struct row_maker maker = {&with->interval->threads, &with->hardware->topology, with->identities,
-                              draft, .folding_early = folding_early};
+    struct row_maker maker = {&with->interval->threads,
+                              &with->hardware->topology,
+                              with->identities,
+                              draft,
+                              &with->interval->syscalls.unattributed,
+                              .folding_early = folding_early};
 
     for (size_t event = 0; event < counters->count; event++) {
         const int32_t slot = draft->schema->events[event].thread_slot;

@@ -291,6 +291,17 @@ MEMBERS(0, 0, 0, 0);
 static const struct shape lifetime_shape = SHAPE(lifetime_fields);
 #undef TYPE
 
+#define TYPE struct syscall_count
+static const struct field syscall_fields[] = {
+    FIELD(1, TEXT, name, .guesses = {nothing}),
+    FIELD(2, TEXT, error, .guesses = {nothing}),
+    NUMBER(3, calls, .guesses = {nothing}),
+    NUMBER(4, time_ns, .guesses = {nothing, as_above}),
+};
+MEMBERS(0, 0, 0, 0);
+static const struct shape syscall_shape = SHAPE(syscall_fields);
+#undef TYPE
+
 #define TYPE struct row
 static const struct field row_fields[] = {
     FLAG(1, narrow),
@@ -299,8 +310,9 @@ static const struct field row_fields[] = {
     ARRAY(4, counts, count_shape, row_width),
     ARRAY(5, lifetimes, lifetime_shape, event_count),
     FLAG(6, roamed),
+    LIST(8, syscalls.items, syscalls.count, syscall_shape),
 };
-MEMBERS({}, 0, 0, 0, 0, 0);
+MEMBERS({}, 0, 0, {0, 0, 0}, 0, 0, 0);
 static const struct shape row_shape = SHAPE(row_fields, .key = socket_key, .is_sound = row_is_sound);
 #undef TYPE
 
@@ -409,10 +421,11 @@ static const struct field frame_fields[] = {
     LIST(24, processes, process_count, process_shape),
     LIST(25, containers, container_count, container_shape),
     LIST(26, branches, branch_count, thread_shape),
+    NUMBER(27, syscalls, .most = QUALITY_ESTIMATE),
     FLAG(30, threads_missed),
     FLAG(31, threads_missed_in_totals),
 };
-MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
+MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
         0, 0, 0, 0, 0, 0);
 const struct shape frame_shape = SHAPE(frame_fields, .is_sound = frame_is_sound);
 #undef TYPE

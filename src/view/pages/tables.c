@@ -19,6 +19,7 @@ static const struct hint hints[] = {
     {"Tab", "pane", PRESS_TAB, 13},
     {"Enter", "zoom", PRESS_ENTER, 5},
     {"f", "functions", 'f', 14},
+    {"y", "syscalls", 'y', 15},
     {"Z", "pause", 'Z', 11},
     {"s", "save", 's', 8},
     {0},

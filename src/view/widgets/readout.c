@@ -63,7 +63,7 @@ static bool is_rate(const struct schema *schema, struct column column, struct ba
            !schema->events[column.index].label.level;
 }
 
-static struct readout spell_seconds(const char *mark, double seconds)
+struct readout readout_seconds(const char *mark, double seconds)
 {
     static const struct {
         double below, size;
@@ -82,7 +82,7 @@ static struct readout spell_seconds(const char *mark, double seconds)
                           units[i].name);
 }
 
-static struct readout spell_busy(const char *mark, double percent)
+struct readout readout_percent(const char *mark, double percent)
 {
     if (percent > 0 && percent < 0.05)
         return readout_printf(STYLE_PLAIN, "%s<0.1", mark);
@@ -114,9 +114,9 @@ struct readout readout_number(const struct schema *schema, struct column column,
                           value.number == floor(value.number);
 
     if (notation && notation->seconds > 0)
-        return spell_seconds(mark, value.number * notation->seconds);
+        return readout_seconds(mark, value.number * notation->seconds);
     if (column.kind == COLUMN_BUSY)
-        return spell_busy(mark, value.number);
+        return readout_percent(mark, value.number);
 
     const char *suffix = !notation                        ? ""
                          : is_rate(schema, column, basis) ? notation->in_rates
