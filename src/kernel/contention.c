@@ -1,10 +1,17 @@
 #include "countertop/kernel/contention.h"
 
+#include <errno.h>
 #include <sched.h>
 
 enum {
-    MOST_COUNTERS = 40
+    MAX_COUNTERS = 40
 };
+
+/* The first takes a general counter. The others may also have one of their own. */
+static const uint64_t stand_in_events[STAND_IN_KINDS] = {
+    PERF_COUNT_HW_BRANCH_MISSES, PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES};
+
+const struct holders watchdog_alone = {{0, 0, 1}};
 
 struct affinity {
     cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
@@ -37,66 +44,116 @@ bool contention_leaves_room(const struct kernel *kernel, int leader_fd, struct p
     return !evicted;
 }
 
-static int open_pinned(const struct kernel *kernel, const struct perf_config *config,
-                       struct perf_target target)
-{
-    union perf_attr attr = perf_attr_from(config);
+/* Generic events on the PMU of `like`, added to the target's group or making a pinned one. */
+struct filler {
+    const struct kernel *kernel;
+    const struct perf_config *like;
+    struct perf_target target;
+    int fds[MAX_COUNTERS];
+    size_t count;
+};
 
-    attr.fields.precise_ip = 0;
-    attr.fields.exclusive = false;
-    attr.fields.pinned = attr.fields.disabled = target.group_fd < 0;
-    return kernel->open(&attr, target);
-}
-
-/* A generic event, on the core type of `like`. */
-static int open_generic(const struct kernel *kernel, uint64_t generic,
-                        const struct perf_config *like, struct perf_target target)
+static bool add_generic(struct filler *filler, uint64_t generic)
 {
+    const struct perf_config *like = filler->like;
     const uint64_t type =
         like->type < PERF_TYPE_RAW ? like->config >> PERF_PMU_TYPE_SHIFT : like->type;
-    struct perf_config config = *like;
+    struct perf_config config = {
+        .type = PERF_TYPE_HARDWARE,
+        .config = generic | type << PERF_PMU_TYPE_SHIFT,
+        .exclude_kernel = like->exclude_kernel,
+        .exclude_hv = like->exclude_hv,
+        .exclude_guest = like->exclude_guest,
+    };
+    union perf_attr attr = perf_attr_from(&config);
+    struct perf_target target = filler->target;
 
-    config.type = PERF_TYPE_HARDWARE;
-    config.config = generic | type << PERF_PMU_TYPE_SHIFT;
-    config.config1 = config.config2 = config.config3 = 0;
+    if (filler->count == MAX_COUNTERS)
+        return false;
+    if (target.group_fd < 0 && filler->count)
+        target.group_fd = filler->fds[0];
+    attr.fields.pinned = attr.fields.disabled = target.group_fd < 0;
 
-    const int fd = open_pinned(kernel, &config, target);
-    config.config = generic; /* all that a PMU takes if it is the only one */
-    return fd >= 0 ? fd : open_pinned(kernel, &config, target);
-}
-
-/* Grows a group until the kernel refuses it, and counts the members that it took but had no
- * counter for. If there is none even for `event`, that is all of them. */
-static size_t count_held(const struct kernel *kernel, const struct perf_config *event,
-                         struct perf_target target)
-{
-    int fds[MOST_COUNTERS];
-    size_t count = 0;
-    size_t held = 0;
-
-    target.group_fd = -1;
-    for (int fd = open_pinned(kernel, event, target); fd >= 0;) {
-        fds[count++] = fd;
-        target.group_fd = fds[0];
-        held += !contention_leaves_room(kernel, fds[0], target);
-        if (count == MOST_COUNTERS || held == count)
-            break;
-        /* Each of these two has a counter of its own on Intel, and can use any other. */
-        fd =
-            open_generic(kernel, count == 1 ? PERF_COUNT_HW_INSTRUCTIONS : PERF_COUNT_HW_CPU_CYCLES,
-                         event, target);
+    int fd = filler->kernel->open(&attr, target);
+    if (fd == -ENOENT && type) {
+        attr.fields.config = generic; /* all that a PMU takes if it is the only one */
+        fd = filler->kernel->open(&attr, target);
     }
-    if (held == count)
-        held = MOST_COUNTERS;
-    while (count)
-        kernel->close(fds[--count]);
-    return held;
+    if (fd >= 0)
+        filler->fds[filler->count++] = fd;
+    return fd >= 0;
 }
 
-struct culprit contention_blame(const struct kernel *kernel, const struct access *access,
-                                const struct perf_config *event, struct perf_target target)
+static void shrink(struct filler *filler, size_t count)
 {
-    if (access->nmi_watchdog && count_held(kernel, event, target) == 1)
+    while (filler->count > count)
+        filler->kernel->close(filler->fds[--filler->count]);
+}
+
+static bool add_stand_ins(struct filler *filler, const struct holders *holders)
+{
+    for (size_t kind = 0; kind < STAND_IN_KINDS; kind++)
+        for (size_t i = 0; i < holders->stand_ins[kind]; i++)
+            if (!add_generic(filler, stand_in_events[kind]))
+                return false;
+    return true;
+}
+
+/* Returns how many the kernel accepted. */
+static size_t fill(struct filler *filler, uint64_t generic)
+{
+    const size_t before = filler->count;
+
+    while (add_generic(filler, generic))
+        continue;
+    return filler->count - before;
+}
+
+/* Each event gets as many stand-ins as there are counters that it is promised and does not get. */
+struct holders contention_find_holders(const struct kernel *kernel, const struct perf_config *like,
+                                       struct perf_target target)
+{
+    struct filler filler = {kernel, like, .target = {target.pid, target.cpu, .group_fd = -1}};
+    struct holders holders = {0};
+
+    for (size_t kind = 0; kind < STAND_IN_KINDS; kind++) {
+        const size_t promised =
+            add_stand_ins(&filler, &holders) ? fill(&filler, stand_in_events[kind]) : 0;
+
+        if (holders_count(&holders)) {
+            shrink(&filler, 0);
+            fill(&filler, stand_in_events[kind]);
+        }
+        while (filler.count && !contention_leaves_room(kernel, filler.fds[0], target))
+            shrink(&filler, filler.count - 1);
+        holders.stand_ins[kind] = (uint8_t)(promised - MIN(promised, filler.count));
+        shrink(&filler, 0);
+    }
+    return holders;
+}
+
+size_t holders_count(const struct holders *holders)
+{
+    size_t count = 0;
+
+    for (size_t kind = 0; kind < STAND_IN_KINDS; kind++)
+        count += holders->stand_ins[kind];
+    return count;
+}
+
+bool contention_fits_beside(const struct kernel *kernel, const struct holders *holders,
+                            const struct perf_config *like, struct perf_target target)
+{
+    struct filler filler = {kernel, like, .target = target};
+    const bool fits = add_stand_ins(&filler, holders);
+
+    shrink(&filler, 0);
+    return fits;
+}
+
+struct culprit contention_blame(const struct holders *holders, const struct access *access)
+{
+    if (access->nmi_watchdog && holders_count(holders) == 1)
         return (struct culprit){"the NMI watchdog holds a counter",
                                 "sysctl kernel.nmi_watchdog=0 frees it"};
     return (struct culprit){"another user pins counters", "end that program to free them"};

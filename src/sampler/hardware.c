@@ -46,6 +46,7 @@ struct pmu_unit *hardware_pmu(struct hardware *hardware, const struct encoding *
 {
     struct pmu_unit wanted = {
         .role = encoding->role,
+        .coverage = 1,
         .everywhere = encoding->role == PMU_SOFTWARE || !encoding->cpus,
     };
 

@@ -5,7 +5,7 @@
 
 #include "countertop/base/vector.h"
 #include "countertop/event/selection.h"
-#include "countertop/kernel/kernel.h"
+#include "countertop/kernel/contention.h"
 
 /* A PMU as the planner sees it: events on the same one compete for counters and may share a group.
  * All software events count as one PMU. */
@@ -18,7 +18,10 @@ struct pmu_unit {
     bool confined;
     struct cpuset within;
     size_t capacity; /* the largest group that is not known to starve; 0 for any */
+    struct holders holders;
+    bool holders_known;
     int group_count;
+    double coverage; /* the share of the time that its groups can expect to run */
 };
 
 struct hardware {

@@ -13,6 +13,7 @@ enum {
 struct script_event {
     bool open;
     bool enabled;
+    bool pinned;
     bool dead; /* its CPU went offline */
     uint32_t type;
     uint64_t config;

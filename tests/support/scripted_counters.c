@@ -53,6 +53,11 @@ const struct script_event *script_event(int fd)
     return fd >= 0 && events[fd].open ? &events[fd] : NULL;
 }
 
+void script_pin(size_t count)
+{
+    world.machine.pinned = count;
+}
+
 void script_refuse_control(int cpu)
 {
     world.refusing_cpu = cpu;
@@ -79,29 +84,43 @@ static size_t demand(int leader, uint32_t *type)
 }
 
 /* Groups that do not all fit take equal turns. */
+static bool competes_with(int fd, int leader, uint32_t type, size_t *size)
+{
+    const struct script_event *event = &events[fd];
+    uint32_t its_type = 0;
+
+    *size = event->leader == fd && is_active(event) && event->pid == events[leader].pid &&
+                    event->cpu == events[leader].cpu
+                ? demand(fd, &its_type)
+                : 0;
+    return *size && its_type == type;
+}
+
+/* Each group in turn comes first, and those after it run too, up to one that finds no room. */
 static uint64_t time_running(int leader, int cpu, uint64_t time_us)
 {
     const size_t room = world.machine.counters - world.machine.pinned;
     const struct script_event *event = &events[leader];
     uint32_t type = 0;
     const size_t own = demand(leader, &type);
-    size_t wanted = 0;
+    size_t sizes[SCRIPT_EVENTS_PER_CPU];
     size_t groups = 0;
+    size_t place = 0;
+    size_t turns = 0;
 
     if (own > room || !script_covers(type, cpu) ||
         (event->pid >= 0 && event->cpu >= 0 && event->cpu != cpu))
         return 0;
+    if (!own)
+        return time_us;
     FOR_EACH_FD (fd, list_of(event)) {
-        uint32_t other_type = 0;
-        const size_t other = own && events[fd].leader == fd && is_active(&events[fd]) &&
-                                     events[fd].pid == event->pid && events[fd].cpu == event->cpu
-                                 ? demand(fd, &other_type)
-                                 : 0;
-
-        wanted += other_type == type ? other : 0;
-        groups += other && other_type == type;
+        place = fd == leader ? groups : place;
+        groups += competes_with(fd, leader, type, &sizes[groups]);
     }
-    return wanted > room && groups ? time_us / groups : time_us;
+    for (size_t used = 0; turns < groups; turns++)
+        if ((used += sizes[(place + groups - turns) % groups]) > room)
+            break;
+    return groups ? time_us * turns / groups : time_us;
 }
 
 uint64_t script_truth(uint64_t config, int32_t tid, uint64_t microseconds)
@@ -251,7 +270,10 @@ int script_open(const union perf_attr *attr, struct perf_target target)
     struct script_event event = {
         .open = true,
         .enabled = !attr->fields.disabled,
-        .type = attr->fields.type,
+        .pinned = attr->fields.pinned,
+        .type = attr->fields.type == PERF_TYPE_HARDWARE
+                    ? (uint32_t)(attr->fields.config >> PERF_PMU_TYPE_SHIFT)
+                    : attr->fields.type,
         .config = attr->fields.config,
         .id = ++world.last_id,
         .pid = target.pid,
@@ -317,6 +339,9 @@ ssize_t script_read(int fd, uint64_t *words, size_t size)
 
     if (fault == FAULT_ERROR || fault == FAULT_EMPTY)
         return fault == FAULT_ERROR ? -EIO : 0;
+    if (leader->pinned && leader->enabled &&
+        demand(leader->leader, &(uint32_t){0}) > world.machine.counters - world.machine.pinned)
+        return 0;
     FOR_EACH_FD (member, list_of(leader)) {
         if (events[member].leader != leader->leader)
             continue;

@@ -53,6 +53,8 @@ void script_set_online(int cpu, bool online);
 /* Puts an offline CPU on the online list, which a real one joins before it can count. */
 void script_begin_arrival(int cpu);
 bool script_is_online(int cpu);
+/* Changes how many counters someone else holds. */
+void script_pin(size_t count);
 /* Entries past this many in a round find no room. */
 void script_limit_entries(size_t count);
 

@@ -81,8 +81,10 @@ static bool gets_a_counter(const struct trial *trial, int fd, struct error *err)
     if (contention_leaves_room(&linux_kernel, leader >= 0 ? leader : fd, trial->target))
         return true;
 
-    const struct culprit culprit =
-        contention_blame(&linux_kernel, trial->access, &trial->config, trial->target);
+    const struct holders holders =
+        contention_find_holders(&linux_kernel, &trial->config, trial->target);
+    const struct culprit culprit = contention_blame(&holders, trial->access);
+
     error_fail(err, "%s, so it would never run%s", culprit.cause,
                leader >= 0 ? " with the rest of its group" : "");
     return error_remedy(err, "%s", culprit.remedy);

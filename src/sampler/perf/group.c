@@ -30,16 +30,24 @@ static int leader_fd(const struct group *group)
                                                          : group->members.items[0].fd;
 }
 
-static int open_event(struct group *group, const struct perf_config *config)
+struct perf_target group_target(const struct group *group)
 {
-    union perf_attr attr = perf_attr_from(config);
     struct perf_target target = group->setup.target;
 
     target.group_fd = leader_fd(group);
+    return target;
+}
+
+static int open_event(struct group *group, const struct perf_config *config)
+{
+    union perf_attr attr = perf_attr_from(config);
+    const struct perf_target target = group_target(group);
+
     attr.fields.read_format = READ_FORMAT;
     attr.fields.inherit = group->setup.inherit;
     if (target.group_fd < 0) {
         attr.fields.disabled = true;
+        attr.fields.pinned |= group->setup.pinned;
         attr.fields.enable_on_exec = group->setup.from_exec;
     } else {
         attr.fields.pinned = attr.fields.exclusive = false;

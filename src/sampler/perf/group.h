@@ -19,6 +19,7 @@ struct group_setup {
     struct perf_target target;
     bool from_exec; /* starts by itself at the target's next exec */
     bool inherit;
+    bool pinned; /* whatever its events say */
 };
 
 struct group {
@@ -39,6 +40,9 @@ int group_open(struct group *group, struct group_setup setup, bool with_dummy);
 /* Only while it is stopped: a clock that joins a running group never counts. */
 int group_add(struct group *group, const struct pmu_event *event);
 int group_set_enabled(const struct group *group, bool enabled);
+
+/* Where a newcomer would join it. */
+struct perf_target group_target(const struct group *group);
 
 /* Of a thread's group: true only if the kernel still keeps it on that thread. */
 bool group_is_attached(struct group *group);

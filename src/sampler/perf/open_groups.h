@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "sampler/perf/group.h"
-#include "sampler/perf/planner.h"
+#include "sampler/perf/plan.h"
 #include "sampler/plan/slots.h"
 
 enum groups_kind {

@@ -1,12 +1,56 @@
 #include "sampler/perf/starvation.h"
 
 #include "countertop/base/clock.h"
+#include "sampler/perf/fitting.h"
 
 /* The kernel rotates groups every 1 to 10 ms. */
 #define STARVED_AFTER_NS     (40 * NS_PER_MS)
 #define STARVED_PER_GROUP_NS (20 * NS_PER_MS)
 #define CHECKUP_EVERY_NS     (50 * NS_PER_MS)
 #define MAX_CHECKUPS         40
+
+static struct culprit find_culprit(const struct planned_group *group,
+                                   const struct open_groups *open, bool look_again)
+{
+    const struct perf_target target = open->setup.target;
+
+    /* Several uncore drivers accept a group of any size. */
+    if (group->pmu->role == PMU_SHARED)
+        return (struct culprit){"an uncore PMU has too few counters free",
+                                "count fewer of its events at once"};
+    VECTOR_FOR_EACH (event, &group->events) {
+        if ((*event)->pmu == group->pmu && (look_again || !group->pmu->holders_known)) {
+            fitting_find_holders(open->setup.files, *event, target.pid < 0 ? target.cpu : -1);
+            break;
+        }
+    }
+    return contention_blame(&group->pmu->holders, &open->setup.files->access);
+}
+
+/* Takes note that the group is enabled and never runs. True if planning again will split it. */
+static bool learn_starved(const struct planned_group *group, const struct open_groups *open)
+{
+    const size_t size = hardware_count(group->events.items, group->events.count);
+    const struct counter *first = group->events.items[0]->counter;
+    struct notes *notes = open->setup.files->notes;
+    /* Apart, the members of these would count nothing, or something else. */
+    const bool inseparable =
+        size == 1 || first->spec.must_lead || (group->pmu->role == PMU_SHARED && first->spec.group);
+
+    if (!inseparable && group->pmu->capacity && size > group->pmu->capacity)
+        return false;
+
+    const struct culprit culprit = find_culprit(group, open, !inseparable);
+    if (inseparable) {
+        note(notes, NOTE_STARVED, "%s, so %s is never scheduled; %s", culprit.cause,
+             first->spec.label.name, culprit.remedy);
+        return false;
+    }
+    group->pmu->capacity = size - 1;
+    note(notes, NOTE_STARVED, "%s, so a group of %zu never ran and was split; %s", culprit.cause,
+         size, culprit.remedy);
+    return true;
+}
 
 enum starvation starvation_check(struct open_groups *open, const struct plan *plan, bool peek)
 {
@@ -24,7 +68,7 @@ enum starvation starvation_check(struct open_groups *open, const struct plan *pl
         if (group->starved_ns <
             STARVED_AFTER_NS + (uint64_t)planned->pmu->group_count * STARVED_PER_GROUP_NS)
             worst = group->times.running_ns ? worst : MAX(worst, STARVATION_POSSIBLE);
-        else if (plan_learn_starved(planned, open->setup.files))
+        else if (learn_starved(planned, open))
             worst = STARVATION_LEARNT;
     }
     return worst;

@@ -1,5 +1,6 @@
 /* Perf groups on CPUs and on shared PMUs, kept open as CPUs come and go. */
 #include "countertop/base/clock.h"
+#include "sampler/perf/planner.h"
 #include "sampler/perf/starvation.h"
 #include "sampler/providers/provider.h"
 
@@ -249,6 +250,18 @@ static void give_up(const struct cpu_groups *groups, struct open_groups *open)
     open_groups_close(open);
 }
 
+/* The kernel moves these to another CPU, where a second opening would count twice. Their socket
+ * works on until they are open again. */
+static void give_up_domain(const struct cpu_groups *groups, struct open_groups *open)
+{
+    const struct reading_sink *sink = SINK_FOR(groups, open);
+
+    VECTOR_FOR_EACH (group, &open->groups)
+        VECTOR_FOR_EACH (member, &group->members)
+            sink->take(sink->context, member, &(struct reading){.enabled_ns = 1});
+    give_up(groups, open);
+}
+
 /* Closes the counters of `suspects`, which may have lost them, and of the CPUs that came or went.
  */
 static void notice_hotplug(const struct cpu_groups *groups, struct cpuset suspects)
@@ -272,8 +285,7 @@ static void notice_hotplug(const struct cpu_groups *groups, struct cpuset suspec
             hardware->offline_since_ns[cpu] = online ? 0 : clock_wall_ns();
             interval->cpus[cpu].was_online |= online;
         }
-        /* The kernel moves these to another CPU, where a second opening would count twice. */
-        give_up(groups, &groups->cpus[cpu].domain);
+        give_up_domain(groups, &groups->cpus[cpu].domain);
     }
     interval->topology_changed |= hardware_refresh(hardware);
 

@@ -4,6 +4,7 @@
 
 #include "countertop/base/clock.h"
 #include "sampler/identity/thread_finder.h"
+#include "sampler/perf/planner.h"
 #include "sampler/providers/thread_watch.h"
 
 /* A resting thread is looked up in /proc only now and then, unless there are few. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "countertop/base/clock.h"
+#include "sampler/perf/core_type_readings.h"
 
 struct thread_watch *thread_watch_open(const struct provider_setup *with, struct task_id task,
                                        bool from_exec, int *result)
@@ -81,6 +82,22 @@ static void deliver(void *context, const struct member *member, const struct rea
         share->partial |= 1U << slot;
 }
 
+struct interval_reading {
+    struct thread_watch *watch;
+    struct core_type_readings by_type;
+};
+
+static void deliver_by_type(void *context, const struct member *member,
+                            const struct reading *change)
+{
+    struct interval_reading *reading = context;
+    const int32_t slot = slots_find(&reading->watch->with->interval->slots, member->event->counter);
+
+    if (change && slot != NOT_SPLIT)
+        core_type_readings_add(&reading->by_type, member->event->pmu, (uint32_t)slot, *change);
+    deliver(reading->watch, member, change);
+}
+
 void thread_watch_apply(struct thread_watch *watch, const struct plan *plan)
 {
     const struct reading_sink sink = {deliver, watch};
@@ -121,7 +138,7 @@ static bool covers_every_cpu(const struct provider_setup *with, const struct cou
  * is not multiplexing, so the thread's own time in the scope takes the place of the enabled time.
  */
 static void correct_enabled_time(const struct provider_setup *with, struct share *share,
-                                 uint32_t slot)
+                                 const struct core_type_readings *by_type, uint32_t slot)
 {
     const struct counter *counter = with->interval->slots.owners[slot];
     struct reading *reading = &share->readings[slot];
@@ -134,13 +151,16 @@ static void correct_enabled_time(const struct provider_setup *with, struct share
     reading->enabled_ns = reading->running_ns;
     if (ran_throughout || counter_is_software(counter))
         return;
-    if (covers_every_cpu(with, counter))
+    if (covers_every_cpu(with, counter)) {
         reading->enabled_ns = share->busy_ns;
-    else if (may_multiplex)
+        core_type_readings_weigh(by_type, slot, reading);
+    } else if (may_multiplex) {
         share->partial |= 1U << slot;
+    }
 }
 
-static void finish_share(struct thread_watch *watch, uint64_t busy_ns, bool clock_failed)
+static void finish_share(struct thread_watch *watch, const struct core_type_readings *by_type,
+                         uint64_t busy_ns, bool clock_failed)
 {
     struct share *share = report(watch);
 
@@ -157,7 +177,7 @@ static void finish_share(struct thread_watch *watch, uint64_t busy_ns, bool cloc
             continue;
         share->counted |= 1U << slot;
         if (thread_watch_is_confined(watch->with, counter->events[0].pmu))
-            correct_enabled_time(watch->with, share, slot);
+            correct_enabled_time(watch->with, share, by_type, slot);
     }
 }
 
@@ -254,7 +274,6 @@ static void read_post(struct post *post, const struct provider_setup *with,
 
 void thread_watch_read(struct thread_watch *watch, bool thorough)
 {
-    const struct reading_sink sink = {deliver, watch};
     struct task_schedule schedule;
     bool failed = false;
     uint64_t busy_ns = read_clocks(watch, &failed);
@@ -275,8 +294,14 @@ void thread_watch_read(struct thread_watch *watch, bool thorough)
     busy_ns += read_clocks(watch, &failed);
     watch->cut_off =
         (suspect && !has_an_excuse(watch)) || (has_schedule && ended_unseen(watch, &schedule));
+
+    struct interval_reading reading;
+    const struct reading_sink sink = {deliver_by_type, &reading};
+
+    reading.watch = watch;
+    reading.by_type.count = 0;
     for (size_t i = 0; i < watch->post_count; i++)
         read_post(&watch->posts[i], watch->with, &sink, watch->known.who.cpu);
     watch->late |= watch->cut_off;
-    finish_share(watch, busy_ns, failed);
+    finish_share(watch, &reading.by_type, busy_ns, failed);
 }

@@ -40,8 +40,8 @@ PRELUDE = """
 count() { countertop -f json -d 60 "$@"; }
 # Returns once a monitor with these options is counting, with its id in $monitor.
 monitor() {
-    : > /tmp/frames; countertop -f json -d 0.02 -o /tmp/frames --force "$@" & monitor=$!
-    until [ -s /tmp/frames ]; do usleep 10000; done
+    : > /tmp/frames; countertop -f json -d 0.02 "$@" > /tmp/frames & monitor=$!
+    until [ -s /tmp/frames ]; do kill -0 $monitor || exit; usleep 10000; done
 }
 end_monitor() { kill $monitor; wait $monitor; }
 """
@@ -70,7 +70,7 @@ def thread(frame, name):
 def run(scripts, **options):
     """Runs {name: script} in one boot, and returns {name: output}."""
     whole = "".join(f"echo '== {name}'; (\n{script}\n)\n" for name, script in scripts.items())
-    return guest.sections(guest.run(PRELUDE + whole, **{"icount": True, "status": None} | options))
+    return guest.sections(guest.run(PRELUDE + whole, **{"icount": True, "status": None, "timeout": 3000} | options))
 
 
 def runs(script):

@@ -17,6 +17,15 @@ class TwoCoreTypes(lab.Machine):
     def test_a_libpfm_name_counts_on_atoms_too(self, output):
         self.assert_near(lab.total(output, "UNHALTED_CORE_CYCLES"), lab.truth("cycles", "0:0.1") / 2)
 
+    @lab.runs("""for more in '' '-e r1c1,r1c2,r1c3,r1c4,r1c5,r1c6,r1c7'; do
+                     count --engine tasks --set topdown --set default $more -- sh -c '
+                         taskset -p 1 $$; (usleep 150000; taskset -p 2 $$) & exec spin 1:0.3'
+                 done""")
+    def test_a_thread_that_moves_is_scaled_on_each_type(self, output):
+        for frame in lab.frames(output):
+            spin = lab.thread(frame, "spin1")
+            self.assert_near(spin["counts"]["instructions"]["total"] / spin["busy_ns"], (6 + 3) / 2, 0.06)
+
     @lab.runs("""for mask in 1 2; do
                      taskset $mask countertop record -o /tmp/loads$mask -e mem-loads:pp -c 10000 -- spin 2:0.02
                  done""")

@@ -40,3 +40,31 @@ class Skylake(lab.Machine):
                  end_monitor""")
     def test_a_task_is_sampled_while_a_monitor_fills_the_pmu(self, output):
         self.assert_near(int(re.search(r"(\d+) samples", output)[1]), 250, within=0.05)
+
+
+class SkylakeWithoutSiblings(lab.Machine):
+    OPTIONS = {"machine": "skylake", "cpus": 4, "numa": True}
+
+    @lab.runs("count --set branches --set hardware -- spin 3:0.08 0:0.3")
+    def test_the_watchdog_starves_nothing(self, output):
+        for event in "branch-misses", "cache-misses", "instructions":
+            self.assert_near(lab.total(output, event), lab.truth(event, "3:0.08", "0:0.3"), 0.1, event)
+
+    @lab.runs("""monitor -e r1c1:D
+                 count -e r1c2,r1c3,r1c4,r1c5 -- spin 0:0.05
+                 end_monitor""")
+    def test_the_watchdog_is_not_blamed_for_another_user(self, output):
+        self.assertIn("another user pins counters", output)
+        self.assertNotIn("watchdog", output)
+        self.assert_near(lab.total(output, "r1c5"), (0xc5 + 0x01) * 0.05e6)
+
+    @lab.runs("""monitor -e power/energy-pkg/,UNC_C_CLOCKTICKS
+                 echo 0 > /sys/devices/system/cpu/cpu2/online; usleep 100000
+                 end_monitor; head -1 /tmp/frames; tail -2 /tmp/frames | head -1""")
+    def test_a_socket_whose_reading_cpu_leaves_shows_the_gap_and_counts_on(self, output):
+        before, after = lab.frames(output)
+        for name, count in after["all"]["counts"].items():
+            self.assertNotIn("total_quality", before["all"]["counts"][name])
+            self.assertEqual((count.get("quality"), count["total_quality"]), (None, "estimate"))
+            self.assert_near(count["delta"] / after["interval_ns"],
+                             before["all"]["counts"][name]["delta"] / before["interval_ns"], 0.05, name)

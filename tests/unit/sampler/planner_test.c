@@ -7,7 +7,7 @@
 #include "support/unit.h"
 
 enum {
-    SLICE = 600000
+    SLICE = 840000
 }; /* microseconds; any small number of groups divides it */
 
 /* Named e1, e2..., each happening that often. */
@@ -43,10 +43,10 @@ static void events_are_packed_and_scaled(void **state)
     add_events(run, SCRIPT_SOFTWARE, 15, 15);
     run_start(run, ENGINE_BPF);
     measure(run);
-    assert_int_equal(script_group_count(0, SCRIPT_CORE), 3);
+    assert_int_equal(script_group_count(0, SCRIPT_CORE), 7);
     assert_count(run_cpu(run, 1, "e14"), QUALITY_ESTIMATE, script_truth(14, 2, SLICE));
     assert_count(run_count(run, &run_thread(run, 1)->row, "e3"), QUALITY_ESTIMATE, 3 * SLICE);
-    assert_int_equal(run_cpu(run, 0, "e1")->raw, SLICE / 3);
+    assert_int_equal(run_cpu(run, 0, "e1")->raw, SLICE * 6 / 14);
     assert_count(run_cpu(run, 0, "e15"), QUALITY_EXACT, 15 * SLICE);
 
     /* Every other one, so that the rest must be packed anew. */
@@ -90,6 +90,48 @@ static void ratios_and_user_groups_stay_together(void **state)
     run_end(run);
 }
 
+static void events_that_take_turns_leave_no_counter_idle(void **state)
+{
+    struct scripted_run *run = run_boot((struct script_machine){.cpus = 1, .counters = 5});
+
+    (void)state;
+    add_events(run, SCRIPT_CORE, 1, 6);
+    script_add_ratio(&run->selection, "ratio", "e5", "e2");
+    run_start(run, ENGINE_BPF);
+    measure(run);
+    assert_true(script_same_group(0, 2, 5));
+    for (const char *const *name = (const char *const[]){"e1", "e2", "e6", NULL}; *name; name++)
+        assert_int_equal(run_all(run, *name)->running_ns, 4 * SLICE * 1000ULL / 5);
+    run_end(run);
+}
+
+static void held_counters_are_known_before_counting_starts(void **state)
+{
+    static const struct {
+        size_t pinned;
+        bool watchdog;
+        const char *culprit;
+    } cases[] = {
+        {1, true, "the NMI watchdog holds"},
+        {1, false, "another user pins"},
+        {2, true, "another user pins"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct scripted_run *run = run_boot((struct script_machine){
+            2, .counters = 4, .pinned = cases[i].pinned, .nmi_watchdog = cases[i].watchdog});
+
+        add_events(run, SCRIPT_CORE, 1, 4);
+        run_start(run, ENGINE_BPF);
+        measure(run);
+        assert_count(run_cpu(run, 0, "e4"), QUALITY_ESTIMATE, 4 * SLICE);
+        assert_int_equal(run_cpu(run, 0, "e1")->raw, SLICE * (4 - cases[i].pinned) / 4);
+        assert_true(run_has_note(run, cases[i].culprit));
+        run_end(run);
+    }
+}
+
 static void a_group_too_large_is_split_with_a_note(void **state)
 {
     struct scripted_run *run = run_boot((struct script_machine){.cpus = 1, .counters = 2});
@@ -108,14 +150,15 @@ static void a_starved_group_is_split_and_the_holder_named(void **state)
 {
     (void)state;
     for (int watchdog = 0; watchdog <= 1; watchdog++) {
-        struct scripted_run *run = run_boot((struct script_machine){
-            .cpus = 2, .counters = 4, .pinned = 1, .nmi_watchdog = watchdog});
+        struct scripted_run *run =
+            run_boot((struct script_machine){.cpus = 2, .counters = 4, .nmi_watchdog = watchdog});
 
         add_events(run, SCRIPT_CORE, 1, 4);
         script_add_ratio(&run->selection, "ratio", "e2", "e1");
         if (watchdog)
             make_group(run, 0, 4);
         run_start(run, ENGINE_BPF);
+        script_pin(1);
         measure(run);
         assert_count(run_all(run, "e1"), QUALITY_UNKNOWN, 0);
         assert_int_equal(run_all(run, "e1")->total_quality, QUALITY_UNKNOWN);
@@ -125,7 +168,7 @@ static void a_starved_group_is_split_and_the_holder_named(void **state)
         assert_true(run_has_note(run, watchdog ? "the NMI watchdog holds" : "another user pins"));
 
         measure(run);
-        assert_int_equal(script_group_count(1, SCRIPT_CORE), 2);
+        assert_int_equal(script_group_count(1, SCRIPT_CORE), 3);
         assert_count(run_cpu(run, 0, "e4"), QUALITY_ESTIMATE, 4 * SLICE);
         run_end(run);
     }
@@ -133,12 +176,12 @@ static void a_starved_group_is_split_and_the_holder_named(void **state)
 
 static void starvation_is_found_within_a_long_interval(void **state)
 {
-    struct scripted_run *run =
-        run_boot((struct script_machine){.cpus = 1, .counters = 4, .pinned = 2});
+    struct scripted_run *run = run_boot((struct script_machine){.cpus = 1, .counters = 4});
 
     (void)state;
     add_events(run, SCRIPT_CORE, 1, 4);
     run_start(run, ENGINE_BPF);
+    script_pin(2);
     for (int step = 0; step < 20; step++) {
         run_work(run, 60000);
         if (meter_upkeep_due(run->meter) <= scripted_kernel.now_ns())
@@ -247,12 +290,10 @@ static void tasks_never_opens_hardware_on_both_cpus_and_threads(void **state)
 }
 
 /* Watches this thread, whose last CPU comes from the real /proc: all real CPUs are big ones. */
-static struct scripted_run *boot_for_own_thread(bool two_core_types, size_t pinned)
+static struct scripted_run *boot_for_own_thread(bool two_core_types)
 {
-    struct scripted_run *run = run_boot((struct script_machine){.cpus = 2 * get_nprocs_conf(),
-                                                                .counters = 4,
-                                                                .pinned = pinned,
-                                                                .two_core_types = two_core_types});
+    struct scripted_run *run = run_boot((struct script_machine){
+        .cpus = 2 * get_nprocs_conf(), .counters = 4, .two_core_types = two_core_types});
 
     run_watch_self(run);
     if (!two_core_types) {
@@ -274,10 +315,11 @@ static void a_thread_s_starved_group_is_split_with_some_cpus_or_two_types(void *
 {
     (void)state;
     for (int two_core_types = 0; two_core_types <= 1; two_core_types++) {
-        struct scripted_run *run = boot_for_own_thread(two_core_types, 1);
+        struct scripted_run *run = boot_for_own_thread(two_core_types);
 
         add_events(run, SCRIPT_CORE, 1, 4);
         run_start(run, ENGINE_TASKS);
+        script_pin(1);
         run_own_thread(run, !two_core_types);
         assert_count(run_all(run, "e4"), QUALITY_UNKNOWN, 0);
         assert_true(run_has_note(run, "a group of 4 never ran and was split"));
@@ -302,7 +344,7 @@ static void a_group_is_not_starved_while_its_thread_runs_elsewhere(void **state)
 
     (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct scripted_run *run = boot_for_own_thread(cases[i].two_core_types, 0);
+        struct scripted_run *run = boot_for_own_thread(cases[i].two_core_types);
 
         add_events(run, cases[i].pmu, 1, 4);
         run_start(run, ENGINE_TASKS);
@@ -319,6 +361,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_are_packed_and_scaled),
         cmocka_unit_test(ratios_and_user_groups_stay_together),
+        cmocka_unit_test(events_that_take_turns_leave_no_counter_idle),
+        cmocka_unit_test(held_counters_are_known_before_counting_starts),
         cmocka_unit_test(a_group_too_large_is_split_with_a_note),
         cmocka_unit_test(a_starved_group_is_split_and_the_holder_named),
         cmocka_unit_test(starvation_is_found_within_a_long_interval),
