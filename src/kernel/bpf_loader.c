@@ -4,6 +4,7 @@
 
 #if HAVE_BPF
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
@@ -168,6 +169,14 @@ bool bpf_load(struct bpf_load *load, struct error *err)
         return explain(EINVAL, err);
 
     const int result = bpf_object__load(load->object);
+    /* Debian's 6.12.122, for one, offers this helper to no program. */
+    if (result != 0 && !load->settings.values_only &&
+        strstr(verifier_reason, "bpf_perf_event_read_value")) {
+        bpf_object__close(load->object);
+        load->settings.values_only = true;
+        snprintf(load->refusal, sizeof load->refusal, "%s", verifier_reason);
+        return bpf_load(load, err);
+    }
     return result == 0 || explain(-result, err);
 }
 
@@ -189,6 +198,21 @@ void bpf_unload(struct bpf_load *load)
     for (size_t hook = 0; hook < BPF_HOOK_COUNT; hook++)
         bpf_link__destroy(load->links[hook]);
     bpf_object__close(load->object);
+}
+
+uint64_t bpf_load_misses(const struct bpf_load *load)
+{
+    static const char *const keepers[] = {"on_fork", "on_exec", "on_exit", "on_rename"};
+    uint64_t misses = 0;
+
+    for (size_t i = 0; has_members(&load->settings) && i < COUNT_OF(keepers); i++) {
+        const int fd = bpf_load_program_fd(load, keepers[i]);
+        struct bpf_prog_info info = {0};
+
+        if (fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){sizeof info}) == 0)
+            misses += info.recursion_misses;
+    }
+    return misses;
 }
 
 int bpf_load_map_fd(const struct bpf_load *load, const char *name)

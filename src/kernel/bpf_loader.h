@@ -14,6 +14,7 @@ enum {
 struct bpf_load {
     struct bpf_object *object;
     struct bpf_link *links[BPF_HOOK_COUNT];
+    char refusal[160];  /* the verifier's reason for `values_only` */
     uint32_t cpu_limit; /* the possible CPUs */
     struct trace_settings settings;
 };
@@ -25,3 +26,7 @@ void bpf_unload(struct bpf_load *load);
 
 int bpf_load_map_fd(const struct bpf_load *load, const char *name);
 int bpf_load_program_fd(const struct bpf_load *load, const char *name);
+
+/* How often the kernel has skipped a program that keeps the scope's members. From Linux 7.0 on it
+ * does that while an earlier run on the same CPU is preempted. */
+uint64_t bpf_load_misses(const struct bpf_load *load);

@@ -38,6 +38,7 @@ struct cgroup_root {
 } RELOCATED;
 
 struct cgroup_subsys_state {
+    struct cgroup *cgroup;
     struct cgroup_subsys_state *parent;
 } RELOCATED;
 
@@ -51,11 +52,19 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+} RELOCATED;
+
 struct task_struct {
+    struct sched_entity se;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     struct css_set *cgroups;
     unsigned int __state;
     int pid;
     int tgid;
+    unsigned int sched_migrated : 1;
     __u64 start_boottime;
     char comm[TRACE_NAME_SIZE];
     struct task_struct *group_leader;
@@ -71,6 +80,7 @@ enum {
     TASK_DEAD = 0x80,
     DEPARTURES = 1024,
     DEEPEST_CGROUP = 64,
+    USUAL_CGROUP_DEPTH = 8,
     NO_TID = -1,
 };
 
@@ -161,7 +171,7 @@ static __always_inline struct ids ids_in_namespace(struct task_struct *task)
                         id_in_namespace(BPF_CORE_READ(task, group_leader, thread_pid))};
 }
 
-/* `task` must be the current one, which can be read directly. */
+/* `task` must be one that can be read directly: the current one, or a tracepoint's. */
 static __always_inline struct ids ids_of(struct task_struct *task)
 {
     if (settings.in_pid_namespace && task->pid)
@@ -195,6 +205,36 @@ static __always_inline struct trace_owner owner_of(const struct task_struct *tas
     const struct cgroup *group = task->cgroups->dfl_cgrp;
 
     return (struct trace_owner){group->kn->id, (__u64)group, task->real_cred->euid.val};
+}
+
+/* For the task that is about to run, which the helper cannot be asked about. */
+static __always_inline bool may_be_in_scope(const struct task_struct *task,
+                                            const struct trace_cpu *state)
+{
+    if (!task->pid)
+        return false;
+    if (settings.scope != TRACE_CGROUP) {
+        const struct ids ids = ids_of((struct task_struct *)task);
+        const __u8 *membership = membership_of(settings.scope == TRACE_THREADS ? ids.tid : ids.pid);
+
+        return membership && *membership != TRACE_OUTSIDER;
+    }
+
+    const struct cgroup *group = task->cgroups->dfl_cgrp;
+    for (int depth = 0; depth < USUAL_CGROUP_DEPTH && group->kn->id != state->scope_cgroup;
+         depth++) {
+        if (!group->self.parent)
+            return false;
+        group = group->self.parent->cgroup;
+    }
+    return true;
+}
+
+/* Perf counts a migration when such a task has got the CPU. */
+static __always_inline bool has_just_moved(const struct task_struct *task)
+{
+    return !bpf_core_field_exists(task->sched_migrated) ||
+           BPF_CORE_READ_BITFIELD(task, sched_migrated);
 }
 
 /* The helper knows only where the thread is now. */

@@ -4,7 +4,7 @@
  * reads the other half, so collecting costs what ran and no more. `index` finds a thread's entry
  * again. It is only a hint, shared by all CPUs without locks: a miss makes a second entry, and
  * user space adds the two. Each entry, like each trace_cpu, has a single CPU as its writer. */
-#include "kernel/tasks.bpf.h"
+#include "kernel/readings.bpf.h"
 
 enum {
     INDEX_PROBES = 4
@@ -14,34 +14,16 @@ enum {
 struct exec_mark {
     __u32 cpu;
     __u32 turn;
+    __u32 slots; /* that could be read */
     __u64 time_ns;
     struct trace_reading readings[TRACE_SLOTS];
 };
 
 /* The loader sizes the maps. */
-ARRAY_MAP(fill, struct trace_fill, BPF_F_MMAPABLE);
 ARRAY_MAP(removals, struct trace_removals, BPF_F_MMAPABLE);
-ARRAY_MAP(pages, struct trace_page, 0);
 ARRAY_MAP(index, __u64, 0);
 
-struct {
-    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-    __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(__u32));
-} counters SEC(".maps");
-
 struct exec_mark exec_mark;
-
-static __always_inline struct trace_entry *entry_at(__u32 round, __u32 position)
-{
-    const __u32 first_page = round % 2 * settings.half_pages;
-    struct trace_page *page = element(&pages, first_page + position / TRACE_PAGE_BYTES);
-
-    if (!page)
-        return NULL;
-    barrier_var(page); /* or clang adds before it tests, which the verifier forbids */
-    return (void *)&page->words[position % TRACE_PAGE_BYTES / 8];
-}
 
 /* Everything about a thread that seldom changes. */
 static __always_inline void describe(struct trace_entry *entry, struct task_struct *task)
@@ -76,7 +58,7 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     entry->cgroup = state->owner.cgroup;
     entry->doubts = 0;
     entry->cpu = cpu;
-    entry->busy_ns = entry->switches = 0;
+    entry->busy_ns = entry->unread_ns = entry->switches = 0;
     for (__u32 slot = 0; slot < TRACE_SLOTS && slot < width; slot++)
         entry->readings[slot] = (struct trace_reading){0};
     describe(entry, task);
@@ -87,7 +69,7 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
 /* The current thread's entry under the CPU's `owner`, or NULL. A hint holds a round and a position.
  */
 static __always_inline struct trace_entry *find_entry(const struct task_struct *task, __u32 cpu,
-                                                      const struct trace_cpu *state, struct ids ids)
+                                                      struct trace_cpu *state, struct ids ids)
 {
     const __u32 round = state->round;
     const __u32 home = ((__u64)cpu << 32 | ids.tid) * 0x9e3779b97f4a7c15 >> 40;
@@ -102,7 +84,7 @@ static __always_inline struct trace_entry *find_entry(const struct task_struct *
         if (seen >> 32 != round)
             break;
 
-        struct trace_entry *entry = entry_at(round, seen);
+        struct trace_entry *entry = entry_at(round, state->position = seen);
         if (entry && entry->tid == ids.tid && entry->cpu == cpu &&
             entry->start_ns == task->start_boottime && entry->cgroup == state->owner.cgroup &&
             entry->uid == state->owner.uid)
@@ -113,42 +95,8 @@ static __always_inline struct trace_entry *find_entry(const struct task_struct *
     if (position < 0)
         return NULL;
     *hint = (__u64)round << 32 | position;
+    state->position = position;
     return entry_at(round, position);
-}
-
-static __always_inline void add_reading(struct trace_reading *sum, const struct trace_reading *part)
-{
-    sum->value += part->value;
-    sum->enabled_ns += part->enabled_ns;
-    sum->running_ns += part->running_ns;
-}
-
-static __always_inline long read_slot(__u32 cpu, __u32 slot, struct trace_reading *out)
-{
-    return bpf_perf_event_read_value(&counters, cpu * TRACE_SLOTS + slot, (void *)out, sizeof *out);
-}
-
-/* False if the slot has no change to give this time. */
-static __always_inline bool read_change(struct trace_cpu *state, __u32 cpu, __u32 slot,
-                                        struct trace_reading *change)
-{
-    struct trace_reading *baseline = &state->baselines[slot];
-    struct trace_reading now;
-    const __u32 bit = 1U << slot;
-
-    if (read_slot(cpu, slot, &now) != 0) {
-        state->stale |= bit;
-        return false;
-    }
-    *change =
-        (struct trace_reading){now.value - baseline->value, now.enabled_ns - baseline->enabled_ns,
-                               now.running_ns - baseline->running_ns};
-    *baseline = now;
-    if (state->stale & bit) {
-        state->stale &= ~bit;
-        return false;
-    }
-    return (__s64)(change->value | change->enabled_ns | change->running_ns) >= 0;
 }
 
 __noinline int start_from_exec(__u32 cpu)
@@ -158,8 +106,9 @@ __noinline int start_from_exec(__u32 cpu)
     if (!state)
         return 0;
     state->last_ns = exec_mark.time_ns;
+    begin_readings(state, exec_mark.time_ns);
     for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
-        if (exec_mark.readings[slot].enabled_ns)
+        if (exec_mark.slots >> slot & 1)
             state->baselines[slot] = exec_mark.readings[slot];
     return 0;
 }
@@ -182,7 +131,7 @@ static __always_inline void note_turn(struct trace_entry *entry, struct task_str
 __noinline int introduce_owner(__u32 cpu, __u32 doubts, bool switching)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct trace_cpu *state = element(&cpus, cpu);
+    struct trace_cpu *state = element(&cpus, cpu);
     const struct ids ids = ids_of(task);
     struct trace_entry *entry =
         state && ids.tid != NO_TID ? find_entry(task, cpu, state, ids) : NULL;
@@ -203,12 +152,12 @@ enum charge_cause {
 
 /* Charges all since the last charge on this CPU to the current thread. Its usual path is inlined:
  * with the mitigations for speculation, a call costs as much as the work. */
-static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum charge_cause cause)
+static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum charge_cause cause,
+                                   struct task_struct *task, const struct task_struct *next)
 {
     const bool switching = cause == CHARGE_SWITCH;
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct trace_sum *sum = &state->sums[state->round % 2];
     const __u64 now_ns = bpf_ktime_get_ns();
+    struct trace_sum *sum = &state->sums[state->round % 2];
     const struct ids ids = ids_of(task);
     const struct trace_owner owner = owner_of(task);
     const bool ends_in_scope = is_in_scope(ids);
@@ -246,19 +195,11 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
         sum->switches += switching;
     }
 
-    for (__u32 slot = 0; slot < TRACE_SLOTS && state->armed >> slot; slot++) {
-        struct trace_reading change;
-
-        if (!(state->armed >> slot & 1))
-            continue;
-        if (!read_change(state, cpu, slot, &change)) {
-            sum->failed |= 1U << slot;
-            continue;
-        }
-        if (in_scope)
-            add_reading(&sum->readings[slot], &change);
+    if (!take_readings(
+            &(struct turn_end){state, sum, entry, next, cpu, in_scope, now_ns, spent_ns})) {
+        sum->doubts |= TRACE_SCOPE_IN_DOUBT;
         if (entry)
-            add_reading(&entry->readings[slot], &change);
+            entry->doubts |= TRACE_SCOPE_IN_DOUBT;
     }
 
     if (moved || new_user) {
@@ -286,7 +227,7 @@ int on_switch(__u64 *arguments)
     struct trace_cpu *state = element(&cpus, cpu);
 
     if (state && state->watched) {
-        charge(state, cpu, CHARGE_SWITCH);
+        charge(state, cpu, CHARGE_SWITCH, (void *)arguments[1], (void *)arguments[2]);
         state->owner = owner_of((struct task_struct *)arguments[2]);
     }
     return 0;
@@ -297,7 +238,8 @@ __noinline int charge_in_mid_turn(__u32 cpu, bool moved_itself)
     struct trace_cpu *state = element(&cpus, cpu);
 
     if (state && state->watched)
-        charge(state, cpu, moved_itself ? CHARGE_MOVE : CHARGE_REQUEST);
+        charge(state, cpu, moved_itself ? CHARGE_MOVE : CHARGE_REQUEST, bpf_get_current_task_btf(),
+               NULL);
     return 0;
 }
 
@@ -332,9 +274,13 @@ __noinline int arm(__u32 cpu, __u32 slots)
 
     if (!state)
         return 0;
+
+    const __u64 start_ns = settings.values_only ? state->last_ns : 0;
     for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
         if (!(state->armed >> slot & 1))
-            state->baselines[slot] = (struct trace_reading){0};
+            state->baselines[slot] = (struct trace_reading){0, start_ns, start_ns};
+    begin_readings(state, state->last_ns);
+    state->budget.readings = 0;
     state->stale &= state->armed & slots;
     state->armed = slots;
     return 0;
@@ -385,11 +331,13 @@ int on_exec(void *context)
 
     if (!state || !membership || *membership != TRACE_MEMBER_AFTER_EXEC)
         return 0;
+
+    const __u64 now_ns = bpf_ktime_get_ns();
     exec_mark.cpu = cpu;
     exec_mark.turn = state->turn;
     for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
-        read_slot(cpu, slot, &exec_mark.readings[slot]);
-    exec_mark.time_ns = bpf_ktime_get_ns();
+        exec_mark.slots |= (__u32)read_slot(cpu, slot, now_ns, &exec_mark.readings[slot]) << slot;
+    exec_mark.time_ns = settings.values_only ? now_ns : bpf_ktime_get_ns();
     *membership = TRACE_MEMBER;
     return 0;
 }

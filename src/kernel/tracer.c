@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/procfs.h"
 #include "kernel/bpf_loader.h"
@@ -35,6 +36,7 @@ struct bpf_tracer {
     struct cpuset watched;
     uint32_t round;
     uint32_t width;
+    uint64_t misses;
     struct trace_page page;
 };
 
@@ -59,11 +61,16 @@ static int run_on_cpu(const struct bpf_tracer *bpf, int cpu, enum trace_request 
     return bpf_prog_test_run_opts(bpf->request_fd, &run);
 }
 
-static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd)
+static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd,
+                          enum trace_slot_kind kind)
 {
+    struct trace_cpu *state = &bpf_of(tracer)->cpus[cpu];
+    const uint32_t bit = 1U << slot;
     const int map = bpf_of(tracer)->counters_fd;
     const uint32_t key = (uint32_t)cpu * TRACE_SLOTS + slot;
 
+    state->hardware = (state->hardware & ~bit) | (kind == TRACE_HARDWARE ? bit : 0);
+    state->migrations = (state->migrations & ~bit) | (kind == TRACE_MIGRATIONS ? bit : 0);
     return fd < 0 ? bpf_map_delete_elem(map, &key) : bpf_map_update_elem(map, &key, &fd, BPF_ANY);
 }
 
@@ -253,6 +260,25 @@ static bool admit_members(struct bpf_tracer *bpf, const struct scope *scope, str
     return admitted;
 }
 
+static bool check_members(struct tracer *tracer, const struct scope *scope)
+{
+    struct bpf_tracer *bpf = bpf_of(tracer);
+    const uint64_t before = bpf->misses;
+    struct error ignored;
+
+    bpf->misses = bpf_load_misses(&bpf->load);
+    if (bpf->misses == before)
+        return true;
+
+    uint8_t *members =
+        scope->kind == SCOPE_THREADS ? NULL : share_map(bpf, "members", TRACE_PID_LIMIT, &ignored);
+    if (members) {
+        admit_descendants(scope, members, &ignored);
+        munmap(members, TRACE_PID_LIMIT);
+    }
+    return false;
+}
+
 /* In doubt, yes: translating ids is only slower, while the wrong ids would match no thread. */
 static bool in_pid_namespace(void)
 {
@@ -263,7 +289,16 @@ static bool in_pid_namespace(void)
     return errno != ENOENT || access("/proc/self/ns", F_OK) != 0;
 }
 
-struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
+/* No second may pass the budget, even one that also spends all that was saved up. */
+static uint32_t price_of_reading(double budget)
+{
+    const double spendable_ns = (double)NS_PER_SECOND + TRACE_CREDIT_NS;
+
+    return budget > 0 ? (uint32_t)(TRACE_PRICE_UNIT * spendable_ns / NS_PER_SECOND * 100 / budget)
+                      : 0;
+}
+
+struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct error *err)
 {
     static const enum trace_scope trace_scopes[] = {
         [SCOPE_SYSTEM] = TRACE_EVERYTHING, [SCOPE_PROCESSES] = TRACE_PROCESSES,
@@ -271,7 +306,8 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
         [SCOPE_COMMAND] = TRACE_PROCESSES,
     };
     static const struct tracer_ops ops = {attach_counter, arm_slots,      collect_round,
-                                          follow_cgroup,  read_processes, close_tracer};
+                                          follow_cgroup,  read_processes, check_members,
+                                          close_tracer};
     struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
 
     if (!bpf) {
@@ -280,6 +316,7 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
     }
     bpf->tracer = (struct tracer){&ops, .in_pid_namespace = in_pid_namespace()};
     bpf->load.settings.scope = trace_scopes[scope->kind];
+    bpf->load.settings.price = price_of_reading(budget);
     bpf->load.settings.in_pid_namespace = bpf->tracer.in_pid_namespace;
     for (size_t i = 0; i < scope->name_count; i++)
         memcpy(bpf->load.settings.names[i], scope->names[i], strlen(scope->names[i]));
@@ -289,6 +326,7 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
         close_tracer(&bpf->tracer);
         return NULL;
     }
+    bpf->tracer.values_only = bpf->load.settings.values_only ? bpf->load.refusal : NULL;
 #ifdef __GLIBC__
     /* libbpf has read and freed megabytes of the kernel's types. */
     malloc_trim(0);
@@ -298,9 +336,10 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
 
 #else
 
-struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
+struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct error *err)
 {
     (void)scope;
+    (void)budget;
     error_fail(err, "this countertop was built without BPF");
     error_remedy(err, "install clang and libbpf, and build it again");
     return NULL;
@@ -310,7 +349,7 @@ struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err)
 
 bool access_try_bpf(struct error *err)
 {
-    struct tracer *tracer = bpf_tracer_open(&(struct scope){.kind = SCOPE_SYSTEM}, err);
+    struct tracer *tracer = bpf_tracer_open(&(struct scope){.kind = SCOPE_SYSTEM}, 0, err);
 
     if (tracer)
         tracer->ops->close(tracer);

@@ -75,6 +75,9 @@ const struct option_spec option_table[] = {
     OPTION(0, "engine", "ENGINE", CHOICE, engine, COUNTING | ON(STAT), .configurable = true,
            .choices = engines,
            .help = "How threads are counted"),
+    OPTION(0, "budget", "PERCENT|off", LIMIT, budget, COUNTING | ON(STAT), .configurable = true,
+           .least = 0.01, .most = 100,
+           .help = "The most of a CPU that reading the hardware at switches may take (default 2)"),
     OPTION(0, "no-command-lines", NULL, FLAG, no_command_lines, SHOWING | ON(SERVE),
            .configurable = true, .help = "Never read or write a process's arguments"),
 #undef SECTION

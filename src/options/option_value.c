@@ -56,13 +56,18 @@ static bool parse_number(const struct option_spec *option, const char *value, do
     else if (!number_parse_real(value, out) || (whole && *out != floor(*out)))
         *out = NAN;
 
+    if (option->type == OPTION_LIMIT && strcasecmp(value, "off") == 0) {
+        *out = 0;
+        return true;
+    }
     if (*out >= option->least && *out <= option->most)
         return true;
     if (isnan(*out))
         error_usage(err, "'%s' is not a %snumber", value, whole ? "whole " : "");
     else
         error_usage(err, "%s is out of range", value);
-    return error_remedy(err, "give one from %.16g to %.16g%s", option->least, option->most,
+    return error_remedy(err, "give one from %.16g to %.16g%s%s", option->least, option->most,
+                        option->type == OPTION_LIMIT ? ", or off" : "",
                         !whole && strchr(value, ',') ? ", with a point before the decimals" : "");
 }
 
@@ -78,7 +83,7 @@ static bool store_number(const struct option_spec *option, const char *value, vo
     else if (option->type == OPTION_MILLISECONDS)
         number *= (double)NS_PER_MS;
 
-    if (option->type == OPTION_REAL)
+    if (option->type == OPTION_REAL || option->type == OPTION_LIMIT)
         *(double *)field = number;
     else
         *(uint64_t *)field = (uint64_t)round(number);
@@ -147,6 +152,7 @@ bool option_apply(struct options *options, const struct option_spec *option, con
         return store_quantity(option, value, field, err);
     case OPTION_INTEGER:
     case OPTION_REAL:
+    case OPTION_LIMIT:
     case OPTION_SECONDS:
     case OPTION_MILLISECONDS:
         break;

@@ -7,6 +7,8 @@
 #include "countertop/base/buffer.h"
 #include "options/perf_options.h"
 
+#define DEFAULT_BUDGET 2.0
+
 /* What getopt_long() returns for an operand, and for row 0 of the table by its long name. */
 enum {
     OPERAND = 1,
@@ -174,7 +176,8 @@ bool options_parse(int argc, char *argv[], struct options *out, struct error *er
 {
     struct getopt_tables tables;
 
-    *out = (struct options){.subcommand = find_subcommand(argc > 1 ? argv[1] : NULL)};
+    *out = (struct options){.subcommand = find_subcommand(argc > 1 ? argv[1] : NULL),
+                            .budget = DEFAULT_BUDGET};
     out->command_line = options_join(&out->arena, argv);
     if (!out->command_line)
         return error_no_memory(err);

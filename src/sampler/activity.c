@@ -68,7 +68,7 @@ struct share *activity_share_of(struct activity *activity, struct active_thread 
 
     buffer_fill(&activity->shares, 0, share_size(activity));
 
-    const uint32_t number = (uint32_t)(activity->shares.length / share_size(activity));
+    const uint32_t number = activity_share_count(activity);
     struct share *share = share_at(activity, number);
 
     share->owner = owner;
@@ -188,7 +188,12 @@ void share_add(struct share *share, uint32_t slot, struct reading change)
     share->readings[slot].running_ns += change.running_ns;
 }
 
-const struct share *activity_share_at(const struct activity *activity, uint32_t number)
+uint32_t activity_share_count(const struct activity *activity)
+{
+    return (uint32_t)(activity->shares.length / share_size(activity));
+}
+
+struct share *activity_share_at(const struct activity *activity, uint32_t number)
 {
     return share_at(activity, number);
 }

@@ -71,4 +71,6 @@ bool activity_compact(struct activity *activity, struct arena *texts);
 void share_add(struct share *share, uint32_t slot, struct reading change);
 
 /* The share with that number, such as a thread's `first_share` or a share's `next`. */
-const struct share *activity_share_at(const struct activity *activity, uint32_t number);
+struct share *activity_share_at(const struct activity *activity, uint32_t number);
+/* They are numbered from 1. */
+uint32_t activity_share_count(const struct activity *activity);

@@ -138,10 +138,10 @@ uint64_t meter_delay_ns(const struct meter *meter)
     return meter->publisher.delay_ns;
 }
 
-static bool choose_engine(struct meter *meter, enum engine_kind wanted, struct error *err)
+static bool choose_engine(struct meter *meter, const struct sampler_setup *setup, struct error *err)
 {
-    const struct engine_request request = {wanted, meter->scope, &meter->hardware,
-                                           &meter->files.access, &meter->notes};
+    const struct engine_request request = {setup->engine,        meter->scope,  &meter->hardware,
+                                           &meter->files.access, &meter->notes, setup->budget};
     const struct provider_setup with = {
         .engine = &meter->engine,
         .scope = meter->scope,
@@ -211,7 +211,7 @@ struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup
     };
     identities_init(&meter->identities, kernel);
     processes_init(&meter->identities.processes, kernel, setup->scope, setup->command_lines);
-    if (hardware_init(&meter->hardware, kernel, err) && choose_engine(meter, setup->engine, err) &&
+    if (hardware_init(&meter->hardware, kernel, err) && choose_engine(meter, setup, err) &&
         choose_counters(meter, selection, err) &&
         (!setup->syscalls || syscalls_hold(&meter->placement, HELD_THROUGHOUT, err)) &&
         start(meter, setup->disabled, err))

@@ -10,6 +10,8 @@ enum note_topic {
     NOTE_OPEN,
     NOTE_READ,
     NOTE_OVERFLOW,
+    NOTE_BUDGET,
+    NOTE_COVERAGE,
     /* These stand until they are replaced. What a set left out comes after NOTE_ENGINE. */
     NOTE_SCOPE_ENDED,
     NOTE_STARVED,

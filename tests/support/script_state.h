@@ -51,5 +51,5 @@ bool script_has_two_core_types(void);
 bool script_call_fails(void);
 enum script_fault script_fault_kind(void);
 
-struct tracer *script_open_tracer(const struct scope *scope, struct error *err);
+struct tracer *script_open_tracer(const struct scope *scope, double budget, struct error *err);
 void script_trace_switch(int cpu, int32_t tid, uint64_t busy_ns, bool exited);

@@ -55,6 +55,8 @@ void script_begin_arrival(int cpu);
 bool script_is_online(int cpu);
 /* Changes how many counters someone else holds. */
 void script_pin(size_t count);
+/* The tracer will report that the kernel has skipped it. */
+void script_skip_a_fork(void);
 /* Entries past this many in a round find no room. */
 void script_limit_entries(size_t count);
 

@@ -10,6 +10,7 @@
 
 struct script_cpu_trace {
     int fds[TRACE_SLOTS];
+    enum trace_slot_kind kinds[TRACE_SLOTS];
     uint32_t armed;
     struct reading baselines[TRACE_SLOTS];
     struct trace_sum sum;
@@ -24,6 +25,7 @@ static struct {
     size_t entry_limit;
     uint32_t width;
     uint64_t turn;
+    bool skipped;
 } state;
 
 void script_limit_entries(size_t count)
@@ -81,6 +83,8 @@ static void charge_slot(struct script_cpu_trace *cpu, uint32_t slot, bool member
 
     if (event)
         cpu->baselines[slot] = event->reading;
+    if (cpu->kinds[slot] != TRACE_HARDWARE)
+        change.enabled_ns = change.running_ns = 0;
     if (!valid)
         cpu->sum.failed |= 1U << slot;
     if (valid && member)
@@ -106,12 +110,13 @@ void script_trace_switch(int cpu, int32_t tid, uint64_t busy_ns, bool exited)
             charge_slot(&state.cpus[cpu], slot, member, entry);
 }
 
-static int attach(struct tracer *tracer, int cpu, uint32_t slot, int fd)
+static int attach(struct tracer *tracer, int cpu, uint32_t slot, int fd, enum trace_slot_kind kind)
 {
     (void)tracer;
     if (script_call_fails())
         return -EIO;
     state.cpus[cpu].fds[slot] = fd;
+    state.cpus[cpu].kinds[slot] = kind;
     return 0;
 }
 
@@ -159,6 +164,21 @@ static double report_processes(struct tracer *tracer, bool arguments, process_vi
     return 0;
 }
 
+void script_skip_a_fork(void)
+{
+    state.skipped = true;
+}
+
+static bool check_members(struct tracer *tracer, const struct scope *scope)
+{
+    const bool skipped = state.skipped;
+
+    (void)tracer;
+    (void)scope;
+    state.skipped = false;
+    return !skipped;
+}
+
 static void close_tracer(struct tracer *tracer)
 {
     (void)tracer;
@@ -178,11 +198,16 @@ static void *map_zeroes(size_t size)
     return memory;
 }
 
-struct tracer *script_open_tracer(const struct scope *scope, struct error *err)
+struct tracer *script_open_tracer(const struct scope *scope, double budget, struct error *err)
 {
-    static const struct tracer_ops ops = {attach, arm, collect, .processes = report_processes,
+    static const struct tracer_ops ops = {attach,
+                                          arm,
+                                          collect,
+                                          .processes = report_processes,
+                                          .check_members = check_members,
                                           .close = close_tracer};
 
+    (void)budget;
     if (script_call_fails()) {
         error_system(err, EIO, "cannot load the tracer");
         return NULL;

@@ -31,7 +31,7 @@ struct kernel {
     ssize_t (*read)(int fd, uint64_t *words, size_t size);
     void (*close)(int fd);
 
-    struct tracer *(*open_tracer)(const struct scope *scope, struct error *err);
+    struct tracer *(*open_tracer)(const struct scope *scope, double budget, struct error *err);
     bool (*thread_schedule)(struct task_id task, struct task_schedule *out);
     /* With a negative `pid`, in any process. */
     bool (*thread_exists)(struct task_id task);

@@ -11,7 +11,9 @@ enum {
     TRACE_PID_LIMIT = 4 << 20,
     TRACE_REMOVALS = 1024,
     TRACE_SCOPE_NAMES = 8,
-    TRACE_TIMED_EVERY = 64, /* one switch in so many is timed */
+    TRACE_PRICE_UNIT = 256,
+    TRACE_CREDIT_NS = 50000000, /* the most time whose budget can be saved up */
+    TRACE_TIMED_EVERY = 64,     /* one switch in so many is timed */
 };
 
 /* Laid out as struct bpf_perf_event_value. */
@@ -19,6 +21,13 @@ struct trace_reading {
     __u64 value;
     __u64 enabled_ns;
     __u64 running_ns;
+};
+
+/* How a slot is read. */
+enum trace_slot_kind {
+    TRACE_SOFTWARE,   /* never multiplexed, so its readings have a value and no times */
+    TRACE_MIGRATIONS, /* the same, and it can change only after a move to this CPU */
+    TRACE_HARDWARE,   /* or in a group with such an event; read within the budget */
 };
 
 /* A turn in which the owner changed at an unknown moment goes to the first, and puts both in doubt.
@@ -43,6 +52,7 @@ struct trace_entry {
     __u64 cgroup;
     __u64 last_ns;
     __u64 busy_ns;
+    __u64 unread_ns; /* the part of it that the hardware's readings leave out */
     __u64 comm[TRACE_NAME_SIZE / 8];
     __u64 process[TRACE_NAME_SIZE / 8];
     struct trace_reading readings[TRACE_SLOTS];
@@ -60,6 +70,7 @@ struct trace_page {
 struct trace_sum {
     __u64 busy_ns;
     __u64 idle_ns;
+    __u64 unread_ns;
     __u64 switches;
     __u64 any_switches; /* also outside the scope */
     __u64 timed_switches;
@@ -76,13 +87,40 @@ struct trace_owner {
     __u32 uid;
 };
 
+/* See budget.bpf.h. */
+struct trace_budget {
+    __u64 paid_until_ns;
+    __u64 resume_ns; /* the end of the pause */
+    __u64 cost_ns;   /* of reading all the hardware's slots once */
+    __u64 price_ns;  /* the time whose budget pays for that */
+    __u32 readings;
+    __u32 window;   /* readings left before the next pause may begin */
+    __u32 favours;  /* readings left for this pause */
+    __u32 promised; /* the running turn is to be read at its end */
+};
+
+/* The turns since the hardware was last read, apart from the running one. */
+struct trace_gap {
+    __u64 began_ns;
+    __u64 inside_ns; /* in the scope */
+    __u32 turns;
+    __u32 has_outsiders;
+};
+
 struct trace_cpu {
     __u32 watched;
     __u32 round; /* its low bit picks the sum, and the half of the pages */
     __u32 width;
-    __u32 armed; /* slots to read */
-    __u32 stale; /* slots that need a new baseline */
-    __u32 turn;  /* counts the charges */
+    __u32 armed;    /* slots to read */
+    __u32 stale;    /* slots that need a new baseline */
+    __u32 turn;     /* counts the charges */
+    __u32 position; /* of the entry that was last found */
+    __u32 hardware; /* these two are slots of that kind; user space sets them before arming */
+    __u32 migrations;
+    __u32 settled; /* slots that cannot change in this turn */
+    __u32 skipped; /* nothing was read at the last switch */
+    struct trace_budget budget;
+    struct trace_gap gap;
     __u64 last_ns;
     struct trace_owner owner; /* of the running thread, at the last charge */
     __u64 scope_cgroup;
@@ -125,6 +163,8 @@ struct trace_settings {
     __u32 in_pid_namespace;
     __u32 half_pages;
     __u32 index_mask;
+    __u32 price;       /* of a nanosecond of reading, in TRACE_PRICE_UNITs; 0 without a budget */
+    __u32 values_only; /* the kernel gives a program no counter's times */
     __u64 names[TRACE_SCOPE_NAMES][TRACE_NAME_SIZE / 8]; /* a process that takes one joins */
 };
 

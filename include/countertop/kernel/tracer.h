@@ -21,7 +21,7 @@ struct trace_sink {
 
 struct tracer_ops {
     /* Puts a counter in a slot that is not armed, or takes it out if `fd` is negative. */
-    int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd);
+    int (*attach)(struct tracer *tracer, int cpu, uint32_t slot, int fd, enum trace_slot_kind kind);
 
     /* Charges what is due, and from then on reads these slots. A newly armed counter is read from
      * zero. Like attach(), returns 0 or a negative errno. */
@@ -39,16 +39,21 @@ struct tracer_ops {
     double (*processes)(struct tracer *tracer, bool arguments, process_visitor *visit,
                         void *context);
 
+    /* False if the kernel has skipped a fork, exec or exit since the last call. Those of the
+     * scope's processes that can still be found are then members again. */
+    bool (*check_members)(struct tracer *tracer, const struct scope *scope);
+
     void (*close)(struct tracer *tracer);
 };
 
 struct tracer {
     const struct tracer_ops *ops;
     const struct bpf_load *load;           /* for other programs that share its scope */
-    bool in_pid_namespace;                 /* threads outside it get no entries */
+    const char *values_only; /* why its readings lack the counters' own times; or NULL */
+    bool in_pid_namespace;   /* threads outside it get no entries */
     const struct trace_removals *removals; /* the program goes on writing these */
 };
 
 /* Loads the BPF program. Its first round has room for all slots. Nothing outlives our descriptors.
- */
-struct tracer *bpf_tracer_open(const struct scope *scope, struct error *err);
+ * `budget` is the percentage of a CPU that reading hardware counters may take, or 0 for any. */
+struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct error *err);

@@ -71,6 +71,7 @@ struct options {
     bool disabled;
     bool no_command_lines;
     bool syscalls;
+    double budget;   /* in percent; 0 if it is off */
     uint32_t engine; /* enum engine_kind */
 
     bool batch;
@@ -159,6 +160,7 @@ enum option_type {
     OPTION_CHOICE,       /* uint32_t */
     OPTION_INTEGER,      /* uint64_t */
     OPTION_REAL,         /* double */
+    OPTION_LIMIT,        /* likewise, and 0 for "off" */
     OPTION_SECONDS,      /* uint64_t nanoseconds */
     OPTION_MILLISECONDS, /* likewise */
     OPTION_DURATION,     /* likewise, from seconds or a unit: 14d */

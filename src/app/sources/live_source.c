@@ -123,6 +123,7 @@ static bool start_sampler(struct live_source *live, const struct selection *sele
     const struct sampler_setup setup = {
         .scope = &live->scope,
         .engine = (enum engine_kind)options->engine,
+        .budget = options->budget,
         .delay_ns = delay_ns ? delay_ns : NS_PER_SECOND,
         .first_delay_ns = for_screen ? FIRST_SCREEN_DELAY_NS : 0,
         .frame_limit = options->frames,

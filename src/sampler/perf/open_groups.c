@@ -66,13 +66,36 @@ static void disarm(const struct open_groups *open, uint32_t slots)
         arm(open, open->traced->armed & ~slots);
 }
 
-/* With -1, detaches. */
-static int attach(const struct open_groups *open, const struct member *member, int fd)
+static enum trace_slot_kind kind_of(const struct group *group, const struct member *member)
 {
+    const struct perf_config *config = &member->event->config;
+
+    VECTOR_FOR_EACH (other, &group->members)
+        if (other->event->pmu->role != PMU_SOFTWARE)
+            return TRACE_HARDWARE;
+    return config->type == PERF_TYPE_SOFTWARE && config->config == PERF_COUNT_SW_CPU_MIGRATIONS
+               ? TRACE_MIGRATIONS
+               : TRACE_SOFTWARE;
+}
+
+static int attach(const struct open_groups *open, const struct member *member,
+                  enum trace_slot_kind kind)
+{
+    struct traced_cpu *cpu = open->traced;
+
     if (member->traced_slot == NOT_SPLIT)
         return 0;
-    return open->traced->tracer->ops->attach(open->traced->tracer, open->setup.target.cpu,
-                                             (uint32_t)member->traced_slot, fd);
+    cpu->hardware =
+        (cpu->hardware & ~slot_bit(member)) | (kind == TRACE_HARDWARE ? slot_bit(member) : 0);
+    return cpu->tracer->ops->attach(cpu->tracer, open->setup.target.cpu,
+                                    (uint32_t)member->traced_slot, member->fd, kind);
+}
+
+static void detach(const struct open_groups *open, const struct member *member)
+{
+    if (member->traced_slot != NOT_SPLIT)
+        open->traced->tracer->ops->attach(open->traced->tracer, open->setup.target.cpu,
+                                          (uint32_t)member->traced_slot, -1, TRACE_SOFTWARE);
 }
 
 static void discard_group(struct open_groups *open, struct group *group)
@@ -83,7 +106,7 @@ static void discard_group(struct open_groups *open, struct group *group)
          * and then run alone and take a counter. */
         if (slot_bit(member))
             open->setup.files->kernel->set_enabled(member->fd, false);
-        attach(open, member, -1);
+        detach(open, member);
     }
     group_close(group);
     open->plan_version = 0;
@@ -167,7 +190,7 @@ static void retire_members(struct open_groups *open, struct group *group,
     disarm(open, slots);
     for (size_t i = group->members.count; i--;) {
         if (!stays(&group->members.items[i], planned)) {
-            attach(open, &group->members.items[i], -1);
+            detach(open, &group->members.items[i]);
             group_close_member(group, i);
         }
     }
@@ -212,7 +235,7 @@ static int trace_members(struct open_groups *open, struct group *group)
     VECTOR_FOR_EACH (member, &group->members) {
         member->traced_slot = slots_find(open->traced->slots, member->event->counter);
 
-        const int result = attach(open, member, member->fd);
+        const int result = attach(open, member, kind_of(group, member));
         if (result != 0)
             return result;
     }

@@ -18,8 +18,10 @@ struct traced_cpu {
     struct tracer *tracer;
     const struct slots *slots;
     uint32_t armed;
-    uint32_t active;   /* those that were armed at some time in this round */
-    uint32_t troubled; /* those that missed some of this round */
+    uint32_t active;                   /* those that were armed at some time in this round */
+    uint32_t hardware;                 /* those of TRACE_HARDWARE, now or when last armed */
+    uint32_t troubled;                 /* those that missed some of this round */
+    struct reading times[TRACE_SLOTS]; /* as their groups tell them, in this interval */
 };
 
 /* Ready once the first three are set in a zeroed one. */

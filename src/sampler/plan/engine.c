@@ -85,7 +85,8 @@ static bool choose_best(struct engine *engine, const struct engine_request *requ
     struct error why;
 
     if (engine->cpus_allowed) {
-        engine->tracer = request->hardware->kernel->open_tracer(request->scope, &why);
+        engine->tracer =
+            request->hardware->kernel->open_tracer(request->scope, request->budget, &why);
         if (engine->tracer)
             return use(engine, request, ENGINE_BPF);
         note_error(request->notes, NOTE_ENGINE, "short threads are missed", &why);
@@ -117,7 +118,8 @@ static bool check_engine(struct engine *engine, const struct engine_request *req
     if (wanted == ENGINE_TASKS)
         return engine->cpus_allowed || may_count_threads(request, err);
     if (wanted == ENGINE_BPF && engine->cpus_allowed)
-        return (engine->tracer = request->hardware->kernel->open_tracer(request->scope, err));
+        return (engine->tracer =
+                    request->hardware->kernel->open_tracer(request->scope, request->budget, err));
     return wanted == ENGINE_PROC || engine->cpus_allowed;
 }
 

@@ -19,6 +19,7 @@ struct engine_request {
     const struct hardware *hardware;
     const struct access *access;
     struct notes *notes;
+    double budget;
 };
 
 /* The one asked for, or the best that works, with a note on what is lost. Call engine_close() on a

@@ -3,6 +3,7 @@
 #include "sampler/providers/bpf.h"
 
 #include "countertop/base/clock.h"
+#include "sampler/providers/bpf_readings.h"
 
 #define SLOWEST_COLLECTION_NS (1100 * NS_PER_MS) /* just over the usual delay */
 #define FASTEST_COLLECTION_NS (20 * NS_PER_MS)
@@ -12,46 +13,14 @@ _Static_assert((int)MAX_SPLIT_EVENTS == (int)TRACE_SLOTS, "each split event need
 struct bpf_collector {
     struct provider provider;
     uint64_t every_ns;
+    struct bpf_readings readings;
 };
 
 struct collection {
     const struct provider_setup *with;
-    struct counter_counts *counts[TRACE_SLOTS];
-    uint32_t lent; /* slots that hold a perf event */
+    struct bpf_readings *readings;
     uint32_t tallied;
-    uint64_t switches;
-    uint64_t timed_switches;
-    uint64_t timed_ns;
 };
-
-static struct reading reading_of(const struct trace_reading *reading)
-{
-    return (struct reading){reading->value, reading->enabled_ns, reading->running_ns};
-}
-
-/* The counters' clock and ours drift apart a little. */
-static bool falls_short(const struct trace_reading *reading, uint64_t busy_ns)
-{
-    return !reading->enabled_ns || reading->enabled_ns + busy_ns / 1024 < busy_ns;
-}
-
-static void take_lent(const struct collection *collection, int cpu, const struct trace_sum *sum,
-                      uint32_t slot)
-{
-    const struct provider_setup *with = collection->with;
-    const struct count part = count_scale(reading_of(&sum->readings[slot]));
-    struct count *count = &collection->counts[slot]->places[cpu].count;
-    const bool failed = sum->failed >> slot & 1;
-
-    count_add(count, &part);
-    if (with->engine->traced[cpu].troubled >> slot & 1 &&
-        (failed || cpuset_has(&with->hardware->online, cpu) ||
-         falls_short(&sum->readings[slot], sum->busy_ns)))
-        count_mark_partial(count, 0);
-    if (failed)
-        note(with->notes, NOTE_READ, "%s on CPU %d could not be read at every switch",
-             with->interval->slots.owners[slot]->spec.label.name, cpu);
-}
 
 static void lose_turns(const struct provider_setup *with, const char *why)
 {
@@ -75,7 +44,7 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
     if (cpu->was_online || sum->busy_ns) {
         count_add(&cpu->busy, &busy);
         FOR_EACH_SLOT (slot, collection->tallied)
-            count_add(&collection->counts[slot]->places[number].count, &switches);
+            count_add(&collection->readings->counts[slot]->places[number].count, &switches);
     }
     /* It came, worked and went between two looks at the online list. */
     if (!cpu->was_online && sum->busy_ns) {
@@ -83,14 +52,11 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
         traced->troubled |= interval_mark_uncounted(with->interval, number);
     }
     with->interval->scope_in_doubt |= sum->doubts & TRACE_SCOPE_IN_DOUBT;
-    traced->troubled |= sum->failed;
-    FOR_EACH_SLOT (slot, collection->lent & traced->active)
-        take_lent(collection, number, sum, slot);
+    bpf_readings_take_cpu(collection->readings, number, sum);
     if (sum->overflowed)
         lose_turns(with, "more threads ran than could be told apart");
-    collection->switches += sum->any_switches;
-    collection->timed_switches += sum->timed_switches;
-    collection->timed_ns += sum->timed_ns;
+    if (sum->timed_switches)
+        with->interval->self.switch_ns += sum->timed_ns / sum->timed_switches * sum->any_switches;
 }
 
 struct traced_name {
@@ -140,7 +106,6 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
     if (entry->cpu >= (uint32_t)with->hardware->cpu_limit)
         return;
 
-    const struct traced_cpu *traced = &with->engine->traced[entry->cpu];
     struct active_thread *thread = activity_thread(activity, (int32_t)entry->tid, entry->start_ns);
     const struct task_id task = {(pid_t)entry->pid, (pid_t)entry->tid};
     const struct owner owner = {
@@ -158,17 +123,11 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
     share->owner_in_doubt |= entry->doubts != 0;
     if (entry->doubts & TRACE_SCOPE_IN_DOUBT) {
         share->busy_partial = true;
-        share->partial |= collection->lent | collection->tallied;
+        share->partial |= collection->readings->slots | collection->tallied;
     }
     FOR_EACH_SLOT (slot, collection->tallied)
         share_add(share, slot, (struct reading){entry->switches, entry->busy_ns, entry->busy_ns});
-    FOR_EACH_SLOT (slot, collection->lent & (uint32_t)((1ULL << width) - 1)) {
-        if (traced->active >> slot & 1)
-            share_add(share, slot, reading_of(&entry->readings[slot]));
-        /* Even on a troubled CPU, most threads ran wholly while the counter did. */
-        if (traced->troubled >> slot & 1 && falls_short(&entry->readings[slot], entry->busy_ns))
-            share->partial |= 1U << slot;
-    }
+    bpf_readings_take_entry(collection->readings, entry, width, share);
 }
 
 static void take_process(void *context, const struct trace_process *report)
@@ -218,12 +177,14 @@ static void collect(struct provider *provider)
     const struct provider_setup *with = &provider->with;
     struct interval *interval = with->interval;
     struct tracer *tracer = with->engine->tracer;
-    struct collection collection = {.with = with};
+    struct bpf_readings *readings = &collector->readings;
+    struct collection collection = {.with = with, .readings = readings};
 
+    *readings = (struct bpf_readings){.with = with};
     for (uint32_t slot = 0; slot < TRACE_SLOTS; slot++) {
-        collection.counts[slot] = interval_counts(interval, interval->slots.owners[slot]);
-        if (collection.counts[slot])
-            *(collection.counts[slot]->needs_opening ? &collection.lent : &collection.tallied) |=
+        readings->counts[slot] = interval_counts(interval, interval->slots.owners[slot]);
+        if (readings->counts[slot])
+            *(readings->counts[slot]->needs_opening ? &readings->slots : &collection.tallied) |=
                 1U << slot;
     }
 
@@ -235,13 +196,12 @@ static void collect(struct provider *provider)
                              &(struct trace_sink){take_cpu, take_entry, &collection});
     const double ring_fullness = collect_processes(&collection);
 
-    for (int cpu = 0; cpu < with->hardware->cpu_limit; cpu++) {
-        with->engine->traced[cpu].active = with->engine->traced[cpu].armed;
-        with->engine->traced[cpu].troubled = 0;
+    bpf_readings_end_round(readings);
+    if (!tracer->ops->check_members(tracer, with->scope)) {
+        interval->scope_in_doubt = true;
+        note(with->notes, NOTE_READ,
+             "the kernel skipped the BPF program at a fork or exec, so a process may be missing");
     }
-    if (collection.timed_switches)
-        interval->self.switch_ns +=
-            collection.timed_ns / collection.timed_switches * collection.switches;
     interval->exits_missed |=
         fullness >= 1 || with->scope->some_cpus || with->scope->kind == SCOPE_CGROUP;
     if (!collector->every_ns)
@@ -251,6 +211,12 @@ static void collect(struct provider *provider)
     else if (MAX(fullness, ring_fullness) < 0.1)
         collector->every_ns = MIN(collector->every_ns * 2, SLOWEST_COLLECTION_NS);
     provider->due_ns = with->kernel->now_ns() + collector->every_ns;
+}
+
+static void read_all(struct provider *provider)
+{
+    collect(provider);
+    bpf_readings_end_interval(&CONTAINER_OF(provider, struct bpf_collector, provider)->readings);
 }
 
 /* The program sees every switch anyway, and a perf event for them would cost as much again. */
@@ -267,6 +233,6 @@ static enum count_rows offer(const struct provider *provider, const struct count
 const struct provider_kind bpf_provider = {
     .size = sizeof(struct bpf_collector),
     .offer = offer,
-    .read = collect,
+    .read = read_all,
     .upkeep = collect,
 };

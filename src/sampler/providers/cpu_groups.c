@@ -42,6 +42,12 @@ static void deliver(void *context, const struct member *member, const struct rea
 
     if (!change && delivery->open->traced)
         delivery->open->traced->troubled |= slots_bit(&delivery->with->interval->slots, counter);
+    if (change && member->traced_slot != NOT_SPLIT) {
+        struct reading *times = &delivery->open->traced->times[member->traced_slot];
+
+        times->enabled_ns += change->enabled_ns;
+        times->running_ns += change->running_ns;
+    }
     /* The tracer gives its slots, as of the very moment at which it charged the threads. Levels do
      * not add up over time, so only one reading of the interval counts. */
     if (!counts || member->traced_slot != NOT_SPLIT ||

@@ -347,6 +347,13 @@ static struct count remainder_of(const struct count *all, const struct count *th
 
     if (!quality_has_value(all->quality))
         return (struct count){.quality = all->quality};
+    /* What fell in the budget's pauses is already in the threads' estimates. */
+    if (rest.value && rest.running_ns > rest.enabled_ns)
+        return (struct count){.delta = excess(all->delta, threads->delta, idle->delta),
+                              .raw = rest.value,
+                              .enabled_ns = rest.enabled_ns,
+                              .running_ns = rest.enabled_ns,
+                              .quality = QUALITY_ESTIMATE};
     return rest.value && rest.running_ns ? count_scale(rest) : count_exact(rest.value, 0);
 }
 

@@ -77,7 +77,7 @@ def runs(script):
     def decorate(test):
         @functools.wraps(test)
         def with_output(self):
-            output = self.outputs[test.__name__]
+            output = self.outputs[self._testMethodName]
             try:
                 test(self, output)
             except Exception:

@@ -62,7 +62,7 @@ class NoAtoms(lab.Machine):
     def test_counts_are_exact(self, output):
         frame, = lab.frames(output)
         self.assertNotIn("cpu_atom", output)
-        self.assertNotIn("quality", counting.count(frame["all"], "instructions"))
+        self.assertNotIn("quality", counting.count(lab.thread(frame, "spin1"), "instructions"))
         self.assert_near(lab.total(output, "instructions"), lab.truth("instructions", "1:0.1"))
 
     @lab.runs("count -e cycles,L1-icache-loads -- true")

@@ -33,3 +33,21 @@ class Zen4(lab.Machine):
             self.assert_near(lab.coverage(apart, event), 5 / 6, 0.05, event)
             self.assert_near(lab.coverage(paired, event), 4 / 5, 0.05, event)
         self.assert_near(lab.coverage(paired, "cycles"), lab.coverage(paired, "instructions"), 0.0001)
+
+
+class NewerKernel(lab.Machine):
+    """Debian's 6.12.122 gives BPF programs a counter's value, but not its times."""
+    OPTIONS = {"machine": "zen4", "kernel": "6.12"}
+
+    @lab.runs("""count -- sh -c 'spin 1:0.05; spin 2:0.05; true'
+                 count --set hardware -- spin 0:0.1""")
+    def test_bpf_counts_by_thread_and_marks_what_takes_turns(self, output):
+        fitting, crowded = lab.frames(output)
+        self.assertEqual(fitting["engine"], "bpf")
+        for name, event, phase in ("spin1", "instructions", "1:0.05"), ("spin2", "cache-misses", "2:0.05"):
+            count = lab.thread(fitting, name)["counts"][event]
+            self.assertNotIn("quality", count)
+            self.assert_near(count["total"], lab.truth(event, phase), 0.03, name)
+        for row in crowded["all"], lab.thread(crowded, "spin0"):
+            self.assertEqual(row["counts"]["branches"]["quality"], "estimate")
+            self.assert_near(row["counts"]["branches"]["total"], lab.truth("branches", "0:0.1"), 0.1)

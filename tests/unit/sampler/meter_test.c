@@ -317,6 +317,25 @@ static void shared_events_count_once_a_socket_through_hotplug(void **state)
     run_end(run);
 }
 
+static void a_skipped_fork_marks_the_scope(void **state)
+{
+    struct scripted_run *run = run_boot((struct script_machine){.cpus = 1, .counters = 4});
+
+    (void)state;
+    const pid_t self = run_watch_self(run);
+    script_add_event(&run->selection, "soft", SCRIPT_SOFTWARE, 3);
+    run_start(run, ENGINE_BPF);
+    script_skip_a_fork();
+    run_read(run);
+    assert_count(run_all(run, "soft"), QUALITY_UNKNOWN, 0);
+    assert_true(run_has_note(run, "the kernel skipped"));
+    script_run(0, self, SLICE);
+    run_read(run);
+    assert_count(run_all(run, "soft"), QUALITY_EXACT, script_truth(3, self, SLICE));
+    assert_int_equal(run_all(run, "soft")->total_quality, QUALITY_ESTIMATE);
+    run_end(run);
+}
+
 static void what_finds_no_entry_is_unattributed(void **state)
 {
     struct scripted_run *run = start_two_events(3, ENGINE_BPF);
@@ -388,6 +407,7 @@ int main(void)
         cmocka_unit_test(hundreds_of_counters_work_or_the_limit_is_named),
         cmocka_unit_test(selecting_an_event_swaps_it_in),
         cmocka_unit_test(shared_events_count_once_a_socket_through_hotplug),
+        cmocka_unit_test(a_skipped_fork_marks_the_scope),
         cmocka_unit_test(what_finds_no_entry_is_unattributed),
         cmocka_unit_test(exited_threads_fold_and_stay_in_the_totals),
     };

@@ -1,0 +1,42 @@
+"""The instructions that a monitor adds to a context switch, for a test and for `make bench`."""
+
+import collections
+import re
+
+import lab
+
+Row = collections.namedtuple("Row", "name options perf_events bound")
+
+SOFTWARE = "cs,migrations,faults"
+ROWS = (
+    Row("the default set", "", f"cycles,instructions,cache-misses,branch-misses,{SOFTWARE}", 1054),
+    Row("--set topdown", "--set topdown",
+        "'{slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound}'", 1054),
+    Row(SOFTWARE, f"-e {SOFTWARE}", SOFTWARE, 834),
+)
+OPTIONS = {"machine": "sapphire", "perf": True}
+
+
+def script(monitor, loops):
+    return f"{monitor} taskset 2 perf bench sched pipe -l {loops} 2>&1"
+
+
+def ours(options):
+    return f"count {options} --"
+
+
+def perf_stat(events):
+    return f"perf stat -o /dev/null -e {events} --"
+
+
+def instructions(output):
+    """One round trip is two switches, and the guest's clock counts instructions."""
+    return 500 * float(re.search(r"([\d.]+) usecs/op", output)[1])
+
+
+def measure(monitors, loops):
+    """Returns the instructions of a bare switch, and {name: those added}."""
+    outputs = lab.run({name: script(monitor, loops) for name, monitor in ({"bare": ""} | monitors).items()},
+                      **OPTIONS)
+    bare = instructions(outputs.pop("bare"))
+    return bare, {name: instructions(output) - bare for name, output in outputs.items()}
