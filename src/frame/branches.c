@@ -56,9 +56,9 @@ static struct thread_identity placed(struct thread_identity who, const struct pr
 {
     who.tid = who.cpu = NO_ID;
     who.branch = process ? process->pid : NO_ID;
-    who.pid = name ? NO_ID : who.branch;
+    who.pid = name || !process ? NO_ID : who.branch;
     who.start_ns = process ? process->start_ns : 0;
-    who.comm = who.process = name ?: process->name;
+    who.comm = who.process = name ?: process ? process->name : other_names;
     who.exited = true;
     return who;
 }

@@ -262,7 +262,7 @@ class Rows(harness.TestCase):
         done = replay("--sort", "nosuch", status=2)
         self.assertIn("choose from id, %CPU, faults", done.stderr)
         self.assertIn("unit or process", replay("-f", "prometheus", "--series", "x",
-                                                  status=2).stderr)
+                                                status=2).stderr)
 
 
 class Output(harness.TestCase):
