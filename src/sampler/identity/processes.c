@@ -5,9 +5,11 @@
 #include "countertop/base/text.h"
 
 enum {
-    PATIENCE_MS = 100, /* so that a process's first frame has its command line */
-    LONGEST_PAUSE = 8, /* intervals between two readings */
-    MAX_REREADS = 32,  /* in one interval */
+    PATIENCE_MS = 100,             /* so that a process's first frame has its command line */
+    LONGEST_PAUSE = 8,             /* intervals between two readings */
+    MAX_REREADS = 32,              /* in one interval */
+    MAX_REPORTED_BYTES = 16 << 20, /* likewise, which may last an hour */
+    BYTES_PER_PROCESS = 256,       /* besides its command line */
 };
 
 /* Of a process that is to be read, or has been of late. */
@@ -87,6 +89,11 @@ static bool ask_for_parent(struct processes *processes, const struct process *ch
            ask_at_once(processes, child->ppid, child->start_ns);
 }
 
+bool processes_are_flooded(const struct processes *processes)
+{
+    return processes->reported_bytes >= MAX_REPORTED_BYTES;
+}
+
 bool processes_take_report(struct processes *processes, const struct trace_process *report)
 {
     const pid_t pid = (pid_t)report->pid;
@@ -98,6 +105,10 @@ bool processes_take_report(struct processes *processes, const struct trace_proce
 
     if (watch)
         watch->asked = false;
+    /* What a known one has is no longer true after an exec. */
+    if (processes_are_flooded(processes))
+        return !known || put(processes, (struct process){pid, ppid, report->start_ns, report->name,
+                                                         .command_line = ""});
     if (report->forked)
         buffer_puts(&line, parent ? parent->command_line : "");
     else
@@ -110,6 +121,7 @@ bool processes_take_report(struct processes *processes, const struct trace_proce
         (parent || ask_for_parent(processes, &process)) &&
         (!report->forked || line.length || !processes->command_lines ||
          VECTOR_PUSH(&processes->heirs, (struct process_question){pid, report->start_ns}));
+    processes->reported_bytes += line.length + (known ? 0 : BYTES_PER_PROCESS);
     buffer_free(&line);
     return ok;
 }
@@ -253,6 +265,7 @@ bool processes_update(struct processes *processes, const struct frame *draft)
     const uint64_t give_up_ns = clock_monotonic_ns() + PATIENCE_MS * NS_PER_MS;
 
     processes->interval++;
+    processes->reported_bytes = 0;
     process_reader_take(reader, 0, take_answer, &update);
     for (size_t i = 0; update.ok && i < draft->thread_count; i++) {
         const struct thread_identity *who = &draft->threads[i].who;

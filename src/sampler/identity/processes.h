@@ -16,12 +16,15 @@ struct processes {
     struct hashmap watches;                /* by pid */
     VECTOR(struct process_question) heirs; /* forked before the parent's command line was known */
     uint64_t interval;
+    size_t reported_bytes; /* in this interval */
 };
 
 void processes_init(struct processes *processes, const struct kernel *kernel,
                     const struct scope *scope, bool command_lines);
 void processes_free(struct processes *processes);
 
+/* Whether this interval has had so many reports that further ones are dropped. */
+bool processes_are_flooded(const struct processes *processes);
 bool processes_take_report(struct processes *processes, const struct trace_process *report);
 /* Learns what it can of the processes whose threads the draft has. */
 bool processes_update(struct processes *processes, const struct frame *draft);

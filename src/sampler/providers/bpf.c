@@ -145,7 +145,7 @@ static double collect_processes(struct collection *collection)
     const double fullness = tracer->ops->processes(
         tracer, with->identities->processes.command_lines, take_process, collection);
 
-    if (fullness >= 1)
+    if (fullness >= 1 || processes_are_flooded(&with->identities->processes))
         note(with->notes, NOTE_OVERFLOW,
              "processes started so fast that some lack a parent or a command line");
     return fullness;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "countertop/base/clock.h"
+#include "sampler/identity/processes.h"
 #include "support/unit.h"
 
 enum {
@@ -73,10 +74,34 @@ static void a_process_that_blocks_its_reader_costs_only_its_own_line(void **stat
     buffer_free(&answers);
 }
 
+static void a_flood_of_reports_is_cut_off_and_leaves_no_stale_line(void **state)
+{
+    static struct trace_process report = {.name = "cc1", .length = MAX_COMMAND_LINE};
+    struct processes processes;
+
+    (void)state;
+    processes_init(&processes, NULL, &(struct scope){0}, true);
+    processes.registry = registry_new();
+    memset(report.arguments, 'x', MAX_COMMAND_LINE);
+    for (report.pid = 1; report.pid <= 5000; report.pid++)
+        assert_true(processes_take_report(&processes, &report));
+    assert_true(processes_are_flooded(&processes));
+    assert_null(registry_find(processes.registry, 4096, 0));
+    assert_int_equal(strlen(registry_find(processes.registry, 1, 0)->command_line),
+                     MAX_COMMAND_LINE);
+
+    report.pid = 1;
+    assert_true(processes_take_report(&processes, &report));
+    assert_string_equal(registry_find(processes.registry, 1, 0)->command_line, "");
+    registry_free(processes.registry);
+    processes_free(&processes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_process_that_blocks_its_reader_costs_only_its_own_line),
+        cmocka_unit_test(a_flood_of_reports_is_cut_off_and_leaves_no_stale_line),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
