@@ -32,6 +32,7 @@ static bool gather_generic(struct resolver *resolver)
         const struct generic_event *event = &events[i];
         const char *source = event->type == PERF_TYPE_HARDWARE   ? "hardware"
                              : event->type == PERF_TYPE_SOFTWARE ? "software"
+                             : event->type == GENERIC_FIGURE     ? "scheduler"
                                                                  : "cache";
 
         if (!keep(&(struct event_entry){event->name, source, event->description, event->alias},

@@ -33,13 +33,10 @@ static const char *const well_known_aliases[] = {
     "mem-stores",
 };
 
-/* perf lists these among its events, but works them out itself. */
-static const char *const perf_timers[] = {"duration_time", "user_time", "system_time"};
-
 static enum lookup as_known_elsewhere(struct resolver *resolver, const char *name,
                                       struct draft *draft)
 {
-    if (name_fits_any(name, perf_timers, COUNT_OF(perf_timers))) {
+    if (strcasecmp(name, "duration_time") == 0) {
         draft_refuse(draft, EVENT_UNSUPPORTED,
                      "it is a timer of perf's, which the kernel does not count",
                      "count task-clock, or use duration_time in a formula");

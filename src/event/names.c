@@ -55,8 +55,9 @@ static bool is_among(struct resolver *resolver, const struct pmu *wanted, const 
 
 static enum lookup outcome(const struct draft *draft)
 {
-    return draft->parts.count > 0 || draft->spec.state != EVENT_ENABLED ? LOOKUP_FOUND
-                                                                        : LOOKUP_UNKNOWN;
+    return draft->parts.count > 0 || draft->spec.label.figure || draft->spec.state != EVENT_ENABLED
+               ? LOOKUP_FOUND
+               : LOOKUP_UNKNOWN;
 }
 
 /* Where there are several core types, a generic or raw event must say which one it is for. */
@@ -86,6 +87,18 @@ static enum lookup add_on(struct resolver *resolver, struct draft_part part, con
     return outcome(draft);
 }
 
+static enum lookup as_figure(const struct generic_event *event, struct draft *draft)
+{
+    struct event_label *label = &draft->spec.label;
+
+    label->figure = (enum figure_kind)event->config;
+    label->title = event->title;
+    label->unit = figure_is_time(label->figure) ? "ns" : "";
+    draft->spec.reason = "it is an account of the scheduler's, and no perf event";
+    draft->spec.remedy = "count it instead";
+    return LOOKUP_FOUND;
+}
+
 static enum lookup in_generic(struct resolver *resolver, const char *name, const char *pattern,
                               struct draft *draft, struct error *err)
 {
@@ -93,6 +106,8 @@ static enum lookup in_generic(struct resolver *resolver, const char *name, const
 
     if (!generic_find(name, &resolver->scratch, &event))
         return LOOKUP_UNKNOWN;
+    if (event.type == GENERIC_FIGURE)
+        return pattern ? LOOKUP_UNKNOWN : as_figure(&event, draft);
 
     const struct perf_config config = {.type = event.type, .config = event.config};
     const enum lookup result =

@@ -136,6 +136,8 @@ static bool apply_modifiers(struct addition *addition, const struct written_even
     if (!syntax_apply_modifiers(letters, &checked, addition->err))
         return false;
     find_moot_modifiers(draft, letters);
+    if (draft->spec.label.figure && (strpbrk(letters, "ukhIGH") || draft->terms.count))
+        return error_usage(addition->err, "it is no perf event, and takes no modifiers or terms");
     draft->spec.weak_group = strchr(letters, 'W') != NULL;
     VECTOR_FOR_EACH (part, &draft->parts) {
         if (!syntax_apply_modifiers(letters, &part->config, addition->err))

@@ -4,12 +4,25 @@
 #include "countertop/base/limits.h"
 #include "countertop/format/json_input.h"
 #include "countertop/frame/metric.h"
+#include <string.h>
 
 static double read_scale(struct json_input *in, const json_t *object)
 {
     const double scale = input_real(in, object, "scale", 1);
 
     return scale == 0 ? 1 : scale;
+}
+
+/* A word that a later version has added reads as the first, which is "". */
+static size_t read_word(const json_t *event, const char *key, const char *const *words,
+                        size_t count)
+{
+    const char *word = json_string_value(json_object_get(event, key));
+
+    for (size_t i = 0; word && i < count; i++)
+        if (strcmp(word, words[i]) == 0)
+            return i;
+    return 0;
 }
 
 static struct event_info read_event(struct json_input *in, const json_t *event, struct arena *arena)
@@ -23,6 +36,8 @@ static struct event_info read_event(struct json_input *in, const json_t *event, 
         .label.level = input_bool(in, event, "level", false),
         .label.shared = input_bool(in, event, "shared", false),
         .label.hidden = input_bool(in, event, "hidden", false),
+        .label.figure = (enum figure_kind)read_word(event, "figure", figure_names, FIGURE_COUNT),
+        .source = (enum count_source)read_word(event, "source", count_source_names, SOURCE_COUNT),
         .state = (enum event_state)input_choice(in, event, "state", event_state_names,
                                                 EVENT_STATE_COUNT, EVENT_ENABLED),
         .reason = input_text(in, event, "reason", arena),

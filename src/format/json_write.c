@@ -258,6 +258,8 @@ static void put_event(struct buffer *out, const struct event_info *event)
     emit_flag(out, "level", event->label.level);
     emit_flag(out, "shared", event->label.shared);
     emit_flag(out, "hidden", event->label.hidden);
+    emit_text_if_any(out, "figure", figure_names[event->label.figure]);
+    emit_text_if_any(out, "source", count_source_names[event->source]);
     if (event->thread_slot != NOT_SPLIT)
         emit_i64(out, "slot", event->thread_slot);
     buffer_putc(out, '}');

@@ -90,6 +90,8 @@ void text_add_value(struct table *table, const struct frame *frame, const struct
         const struct count *count = row_count(schema, row, column.index);
 
         table_printf(table, "%s%" PRIu64, mark, basis.raw ? count->raw_total : count->total);
+    } else if (column_is_share_of_time(schema, column, basis)) {
+        text_add_real(table, mark, value.number * PERCENT_OF_A_SECOND);
     } else {
         text_add_real(table, mark, value.number);
     }
@@ -105,7 +107,9 @@ static void add_column_name(struct table *table, const struct printout *printout
 
     if (column.kind == COLUMN_EVENT) {
         mark = schema->events[column.index].user_only ? ":u" : "";
-        unit = schema->events[column.index].label.unit;
+        unit = column_is_share_of_time(schema, column, printout->settings->basis)
+                   ? "%"
+                   : schema->events[column.index].label.unit;
         if (!printout->settings->basis.totals && strcmp(unit, "Joules") == 0)
             unit = "W";
     } else if (column.kind == COLUMN_METRIC) {

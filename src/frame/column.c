@@ -93,6 +93,12 @@ struct value value_change(struct value now, struct value before)
     return (struct value){now.number - before.number, MAX(now.quality, before.quality), false};
 }
 
+bool column_is_share_of_time(const struct schema *schema, struct column column, struct basis basis)
+{
+    return column.kind == COLUMN_EVENT && !basis.totals &&
+           figure_is_time(schema->events[column.index].label.figure);
+}
+
 size_t schema_columns(const struct schema *schema, struct column *out)
 {
     size_t count = 0;

@@ -103,6 +103,12 @@ void count_mark_partial(struct count *count, uint64_t missed_ns)
     count_add(count, &gap);
 }
 
+void count_mark_rough(struct count *count)
+{
+    if (count->quality == QUALITY_EXACT)
+        count->quality = QUALITY_ESTIMATE;
+}
+
 void count_mark_total_partial(struct count *count)
 {
     if (count->total_quality != QUALITY_ABSENT)

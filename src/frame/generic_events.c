@@ -5,6 +5,17 @@
 
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+#define FIGURE(name)   GENERIC_FIGURE, FIGURE_##name
+
+const char *const figure_names[FIGURE_COUNT] = {
+    [FIGURE_NONE... FIGURE_SWITCHES] = "",
+    [FIGURE_VOLUNTARY_SWITCHES] = "voluntary-switches",
+    [FIGURE_INVOLUNTARY_SWITCHES] = "involuntary-switches",
+    [FIGURE_USER_TIME] = "user-time",
+    [FIGURE_SYSTEM_TIME] = "system-time",
+    [FIGURE_RUNQUEUE_TIME] = "runqueue-time",
+    [FIGURE_BLOCKED_TIME] = "blocked-time",
+};
 
 static const struct generic_event named_events[] = {
     {"cycles", "cpu-cycles", "cycles", HARDWARE(CPU_CYCLES), "Core clock cycles, while not halted"},
@@ -40,6 +51,17 @@ static const struct generic_event named_events[] = {
     {"bpf-output", "", "bpf-out", SOFTWARE(BPF_OUTPUT), "Carries the output of BPF programs"},
     {"cgroup-switches", "", "cgrp-sw", SOFTWARE(CGROUP_SWITCHES),
      "Context switches to a thread of another cgroup"},
+
+    {"user-time", "user_time", "user", FIGURE(USER_TIME), "Time on a CPU in user mode"},
+    {"system-time", "system_time", "system", FIGURE(SYSTEM_TIME), "Time on a CPU in the kernel"},
+    {"runqueue-time", "", "runq", FIGURE(RUNQUEUE_TIME),
+     "Time ready to run, and waiting for a CPU"},
+    {"blocked-time", "", "blocked", FIGURE(BLOCKED_TIME),
+     "Time in uninterruptible sleep, as for a disk or a lock of the kernel's"},
+    {"voluntary-switches", "", "vol-sw", FIGURE(VOLUNTARY_SWITCHES),
+     "Context switches in which the thread went to sleep"},
+    {"involuntary-switches", "", "invol-sw", FIGURE(INVOLUNTARY_SWITCHES),
+     "Context switches in which the thread could have run on"},
 };
 
 enum {

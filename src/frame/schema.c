@@ -12,6 +12,8 @@ const char *const event_state_names[EVENT_STATE_COUNT] = {
     [EVENT_UNAUTHORIZED] = "unauthorized",
 };
 
+const char *const count_source_names[SOURCE_COUNT] = {"", "perf", "bpf", "proc"};
+
 const char *const engine_names[ENGINE_KIND_COUNT] = {
     [ENGINE_AUTO] = "auto", [ENGINE_BPF] = "bpf",   [ENGINE_TASKS] = "tasks",
     [ENGINE_PROC] = "proc", [ENGINE_NONE] = "none",
@@ -71,6 +73,14 @@ int schema_find_event(const struct schema *schema, const char *name)
             found = (int)i;
     }
     return found;
+}
+
+int schema_find_figure(const struct schema *schema, enum figure_kind figure)
+{
+    for (size_t i = 0; i < schema->event_count; i++)
+        if (schema->events[i].label.figure == figure)
+            return (int)i;
+    return -1;
 }
 
 const char *schema_copy_text(struct arena *arena, const char *text)

@@ -76,6 +76,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *out)
     out->minor_faults = field[MINOR];
     out->major_faults = field[MAJOR];
     out->busy_ns = ticks_to_ns(field[USER] + field[SYSTEM]);
+    out->user_ns = ticks_to_ns(field[USER]);
     out->start_ns = ticks_to_ns(field[START]);
     out->cpu = (int32_t)MIN(field[CPU], MAX_CPUS - 1);
     return true;
@@ -113,7 +114,8 @@ bool procfs_parse_status(const char *text, struct task_status *out)
         !status_number(text, "voluntary_ctxt_switches:", 0, &voluntary) ||
         !status_number(text, "nonvoluntary_ctxt_switches:", 0, &forced))
         return false;
-    *out = (struct task_status){(pid_t)MIN(pid, INT32_MAX), (uid_t)uid, voluntary + forced};
+    *out =
+        (struct task_status){(pid_t)MIN(pid, INT32_MAX), (uid_t)uid, voluntary + forced, voluntary};
     return true;
 }
 
@@ -132,9 +134,8 @@ bool procfs_task_schedule(struct task_id task, struct task_schedule *out)
     struct buffer text = {0};
     bool found = procfs_read(&text, "/proc/%d/task/%d/schedstat", task.pid, task.tid);
     const char *at = buffer_text(&text);
-    uint64_t waited_ns;
 
-    found = found && next_number(&at, &out->busy_ns) && next_number(&at, &waited_ns) &&
+    found = found && next_number(&at, &out->busy_ns) && next_number(&at, &out->waited_ns) &&
             next_number(&at, &out->turns);
     buffer_free(&text);
     /* A kernel that does not keep the figures prints zeros. */

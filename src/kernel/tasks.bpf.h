@@ -52,12 +52,27 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 } RELOCATED;
 
+struct list_head {
+    struct list_head *next;
+    struct list_head *prev;
+} RELOCATED;
+
+struct sched_info {
+    __u64 run_delay;
+    __u64 last_queued;
+} RELOCATED;
+
 struct sched_entity {
     __u64 sum_exec_runtime;
+    struct list_head group_node;
+    struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct sched_rt_entity {
+    struct list_head run_list;
 } RELOCATED;
 
 struct task_struct {
-    struct sched_entity se;
     unsigned long nvcsw;
     unsigned long nivcsw;
     struct css_set *cgroups;
@@ -70,6 +85,15 @@ struct task_struct {
     struct task_struct *group_leader;
     struct pid *thread_pid;
     const struct cred *real_cred;
+    unsigned int flags;
+    int on_cpu;
+    int wake_cpu;
+    unsigned int sched_contributes_to_load : 1;
+    struct sched_entity se;
+    struct sched_rt_entity rt;
+    struct sched_info sched_info;
+    __u64 utime;
+    __u64 stime;
 } RELOCATED;
 
 struct task_struct___before_5_14 {
@@ -250,9 +274,15 @@ __noinline int was_in_scope(__u64 address, __u64 scope_cgroup)
     return false;
 }
 
-static __always_inline bool is_dead(struct task_struct *task)
+/* For a task that can be read directly. */
+static __always_inline __u32 state_of(struct task_struct *task)
 {
     if (bpf_core_field_exists(task->__state))
-        return task->__state & TASK_DEAD;
-    return ((struct task_struct___before_5_14 *)task)->state & TASK_DEAD;
+        return task->__state;
+    return ((struct task_struct___before_5_14 *)task)->state;
+}
+
+static __always_inline bool is_dead(struct task_struct *task)
+{
+    return state_of(task) & TASK_DEAD;
 }

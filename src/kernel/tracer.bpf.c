@@ -5,6 +5,8 @@
  * again. It is only a hint, shared by all CPUs without locks: a miss makes a second entry, and
  * user space adds the two. Each entry, like each trace_cpu, has a single CPU as its writer. */
 #include "kernel/readings.bpf.h"
+#include "kernel/turns.bpf.h"
+#include "kernel/waiters.bpf.h"
 
 enum {
     INDEX_PROBES = 4
@@ -38,16 +40,13 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     const struct trace_cpu *state = element(&cpus, cpu);
-    struct trace_fill *used = element(&fill, 0);
 
-    if (!state || !used)
+    if (!state)
         return -1;
 
     const __u32 round = state->round;
-    const __u32 width = state->width;
-    const __u64 position = __sync_fetch_and_add(&used->bytes[round % 2], TRACE_ENTRY_BYTES(width));
-    struct trace_entry *entry =
-        position < (__u64)settings.half_pages * TRACE_PAGE_BYTES ? entry_at(round, position) : NULL;
+    const int position = claim_entry(round, state->width);
+    struct trace_entry *entry = position < 0 ? NULL : entry_at(round, position);
 
     if (!entry)
         return -1;
@@ -56,11 +55,7 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     entry->pid = pid;
     entry->uid = state->owner.uid;
     entry->cgroup = state->owner.cgroup;
-    entry->doubts = 0;
     entry->cpu = cpu;
-    entry->busy_ns = entry->unread_ns = entry->switches = 0;
-    for (__u32 slot = 0; slot < TRACE_SLOTS && slot < width; slot++)
-        entry->readings[slot] = (struct trace_reading){0};
     describe(entry, task);
     entry->round = round;
     return position;
@@ -106,6 +101,7 @@ __noinline int start_from_exec(__u32 cpu)
     if (!state)
         return 0;
     state->last_ns = exec_mark.time_ns;
+    state->before = prelude.turn;
     begin_readings(state, exec_mark.time_ns);
     for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
         if (exec_mark.slots >> slot & 1)
@@ -202,6 +198,10 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
             entry->doubts |= TRACE_SCOPE_IN_DOUBT;
     }
 
+    if (state->timing && in_scope && ids.tid)
+        time_turn(state, sum, entry, task, now_ns - spent_ns, switching);
+    if (!switching)
+        begin_turn(&state->before, task, state->timing);
     if (moved || new_user) {
         __u32 doubts = new_user ? TRACE_OWNER_IN_DOUBT : 0;
 
@@ -230,6 +230,8 @@ int on_switch(__u64 *arguments)
         charge(state, cpu, CHARGE_SWITCH, (void *)arguments[1], (void *)arguments[2]);
         state->owner = owner_of((struct task_struct *)arguments[2]);
     }
+    if (state)
+        welcome(state, (struct task_struct *)arguments[2]);
     return 0;
 }
 
@@ -297,11 +299,17 @@ int on_request(struct bpf_raw_tracepoint_args *request)
         learn_namespace();
         return 0;
     }
+    if (request->args[0] == TRACE_SET_CLOCK)
+        return set_queue_clock();
+    if (request->args[0] == TRACE_LOOK_FOR)
+        return look_for(request->args[1], request->args[2]);
     if (!state)
         return 0;
     charge_in_mid_turn(cpu, false);
     if (request->args[0] == TRACE_ARM)
         return arm(cpu, request->args[1]);
+    if (state->timing & TRACE_TIME_WAITS && walk_queue())
+        state->sums[state->round % 2].crowded = true;
     state->round = request->args[1];
     state->width = request->args[2];
     return 0;
@@ -337,6 +345,7 @@ int on_exec(void *context)
     exec_mark.turn = state->turn;
     for (__u32 slot = 0; slot < TRACE_SLOTS; slot++)
         exec_mark.slots |= (__u32)read_slot(cpu, slot, now_ns, &exec_mark.readings[slot]) << slot;
+    end_prelude(bpf_get_current_task_btf());
     exec_mark.time_ns = settings.values_only ? now_ns : bpf_ktime_get_ns();
     *membership = TRACE_MEMBER;
     return 0;

@@ -7,11 +7,14 @@
 #if HAVE_BPF
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
@@ -45,6 +48,7 @@ static struct bpf_tracer *bpf_of(struct tracer *tracer)
     return CONTAINER_OF(tracer, struct bpf_tracer, tracer);
 }
 
+/* Returns the program's answer, or a negative errno. */
 static int run_on_cpu(const struct bpf_tracer *bpf, int cpu, enum trace_request request,
                       uint64_t first, uint64_t second)
 {
@@ -58,7 +62,7 @@ static int run_on_cpu(const struct bpf_tracer *bpf, int cpu, enum trace_request 
     run.ctx_size_in = sizeof arguments;
     run.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
     run.cpu = cpu < 0 ? 0 : (uint32_t)cpu;
-    return bpf_prog_test_run_opts(bpf->request_fd, &run);
+    return bpf_prog_test_run_opts(bpf->request_fd, &run) ?: (int)run.retval;
 }
 
 static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd,
@@ -148,6 +152,60 @@ static double read_processes(struct tracer *tracer, bool arguments, process_visi
     return process_ring_read(&bpf_of(tracer)->processes, arguments, visit, context);
 }
 
+static void forget_blocks(const struct bpf_tracer *bpf)
+{
+    const int map = bpf_load_map_fd(&bpf->load, "blocks");
+
+    for (int id; bpf_map_get_next_key(map, NULL, &id) == 0;)
+        bpf_map_delete_elem(map, &id);
+}
+
+static void set_timing(struct tracer *tracer, uint32_t timing)
+{
+    struct bpf_tracer *bpf = bpf_of(tracer);
+    const uint64_t former = bpf->cpus[0].timing;
+    struct timespec ignored;
+
+    if (timing & ~former & TRACE_TIME_BLOCKS)
+        forget_blocks(bpf);
+    /* A thread may wake on a CPU that is not watched, which then takes its mark away. */
+    for (uint32_t cpu = 0; timing != former && cpu < bpf->load.cpu_limit; cpu++)
+        bpf->cpus[cpu].timing = timing;
+    /* To answer this, the kernel updates the clock of our run queue. */
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ignored);
+    run_on_cpu(bpf, -1, TRACE_SET_CLOCK, 0, 0);
+}
+
+static bool take_census(struct tracer *tracer, const struct trace_sink *sink, struct error *err)
+{
+    struct bpf_link *link = bpf_program__attach_iter(
+        bpf_object__find_program_by_name(bpf_of(tracer)->load.object, "on_census"), NULL);
+    const int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+    FILE *stream = fd >= 0 ? fdopen(fd, "r") : NULL;
+    struct trace_entry entry;
+
+    /* The kernel gives up for now after a million threads outside the scope. */
+    while (stream && !feof(stream) && (!ferror(stream) || errno == EAGAIN || errno == EINTR)) {
+        clearerr(stream);
+        if (fread(&entry, TRACE_ENTRY_BYTES(0), 1, stream) == 1)
+            sink->entry(sink->context, &entry, 0);
+    }
+
+    const bool whole =
+        (stream && feof(stream)) || error_system(err, errno, "cannot list the threads");
+    if (stream)
+        fclose(stream);
+    else if (fd >= 0)
+        close(fd);
+    bpf_link__destroy(link);
+    return whole;
+}
+
+static void look_for(struct tracer *tracer, uint64_t task, uint64_t start_ns)
+{
+    run_on_cpu(bpf_of(tracer), -1, TRACE_LOOK_FOR, task, start_ns);
+}
+
 static void close_tracer(struct tracer *tracer)
 {
     struct bpf_tracer *bpf = bpf_of(tracer);
@@ -197,6 +255,8 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
         bpf->cpus[cpu].round = bpf->round;
         bpf->cpus[cpu].width = bpf->width;
     }
+
+    bpf->tracer.keeps_times = run_on_cpu(bpf, -1, TRACE_SET_CLOCK, 0, 0) > 0;
 
     const int result = run_on_cpu(bpf, -1, TRACE_INTRODUCE, 0, 0);
     return result == 0 || error_system(err, -result, "cannot run the BPF program");
@@ -305,9 +365,9 @@ struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct 
         [SCOPE_THREADS] = TRACE_THREADS,   [SCOPE_CGROUP] = TRACE_CGROUP,
         [SCOPE_COMMAND] = TRACE_PROCESSES,
     };
-    static const struct tracer_ops ops = {attach_counter, arm_slots,      collect_round,
-                                          follow_cgroup,  read_processes, check_members,
-                                          close_tracer};
+    static const struct tracer_ops ops = {
+        attach_counter, arm_slots,  collect_round, follow_cgroup, read_processes,
+        check_members,  set_timing, take_census,   look_for,      close_tracer};
     struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
 
     if (!bpf) {

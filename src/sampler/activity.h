@@ -23,6 +23,7 @@ struct share {
     uint32_t first_calls; /* in the activity's `calls`, from 1; not only those on this CPU */
     uint32_t counted;     /* slots with a reading */
     uint32_t partial;     /* slots that missed some or all of its time */
+    uint32_t rough;       /* slots whose source only estimates */
     bool busy_partial;
     bool owner_in_doubt; /* a part of it may be another owner's, or the other way round */
     uint64_t busy_ns;

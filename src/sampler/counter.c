@@ -28,7 +28,8 @@ bool counter_covers(const struct counter *counter, int cpu)
 
 bool counter_same_event(const struct counter *a, const struct counter *b)
 {
-    if (a->event_count != b->event_count || a->spec.label.scale != b->spec.label.scale)
+    if (a->event_count != b->event_count || a->figure != b->figure ||
+        a->spec.label.scale != b->spec.label.scale)
         return false;
     for (size_t i = 0; i < a->event_count; i++)
         if (a->events[i].pmu != b->events[i].pmu ||
@@ -37,9 +38,9 @@ bool counter_same_event(const struct counter *a, const struct counter *b)
     return true;
 }
 
-static enum figure figure_of(const struct counter *counter)
+static enum figure_kind figure_of(const struct counter *counter)
 {
-    static const enum figure figures[] = {
+    static const enum figure_kind figures[] = {
         [PERF_COUNT_SW_CPU_CLOCK] = FIGURE_BUSY,
         [PERF_COUNT_SW_TASK_CLOCK] = FIGURE_BUSY,
         [PERF_COUNT_SW_PAGE_FAULTS] = FIGURE_FAULTS,
@@ -90,16 +91,18 @@ struct counter *counter_new(struct hardware *hardware, const struct event_spec *
     counter->spec.label = event_label_copy(&counter->arena, &spec->label);
     counter->spec.encodings = NULL;
     counter->spec.reason = counter->spec.remedy = NULL;
-    counter->state =
-        spec->encoding_count || spec->state != EVENT_ENABLED ? spec->state : EVENT_UNSUPPORTED;
+    counter->state = spec->encoding_count || spec->label.figure || spec->state != EVENT_ENABLED
+                         ? spec->state
+                         : EVENT_UNSUPPORTED;
     error_fail(&counter->why, "%s", spec->reason ? spec->reason : "no PMU here has it");
     error_remedy(&counter->why, "%s", spec->remedy ? spec->remedy : "");
-    if ((counter->state == EVENT_ENABLED && !make_events(hardware, counter, spec)) ||
+    if ((counter->state == EVENT_ENABLED && spec->encoding_count &&
+         !make_events(hardware, counter, spec)) ||
         counter->arena.failed) {
         counter_free(counter);
         return NULL;
     }
-    counter->figure = figure_of(counter);
+    counter->figure = spec->label.figure ?: figure_of(counter);
     return counter;
 }
 

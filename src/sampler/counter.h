@@ -14,26 +14,16 @@ struct pmu_event {
     bool refused; /* this core type or box lacks it, so the sum has a gap; `why` says more */
 };
 
-/* What the kernel keeps for every thread anyway, so that it can be had without a perf event. */
-enum figure {
-    FIGURE_NONE,
-    FIGURE_BUSY,
-    FIGURE_FAULTS,
-    FIGURE_MINOR_FAULTS,
-    FIGURE_MAJOR_FAULTS,
-    FIGURE_SWITCHES,
-    FIGURE_COUNT,
-};
-
 struct counter {
     struct arena arena;
     struct event_spec spec; /* without its encodings and texts, but for the label's */
     struct pmu_event *events;
     size_t event_count;
-    enum figure figure; /* that says the same */
+    enum figure_kind figure; /* that it is, or that says the same */
 
     enum event_state state;
     struct error why; /* of a state that is neither enabled nor disabled */
+    enum count_source source;
     bool perf_works;
     bool user_only;
 };

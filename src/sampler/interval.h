@@ -55,6 +55,7 @@ struct interval {
     bool hotplug;
     bool topology_changed;
 
+    uint64_t read_ns; /* when the providers were last set to read; their readings are no earlier */
     uint64_t length_ns;
     struct self_cost self;
 };

@@ -26,8 +26,10 @@ static void read_providers(struct meter *meter)
     const uint64_t own_cpu_ns = clock_own_cpu_ns();
     const uint64_t now_ns = meter->hardware.kernel->now_ns();
 
+    meter->interval.read_ns = now_ns;
     VECTOR_FOR_EACH (provider, &meter->placement.providers)
-        (*provider)->kind->read(*provider);
+        if ((*provider)->kind->read)
+            (*provider)->kind->read(*provider);
     meter->interval.length_ns = now_ns - meter->began_ns;
     meter->interval.self.known = true;
     meter->interval.self.cpu_ns = own_cpu_ns - meter->own_cpu_ns;
@@ -126,6 +128,7 @@ uint64_t meter_upkeep_due(const struct meter *meter)
 
 void meter_upkeep(struct meter *meter)
 {
+    meter->interval.read_ns = meter->hardware.kernel->now_ns();
     VECTOR_FOR_EACH (provider, &meter->placement.providers)
         if (meter->hardware.kernel->now_ns() >= (*provider)->due_ns && !meter->notes.out_of_memory)
             (*provider)->kind->upkeep(*provider);

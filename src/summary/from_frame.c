@@ -147,7 +147,7 @@ static void add_time(struct summary *summary, const char *name, double seconds)
 static ptrdiff_t add_column(struct summary *summary, const struct run *run, struct column column)
 {
     struct quantity like = quantity_of(run->frame->schema, column);
-    const double timer = like.state == EVENT_UNSUPPORTED ? timer_of(run, like.name) : NAN;
+    const double timer = timer_of(run, like.name);
 
     if (!isnan(timer))
         return add_whole(summary,

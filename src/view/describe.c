@@ -84,6 +84,8 @@ static void write_event(const struct frame *frame, uint32_t index, enum charset 
     buffer_printf(out, "%15s  ", buffer_text(&total));
     buffer_free(&total);
     text_escape(out, event->label.name, charset);
+    if (event->source)
+        buffer_printf(out, " from %s", count_source_names[event->source]);
     if (event->user_only)
         buffer_puts(out, " (:u, without the kernel)");
     if (event->label.shared)

@@ -56,7 +56,7 @@ class Paranoid(harness.TestCase):
             -1: ("tasks", ALL_ENABLED, True),
             0: ("tasks", ALL_ENABLED, True),
             1: ("tasks", ALL_ENABLED, False),
-            2: ("tasks", {"cycles": "enabled:u", "faults": "enabled:u", "cs": "denied"}, False),
+            2: ("tasks", {"cycles": "enabled:u", "faults": "enabled:u", "cs": "enabled"}, False),
             3: ("proc", ALL_ENABLED | {"cycles": "denied"}, False),
         }
         for level in LEVELS:

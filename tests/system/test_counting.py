@@ -283,7 +283,7 @@ class EveryEngine(counting.TestCase):
 @harness.needs_root
 @harness.needs_paranoid_2
 class Unprivileged(counting.TestCase):
-    def test_own_faults_count_by_thread_and_switches_are_denied(self):
+    def test_own_faults_count_by_thread_and_switches_come_from_proc(self):
         maker = self.maker(nobody=True)
         tids = self.ask(maker, "stayers 2")
         monitor = self.monitor(nobody=True)
@@ -295,8 +295,8 @@ class Unprivileged(counting.TestCase):
         for n, tid in enumerate(tids):
             self.assertAlmostEqual(sums[tid, f"stayer{n}"], 1000 * (n + 1), delta=2)
         self.assertTrue(counting.state(frames[-1], "page-faults")["user_only"])
-        self.assertEqual(counting.state(frames[-1], "context-switches")["state"], "denied")
-        self.assertIsNone(counting.total(frames, "context-switches"))
+        self.assertEqual(counting.state(frames[-1], "context-switches")["source"], "proc")
+        self.assertGreater(counting.total(frames, "context-switches"), 0)
         # A stranger that ends before its first reading has no known owner.
         self.assertEqual({t["uid"] for frame in frames for t in frame["threads"]
                           if t["uid"] is not None or t["pid"] == maker.pid}, {harness.NOBODY})
@@ -317,8 +317,8 @@ class Unprivileged(counting.TestCase):
                          state(by_number("syscalls/sys_enter_getsid", SYSCALLS[0])))
 
     def test_nothing_but_a_denied_event_fails_with_the_fix(self):
-        done = harness.run("-e", "cs", "-b", "-n", "1", nobody=True, status=1)
-        self.assertRegex(done.stderr, r"(?s)cs is denied.*perf_event_paranoid=1")
+        done = harness.run("-e", "migrations", "-b", "-n", "1", nobody=True, status=1)
+        self.assertRegex(done.stderr, r"(?s)migrations is denied.*perf_event_paranoid=1")
         self.assertEqual(done.stdout, "")
 
     def test_a_program_that_shakes_off_its_counters_does_not_read_zero(self):

@@ -216,7 +216,7 @@ class Unprivileged(screens.TestCase):
     @harness.needs_paranoid_2
     def test_what_may_not_be_counted_never_reads_zero(self):
         self.cast("faults=storm", nobody=True)
-        terminal = self.monitor("-e", "faults,cs", "--filter", "storm", nobody=True)
+        terminal = self.monitor("-e", "faults,migrations", "--filter", "storm", nobody=True)
         screen = terminal.wait_for(lambda s: number(cell(s, "storm", "faults", "Threads")))
-        self.assertEqual(cell(screen, "storm", "ctx-sw", "Threads"), "denied")
+        self.assertEqual(cell(screen, "storm", "migr", "Threads"), "denied")
         self.assertIn("faults:u", screen)

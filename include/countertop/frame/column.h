@@ -39,6 +39,11 @@ struct value column_value_before(const struct schema *schema, struct column colu
 /* It has a number only if both have, and is an estimate if either is. */
 struct value value_change(struct value now, struct value before);
 
+/* Whether people see the column as they see %CPU: its value, in nanoseconds a second, times this.
+ */
+#define PERCENT_OF_A_SECOND 1e-7
+bool column_is_share_of_time(const struct schema *schema, struct column column, struct basis basis);
+
 /* Fills `out`, which has room for 1 + event_count + metric_count, with the columns to show, in
  * order, and returns their number. */
 size_t schema_columns(const struct schema *schema, struct column *out);

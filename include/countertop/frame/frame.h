@@ -1,9 +1,9 @@
 /* A frame is one interval's readings. Whoever makes one fills it in, then shares it, and from then
  * on nobody changes it, so any thread may hold a reference. Its text is as in a schema.
  *
- * A frame lists only the threads that ran. A key frame adds the totals of all others, so a reader
- * can start there and follow on with a ledger. The first frame, every 60th and the last are key
- * frames, and so is each one that has a new schema or follows a reset.
+ * A frame lists only the threads that ran or waited. A key frame adds the totals of all others, so
+ * a reader can start there and follow on with a ledger. The first frame, every 60th and the last
+ * are key frames, and so is each one that has a new schema or follows a reset.
  *
  * A command ends the interval early. The frame made then has the deltas from before the command,
  * and the states and totals from after it. */

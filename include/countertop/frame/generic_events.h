@@ -1,4 +1,5 @@
-/* The events that perf names alike on every machine: hardware, cache and software. */
+/* The events that are named alike on every machine: perf's hardware, cache and software events, and
+ * the scheduler's figures. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +7,11 @@
 #include <stdint.h>
 
 #include "countertop/base/arena.h"
+#include "countertop/frame/figure.h"
+
+enum {
+    GENERIC_FIGURE = INT32_MAX /* a type that perf lacks; the config is an `enum figure_kind` */
+};
 
 struct generic_event {
     const char *name;

@@ -10,6 +10,7 @@
 
 #include "countertop/base/arena.h"
 #include "countertop/base/topology.h"
+#include "countertop/frame/figure.h"
 
 enum event_state {
     EVENT_ENABLED,
@@ -31,6 +32,16 @@ enum engine_kind {
 };
 extern const char *const engine_names[ENGINE_KIND_COUNT];
 
+/* Where an event's counts come from. */
+enum count_source {
+    SOURCE_UNKNOWN,
+    SOURCE_PERF,
+    SOURCE_BPF,
+    SOURCE_PROC,
+    SOURCE_COUNT,
+};
+extern const char *const count_source_names[SOURCE_COUNT];
+
 enum {
     NOT_SPLIT = -1
 };
@@ -45,6 +56,7 @@ struct event_label {
     bool level;  /* a momentary value: delta and total both hold it, and it has no rate */
     bool shared; /* counted by socket, never by CPU or thread */
     bool hidden; /* only an input to metrics, with no column of its own */
+    enum figure_kind figure; /* if it is no perf event, and so has no encoding */
 };
 
 struct event_info {
@@ -54,6 +66,7 @@ struct event_info {
     const char *remedy;
     bool user_only;      /* privilege forced the kernel to be left out: marked :u */
     int32_t thread_slot; /* its place in a narrow row, or NOT_SPLIT */
+    enum count_source source;
 };
 
 struct metric_label {
@@ -102,6 +115,9 @@ void schema_unref(const struct schema *schema);
 /* The index of the event of that name, or -1. An exact match wins over one in other case. For what
  * a user writes there is column_find(). */
 int schema_find_event(const struct schema *schema, const char *name);
+
+/* The first event that is this figure, or -1. */
+int schema_find_figure(const struct schema *schema, enum figure_kind figure);
 
 /* Deep copies, with NULL texts made empty and all made valid UTF-8. Check `arena->failed`. */
 const char *schema_copy_text(struct arena *arena, const char *text);

@@ -32,7 +32,8 @@ struct task_stat {
     pid_t parent;
     uint64_t minor_faults;
     uint64_t major_faults;
-    uint64_t busy_ns; /* in steps of a clock tick, as is `start_ns` */
+    uint64_t busy_ns; /* in steps of a clock tick, as are the next two */
+    uint64_t user_ns;
     uint64_t start_ns;
     int32_t cpu;
 };
@@ -44,6 +45,7 @@ struct task_status {
     pid_t pid; /* of its process */
     uid_t uid; /* the effective one */
     uint64_t switches;
+    uint64_t sleeps; /* the voluntary ones */
 };
 
 bool procfs_parse_status(const char *text, struct task_status *out);
@@ -51,7 +53,8 @@ bool procfs_task_status(pid_t tid, struct task_status *out);
 
 struct task_schedule {
     uint64_t busy_ns;
-    uint64_t turns; /* times that it was put on a CPU */
+    uint64_t turns;     /* times that it was put on a CPU */
+    uint64_t waited_ns; /* for a CPU, without a wait that is not over */
 };
 
 /* The cheapest way to see whether a thread has run. Some kernels lack it. */

@@ -11,6 +11,7 @@ enum {
     TRACE_PID_LIMIT = 4 << 20,
     TRACE_REMOVALS = 1024,
     TRACE_SCOPE_NAMES = 8,
+    TRACE_WHOLE_SHARE = 1024,
     TRACE_PRICE_UNIT = 256,
     TRACE_CREDIT_NS = 50000000, /* the most time whose budget can be saved up */
     TRACE_TIMED_EVERY = 64,     /* one switch in so many is timed */
@@ -37,6 +38,35 @@ enum trace_doubt {
     TRACE_SCOPE_IN_DOUBT = 2, /* the thread came into the scope or left it */
 };
 
+/* What the program takes from the scheduler's own accounts. Each costs a little at every switch. */
+enum trace_timing {
+    TRACE_TIME_WAITS = 1,
+    TRACE_TIME_MODES = 2,  /* and the kinds of switch */
+    TRACE_TIME_BLOCKS = 4, /* needs the other two */
+};
+
+/* What some turns on a CPU add up to. A wait or a block counts in full, at the turn that ends it.
+ */
+struct trace_times {
+    __u64 queued_ns; /* without the part before a move to this CPU's queue */
+    __u64 blocked_ns;
+    __u64 user_ns; /* these two are sampled by the tick */
+    __u64 system_ns;
+    __u32 sleeps;
+    __u32 untimed_blocks;
+};
+
+/* Where a thread stands at one moment. */
+struct trace_standing {
+    __u64 at_ns;            /* 0 if nothing is known */
+    __u64 task;             /* its address */
+    __u64 waited_ns;        /* in all its life, without the wait that it is in */
+    __u64 queued_since_ns;  /* 0 unless it waits for a CPU */
+    __u64 blocked_since_ns; /* 0 unless it has blocked, and not run since */
+    __u32 switches;
+    __u32 user_share; /* of all its ticks, out of TRACE_WHOLE_SHARE */
+};
+
 /* One thread under one owner on one CPU in one round. It may have several entries, which add up.
  * Only as many readings are stored as the round is wide. */
 struct trace_entry {
@@ -55,6 +85,8 @@ struct trace_entry {
     __u64 unread_ns; /* the part of it that the hardware's readings leave out */
     __u64 comm[TRACE_NAME_SIZE / 8];
     __u64 process[TRACE_NAME_SIZE / 8];
+    struct trace_times times;
+    struct trace_standing standing;
     struct trace_reading readings[TRACE_SLOTS];
 };
 
@@ -78,6 +110,8 @@ struct trace_sum {
     __u32 failed; /* slots whose reading failed or went backwards */
     __u16 overflowed;
     __u16 doubts;
+    __u64 crowded; /* its queue was too long to walk */
+    struct trace_times times;
     struct trace_reading readings[TRACE_SLOTS];
 };
 
@@ -107,6 +141,16 @@ struct trace_gap {
     __u32 has_outsiders;
 };
 
+/* The running thread's accounts when it was last charged or got the CPU. */
+struct trace_turn {
+    __u64 task;
+    __u64 waited_ns;
+    __u64 user_ns;
+    __u64 system_ns;
+    __u64 sleeps;
+    __u64 block_mark; /* of the block that came before the turn, or 0 */
+};
+
 struct trace_cpu {
     __u32 watched;
     __u32 round; /* its low bit picks the sum, and the half of the pages */
@@ -124,6 +168,8 @@ struct trace_cpu {
     __u64 last_ns;
     struct trace_owner owner; /* of the running thread, at the last charge */
     __u64 scope_cgroup;
+    __u64 timing;
+    struct trace_turn before;
     struct trace_reading baselines[TRACE_SLOTS];
     struct trace_sum sums[2];
 } __attribute__((aligned(64)));
@@ -173,4 +219,6 @@ enum trace_request {
     TRACE_NEXT_ROUND, /* then the round and its width */
     TRACE_ARM,        /* then `armed`; new slots start from zero */
     TRACE_INTRODUCE,  /* the caller's PID namespace is the one to report ids in */
+    TRACE_SET_CLOCK,  /* returns whether the kernel accounts for waits */
+    TRACE_LOOK_FOR,   /* then a task's address and start; it gets an entry if it waits */
 };

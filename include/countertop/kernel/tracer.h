@@ -43,14 +43,23 @@ struct tracer_ops {
      * scope's processes that can still be found are then members again. */
     bool (*check_members)(struct tracer *tracer, const struct scope *scope);
 
+    /* Comes before each collection in which anything of `enum trace_timing` is wanted or ends. What
+     * is newly wanted is sound from that collection on. */
+    void (*set_timing)(struct tracer *tracer, uint32_t timing);
+    /* Hands the sink a bare entry for every thread of the scope: its ids and its standing. */
+    bool (*take_census)(struct tracer *tracer, const struct trace_sink *sink, struct error *err);
+    /* Gives the thread an entry in this round, if it is still there and waits. */
+    void (*look_for)(struct tracer *tracer, uint64_t task, uint64_t start_ns);
+
     void (*close)(struct tracer *tracer);
 };
 
 struct tracer {
     const struct tracer_ops *ops;
-    const struct bpf_load *load;           /* for other programs that share its scope */
-    const char *values_only; /* why its readings lack the counters' own times; or NULL */
-    bool in_pid_namespace;   /* threads outside it get no entries */
+    const struct bpf_load *load; /* for other programs that share its scope */
+    const char *values_only;     /* why its readings lack the counters' own times; or NULL */
+    bool in_pid_namespace;       /* threads outside it get no entries */
+    bool keeps_times;            /* or the three operations for timing are not to be used */
     const struct trace_removals *removals; /* the program goes on writing these */
 };
 

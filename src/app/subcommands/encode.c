@@ -117,6 +117,8 @@ static int print_selection(const struct selection *selection, const struct place
             report_warning("%s is %s: %s%s%s", event->label.name, event_state_names[event->state],
                            event->reason, event->remedy && *event->remedy ? "; " : "",
                            event->remedy ? event->remedy : "");
+        else if (event->label.figure && !event->optional)
+            report_warning("%s has no encoding: %s", event->label.name, event->reason);
         for (size_t i = 0; i < event->encoding_count; i++)
             write_encoding(&out, event, &event->encodings[i], places);
     }

@@ -110,7 +110,7 @@ static struct probe describe(const struct event_spec *event)
 {
     return (struct probe){
         .known = true,
-        .sources = event->encoding_count,
+        .sources = event->label.figure ? 1 : event->encoding_count,
         .scale = event->label.scale == 0 ? 1 : event->label.scale,
     };
 }
@@ -168,7 +168,8 @@ bool builder_resolve(struct builder *builder, const char *list, struct selection
 
 static bool same_counter(const struct event_spec *a, const struct event_spec *b)
 {
-    if (a->encoding_count != b->encoding_count || a->state != b->state)
+    if (a->encoding_count != b->encoding_count || a->state != b->state ||
+        a->label.figure != b->label.figure)
         return false;
     for (size_t i = 0; i < a->encoding_count; i++)
         if (a->encodings[i].within != b->encodings[i].within ||
@@ -182,7 +183,7 @@ struct event_spec *builder_find_counter(const struct builder *builder,
                                         const struct event_spec *event)
 {
     VECTOR_FOR_EACH (other, &builder->selection->events)
-        if (event->encoding_count && same_counter(other, event))
+        if ((event->encoding_count || event->label.figure) && same_counter(other, event))
             return other;
     return NULL;
 }

@@ -94,7 +94,7 @@ static bool check_places(struct metric_draft *draft, struct error *err)
             continue;
 
         const struct event_spec *input = builder_find_event(draft->builder, step->name);
-        if (!input->encoding_count)
+        if (!input->encoding_count && !input->label.figure)
             continue;
         if (i >= socket_from && !input->label.shared)
             return error_usage(

@@ -12,7 +12,7 @@ static const struct provider_kind *const engine_providers[ENGINE_KIND_COUNT][MAX
     [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &syscalls_provider, &scope_watch_provider,
                     &scope_totals_provider},
     [ENGINE_TASKS] = {&cpu_groups_provider, &cpu_ticks_provider, &thread_groups_provider,
-                      &scope_watch_provider, &scope_totals_provider},
+                      &thread_figures_provider, &scope_watch_provider, &scope_totals_provider},
     [ENGINE_PROC] = {&cpu_groups_provider, &cpu_ticks_provider, &proc_provider,
                      &scope_watch_provider},
     [ENGINE_NONE] = {&cpu_groups_provider, &cpu_ticks_provider},
@@ -54,6 +54,7 @@ struct assignment {
     uint32_t providers; /* a bit for each */
     enum count_rows rows;
     bool on_cpus;
+    enum count_source source;
 };
 
 static struct assignment assign(const struct placement *placement, const struct counter *counter,
@@ -70,6 +71,7 @@ static struct assignment assign(const struct placement *placement, const struct 
             assignment.providers |= 1U << i;
             assignment.rows |= rows;
             assignment.on_cpus |= provider->kind->opens_on_cpus;
+            assignment.source = provider->kind->source;
         }
     }
     return assignment;
@@ -81,18 +83,40 @@ static struct assignment assignment_of(const struct placement *placement,
     return assign(placement, counter, slots_find(&placement->slots, counter) != NOT_SPLIT);
 }
 
+static void admit_figure(const struct placement *placement, struct counter *counter)
+{
+    if (counter->state != EVENT_ENABLED || assign(placement, counter, true).rows)
+        return;
+    counter->state = EVENT_UNSUPPORTED;
+    if (placement->with.engine->kind == ENGINE_BPF) {
+        error_fail(&counter->why, "this kernel keeps no account of waits");
+        error_remedy(&counter->why, "it needs CONFIG_SCHED_INFO and CONFIG_FAIR_GROUP_SCHED");
+    } else {
+        error_fail(&counter->why, "without an engine the scheduler's accounts are not read");
+        error_remedy(&counter->why, "choose another engine");
+    }
+}
+
 void placement_admit(const struct placement *placement, struct counter *counter,
                      const struct counter *leader)
 {
     const struct provider_setup *with = &placement->with;
     const bool without_perf = with->engine->kind == ENGINE_PROC;
 
+    if (counter->spec.label.figure) {
+        admit_figure(placement, counter);
+        return;
+    }
     if (counter->state != EVENT_ENABLED ||
         (without_perf && placement_may_split(placement, counter)))
         return;
     admission_try(
         &(struct admission){with->hardware, with->scope, with->files, with->engine->on_cpus},
         counter, leader);
+    if (counter->state == EVENT_DENIED && counter->figure && with->engine->kind == ENGINE_TASKS) {
+        counter->state = EVENT_ENABLED;
+        counter->events->refused = false;
+    }
     if (without_perf && counter->perf_works) {
         counter->state = EVENT_UNSUPPORTED;
         error_fail(&counter->why, "/proc has no such figure");
@@ -217,6 +241,8 @@ void placement_update(struct placement *placement, const counter_list *counters)
         VECTOR_FOR_EACH (counter, counters)
             if ((*counter)->spec.split_first >= urgent && placement_may_split(placement, *counter))
                 slots_give(&placement->slots, *counter);
+    VECTOR_FOR_EACH (counter, counters)
+        (*counter)->source = assignment_of(placement, *counter).source;
     for (size_t i = 0; i < placement->providers.count; i++)
         hand_over(placement, i, counters);
     note_refused_events(counters, placement->with.notes);

@@ -4,6 +4,7 @@
 
 #include "countertop/base/clock.h"
 #include "sampler/providers/bpf_readings.h"
+#include "sampler/providers/bpf_times.h"
 
 #define SLOWEST_COLLECTION_NS (1100 * NS_PER_MS) /* just over the usual delay */
 #define FASTEST_COLLECTION_NS (20 * NS_PER_MS)
@@ -14,11 +15,13 @@ struct bpf_collector {
     struct provider provider;
     uint64_t every_ns;
     struct bpf_readings readings;
+    struct bpf_times times;
 };
 
 struct collection {
     const struct provider_setup *with;
     struct bpf_readings *readings;
+    struct bpf_times *times;
     uint32_t tallied;
 };
 
@@ -51,6 +54,7 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
         with->interval->hotplug = true;
         traced->troubled |= interval_mark_uncounted(with->interval, number);
     }
+    bpf_times_take_cpu(collection->times, number, sum);
     with->interval->scope_in_doubt |= sum->doubts & TRACE_SCOPE_IN_DOUBT;
     bpf_readings_take_cpu(collection->readings, number, sum);
     if (sum->overflowed)
@@ -123,8 +127,10 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
     share->owner_in_doubt |= entry->doubts != 0;
     if (entry->doubts & TRACE_SCOPE_IN_DOUBT) {
         share->busy_partial = true;
-        share->partial |= collection->readings->slots | collection->tallied;
+        share->partial |=
+            collection->readings->slots | collection->tallied | collection->times->all_slots;
     }
+    bpf_times_take_entry(collection->times, entry, share);
     FOR_EACH_SLOT (slot, collection->tallied)
         share_add(share, slot, (struct reading){entry->switches, entry->busy_ns, entry->busy_ns});
     bpf_readings_take_entry(collection->readings, entry, width, share);
@@ -178,12 +184,13 @@ static void collect(struct provider *provider)
     struct interval *interval = with->interval;
     struct tracer *tracer = with->engine->tracer;
     struct bpf_readings *readings = &collector->readings;
-    struct collection collection = {.with = with, .readings = readings};
+    struct collection collection = {.with = with, .readings = readings, .times = &collector->times};
 
+    bpf_times_prepare(&collector->times);
     *readings = (struct bpf_readings){.with = with};
     for (uint32_t slot = 0; slot < TRACE_SLOTS; slot++) {
         readings->counts[slot] = interval_counts(interval, interval->slots.owners[slot]);
-        if (readings->counts[slot])
+        if (readings->counts[slot] && !(collector->times.all_slots >> slot & 1))
             *(readings->counts[slot]->needs_opening ? &readings->slots : &collection.tallied) |=
                 1U << slot;
     }
@@ -204,6 +211,7 @@ static void collect(struct provider *provider)
     }
     interval->exits_missed |=
         fullness >= 1 || with->scope->some_cpus || with->scope->kind == SCOPE_CGROUP;
+    bpf_times_finish(&collector->times, fullness);
     if (!collector->every_ns)
         collector->every_ns = SLOWEST_COLLECTION_NS;
     if (MAX(fullness, ring_fullness) > 0.5)
@@ -223,16 +231,40 @@ static void read_all(struct provider *provider)
 static enum count_rows offer(const struct provider *provider, const struct counter *counter,
                              bool split)
 {
-    (void)provider;
+    if (counter->spec.label.figure)
+        return split && provider->with.engine->tracer->keeps_times ? ROWS_CPUS | ROWS_THREADS
+                                                                   : ROWS_NONE;
     return split && counter->figure == FIGURE_SWITCHES && !counter->events->leads &&
                    !counter->events->config.exclude_idle
                ? ROWS_CPUS | ROWS_THREADS
                : ROWS_NONE;
 }
 
+/* The census of threads takes a while, and so comes before the first interval. */
+static void start(struct provider *provider, bool changed)
+{
+    if (changed)
+        bpf_times_choose(&CONTAINER_OF(provider, struct bpf_collector, provider)->times);
+}
+
+static bool open_provider(struct provider *provider)
+{
+    return bpf_times_open(&CONTAINER_OF(provider, struct bpf_collector, provider)->times,
+                          &provider->with);
+}
+
+static void close_provider(struct provider *provider)
+{
+    bpf_times_close(&CONTAINER_OF(provider, struct bpf_collector, provider)->times);
+}
+
 const struct provider_kind bpf_provider = {
+    .source = SOURCE_BPF,
     .size = sizeof(struct bpf_collector),
+    .open = open_provider,
+    .close = close_provider,
     .offer = offer,
     .read = read_all,
+    .start = start,
     .upkeep = collect,
 };

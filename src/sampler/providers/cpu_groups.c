@@ -342,6 +342,7 @@ static void upkeep(struct provider *provider)
 }
 
 const struct provider_kind cpu_groups_provider = {
+    .source = SOURCE_PERF,
     .size = sizeof(struct cpu_groups),
     .open = open_provider,
     .close = close_provider,

@@ -4,12 +4,11 @@
 #include "countertop/base/clock.h"
 #include "sampler/identity/known_thread.h"
 #include "sampler/identity/thread_finder.h"
-#include "sampler/providers/provider.h"
+#include "sampler/providers/task_figures.h"
 
 struct sighting {
     struct known_thread known;
-    uint64_t figures[FIGURE_COUNT];
-    uint64_t turns;
+    struct task_figures figures;
     uint64_t process_busy_ns; /* of its whole process, when the figures were read */
     uint64_t listed_in;
 };
@@ -23,23 +22,9 @@ struct proc_reader {
     bool last_look_failed;
 };
 
-static bool read_figures(struct task_id task, const struct task_schedule *schedule,
-                         struct task_stat *stat, uint64_t *figures)
-{
-    struct task_status status;
-
-    if (!procfs_task_stat(task, stat) || !procfs_task_status(task.tid, &status))
-        return false;
-    figures[FIGURE_FAULTS] = stat->minor_faults + stat->major_faults;
-    figures[FIGURE_MINOR_FAULTS] = stat->minor_faults;
-    figures[FIGURE_MAJOR_FAULTS] = stat->major_faults;
-    figures[FIGURE_SWITCHES] = status.switches;
-    figures[FIGURE_BUSY] = schedule->turns ? schedule->busy_ns : stat->busy_ns;
-    return true;
-}
-
 /* Without `figures` the thread has gone, and taken its last counts along. */
-static void report(struct proc_reader *proc, struct sighting *sighting, const uint64_t *figures)
+static void report(struct proc_reader *proc, struct sighting *sighting,
+                   struct task_figures *figures)
 {
     const struct provider_setup *with = &proc->provider.with;
     const struct scope *scope = with->scope;
@@ -56,18 +41,13 @@ static void report(struct proc_reader *proc, struct sighting *sighting, const ui
     share->busy_partial |= !figures || scope->some_cpus ||
                            (scope->kind == SCOPE_CGROUP && sighting->known.sightings == 1);
     share->partial |= share->busy_partial ? UINT32_MAX : 0;
-    if (figures)
-        share->busy_ns +=
-            figures[FIGURE_BUSY] - MIN(figures[FIGURE_BUSY], sighting->figures[FIGURE_BUSY]);
-    for (uint32_t slot = 0; figures && slot < with->interval->threads.width; slot++) {
-        const struct counter *counter = with->interval->slots.owners[slot];
-        const enum figure figure = counter ? counter->figure : FIGURE_NONE;
+    if (!figures)
+        return;
 
-        if (figure != FIGURE_NONE && figures[figure] >= sighting->figures[figure])
-            share_add(share, slot,
-                      (struct reading){figures[figure] - sighting->figures[figure], share->busy_ns,
-                                       share->busy_ns});
-    }
+    const uint64_t now_ns = figures->values[FIGURE_BUSY];
+    const uint64_t busy_ns = now_ns - MIN(now_ns, sighting->figures.values[FIGURE_BUSY]);
+    share->busy_ns += busy_ns;
+    task_figures_report(&sighting->figures, figures, &with->interval->slots, share, busy_ns);
 }
 
 static void report_gone(struct proc_reader *proc, struct sighting *sighting)
@@ -79,18 +59,21 @@ static void report_gone(struct proc_reader *proc, struct sighting *sighting)
 }
 
 /* False if the thread could not be read for now. */
-static bool look_at(struct proc_reader *proc, struct sighting *sighting, struct task_id task)
+static bool look_at(struct proc_reader *proc, struct sighting *sighting, struct task_id task,
+                    bool may_wait)
 {
+    const struct interval *interval = proc->provider.with.interval;
     /* Start times are rounded down to a clock tick. */
     const uint64_t tick_ns = 10 * NS_PER_MS;
     struct task_schedule schedule = {0};
-    uint64_t figures[FIGURE_COUNT] = {0};
+    struct task_figures figures;
     struct task_stat stat;
 
-    if (procfs_task_schedule(task, &schedule) && schedule.turns == sighting->turns &&
-        schedule.busy_ns == sighting->figures[FIGURE_BUSY])
+    if (procfs_task_schedule(task, &schedule) && !may_wait &&
+        schedule.turns == sighting->figures.turns &&
+        schedule.busy_ns == sighting->figures.values[FIGURE_BUSY])
         return true;
-    if (!read_figures(task, &schedule, &stat, figures)) {
+    if (!task_figures_read(&figures, task, &schedule, &stat, interval->read_ns)) {
         if (is_shortage(errno))
             return false;
         if (!proc->provider.with.kernel->thread_exists(task))
@@ -108,14 +91,16 @@ static bool look_at(struct proc_reader *proc, struct sighting *sighting, struct 
     /* All that a newborn has done is news. An older thread only gives a baseline. */
     const bool has_baseline =
         !is_new || (proc->last_look_ns && stat.start_ns + tick_ns > proc->last_look_ns);
-    const bool has_news = has_baseline && !sighting->known.who.exited &&
-                          memcmp(figures, sighting->figures, sizeof figures) != 0;
+    const bool has_news =
+        has_baseline && !sighting->known.who.exited &&
+        (memcmp(figures.values, sighting->figures.values, sizeof figures.values) != 0 ||
+         task_figures_show_a_wait(&sighting->figures, &figures, &interval->slots));
 
-    known_thread_describe(&sighting->known, task, &stat, proc->provider.with.identities);
+    if (is_new || has_news || task_has_ended(&stat) != sighting->known.who.exited)
+        known_thread_describe(&sighting->known, task, &stat, proc->provider.with.identities);
     if (has_news)
-        report(proc, sighting, figures);
-    memcpy(sighting->figures, figures, sizeof figures);
-    sighting->turns = schedule.turns;
+        report(proc, sighting, &figures);
+    sighting->figures = figures;
     return true;
 }
 
@@ -147,6 +132,7 @@ static void read_all(struct provider *provider)
     const bool listed = thread_finder_look(&proc->finder, with->scope, with->notes);
     bool failed = proc->finder.failed;
     uint64_t busy_ns = 0;
+    uint64_t turn = proc->looks++;
     pid_t pid = 0;
 
     VECTOR_FOR_EACH (task, &proc->finder.tasks) {
@@ -159,7 +145,11 @@ static void read_all(struct provider *provider)
             busy_ns = clock_process_cpu_ns(task->pid);
         pid = task->pid;
         sighting->listed_in = proc->finder.round;
-        if ((busy_ns && busy_ns == sighting->process_busy_ns) || look_at(proc, sighting, *task))
+
+        const bool may_wait =
+            task_figures_are_due(&sighting->figures, with->slots, turn++, proc->finder.tasks.count);
+        if ((busy_ns && busy_ns == sighting->process_busy_ns && !may_wait) ||
+            look_at(proc, sighting, *task, may_wait))
             sighting->process_busy_ns = busy_ns;
         else
             failed = true;
@@ -169,7 +159,7 @@ static void read_all(struct provider *provider)
     with->interval->exits_missed |= with->scope->some_cpus;
     /* A command's baseline is from before its exec. */
     with->interval->threads_born |=
-        proc->finder.ids_moved || (with->scope->kind == SCOPE_COMMAND && proc->looks++ == 1);
+        proc->finder.ids_moved || (with->scope->kind == SCOPE_COMMAND && proc->looks == 2);
     /* What one look missed shows late in the next, or serves it only as a baseline. */
     with->interval->threads_missing |= failed || proc->last_look_failed;
     proc->last_look_failed = failed;
@@ -200,6 +190,7 @@ static enum count_rows offer(const struct provider *provider, const struct count
 }
 
 const struct provider_kind proc_provider = {
+    .source = SOURCE_PROC,
     .size = sizeof(struct proc_reader),
     .open = open_provider,
     .close = close_provider,

@@ -31,8 +31,9 @@ struct provider {
     uint64_t due_ns;       /* for its upkeep; UINT64_MAX for never */
 };
 
-/* An interval ends with stop(), read() and start(), in that order. Only read() is needed. */
+/* An interval ends with stop(), read() and start(), in that order. Each may be NULL. */
 struct provider_kind {
+    enum count_source source;
     size_t size;
     /* False when memory runs out. It is closed whatever the result. */
     bool (*open)(struct provider *provider);
@@ -56,5 +57,5 @@ struct provider_kind {
 };
 
 extern const struct provider_kind cpu_groups_provider, cpu_ticks_provider, bpf_provider,
-    thread_groups_provider, proc_provider, scope_totals_provider, scope_watch_provider,
-    syscalls_provider;
+    syscalls_provider, thread_groups_provider, thread_figures_provider, proc_provider,
+    scope_totals_provider, scope_watch_provider;

@@ -299,6 +299,7 @@ static void close_provider(struct provider *provider)
 }
 
 const struct provider_kind scope_totals_provider = {
+    .source = SOURCE_PERF,
     .size = sizeof(struct scope_totals),
     .close = close_provider,
     .offer = offer,

@@ -157,8 +157,11 @@ static void read_all(struct provider *provider)
 
         if (!watch)
             continue;
-        thread_watch_read(watch, tasks->candidates.count <= FEW_THREADS ||
-                                     (i + tasks->round) % THOROUGH_EVERY == 0);
+        thread_watch_read(watch,
+                          tasks->candidates.count <= FEW_THREADS ||
+                              (i + tasks->round) % THOROUGH_EVERY == 0,
+                          task_figures_are_due(&watch->figures, provider->with.slots,
+                                               i + tasks->round, tasks->candidates.count));
         tasks->shaken_off |= watch->cut_off && provider->with.scope->kind != SCOPE_SYSTEM;
         tasks->finder.stale |= watch->cut_off;
         if (watch->known.who.exited || watch->cut_off)
@@ -260,6 +263,7 @@ static void close_provider(struct provider *provider)
 }
 
 const struct provider_kind thread_groups_provider = {
+    .source = SOURCE_PERF,
     .size = sizeof(struct thread_groups),
     .open = open_provider,
     .close = close_provider,
@@ -268,4 +272,19 @@ const struct provider_kind thread_groups_provider = {
     .read = read_all,
     .start = start,
     .upkeep = upkeep,
+};
+
+static enum count_rows offer_figure(const struct provider *provider, const struct counter *counter,
+                                    bool split)
+{
+    (void)provider;
+    return split && counter->figure != FIGURE_NONE && !counter->perf_works ? ROWS_THREADS
+                                                                           : ROWS_NONE;
+}
+
+/* What perf cannot count, each thread's watch takes from /proc as it is read. */
+const struct provider_kind thread_figures_provider = {
+    .source = SOURCE_PROC,
+    .size = sizeof(struct provider),
+    .offer = offer_figure,
 };

@@ -98,6 +98,17 @@ static void deliver_by_type(void *context, const struct member *member,
     deliver(reading->watch, member, change);
 }
 
+static bool look_at_figures(const struct thread_watch *watch, struct task_figures *out)
+{
+    const struct task_id task = known_thread_id(&watch->known);
+    struct task_schedule schedule = {0};
+    struct task_stat stat;
+
+    watch->with->kernel->thread_schedule(task, &schedule);
+    return task_figures_read(out, task, &schedule, &stat, watch->with->interval->read_ns) &&
+           stat.start_ns == watch->known.who.start_ns;
+}
+
 void thread_watch_apply(struct thread_watch *watch, const struct plan *plan)
 {
     const struct reading_sink sink = {deliver, watch};
@@ -106,6 +117,9 @@ void thread_watch_apply(struct thread_watch *watch, const struct plan *plan)
         open_groups_apply(&post->open, plan, &sink);
         post->open.setup.from_exec = false;
     }
+    if (!task_figures_slots(watch->with->slots) ||
+        (!watch->figures.state && !look_at_figures(watch, &watch->figures)))
+        watch->figures = (struct task_figures){0};
 }
 
 void thread_watch_prune(struct thread_watch *watch, const struct plan *plan)
@@ -159,9 +173,11 @@ static void correct_enabled_time(const struct provider_setup *with, struct share
     }
 }
 
+/* `figures` is NULL if they could not be read. */
 static void finish_share(struct thread_watch *watch, const struct core_type_readings *by_type,
-                         uint64_t busy_ns, bool clock_failed)
+                         uint64_t busy_ns, bool clock_failed, struct task_figures *figures)
 {
+    const struct slots *slots = &watch->with->interval->slots;
     struct share *share = report(watch);
 
     if (!share)
@@ -170,10 +186,15 @@ static void finish_share(struct thread_watch *watch, const struct core_type_read
     share->busy_partial |= clock_failed || watch->late;
     share->partial |= watch->late ? UINT32_MAX : 0;
     watch->late = false;
+    if (figures)
+        task_figures_report(&watch->figures, figures, slots, share, busy_ns);
+    /* /proc cannot leave out the other CPUs. */
+    if (!figures || watch->with->scope->some_cpus)
+        share->partial |= task_figures_slots(slots);
     for (uint32_t slot = 0; slot < watch->with->interval->threads.width; slot++) {
-        const struct counter *counter = watch->with->interval->slots.owners[slot];
+        const struct counter *counter = slots->owners[slot];
 
-        if (!counter)
+        if (!counter || !counter->perf_works)
             continue;
         share->counted |= 1U << slot;
         if (thread_watch_is_confined(watch->with, counter->events[0].pmu))
@@ -272,36 +293,60 @@ static void read_post(struct post *post, const struct provider_setup *with,
     post->elsewhere_ns = elsewhere_ns;
 }
 
-void thread_watch_read(struct thread_watch *watch, bool thorough)
+/* False if the thread has not run. */
+static bool read_counters(struct interval_reading *reading, bool thorough, uint64_t *busy_ns,
+                          bool *failed)
 {
+    struct thread_watch *watch = reading->watch;
+    const struct reading_sink sink = {deliver_by_type, reading};
     struct task_schedule schedule;
-    bool failed = false;
-    uint64_t busy_ns = read_clocks(watch, &failed);
+
+    *busy_ns = read_clocks(watch, failed);
 
     /* A thread that has not run has not exited either, nor lost its id to another. */
-    if (!busy_ns && !failed && !thorough)
-        return;
+    if (!*busy_ns && !*failed && !thorough)
+        return false;
 
     const bool has_schedule =
         watch->with->kernel->thread_schedule(known_thread_id(&watch->known), &schedule);
-    busy_ns += read_clocks(watch, &failed);
+    *busy_ns += read_clocks(watch, failed);
 
-    const bool suspect = has_schedule && !failed && seems_cut_off(watch, &schedule);
-    if (!busy_ns && !failed && !suspect)
-        return;
+    const bool suspect = has_schedule && !*failed && seems_cut_off(watch, &schedule);
+    if (!*busy_ns && !*failed && !suspect)
+        return false;
 
-    check_identity(watch, busy_ns != 0);
-    busy_ns += read_clocks(watch, &failed);
+    check_identity(watch, *busy_ns != 0);
+    *busy_ns += read_clocks(watch, failed);
     watch->cut_off =
         (suspect && !has_an_excuse(watch)) || (has_schedule && ended_unseen(watch, &schedule));
-
-    struct interval_reading reading;
-    const struct reading_sink sink = {deliver_by_type, &reading};
-
-    reading.watch = watch;
-    reading.by_type.count = 0;
     for (size_t i = 0; i < watch->post_count; i++)
         read_post(&watch->posts[i], watch->with, &sink, watch->known.who.cpu);
     watch->late |= watch->cut_off;
-    finish_share(watch, &reading.by_type, busy_ns, failed);
+    return true;
+}
+
+void thread_watch_read(struct thread_watch *watch, bool thorough, bool may_wait)
+{
+    const struct provider_setup *with = watch->with;
+    struct task_figures figures = {0};
+    struct interval_reading reading;
+    uint64_t busy_ns;
+    bool failed = false;
+
+    reading.watch = watch;
+    reading.by_type.count = 0;
+
+    const bool ran = read_counters(&reading, thorough, &busy_ns, &failed);
+    const bool looked =
+        watch->figures.state && (ran || may_wait) && look_at_figures(watch, &figures);
+    const bool waits = looked && scope_has_cpu(with->scope, watch->known.who.cpu) &&
+                       task_figures_show_a_wait(&watch->figures, &figures, &with->interval->slots);
+
+    if (ran || waits)
+        finish_share(watch, &reading.by_type, busy_ns, failed, looked ? &figures : NULL);
+    /* It may have run since its clock was read, and then its figures belong to the next interval.
+     */
+    if (ran || waits ||
+        (looked && memcmp(figures.values, watch->figures.values, sizeof figures.values) == 0))
+        watch->figures = figures;
 }

@@ -6,6 +6,7 @@
 #include "sampler/identity/known_thread.h"
 #include "sampler/perf/starvation.h"
 #include "sampler/providers/provider.h"
+#include "sampler/providers/task_figures.h"
 
 /* There is one post, or with -C one for each CPU. */
 struct post {
@@ -17,10 +18,11 @@ struct post {
 struct thread_watch {
     const struct provider_setup *with;
     struct known_thread known;
-    bool late;                /* it had been running unwatched */
-    bool cut_off;             /* it lives on without our counters */
-    bool leaving;             /* it began to exit with our counters on */
-    uint64_t checked_busy_ns; /* by /proc and by our clock, when the two were last compared */
+    struct task_figures figures; /* while some counter needs them */
+    bool late;                   /* it had been running unwatched */
+    bool cut_off;                /* it lives on without our counters */
+    bool leaving;                /* it began to exit with our counters on */
+    uint64_t checked_busy_ns;    /* by /proc and by our clock, when the two were last compared */
     uint64_t checked_clock_ns;
     size_t post_count;
     struct post posts[];
@@ -37,7 +39,7 @@ void thread_watch_apply(struct thread_watch *watch, const struct plan *plan);
 void thread_watch_prune(struct thread_watch *watch, const struct plan *plan);
 /* One that has ended is marked so in `known`. With
  * `thorough` it asks /proc even about a thread that seems not to have run. */
-void thread_watch_read(struct thread_watch *watch, bool thorough);
+void thread_watch_read(struct thread_watch *watch, bool thorough, bool may_wait);
 
 /* Whether a counter's enabled time there includes time on CPUs that it was not meant for. */
 bool thread_watch_is_confined(const struct provider_setup *with, const struct pmu_unit *pmu);

@@ -354,7 +354,12 @@ static struct count remainder_of(const struct count *all, const struct count *th
                               .enabled_ns = rest.enabled_ns,
                               .running_ns = rest.enabled_ns,
                               .quality = QUALITY_ESTIMATE};
-    return rest.value && rest.running_ns ? count_scale(rest) : count_exact(rest.value, 0);
+
+    struct count count =
+        rest.value && rest.running_ns ? count_scale(rest) : count_exact(rest.value, 0);
+    if (rest.value && all->quality == QUALITY_ESTIMATE)
+        count_mark_rough(&count);
+    return count;
 }
 
 /* The tracer sums each CPU apart from the threads' entries, so the rest is what found no entry. */

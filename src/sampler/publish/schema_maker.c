@@ -47,6 +47,7 @@ static void describe_events(struct schema *schema, const struct roster *roster,
             .state = counter->state,
             .reason = countable ? "" : schema_copy_text(arena, counter->why.cause),
             .remedy = countable ? "" : schema_copy_text(arena, counter->why.remedy),
+            .source = counter->source,
             .user_only = counter->user_only,
             .thread_slot = slots_find(slots, counter) == NOT_SPLIT ? NOT_SPLIT
                                                                    : (int32_t)schema->split_count++,

@@ -17,6 +17,8 @@ static void fill_count(struct count *count, const struct share *share, uint32_t 
 
     if (share->counted >> slot & 1)
         count_set(count, reading);
+    if (share->rough >> slot & 1)
+        count_mark_rough(count);
     if (share->partial >> slot & 1)
         count_mark_partial(count, share->busy_ns - MIN(share->busy_ns, reading->enabled_ns));
 }

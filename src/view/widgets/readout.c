@@ -44,6 +44,8 @@ static const char *unit_of(const struct schema *schema, struct column column, st
 {
     if (column.kind == COLUMN_BUSY)
         return basis.totals ? "s" : "";
+    if (column_is_share_of_time(schema, column, basis))
+        return "%";
     return column.kind == COLUMN_EVENT ? schema->events[column.index].label.unit
                                        : schema->metrics[column.index].label.unit;
 }
@@ -117,6 +119,9 @@ struct readout readout_number(const struct schema *schema, struct column column,
         return readout_seconds(mark, value.number * notation->seconds);
     if (column.kind == COLUMN_BUSY)
         return readout_percent(mark, value.number);
+    if (column_is_share_of_time(schema, column, basis))
+        return readout_printf(STYLE_PLAIN, "%s%%",
+                              readout_percent(mark, value.number * PERCENT_OF_A_SECOND).text);
 
     const char *suffix = !notation                        ? ""
                          : is_rate(schema, column, basis) ? notation->in_rates
