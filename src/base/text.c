@@ -42,7 +42,7 @@ size_t utf8_decode(const char *text, size_t length, uint32_t *code)
     return size;
 }
 
-void utf8_encode(struct buffer *out, uint32_t code)
+void utf8_append(struct buffer *out, uint32_t code)
 {
     static const uint32_t leads[] = {0x00, 0xc0, 0xe0, 0xf0};
     unsigned following = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);

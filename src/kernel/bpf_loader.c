@@ -157,6 +157,8 @@ bool bpf_load(struct bpf_load *load, struct error *err)
 
     *verifier_reason = '\0';
     libbpf_set_print(take_message);
+    /* Before 1.0, libbpf otherwise returns its errors as pointers. */
+    libbpf_set_strict_mode(LIBBPF_STRICT_CLEAN_PTRS | LIBBPF_STRICT_DIRECT_ERRS);
 
     const int possible = libbpf_num_possible_cpus();
     if (possible < 0)

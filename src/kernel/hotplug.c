@@ -1,5 +1,9 @@
 #include "countertop/kernel/hotplug.h"
 
+#include "config.h"
+
+#if HAVE_LIBUDEV
+
 #include <libudev.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,3 +76,29 @@ bool hotplug_drain(struct hotplug *hotplug, struct cpuset *changed)
     }
     return any;
 }
+
+#else
+
+struct hotplug *hotplug_open(void)
+{
+    return NULL;
+}
+
+void hotplug_close(struct hotplug *hotplug)
+{
+    (void)hotplug;
+}
+
+int hotplug_fd(const struct hotplug *hotplug)
+{
+    (void)hotplug;
+    return -1;
+}
+
+bool hotplug_drain(struct hotplug *hotplug, struct cpuset *changed)
+{
+    (void)hotplug, (void)changed;
+    return false;
+}
+
+#endif

@@ -4,6 +4,7 @@
 #include <pwd.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
@@ -45,7 +46,7 @@ static void close_counter(int fd)
 
 static bool thread_exists(struct task_id task)
 {
-    return (task.pid > 0 ? tgkill(task.pid, task.tid, 0) : kill(task.tid, 0)) == 0 ||
+    return (task.pid > 0 ? syscall(SYS_tgkill, task.pid, task.tid, 0) : kill(task.tid, 0)) == 0 ||
            errno != ESRCH;
 }
 

@@ -13,6 +13,10 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434 /* EL 8's C library lacks the name */
+#endif
+
 enum {
     GRACE_MS = 500
 };

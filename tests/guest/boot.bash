@@ -68,6 +68,21 @@ make_skeleton() {
     printf '%s\n' root:x:0: nogroup:x:65534: >"$1/etc/group"
 }
 
+debian_mirror() {
+    update_lists
+    # shellcheck disable=SC2016 # apt expands it
+    foreign_apt apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
+# use_release NAME: from now on, packages come from that release of Debian.
+use_release() {
+    local mirror
+    mirror=$(debian_mirror)
+    echo "deb $mirror $1 main" >"$tmp/release.list"
+    apt_options=(-o Dir::Etc::SourceList="$tmp/release.list" -o Dir::Etc::SourceParts=/dev/null)
+    foreign_apt apt-get update
+}
+
 # download_kernel PACKAGE: fetches a kernel, or the one that a meta-package stands for.
 download_kernel() {
     local package

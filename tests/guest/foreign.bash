@@ -14,10 +14,11 @@ trap 'rm -rf "$tmp"' EXIT
 trap 'die "failed at line $LINENO"' ERR
 
 # apt with private state: the host's package database is not touched.
+apt_options=()
 foreign_apt() {
     "$1" -qq -o APT::Architecture="$arch" -o APT::Architectures::="$arch" \
         -o Dir::State="$tmp/apt" -o Dir::State::status="$tmp/apt/status" \
-        -o Dir::Cache="$tmp/apt" -o APT::Sandbox::User="$(id -un)" "${@:2}"
+        -o Dir::Cache="$tmp/apt" -o APT::Sandbox::User="$(id -un)" "${apt_options[@]}" "${@:2}"
 }
 
 update_lists() {

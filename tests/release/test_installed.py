@@ -62,21 +62,44 @@ class Installed(harness.TestCase):
             harness.lacks("the source has no git history")
         self.check_built_from('git clone -q "$1" countertop', harness.SOURCE.as_uri())
 
+    def test_the_static_binary_in_an_empty_root(self):
+        root = harness.tree(dict.fromkeys(["proc", "sys", "dev"]))
+        shutil.copy(harness.BUILD / "countertop-static", root / "countertop")
+        enter = 'for dir in proc sys dev; do mount --rbind /$dir "$0/$dir"; done; exec chroot "$0" "$@"'
+        command = "--mount", "sh", "-ec", enter, root, "/countertop"
+        self.check_main_job("unshare", *command)
+
+        harness.tree({"etc/passwd": "other:x:7:7::/:\nboss:x:0:0::/:\n",
+                      "etc/group": "root:x:0:\nwatchers:x:77:\n"}, root)
+        users = harness.run(*command, "-b", "-n", 1, "-d", 0.1, "--group-by", "user", program="unshare")
+        self.assertRegex(users.stdout, r"\n +0 .* boss\n")
+        server = self.start(*command, "serve", "--socket", "/socket", "--group", "watchers", program="unshare")
+        server.wait_until(lambda: (root / "socket").exists() and (root / "socket").stat().st_gid == 77)
+
+    def test_the_rpm(self):
+        [path] = [path for path in harness.BUILD.glob(f"countertop-{VERSION}-1*.rpm")
+                  if not path.name.endswith(".src.rpm")]
+        self.check_installed_by('rpm -i --nodeps "$1"', path, "rpm", "-e", "countertop")
+
     def test_the_package(self):
-        """dpkg installs it in a private mount namespace, over layers that take the changes."""
-        layers = """
-            for dir in usr etc var; do
+        self.check_installed_by('dpkg -i "$1"', package(), "dpkg", "--purge", "countertop")
+
+    def check_installed_by(self, install, path, *remove):
+        """It is installed in a private mount namespace, over layers that take the changes."""
+        layers = f"""
+            for dir in usr etc var root; do
                 mkdir $dir $dir.work
                 mount -t overlay overlay -o lowerdir=/$dir,upperdir=$dir,workdir=$dir.work /$dir
             done
             mount -t tmpfs tmpfs /run
-            dpkg -i "$1"; echo installed; read -r _"""
-        holder = self.start("--mount", "sh", "-ec", layers, "sh", package(), program="unshare")
+            {install}; echo installed; read -r _"""
+        holder = self.start("--mount", "sh", "-ec", layers, "sh", path, program="unshare")
         holder.wait_for("^installed$")
         inside = "nsenter", "--mount", "--target", holder.pid
 
         self.check_main_job(*inside, "/usr/bin/countertop")
-        harness.run(*inside[1:], "dpkg", "--purge", "countertop", program=inside[0])
+        harness.run(*inside[1:], "getent", "group", "countertop", program=inside[0])
+        harness.run(*inside[1:], *remove, program=inside[0])
         harness.run(*inside[1:], "test", "!", "-e", "/usr/bin/countertop", program=inside[0])
 
     def test_lintian_finds_no_error(self):

@@ -53,6 +53,16 @@ class Configure(harness.TestCase):
         harness.run(program=self.dir / "config.status", cwd=self.dir, env=PLAIN)
         self.assertEqual((self.dir / "Makefile").read_text(), makefile)
 
+    def test_a_library_that_is_too_old_is_named_with_both_versions(self):
+        old = harness.tree({f"{name}.pc": f"Name: {name}\nDescription:\nVersion: {version}\n"
+                            for name, version in [("libbpf", "0.5.0"), ("jansson", "2.9")]})
+        self.assertIn("jansson is too old: find jansson 2.11 or later, since this is 2.9",
+                      self.configure(f"PKG_CONFIG_PATH={old}", status=1).stderr)
+        (old / "jansson.pc").unlink()
+        done = self.configure(f"PKG_CONFIG_PATH={old}", without=["libudev.h", "demangle.h"])
+        self.assertIn("find libbpf 0.6 or later, since this is 0.5.0", done.stdout)
+        self.assertRegex(done.stdout, "(?s)Without libudev.*Without libiberty")
+
     def test_bad_arguments(self):
         for args, message in [(["--prefx=/usr"], "unknown option --prefx"),
                               (["CC=false"], "false cannot build a C11 program"),
@@ -62,19 +72,33 @@ class Configure(harness.TestCase):
 
 
 class InstallPackages(harness.TestCase):
-    def install(self, uid, *mocks, present="", status=0):
-        """Runs it with nothing but mocks to install with. Returns their calls, and its stderr."""
+    def install(self, uid, *mocks, job="lint", present="", lacking="", repositories="", status=0):
+        """Runs it with nothing but mocks to install with. Returns their calls, and its stderr.
+
+        `present` and `lacking` are patterns of the shell. With a disabled repository, jansson-devel is in it.
+        """
         path = harness.temp_dir()
         for tool in "awk", "sort", "grep", "tr", "dirname", "env":
             (path / tool).symlink_to(shutil.which(tool))
         script(path, "id", f"echo {uid}")
+        script(path, "uname", "echo 6.8.0-45-generic")
         script(path, "dpkg-query", f'case $4 in {present or "none"}) echo installed; esac')
         script(path, "rpm", f'case $3 in {present or "none"}) exit; esac; exit 1')
+        script(path, "apt-cache", f"""for name; do case $name in {lacking or "none"}) v='(none)';; *) v=1; esac
+                                      printf '%s:\\n  Installed: (none)\\n  Candidate: %s\\n' $name $v; done""")
+        bodies = {"sudo": 'echo "called sudo" >&2; exec "$@"', "apt-get": 'echo "called apt-get $*" >&2',
+                  "dnf": f"""case $* in
+                      *repolist*) printf '%s name\\n' 'repo id' {repositories} ;;
+                      *repoquery*) for name; do case $name in
+                          {lacking or "none"}) ;;
+                          jansson-devel) case $* in *--enablerepo*) echo $name; esac ;;
+                          *) echo $name; esac; done ;;
+                      *) echo "called dnf $*" >&2; esac"""}
         for mock in mocks:
-            script(path, mock, f'echo "called {mock} $*"')
-        done = harness.run("lint", program=harness.SOURCE / "src/build/install-packages",
+            script(path, mock, bodies[mock])
+        done = harness.run(job, program=harness.SOURCE / "src/build/install-packages",
                            env={"PATH": path}, status=status)
-        return re.findall("^called (.*)", done.stdout, re.M), done.stderr
+        return re.findall("^called (.*)", done.stderr, re.M), done.stderr
 
     def test_apt_installs_only_what_is_missing(self):
         calls, _ = self.install(0, "apt-get", "sudo", present="clang-*")
@@ -82,7 +106,25 @@ class InstallPackages(harness.TestCase):
 
     def test_dnf_runs_through_sudo_for_a_user(self):
         calls, _ = self.install(1000, "dnf", "sudo", present="ShellCheck")
-        self.assertEqual(calls, ["sudo dnf install -y clang-tools-extra python3-flake8"])
+        self.assertEqual(calls[-2:], ["sudo", "dnf install -y clang-tools-extra python3-flake8"])
+
+    def test_each_release_gets_the_names_that_it_has(self):
+        for tool, lacking, wanted, unwanted in [
+                ("apt-get", "linux-tools-*", "linux-perf", "linux-tools-generic"),  # Debian
+                ("apt-get", "linux-perf", "linux-tools-6.8.0-45-generic", "linux-perf"),  # Ubuntu
+                ("apt-get", "linux-perf|linux-tools-6*", "linux-tools-generic", "linux-perf"),  # in a container
+                ("dnf", "util-linux-core|mandoc", "util-linux", "util-linux-core"),  # EL 8 without EPEL
+                ("dnf", "", "util-linux-core", "mount")]:
+            with self.subTest(lacking):
+                calls, stderr = self.install(0, tool, job="check", lacking=lacking)
+                self.assertIn(wanted, calls[-1].split())
+                self.assertNotIn(unwanted, calls[-1].split())
+                self.assertEqual(re.findall(r"offers (\S+);", stderr), re.findall("mandoc", lacking))
+
+    def test_the_builders_repository_is_used_under_each_vendors_name(self):
+        for name in "crb", "powertools", "codeready-builder-for-rhel-9-x86_64-rpms", "ol9_codeready_builder":
+            calls, _ = self.install(0, "dnf", job="build", repositories=f"extras {name}-debuginfo {name}")
+            self.assertRegex(calls[-1], f"^dnf --enablerepo={name} install .* jansson-devel")
 
     def test_nothing_is_asked_when_all_is_there(self):
         self.assertEqual(self.install(1000, "apt-get", "sudo", present="*"), ([], ""))

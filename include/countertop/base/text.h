@@ -17,7 +17,7 @@ enum charset charset_of_locale(void);
 
 /* Decodes one character and returns its length; 0 for a malformed sequence or no bytes. */
 size_t utf8_decode(const char *text, size_t length, uint32_t *code);
-void utf8_encode(struct buffer *out, uint32_t code);
+void utf8_append(struct buffer *out, uint32_t code);
 bool utf8_valid(const char *text);
 
 /* Appends `text` as valid UTF-8: each malformed byte becomes \xNN, and all else stays. */

@@ -1,5 +1,9 @@
 #include "profile/symbols/demangle.h"
 
+#include "config.h"
+
+#if HAVE_LIBIBERTY
+
 #include <setjmp.h>
 #include <string.h>
 
@@ -43,3 +47,14 @@ bool demangle(const char *name, struct buffer *out)
     buffer_clear(out);
     return cplus_demangle_v3_callback(name, DMGL_PARAMS, add_part, &plain) && !out->failed;
 }
+
+#else
+
+bool demangle(const char *name, struct buffer *out)
+{
+    (void)name;
+    buffer_clear(out);
+    return false;
+}
+
+#endif

@@ -43,7 +43,7 @@ void grid_to_text(const struct grid *grid, struct buffer *out)
             end--;
         for (int x = 0; x < end; x++)
             if (line[x].code != CELL_COVERED)
-                utf8_encode(out, line[x].code);
+                utf8_append(out, line[x].code);
         buffer_putc(out, '\n');
     }
 }

@@ -8,7 +8,7 @@ static void append(struct typed_line *line, size_t length, uint32_t code)
 {
     struct buffer bytes = {0};
 
-    utf8_encode(&bytes, code);
+    utf8_append(&bytes, code);
     text_copy(line->text + length, sizeof line->text - length, buffer_text(&bytes));
     buffer_free(&bytes);
 }

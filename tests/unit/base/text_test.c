@@ -45,7 +45,7 @@ static void every_character_survives_encoding(void **state)
         uint32_t decoded = code;
 
         buffer_clear(&out);
-        utf8_encode(&out, code);
+        utf8_append(&out, code);
         assert_int_equal(utf8_decode(out.data, out.length, &decoded), surrogate ? 0 : out.length);
         assert_int_equal(decoded, code);
         assert_int_equal(utf8_decode(out.data, out.length - 1, &decoded), 0);
