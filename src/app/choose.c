@@ -113,6 +113,17 @@ bool choose_set(const char *name, const struct options *options, struct resolver
     return chosen;
 }
 
+bool choose_tree(const char *open, const struct options *options, struct resolver *resolver,
+                 struct selection *out, struct error *err)
+{
+    struct builder *builder = builder_open(resolver, out, NULL, err);
+    const bool chosen =
+        builder && define_all(builder, options, err) && builder_add_tree(builder, open, err);
+
+    builder_close(builder);
+    return chosen;
+}
+
 bool scope_from_options(const struct options *options, struct scope *out, struct error *err)
 {
     const struct scope_request request = {

@@ -21,3 +21,7 @@ typedef __typeof__(choose_events) event_chooser;
 /* Appends one set, by name and never by path, with the options' --define values. */
 bool choose_set(const char *name, const struct options *options, struct resolver *resolver,
                 struct scope *scope, struct selection *out, struct error *err);
+
+/* The top-down tree, down to the children of the nodes in `open`. */
+bool choose_tree(const char *open, const struct options *options, struct resolver *resolver,
+                 struct selection *out, struct error *err);

@@ -231,8 +231,11 @@ bool syntax_apply_modifiers(const char *letters, struct perf_config *config, str
         config->exclude_guest = !strchr(letters, 'G');
         config->exclude_host = !strchr(letters, 'H');
     }
-    if (strchr(letters, 'R'))
-        return error_usage(err, "the modifier R asks for a retire latency, which is not a count");
+    if (strchr(letters, 'R')) {
+        error_usage(err, "the modifier R asks for a retire latency, which is not a count");
+        return error_remedy(err, "a formula takes it from the --event-list if Intel publishes it, "
+                                 "or from --define EVENT:R=CYCLES");
+    }
     config->exclude_idle |= strchr(letters, 'I') != NULL;
     config->precise_max |= strchr(letters, 'P') != NULL;
     config->pinned |= strchr(letters, 'D') != NULL;

@@ -1,10 +1,11 @@
 /* The part of a frame's JSON that changes seldom. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "countertop/base/limits.h"
 #include "countertop/format/json_input.h"
 #include "countertop/frame/metric.h"
-#include <string.h>
+#include "format/json_tree.h"
 
 static double read_scale(struct json_input *in, const json_t *object)
 {
@@ -117,6 +118,7 @@ static void read_metrics(struct json_input *in, const json_t *description, struc
             .label.model = input_bool(in, metric, "model", false),
             .after_events = (uint32_t)MIN(after, UINT32_MAX),
         };
+        json_read_node_label(in, metric, arena, &schema->metrics[i].label);
     }
 }
 

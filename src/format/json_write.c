@@ -7,6 +7,7 @@
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
 #include "format/json_syscalls.h"
+#include "format/json_tree.h"
 #include "format/printout.h"
 
 enum {
@@ -125,6 +126,7 @@ static void close_row(struct buffer *out, const struct frame *frame, const struc
     if (frame->syscalls != QUALITY_ABSENT && (row == &frame->all || row->syscalls.count))
         emit_syscalls(out, row->syscalls);
     put_metrics(out, frame, row);
+    json_put_tree(out, frame, row);
     buffer_putc(out, '}');
 }
 
@@ -318,6 +320,7 @@ static void put_formulas(struct buffer *out, const struct schema *schema)
             emit_real(out, "scale", label->scale);
         emit_flag(out, "model", label->model);
         emit_u64(out, "after_events", schema->metrics[i].after_events);
+        json_put_node_label(out, schema, i);
         buffer_putc(out, '}');
     }
     buffer_putc(out, ']');

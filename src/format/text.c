@@ -8,6 +8,7 @@
 
 #include "countertop/base/clock.h"
 #include "format/printout.h"
+#include "format/text_tree.h"
 
 enum {
     MAX_TEXT_COLUMNS = 32 /* of events and metrics; with more, each gets a line */
@@ -515,5 +516,6 @@ bool text_write_printout(const struct printout *printout, struct buffer *out)
         buffer_printf(out, "(and %zu more)\n", printout->threads.matched - printout->threads.count);
     if (printout->syscalls)
         put_syscalls(printout, out);
+    text_put_tree(printout, out);
     return true;
 }

@@ -29,6 +29,7 @@ struct evaluation {
     const struct row *row;
     bool totals;
     uint64_t duration_ns;
+    bool elsewhere_is_zero;
 };
 
 static enum standing standing_of(const struct count *count, bool totals)
@@ -66,6 +67,15 @@ static bool some_socket_is_unknown(const struct frame *frame, size_t event)
     return false;
 }
 
+/* Of an event that the row lacks: it was counted all the same, so on another core type. */
+static bool was_counted_elsewhere(const struct frame *frame, const struct row *row, size_t event)
+{
+    const struct event_info *info = &frame->schema->events[event];
+
+    return info->state == EVENT_ENABLED && frame->tallies[event].counted_ns &&
+           (!row->narrow || info->thread_slot != NOT_SPLIT);
+}
+
 static struct operand read_event(const struct evaluation *run, const struct instruction *code)
 {
     if (code->event == NO_EVENT)
@@ -77,6 +87,10 @@ static struct operand read_event(const struct evaluation *run, const struct inst
     const struct count *count = row_count(frame->schema, row, event);
     struct operand operand = {(double)(run->totals ? count->total : count->delta),
                               standing_of(count, run->totals)};
+
+    if (operand.standing == STANDING_ABSENT && run->elsewhere_is_zero &&
+        was_counted_elsewhere(frame, row, event))
+        operand.standing = STANDING_EXACT;
 
     /* A sum that lacks a socket would pass for the whole machine's. */
     if (operand.standing == STANDING_ESTIMATE && !run->totals && row->socket == PLACE_UNKNOWN &&
@@ -155,20 +169,38 @@ static struct operand execute(const struct evaluation *run, const struct instruc
     }
 }
 
-static struct operand run_program(const struct evaluation *run, const struct formula *program)
+/* Runs the first `count` instructions, and returns the top of the stack. */
+static const struct operand *run_program(const struct evaluation *run,
+                                         const struct formula *program, size_t count,
+                                         struct operand stack[static MAX_FORMULA_STACK])
 {
-    struct operand stack[MAX_FORMULA_STACK];
     struct operand *top = stack;
 
     *top = (struct operand){0, STANDING_ABSENT};
-    for (size_t i = 0; i < program->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const struct instruction *code = &program->instructions[i];
 
         top -= operations[code->op].operands;
         *top = execute(run, code, top);
         top++;
     }
-    return stack[0];
+    return top - (count > 0);
+}
+
+static struct evaluation begin(const struct frame *frame, const struct row *row,
+                               const struct metric_info *info, bool totals)
+{
+    struct evaluation run = {frame, row, totals, frame->interval_ns, false};
+
+    /* A row with none of the inputs, such as an offline CPU's, has nothing to sum. */
+    for (size_t i = 0; info->label.sums_core_types && i < info->program->count; i++) {
+        const int32_t event = info->program->instructions[i].event;
+
+        run.elsewhere_is_zero |=
+            event != NO_EVENT &&
+            standing_of(row_count(frame->schema, row, (size_t)event), totals) != STANDING_ABSENT;
+    }
+    return run;
 }
 
 /* Finds how long the inputs' totals cover, and how well they agree on it. After one input alone was
@@ -197,16 +229,18 @@ struct value metric_value(const struct frame *frame, const struct row *row, size
                           bool totals)
 {
     const struct metric_info *info = &frame->schema->metrics[metric];
-    struct evaluation run = {frame, row, totals, frame->interval_ns};
+    struct operand stack[MAX_FORMULA_STACK];
 
     if (!info->program)
         return (struct value){.quality = QUALITY_ABSENT};
 
+    struct evaluation run = begin(frame, row, info, totals);
     const struct operand scale = {
         info->label.scale,
         totals ? find_span(frame, info->program, &run.duration_ns) : STANDING_EXACT,
     };
-    const struct operand result = combine(OP_MULTIPLY, run_program(&run, info->program), scale);
+    const struct operand result =
+        combine(OP_MULTIPLY, *run_program(&run, info->program, info->program->count, stack), scale);
 
     switch (result.standing) {
     case STANDING_EXACT:
@@ -218,4 +252,27 @@ struct value metric_value(const struct frame *frame, const struct row *row, size
     default:
         return (struct value){.no_activity = result.standing == STANDING_NO_ACTIVITY};
     }
+}
+
+bool metric_is_clamped(const struct frame *frame, const struct row *row, size_t metric, bool totals)
+{
+    const double rounding = 0.005;
+    const struct metric_info *info = &frame->schema->metrics[metric];
+    const struct instruction *code = info->program->instructions;
+    size_t last = info->program->count - 1;
+
+    /* Intel's formulas turn the share into a percentage afterwards. */
+    last -= code[last].op == OP_MULTIPLY && code[0].op == OP_NUMBER;
+    if (code[last].op != OP_MAX && code[last].op != OP_MIN)
+        return false;
+
+    struct operand stack[MAX_FORMULA_STACK];
+    struct evaluation run = begin(frame, row, info, totals);
+    if (totals)
+        find_span(frame, info->program, &run.duration_ns);
+
+    const struct operand *top = run_program(&run, info->program, last, stack);
+    const double low = MIN(top[-1].number, top[0].number);
+    const double high = MAX(top[-1].number, top[0].number);
+    return code[last].op == OP_MAX ? high == 0 && low < -rounding : low == 1 && high > 1 + rounding;
 }

@@ -119,6 +119,11 @@ struct metric_label metric_label_copy(struct arena *arena, const struct metric_l
     copy.name = schema_copy_text(arena, label->name);
     copy.title = schema_copy_text(arena, label->title);
     copy.formula = schema_copy_text(arena, label->formula);
+    copy.threshold = schema_copy_text(arena, label->threshold);
+    copy.node.parent = schema_copy_text(arena, label->node.parent);
+    copy.node.origin = schema_copy_text(arena, label->node.origin);
+    copy.node.locate = schema_copy_text(arena, label->node.locate);
+    copy.node.meaning = schema_copy_text(arena, label->node.meaning);
     copy.unit = schema_copy_text(arena, label->unit);
     copy.scale = label->scale == 0 ? 1 : label->scale;
     return copy;

@@ -39,7 +39,7 @@ const struct option_spec option_table[] = {
     OPTION(0, "set", "NAME", LIST, sets, ON(RECORD),
            .help = "Sample the events of a named set"),
     OPTION('m', "metric", "NAME=FORMULA", LIST, metrics, COUNTING | ON(ENCODE), .configurable = true,
-           .help = "Add a derived column; NAME alone takes a metric of the event list"),
+           .help = "Add a derived column; NAME alone takes a metric or a group of the event list"),
     OPTION(0, "define", "NAME=VALUE", LIST, defines, COUNTING | ON(ENCODE) | ON(STAT), .configurable = true,
            .help = "Set a constant of a set or formula"),
     OPTION(0, "event-list", "PATH", PATH, event_list, SCOPED | ON(LIST) | ON(STAT), .configurable = true,

@@ -3,6 +3,7 @@
 #include "countertop/base/clock.h"
 #include "sampler/intake.h"
 #include "sampler/providers/syscalls.h"
+#include "sampler/tree_intake.h"
 
 static bool names_kind(const struct command_target *target, enum column_kind kind)
 {
@@ -75,6 +76,11 @@ bool change_prepare(struct change *change, const struct change_request *request,
         __attribute__((fallthrough));
     case COMMAND_USE_SET:
         return intake_prepare(&change->incoming, roster, request->selection, placement, err);
+    case COMMAND_SHOW_TREE:
+        return intake_prepare(&change->incoming, roster, request->selection, placement, err) &&
+               tree_check(roster, &change->incoming, err);
+    case COMMAND_HIDE_TREE:
+        return VECTOR_RESERVE(&roster->retired, roster->counters.count) || error_no_memory(err);
     case COMMAND_SET_DELAY:
         change->delay_ns = MIN(MAX(request->command->delay_ns, MIN_DELAY_MS * NS_PER_MS),
                                MAX_DELAY_MS * NS_PER_MS);
@@ -110,6 +116,8 @@ bool change_apply(struct change *change, struct roster *roster, struct placement
         return intake_append(roster, &change->incoming);
     if (change->kind == COMMAND_USE_SET)
         return intake_replace(roster, &change->incoming);
+    if (change->kind == COMMAND_SHOW_TREE || change->kind == COMMAND_HIDE_TREE)
+        return tree_replace(roster, &change->incoming, placement);
     if (change->kind == COMMAND_ENABLE || change->kind == COMMAND_DISABLE)
         roster_switch(roster, &change->counters,
                       change->kind == COMMAND_ENABLE ? EVENT_ENABLED : EVENT_DISABLED);

@@ -94,7 +94,7 @@ static void reschedule(struct sampler *sampler, enum command_kind kind)
     const uint64_t now_ns = clock_monotonic_ns();
     const bool starts_counter = kind == COMMAND_ENABLE || kind == COMMAND_ADD ||
                                 kind == COMMAND_USE_SET || kind == COMMAND_SPLIT ||
-                                kind == COMMAND_HOLD_SYSCALLS;
+                                kind == COMMAND_HOLD_SYSCALLS || kind == COMMAND_SHOW_TREE;
 
     if (kind == COMMAND_SET_DELAY)
         sampler->due_ns = now_ns + meter_delay_ns(sampler->meter);

@@ -158,7 +158,10 @@ struct request view_handle(struct view *view, struct input input)
     if (input.key < PRESS_CLICK)
         view_dismiss_notes(view);
 
-    const struct request request = dispatch(view, input, action);
+    struct request request = dispatch(view, input, action);
+    for (enum page_id page = PAGE_NONE + 1; !request.kind && page < PAGE_COUNT; page++)
+        if (view->pages[page]->follow_up)
+            request = view->pages[page]->follow_up(view);
     if (handlers[action] != step_in_time || view->overlay)
         series_forget(view);
     return request;

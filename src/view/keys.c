@@ -40,6 +40,7 @@ const struct binding bindings[] = {
     {MOVING, "Enter", "Zoom in: a CPU's or group's threads, a thread's functions", ACTION_ZOOM,
      {PRESS_ENTER}},
     {MOVING, "f", "Show the functions of a thread, a group or a CPU", ACTION_FUNCTIONS, {'f'}},
+    {MOVING, "T", "Show its top-down tree: why it is slow", ACTION_TOP_DOWN, {'T'}},
     {MOVING, "Esc", "Go back: out of a zoom, a filter or a pause", ACTION_BACK,
      {PRESS_ESCAPE, PRESS_BACKSPACE}},
 
@@ -99,6 +100,7 @@ const struct screen_mark screen_marks[] = {
     {"*", "After a heading: a model"},
     {"many", "As a CPU, process, user or cgroup: the row has several"},
     {"50%", "Beside a counter: the share of the time that it was counted, if not all"},
+    {"!", "A top-down share that is out of range, or does not add up"},
     {"self", "countertop's own share of one CPU, with ~ what it adds to context switches"},
 };
 const size_t screen_mark_count = COUNT_OF(screen_marks);

@@ -119,6 +119,8 @@ void view_take_reply(struct view *view, const struct error *failure)
     };
 
     if (failure) {
+        if (view_page(view)->refused)
+            view_page(view)->refused(view);
         view_error(view, failure);
         return;
     }

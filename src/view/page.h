@@ -13,6 +13,7 @@
     ROW(PAGE_FUNCTIONS, functions_page)                                                            \
     ROW(PAGE_TIMELINE, timeline_page)                                                              \
     ROW(PAGE_SYSCALLS, syscalls_page)                                                              \
+    ROW(PAGE_TOP_DOWN, top_down_page)                                                              \
     ROW(PAGE_PAGER, pager_overlay)                                                                 \
     ROW(PAGE_PICKER, picker_overlay)                                                               \
     ROW(PAGE_FILTER, filter_overlay)                                                               \
@@ -82,6 +83,10 @@ struct page {
     key_handler *keys[ACTION_COUNT];        /* while it is shown, before any other meaning */
     key_handler *global_keys[ACTION_COUNT]; /* on every page, such as the key that opens it */
     struct request (*type)(struct view *view, uint32_t key); /* an overlay takes every key */
+    /* After any input that asked for nothing, shown or not: what its state now calls for. */
+    struct request (*follow_up)(struct view *view);
+    /* The command that was awaited has failed. */
+    void (*refused)(struct view *view);
     /* For the mouse, unless `list` takes it. */
     struct request (*click)(struct view *view, enum target target, size_t index);
     void (*scroll)(struct view *view, enum target under_mouse, ptrdiff_t rows);

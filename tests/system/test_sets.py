@@ -59,11 +59,11 @@ class BuiltIn(harness.TestCase):
         self.assertEqual([line["pmu"] for line in events["slots"]], ["cpu_core"])
         self.assertEqual(machines.configs(events)["topdown-retiring"], {0x8000, 0xc2})
 
-    def test_topdown_on_skylake_needs_smt_off(self):
+    def test_topdown_before_skylake_needs_smt_off(self):
         aliases = {f"topdown-{name}": f"event={i + 1}" for i, name in enumerate(OLDER)}
-        files = machines.x86("GenuineIntel", 6, 0x55) | machines.pmu("cpu", 4, INTEL, aliases)
+        files = machines.x86("GenuineIntel", 6, 0x4F) | machines.pmu("cpu", 4, INTEL, aliases)
         self.assertCountEqual(topdown(files)[0], aliases)
-        self.assertIn("needs", topdown(files | {f"{machines.CPUS}/smt/active": 1}, status=1)[1])
+        self.assertIn("needs SMT off", topdown(files | {f"{machines.CPUS}/smt/active": 1}, status=1)[1])
 
     def test_topdown_on_zen_4_but_not_zen_3(self):
         core = machines.pmu("cpu", 4, {"event": "config:0-7,32-35", "umask": "config:8-15"})
@@ -84,7 +84,7 @@ class BuiltIn(harness.TestCase):
             return [part / slots for part in parts]
 
         def zen4(cycles, retired, dispatched, *lost):
-            return [part / (6 * cycles) for part in (retired, max(dispatched - retired, 0), *lost)]
+            return [part / (6 * cycles) for part in (retired, dispatched - retired, *lost)]
 
         formats = {"event": "config1:0-11", "umask": "config2:0-7"}
         older = {f"topdown-{name}": f"event={i}" for i, name in enumerate(OLDER)}

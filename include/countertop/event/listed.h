@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct event_entry {
     const char *name; /* as resolver_add() takes it */
@@ -18,5 +19,13 @@ struct vendor_metric {
     const char *formula;
     const char *scale_unit; /* "100%"; may be empty */
     const char *description;
-    const char *pmu; /* the core type that it is for; may be empty */
+    const char *pmu;       /* the core type that it is for; may be empty */
+    const char *groups;    /* between semicolons; may be empty */
+    const char *threshold; /* a condition on metrics before their scale; may be empty */
+    const char *refusal;   /* why it cannot be counted; or NULL */
+    bool whole_core;       /* with SMT it is true only of a core, not of one of its threads */
+
+    uint32_t level;     /* in the top-down tree; 0 outside it */
+    const char *parent; /* these two may be empty */
+    const char *locate; /* the event to sample for it */
 };

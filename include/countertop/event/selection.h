@@ -63,6 +63,7 @@ struct metric_spec {
     size_t input_count;
     uint32_t after_events; /* its column follows this many events */
     bool optional;         /* from a set: dropped with any of its inputs */
+    bool on_demand;        /* a node that is counted only while the screen shows it */
 };
 
 /* A zeroed selection is empty. Its arena holds all that its specs point to. */

@@ -25,8 +25,12 @@ bool builder_note_if_unused(struct builder *builder, size_t index, struct error 
  * nothing to encode. After a failure nothing has been added. */
 bool builder_add_set(struct builder *builder, const char *name, bool strict, struct error *err);
 
-/* NAME=FORMULA, or the NAME of a metric in the vendor's list. */
+/* NAME=FORMULA; or, between commas, names of metrics and their groups in the vendor's list. */
 bool builder_add_metric(struct builder *builder, const char *request, struct error *err);
+
+/* The top-down tree's first level, and the children of the nodes that `open` names between commas.
+ * The set `topdown` gives the upper levels, and the vendor's list what lies below them. */
+bool builder_add_tree(struct builder *builder, const char *open, struct error *err);
 
 /* The value of a key that holds yes, no or a formula about the machine. */
 bool builder_test(struct builder *builder, const struct ini_section *section, const char *key,

@@ -11,12 +11,14 @@ enum command_kind {
     COMMAND_ENABLE, /* target of these three: an event, a family, a metric's inputs, or "all" */
     COMMAND_DISABLE,
     COMMAND_RESET,
-    COMMAND_READ,          /* only ends the interval */
-    COMMAND_ADD,           /* target: an event list */
-    COMMAND_REMOVE,        /* target: an event, a family or a metric */
-    COMMAND_USE_SET,       /* target: a set, which replaces the columns */
-    COMMAND_SPLIT,         /* target: an event to split by thread, if need be in another's place */
-    COMMAND_SET_DELAY,     /* takes `delay_ns` */
+    COMMAND_READ,      /* only ends the interval */
+    COMMAND_ADD,       /* target: an event list */
+    COMMAND_REMOVE,    /* target: an event, a family or a metric */
+    COMMAND_USE_SET,   /* target: a set, which replaces the columns */
+    COMMAND_SPLIT,     /* target: an event to split by thread, if need be in another's place */
+    COMMAND_SHOW_TREE, /* target: the open nodes between commas, for their children and level 1 */
+    COMMAND_HIDE_TREE, /* stops what only the tree needed */
+    COMMAND_SET_DELAY, /* takes `delay_ns` */
     COMMAND_HOLD_SYSCALLS, /* they are counted while anyone holds them; both take `holder` */
     COMMAND_RELEASE_SYSCALLS,
     COMMAND_FINISH, /* a last frame, then the end; has no reply */

@@ -15,3 +15,8 @@ bool metrics_bind(struct schema *schema, struct error *err);
  * and an estimated one an estimate. */
 struct value metric_value(const struct frame *frame, const struct row *row, size_t metric,
                           bool totals);
+
+/* Whether the formula's last act is max(0, ...) or min(1, ...), and that hides more than rounding.
+ */
+bool metric_is_clamped(const struct frame *frame, const struct row *row, size_t metric,
+                       bool totals);

@@ -43,7 +43,8 @@ enum count_source {
 extern const char *const count_source_names[SOURCE_COUNT];
 
 enum {
-    NOT_SPLIT = -1
+    NOT_SPLIT = -1,
+    NO_NODE = -1,
 };
 
 /* How an event is named and shown, wherever it is counted. */
@@ -69,19 +70,35 @@ struct event_info {
     enum count_source source;
 };
 
+/* A metric's place in the top-down tree. A zeroed one has none. */
+struct node_label {
+    uint32_t level;     /* from 1 */
+    uint32_t parts;     /* it is one of so many that make up its parent; 0 if they need not */
+    bool expandable;    /* it has children, counted or not */
+    const char *parent; /* "" at level 1 */
+    const char *origin; /* "" for a set's; of a vendor's, its core type or else "vendor" */
+    const char *locate; /* the event whose samples show where it happens; or "" */
+    const char *meaning;
+};
+
 struct metric_label {
     const char *name;
     const char *title;   /* "" for the name */
     const char *formula; /* self-contained: it names only this schema's events and metrics */
     const char *unit;
     double scale;
-    bool model; /* the result of a model, not a measurement, and marked so */
+    bool model;            /* the result of a model, not a measurement, and marked so */
+    bool sums_core_types;  /* an input that only another core type has reads 0 */
+    const char *threshold; /* a condition on metrics, as they are shown: it is too high; or "" */
+    struct node_label node;
 };
 
 struct metric_info {
     struct metric_label label;
-    uint32_t after_events;         /* its column follows this many events */
-    const struct formula *program; /* set by metrics_bind() */
+    uint32_t after_events;           /* its column follows this many events */
+    const struct formula *program;   /* this and the rest are set by metrics_bind() */
+    const struct formula *threshold; /* or NULL; where a program has events, it has metrics */
+    int32_t parent;                  /* a metric, or NO_NODE */
 };
 
 struct schema {
@@ -102,6 +119,8 @@ struct schema {
     size_t split_count; /* the width of a narrow row */
     struct metric_info *metrics;
     size_t metric_count;
+    uint32_t *nodes; /* the metrics that have a place in the tree, each before its children */
+    size_t node_count;
 };
 
 /* With one reference, empty texts and no events; NULL when memory runs out. */

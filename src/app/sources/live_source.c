@@ -76,6 +76,8 @@ static bool live_command(struct source *source, const struct command *command, s
 
         taken =
             choose_set(command->target, live->options, source->resolver, &scope, &selection, err);
+    } else if (command->kind == COMMAND_SHOW_TREE) {
+        taken = choose_tree(command->target, live->options, source->resolver, &selection, err);
     } else {
         return sampler_submit(live->sampler, command, NULL, err);
     }

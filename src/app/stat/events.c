@@ -37,12 +37,10 @@ static const struct {
 /* What -M knows without a vendor's list. */
 static const struct {
     const char *name;
-    const char *set;
     const char *metric;
 } own_metrics[] = {
-    {"IPC", NULL, "IPC=instructions/cycles"},
-    {"CPI", NULL, "CPI=cycles/instructions"},
-    {"TopdownL1", "topdown", NULL},
+    {"IPC", "IPC=instructions/cycles"},
+    {"CPI", "CPI=cycles/instructions"},
 };
 
 struct wishes {
@@ -68,7 +66,6 @@ static void wish_metric(struct wishes *wishes, const char *name)
 
     for (size_t i = 0; i < COUNT_OF(own_metrics) && !options->event_list; i++) {
         if (strcasecmp(name, own_metrics[i].name) == 0) {
-            wish(wishes, &options->sets, own_metrics[i].set);
             wish(wishes, &options->metrics, own_metrics[i].metric);
             return;
         }

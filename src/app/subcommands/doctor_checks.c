@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "app/choose.h"
 #include "app/subcommands/doctor.h"
 #include "config.h"
 #include "countertop/kernel/cpu_identity.h"
@@ -311,6 +312,46 @@ static void check_libpfm(const struct examination *examination, struct finding *
 #endif
 }
 
+static bool has_core_pmu(void)
+{
+    struct pmu_table pmus = {0};
+    const bool found = pmu_count(&pmus, "cpu");
+
+    pmu_table_free(&pmus);
+    return found;
+}
+
+static void check_top_down(const struct examination *examination, struct finding *finding)
+{
+    const struct cpu_identity cpu = cpu_identity_read(-1);
+    struct selection tree = {0};
+    struct error why;
+    struct resolver *resolver = resolver_open(NULL, &why);
+
+    (void)examination;
+    if (!resolver || !choose_tree("", &(struct options){0}, resolver, &tree, &why)) {
+        find_error(finding, VERDICT_NO, &why);
+    } else {
+        const bool has_two = tree.metrics.count && tree.metrics.items[0].label.node.expandable;
+
+        find(finding, VERDICT_OK, "%s built in", has_two ? "levels 1 and 2 are" : "level 1 is");
+    }
+    if (strcmp(cpu.vendor, "GenuineIntel") == 0 && has_core_pmu())
+        buffer_printf(&finding->text,
+                      ". For every level, git clone https://github.com/intel/perfmon and give "
+                      "--event-list perfmon: "
+                      "its mapfile.csv names the metrics file for %s-%" PRIu32 "-%" PRIX32,
+                      cpu.vendor, cpu.family, cpu.model);
+    else if (has_core_pmu())
+        buffer_printf(
+            &finding->text,
+            ". For the vendor's other metrics, give --event-list the directory "
+            "tools/perf/pmu-events/arch of Linux's source: its mapfile.csv names the files for %s",
+            *cpu.id ? cpu.id : "this CPU");
+    selection_free(&tree);
+    resolver_close(resolver);
+}
+
 static void check_engine(const struct examination *examination, struct finding *finding)
 {
     if (examination->bpf_loads && examination->counts_cpus)
@@ -337,6 +378,7 @@ const struct check doctor_checks[] = {
     {"file limit", check_open_files},
     {"sample limits", check_sampling},
     {"libpfm4", check_libpfm},
+    {"top-down", check_top_down},
     {"thread engine", check_engine},
 };
 

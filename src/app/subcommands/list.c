@@ -9,6 +9,7 @@
 #include "app/messages.h"
 #include "app/subcommands/list_trial.h"
 #include "app/subcommands/subcommands.h"
+#include "countertop/base/string_pool.h"
 #include "countertop/base/text.h"
 #include "countertop/event/set.h"
 #include "countertop/options/help.h"
@@ -17,6 +18,7 @@
 enum kind {
     KIND_EVENT,
     KIND_METRIC,
+    KIND_GROUP,
     KIND_SET,
     KIND_STUDY,
     KIND_COUNT,
@@ -25,8 +27,11 @@ enum kind {
 static const struct {
     const char *singular;
     const char *plural;
-} kind_names[KIND_COUNT] = {
-    {"event", "events"}, {"metric", "metrics"}, {"set", "sets"}, {"study", "studies"}};
+} kind_names[KIND_COUNT] = {{"event", "events"},
+                            {"metric", "metrics"},
+                            {"group", "groups"},
+                            {"set", "sets"},
+                            {"study", "studies"}};
 
 static const char *const outcome_names[OUTCOME_COUNT] = {"yes",    "partly",       "unsupported",
                                                          "denied", "unauthorized", "busy"};
@@ -86,6 +91,26 @@ static bool add_metrics(struct list *list)
     return true;
 }
 
+static bool add_groups(struct list *list)
+{
+    size_t count = 0;
+    const struct vendor_metric *metrics = resolver_metrics(list->resolver, &count);
+    struct string_pool seen = {0};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < count; i++) {
+        char *rest = arena_strdup(&list->arena, metrics[i].groups);
+
+        for (const char *name; ok && (name = strsep(&rest, ";"));)
+            if (*name && !string_pool_find(&seen, name))
+                ok = string_pool_intern(&seen, name) &&
+                     add_item(list, KIND_GROUP, name,
+                              arena_printf(&list->arena, "%s and its like", metrics[i].name) ?: "");
+    }
+    string_pool_free(&seen);
+    return ok && !list->arena.failed;
+}
+
 /* KIND_COUNT stands for every kind. */
 static bool gather(struct list *list, enum kind only)
 {
@@ -93,6 +118,7 @@ static bool gather(struct list *list, enum kind only)
 
     return (!(all || only == KIND_EVENT) || resolver_each(list->resolver, add_event, list)) &&
            (!(all || only == KIND_METRIC) || add_metrics(list)) &&
+           (!(all || only == KIND_GROUP) || add_groups(list)) &&
            (!(all || only == KIND_SET) || set_each(add_set, list)) &&
            (!(all || only == KIND_STUDY) || study_each(add_study, list));
 }
@@ -156,7 +182,8 @@ static struct verdict try_counting(struct list *list, struct trials *trials,
     struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
     struct error *err = &verdict.why;
 
-    if (item->kind == KIND_METRIC ? select_metric(list, name, &scope, &selection, err)
+    if (item->kind == KIND_METRIC || item->kind == KIND_GROUP
+            ? select_metric(list, name, &scope, &selection, err)
         : item->kind == KIND_SET
             ? choose_set(name, list->options, list->resolver, &scope, &selection, err)
             : resolver_add(list->resolver, name, &selection, err))

@@ -14,12 +14,16 @@ static bool add_metric(struct application *application, const struct ini_section
         .formula = ini_value(section, "formula"),
         .unit = ini_value(section, "unit"),
     };
+    bool wanted;
 
     if (!number_parse_real(ini_value(section, "scale"), &label.scale))
         label.scale = 1;
-    if (!builder_test(application->builder, section, "model", false, &label.model, err))
+    if (!builder_test(application->builder, section, "model", false, &label.model, err) ||
+        !builder_test(application->builder, section, "sums-core-types", false,
+                      &label.sums_core_types, err) ||
+        !builder_read_node(application->builder, section, &label, &wanted, err))
         return false;
-    if (builder_place_metric(application->builder, &label, "", true, err))
+    if (!wanted || builder_place_metric(application->builder, &label, "", true, err))
         return true;
     if (err->errnum != ENOENT)
         return ini_blame(section, ini_find(section, "formula")->line, err);
@@ -62,6 +66,16 @@ static bool refuse(const struct application *application, struct error *err)
     return error_remedy(err, "%s", obstacle->remedy);
 }
 
+static bool check_obstacle(const struct application *application, const struct ini_section *section,
+                           struct error *err)
+{
+    bool stands;
+
+    return builder_test(application->builder, section, "when", true, &stands, err) &&
+           (!stands ||
+            error_fail(err, "set '%s' needs %s", application->name, ini_value(section, "needs")));
+}
+
 static bool prepare(struct application *application, struct error *err)
 {
     struct builder *builder = application->builder;
@@ -75,6 +89,10 @@ static bool prepare(struct application *application, struct error *err)
         if (ini_is(section->kind, "set") &&
             (!builder_test(builder, section, "when", fits, &fits, err) ||
              !builder_test(builder, section, "whole-sockets", whole_sockets, &whole_sockets, err)))
+            return false;
+    VECTOR_FOR_EACH (section, &application->set->sections)
+        if (!fits && ini_is(section->kind, "obstacle") &&
+            !check_obstacle(application, section, err))
             return false;
     return fits ? set_plan_cpus(application, whole_sockets, err) : refuse(application, err);
 }
@@ -129,6 +147,7 @@ static bool apply(struct application *application, bool strict, struct error *er
     VECTOR_FOR_EACH (section, &application->set->sections)
         if (!add_section(application, section, err))
             return false;
+    builder_count_parts(application->builder, first_metric);
     count_inputs(application, first_metric);
     if (!application->has_counters && (strict || !application->has_encodings))
         return refuse(application, err);

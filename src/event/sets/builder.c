@@ -31,6 +31,7 @@ void builder_close(struct builder *builder)
     VECTOR_FREE(&builder->aliases);
     hashmap_free(&builder->probes);
     string_pool_free(&builder->probed);
+    ini_free(&builder->meanings);
     arena_free(&builder->arena);
     free(builder);
 }
@@ -41,6 +42,17 @@ struct named_text *named_text_find(const named_texts *list, const char *name)
         if (strcasecmp(list->items[i].name, name) == 0)
             return &list->items[i];
     return NULL;
+}
+
+bool list_has_word(const char *list, char separator, const char *word)
+{
+    for (const char *end; *list; list = end + (*end != '\0')) {
+        end = strchrnul(list, separator);
+        if (*word && (size_t)(end - list) == strlen(word) &&
+            strncasecmp(list, word, strlen(word)) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool check_formula(struct builder *builder, const char *text, struct error *err)
@@ -100,10 +112,13 @@ struct event_spec *builder_find_event(const struct builder *builder, const char 
 
 struct metric_spec *builder_find_metric(const struct builder *builder, const char *name)
 {
+    struct metric_spec *found = NULL;
+
     VECTOR_FOR_EACH (metric, &builder->selection->metrics)
-        if (strcasecmp(metric->label.name, name) == 0)
-            return metric;
-    return NULL;
+        if (strcmp(metric->label.name, name) == 0 ||
+            (!found && strcasecmp(metric->label.name, name) == 0))
+            found = metric;
+    return found;
 }
 
 static struct probe describe(const struct event_spec *event)

@@ -30,6 +30,10 @@ struct builder {
     named_texts aliases; /* its events, each with its name in the selection */
     size_t mapped_boxes; /* how many boxes there are, if a box map is in use; else 0 */
 
+    const char *open_nodes;   /* between commas: only these get their children; NULL for all */
+    struct ini_file meanings; /* of nodes; read when first needed */
+    bool modelled; /* what was last expanded has a published default in place of a measurement */
+
     struct cpu_identity cpu;
     struct string_pool probed;
     struct hashmap probes;
@@ -88,6 +92,27 @@ bool builder_apply_set(struct builder *builder, const char *name, const struct i
 /* Selects a metric, and the inputs that it lacks as hidden events. */
 bool builder_place_metric(struct builder *builder, const struct metric_label *label,
                           const char *pmu, bool optional, struct error *err);
+
+/* Adds a metric of the vendor's list, or all of a group. */
+bool builder_add_listed(struct builder *builder, const char *name, struct error *err);
+/* The label that -m gives it. Check the builder's arena. */
+struct metric_label builder_label_listed(struct builder *builder,
+                                         const struct vendor_metric *metric);
+bool builder_place_listed(struct builder *builder, const struct vendor_metric *metric,
+                          const struct metric_label *label, struct error *err);
+
+/* Reads the keys that put a set's metric in the tree. `wanted` is false below a closed node. */
+bool builder_read_node(struct builder *builder, const struct ini_section *section,
+                       struct metric_label *label, bool *wanted, struct error *err);
+/* Tells the nodes from `first` on how many siblings they have. */
+void builder_count_parts(struct builder *builder, size_t first);
+/* Our line on a node, or else the first sentence of `otherwise`. */
+const char *builder_meaning(struct builder *builder, const char *name, const char *otherwise);
+/* Adds the built-in tree down to a level. */
+bool builder_add_levels(struct builder *builder, uint32_t deepest, struct error *err);
+
+/* Whether `word` is one of those in `list`, in any case. */
+bool list_has_word(const char *list, char separator, const char *word);
 
 /* What strcmp_cpuid_str() answers. A zeroed `cpu` is filled in first. */
 bool cpu_is(struct cpu_identity *cpu, const char *pattern);

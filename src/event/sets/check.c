@@ -20,7 +20,8 @@ static const struct kind_rule {
     const char *kind;
     bool named;
 } kinds[] = {
-    {"set", false}, {"define", false}, {"events", false}, {"metric", true}, {"box-map", false},
+    {"set", false},   {"define", false},  {"events", false},
+    {"metric", true}, {"box-map", false}, {"obstacle", false},
 };
 
 static const struct key_rule {
@@ -54,6 +55,13 @@ static const struct key_rule {
     {"metric", "unit", 0},
     {"metric", "scale", KEY_REAL},
     {"metric", "model", 0},
+    {"metric", "sums-core-types", 0},
+    {"metric", "parent", 0},
+    {"metric", "threshold", KEY_REAL},
+    {"metric", "locate", 0},
+    {"metric", "meaning", 0},
+    {"obstacle", "when", KEY_REQUIRED},
+    {"obstacle", "needs", KEY_REQUIRED},
     {"box-map", "cpu", KEY_REPEATS | KEY_NAMED},
 };
 
@@ -115,7 +123,8 @@ static bool check_heading(const struct ini_section *section, struct error *err)
             return true;
     error_usage(err, "unknown section [%s%s%s]", section->kind, *section->name ? " " : "",
                 section->name);
-    return error_remedy(err, "a set has [set], [define], [events], [metric NAME] and [box-map]");
+    return error_remedy(
+        err, "a set has [set], [define], [events], [metric NAME], [obstacle] and [box-map]");
 }
 
 static bool check_required(const struct ini_section *section, struct error *err)

@@ -2,8 +2,10 @@
  * machine. A question without an answer is only an error if it is left when the branches that are
  * not taken have gone. */
 #include <errno.h>
+#include <math.h>
 #include <strings.h>
 
+#include "countertop/base/text.h"
 #include "event/sets/builder.h"
 
 enum {
@@ -23,22 +25,11 @@ struct expansion {
 struct set_source {
     const char *name;
     const char *text;
+    bool model;
     bool stored; /* it was expanded before, and names only selected events */
 };
 
 static bool expand_source(struct expansion *run, struct set_source source);
-
-static const struct vendor_metric *find_vendor_metric(const struct expansion *run, const char *name)
-{
-    size_t count;
-    const struct vendor_metric *metrics = resolver_metrics(run->builder->resolver, &count);
-
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(metrics[i].name, name) == 0 &&
-            (!*run->pmu || !*metrics[i].pmu || strcmp(metrics[i].pmu, run->pmu) == 0))
-            return &metrics[i];
-    return NULL;
-}
 
 static struct set_source find_definition(const struct builder *builder, const char *name)
 {
@@ -64,9 +55,11 @@ static struct set_source find_source(const struct expansion *run, const char *na
 
     const struct metric_spec *selected = builder_find_metric(builder, name);
     if (selected)
-        return (struct set_source){name, selected->label.formula, true};
+        return (struct set_source){name, selected->label.formula, selected->label.model,
+                                   .stored = true};
 
-    const struct vendor_metric *vendor = find_vendor_metric(run, name);
+    const struct vendor_metric *vendor =
+        vendor_find_metric(&builder->resolver->vendor, name, run->pmu);
     return (struct set_source){.name = name, .text = vendor ? vendor->formula : NULL};
 }
 
@@ -149,6 +142,27 @@ static struct step answer(const struct expansion *run, struct step step)
     return number(step.op == OP_SOURCE_COUNT ? (double)probe.sources : probe.scale);
 }
 
+/* EVENT:R or PMU/EVENT/R. To measure it would take sampling, so it is a figure that is given. */
+static struct set_source find_retire_latency(const struct expansion *run, const char *name)
+{
+    struct builder *builder = run->builder;
+
+    if (!text_ends_with(name, ":R") && !text_ends_with(name, "/R"))
+        return (struct set_source){0};
+
+    const char *start = text_ends_with(name, "/R") ? strchr(name, '/') + 1 : name;
+    const char *event = arena_strndup(&builder->arena, start, strcspn(start, ":/")) ?: "";
+    const double cycles = vendor_retire_latency(&builder->resolver->vendor, event);
+    struct set_source source =
+        find_definition(builder, arena_printf(&builder->arena, "%s:R", event) ?: "");
+
+    if (!source.text && !isnan(cycles))
+        source = (struct set_source){.name = name,
+                                     .text = arena_printf(&builder->arena, "%.17g", cycles)};
+    source.model = true;
+    return source;
+}
+
 static bool expand_step(struct expansion *run, const struct set_source *within, struct step step)
 {
     if (step.name && !within->stored) {
@@ -157,10 +171,12 @@ static bool expand_step(struct expansion *run, const struct set_source *within, 
         if (step.op == OP_NAME || step.op == OP_TIME_ENABLED)
             step.name = column_headed(run, step.name) ?: step.name;
         /* A vendor's metric may have the name of the event that it reads. */
-        if (step.op == OP_NAME && strcasecmp(step.name, within->name) != 0)
-            named = find_source(run, step.name);
-        else if (step.op == OP_LITERAL)
+        if (step.op == OP_NAME && strcasecmp(step.name, within->name) != 0) {
+            named = find_retire_latency(run, step.name);
+            named = named.text ? named : find_source(run, step.name);
+        } else if (step.op == OP_LITERAL) {
             named = find_definition(run->builder, step.name);
+        }
         if (named.text)
             return expand_source(run, named);
         step = answer(run, step);
@@ -177,6 +193,7 @@ static bool expand_source(struct expansion *run, struct set_source source)
     struct builder *builder = run->builder;
     step_list steps = {0};
 
+    builder->modelled |= source.model;
     builder->expanded_bytes += strlen(source.text);
     if (builder->expanded_bytes > (size_t)MAX_EXPANDED_MIB << 20)
         return error_usage(run->err, "written out, the formulas would be over %d MiB long",
@@ -214,6 +231,7 @@ bool builder_expand(struct builder *builder, const char *formula, const char *pm
 {
     struct expansion run = {.builder = builder, .pmu = pmu, .out = out, .err = err};
 
+    builder->modelled = false;
     return expand_source(&run, (struct set_source){.name = "", .text = formula}) &&
            (!builder->arena.failed || error_no_memory(err)) && check_answered(out, err);
 }

@@ -1,5 +1,4 @@
 /* Turns a formula into a metric of the selection, with its inputs. */
-#include <math.h>
 #include <strings.h>
 
 #include "countertop/base/text.h"
@@ -25,6 +24,31 @@ static struct event_spec *select_counter(struct metric_draft *draft, struct even
     return selected ? selected : builder_place(draft->builder, &event, err);
 }
 
+static bool share_a_counter(const struct event_spec *a, const struct event_spec *b)
+{
+    for (size_t i = 0; i < a->encoding_count; i++)
+        for (size_t j = 0; j < b->encoding_count; j++)
+            if (perf_same_event(&a->encodings[i].config, &b->encodings[j].config))
+                return true;
+    return false;
+}
+
+/* A group has room for each fraction once. On a hybrid, one may be wanted both as the sum over the
+ * core types and for one of them. */
+static const struct event_spec *find_leader(const struct selection *selection,
+                                            const struct event_spec pair[static 2])
+{
+    VECTOR_FOR_EACH (leader, &selection->events) {
+        bool fits = leader->must_lead && share_a_counter(leader, &pair[0]);
+
+        VECTOR_FOR_EACH (member, &selection->events)
+            fits = fits && !(member->group == leader->group && share_a_counter(member, &pair[1]));
+        if (fits)
+            return leader;
+    }
+    return NULL;
+}
+
 /* A topdown event comes with the one that must lead it, and all of them share one such leader. */
 static struct event_spec *select_resolved(struct metric_draft *draft,
                                           const struct selection *resolved, const char *name,
@@ -34,8 +58,15 @@ static struct event_spec *select_resolved(struct metric_draft *draft,
     const size_t count = resolved->events.count;
 
     if (count == 2 && events[0].must_lead) {
-        const struct event_spec *leader = select_counter(draft, events[0], err);
+        struct event_spec *selected = builder_find_counter(draft->builder, &events[1]);
 
+        if (selected)
+            return selected;
+        events[0].label.hidden = true;
+        events[0].optional = draft->optional;
+
+        const struct event_spec *leader = find_leader(draft->builder->selection, events)
+                                              ?: builder_place(draft->builder, &events[0], err);
         if (!leader)
             return NULL;
         events[1].group = leader->group;
@@ -172,7 +203,9 @@ static bool push_metric(struct builder *builder, struct metric_spec metric, stru
 
     if (selection->arena.failed)
         return error_no_memory(err);
-    if (!old)
+    /* Intel's Retiring and our retiring each belong to a tree of their own. */
+    if (!old || (old->label.node.level && metric.label.node.level &&
+                 strcmp(old->label.name, metric.label.name) != 0))
         return VECTOR_PUSH(&selection->metrics, metric) || error_no_memory(err);
     if (!old->optional && !metric.optional)
         return error_usage(err, "there is another metric of that name");
@@ -203,6 +236,7 @@ static bool place_draft(struct metric_draft *draft, const struct metric_label *l
         .optional = draft->optional,
     };
 
+    metric.label.model |= draft->builder->modelled;
     VECTOR_FOR_EACH (step, &draft->steps)
         if (reads_event(step) && !add_input(draft, step, err))
             return false;
@@ -233,66 +267,12 @@ bool builder_place_metric(struct builder *builder, const struct metric_label *la
     return placed || error_context(err, "metric '%s'", label->name);
 }
 
-/* "100%" is a scale of 100 and a unit. */
-static void read_scale_unit(const char *text, struct metric_label *label)
+static bool add_listed(struct builder *builder, char *names, struct error *err)
 {
-    char *unit;
-    const double scale = strtod(text, &unit);
-
-    label->scale = isfinite(scale) ? scale : 1;
-    label->unit = unit + strspn(unit, " ");
-}
-
-static bool place_vendor_metric(struct builder *builder, const struct vendor_metric *metric,
-                                bool one_of_several, struct error *err)
-{
-    struct metric_label label = {.name = metric->name, .formula = metric->formula};
-
-    if (one_of_several)
-        label.name = arena_printf(&builder->arena, "%s.%s", metric->name, metric->pmu);
-    read_scale_unit(metric->scale_unit, &label);
-    return label.name ? builder_place_metric(builder, &label, metric->pmu, false, err)
-                      : error_no_memory(err);
-}
-
-static bool refuse_unknown(const char *name, const struct vendor_metric *metrics, size_t count,
-                           struct error *err)
-{
-    struct buffer similar = {0};
-
-    for (size_t i = 0; i < count && similar.length < sizeof err->remedy / 2; i++)
-        if (strcasestr(metrics[i].name, name) || strcasestr(name, metrics[i].name))
-            buffer_printf(&similar, "%s%s", similar.length ? ", " : "", metrics[i].name);
-    error_usage(err, "unknown metric '%s'", name);
-    if (similar.length)
-        error_remedy(err, "did you mean %s?", buffer_text(&similar));
-    else
-        error_remedy(err, "write -m NAME=FORMULA, or name a metric of the --event-list");
-    buffer_free(&similar);
-    return false;
-}
-
-/* A machine with two core types has the metric once for each. */
-static bool add_vendor_metric(struct builder *builder, const char *name, struct error *err)
-{
-    size_t count;
-    const struct vendor_metric *metrics = resolver_metrics(builder->resolver, &count);
-    const struct vendor_metric *first = NULL;
-    bool several = false;
-
-    for (size_t i = 0; i < count; i++) {
-        if (strcasecmp(metrics[i].name, name) != 0)
-            continue;
-        if (!first) {
-            first = &metrics[i];
-        } else if (strcmp(first->pmu, metrics[i].pmu) != 0) {
-            several = true;
-            if (!place_vendor_metric(builder, &metrics[i], true, err))
-                return false;
-        }
-    }
-    return first ? place_vendor_metric(builder, first, several, err)
-                 : refuse_unknown(name, metrics, count, err);
+    for (char *name; (name = strsep(&names, ","));)
+        if (!builder_add_listed(builder, text_trim(name), err))
+            return false;
+    return true;
 }
 
 bool builder_add_metric(struct builder *builder, const char *request, struct error *err)
@@ -306,7 +286,7 @@ bool builder_add_metric(struct builder *builder, const char *request, struct err
     if (!*name)
         return error_usage(err, "expected NAME=FORMULA for a metric, not '%s'", request);
     if (!request[length])
-        return add_vendor_metric(builder, name, err);
+        return add_listed(builder, name, err);
 
     const struct metric_label label = {.name = name, .formula = request + length + 1};
     return builder_place_metric(builder, &label, "", false, err);

@@ -73,28 +73,38 @@ static void describe_group(struct view *view, struct function_list *list)
 struct request open_functions(struct view *view, const struct listing_key *key,
                               const struct listing_entry *entry)
 {
+    const struct column column = view_column(view);
+
+    if (view->settings.local && entry->exited &&
+        (entry->kind == ENTRY_THREAD || entry->kind == ENTRY_PROCESS)) {
+        view_message(view, "That %s has exited",
+                     entry->kind == ENTRY_THREAD ? "thread" : "process");
+        return NO_REQUEST;
+    }
+    return sample_functions(view, key, entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
+                            column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column)
+                                                        : NULL);
+}
+
+struct request sample_functions(struct view *view, const struct listing_key *key, int32_t pid,
+                                const char *event)
+{
     struct function_list *list = list_in(view);
     struct function_request *request = &list->request;
-    const struct column column = view_column(view);
     const struct listing_key subject = living(*key);
 
     if (!view->settings.local) {
         view_message(view, "Functions can be sampled only while counting on this machine");
         return NO_REQUEST;
     }
-    if (entry->exited && (entry->kind == ENTRY_THREAD || entry->kind == ENTRY_PROCESS)) {
-        view_message(view, "That %s has exited",
-                     entry->kind == ENTRY_THREAD ? "thread" : "process");
-        return NO_REQUEST;
-    }
 
-    request->event = column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column) : NULL;
+    request->event = event;
     request->waits = request->event && strcmp(request->event, WAITING_EVENT) == 0;
     list->direction = request->waits ? BY_CALLEES : BY_CALLERS;
     list->choices = HASHMAP_OF(uint64_t, bool);
-    if (entry->kind == ENTRY_THREAD) {
-        request->pid = entry->thread ? entry->thread->who.pid : (int32_t)entry->id;
-        request->tid = (int32_t)entry->id;
+    if (key->kind == ENTRY_THREAD) {
+        request->pid = pid;
+        request->tid = (int32_t)key->id;
     }
     view_zoom_in(view, PAGE_FUNCTIONS, &subject);
     if (!request->tid)

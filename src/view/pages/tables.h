@@ -65,6 +65,8 @@ bool prepare_cpus(struct view *view);
 bool prepare_threads(struct view *view);
 /* Fills in `derived.chosen` and what follows it. The selection can move while the listing stays. */
 bool prepare_choice(struct view *view);
+/* Only the derived query and frame, as that level of the zoom has them. */
+bool prepare_query(struct view *view, size_t depth);
 int cpu_pane_height(struct view *view, const struct grid *grid);
 void draw_cpu_pane(struct view *view, const struct table_plan *plan, struct grid *grid,
                    const struct layout *layout);

@@ -69,10 +69,10 @@ bool prepare_choice(struct view *view)
     return true;
 }
 
-bool prepare_threads(struct view *view)
+bool prepare_query(struct view *view, size_t depth)
 {
     struct derived *derived = &view->derived;
-    struct level *level = view_level(view);
+    const struct level *level = &view->levels[depth];
 
     /* Below the list of counters, the filter is that list's. */
     derived->query = (struct thread_query){
@@ -86,11 +86,19 @@ bool prepare_threads(struct view *view)
         .within = derived->within,
         .apart = level->threads.selected ? &level->threads.selection.key : NULL,
     };
-    for (size_t i = 1; i <= view->depth; i++)
+    for (size_t i = 1; i <= depth; i++)
         narrow_query(view, &view->levels[i].subject.key);
     if (derived->query.order.basis.totals)
         derived->frame = view_whole_frame(view);
-    if (!derived->frame ||
+    return derived->frame;
+}
+
+bool prepare_threads(struct view *view)
+{
+    struct derived *derived = &view->derived;
+    struct level *level = view_level(view);
+
+    if (!prepare_query(view, view->depth) ||
         !listing_of_threads(derived->frame, &derived->query, &derived->arena,
                             &level->threads.listing) ||
         !compare_threads(view, &level->threads.listing))

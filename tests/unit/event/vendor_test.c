@@ -251,8 +251,8 @@ static void bad_files_are_named(void **state)
     check_refused(write_json(dir, "f", "{'Other': [{'EventName': 'E'}]}"), "f: it has no entry");
     check_refused(write_json(dir, "f", "[{'EventName': 'caf\xe9'}]"), "unable to decode byte 0xe9");
     check_refused(write_json(dir, "f", "[1, {}]"), "has no entry with an EventName");
-    check_refused(write_json(dir, "f", "{'Metrics': [{'MetricName': 'm', 'Formula': 'a'}]}"),
-                  "MetricExpr");
+    check_refused(write_json(dir, "f", "{'Metrics': [{'MetricName': 'm', 'Level': 1}]}"),
+                  "and a formula");
     assert_int_equal(truncate(temp_path(dir, "f"), MAX_JSON_BYTES + 1), 0);
     check_refused(temp_path(dir, "f"), "64 MiB");
 }
