@@ -11,7 +11,7 @@ show() {{
     echo "== $1"; countertop report -i $1 -f json 2>/dev/null
     echo "== $1 folded"; countertop report -i $1 -f folded 2>/dev/null; echo "== end"
 }}
-for shape in {" ".join(SHAPES)}; do
+for shape in {" ".join(SHAPES)} lone_jit; do
     countertop record -e cpu-clock -g -F 200 -o $shape -- callers $shape 1.5
     show $shape
 done
@@ -27,11 +27,17 @@ class Stacks(harness.TestCase):
     def setUpClass(cls):
         cls.sections = guest.sections(guest.run(SCRIPT, timeout=240))
 
+    def commonest(self, shape):
+        stacks = parse_folded(self.sections[f"{shape} folded"])
+        return max(stacks, key=stacks.get)
+
+    def test_a_jit_under_a_caller_without_a_frame_record_is_not_called_whole(self):
+        self.assertEqual(self.commonest("lone_jit"), "[unfinished];lone_jit;[anon];leaf")
+
     def test_each_shape_reaches_the_start_of_its_thread(self):
         for shape, pattern in SHAPES.items():
             with self.subTest(shape=shape):
-                stacks = parse_folded(self.sections[f"{shape} folded"])
-                self.assertRegex(max(stacks, key=stacks.get), f"^{pattern}$")
+                self.assertRegex(self.commonest(shape), f"^{pattern}$")
                 self.assertGreater(json.loads(self.sections[shape])["stacks"]["whole_percent"], 90)
 
     def test_waits(self):

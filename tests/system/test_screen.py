@@ -188,6 +188,16 @@ class Functions(screens.TestCase):
         terminal.keys("Escape")
         terminal.wait_for("Threads")
 
+    @harness.needs_bpf
+    def test_enter_with_blocked_time_selected_shows_where_it_waits(self):
+        stuck = self.start_workload("waiter", "stuck")
+        stuck.wait_for("ready")
+        terminal = self.monitor("-t", stuck.pid, "-e", "blocked-time", "--sort", "blocked-time")
+        terminal.wait_for(lambda screen: "waiter" in screens.first_row(screen))
+        terminal.keys("Enter")
+        terminal.wait_for(matches(r"off a CPU(.*\n)+.* - stuck (.*\n)+> +[\d.]+% .*(clone|vfork)"))
+        stuck.send("\n")
+
     @harness.needs_root
     def test_f_on_a_group_samples_its_members_and_no_others(self):
         container = "0123456789ab" * 5 + "cdef"

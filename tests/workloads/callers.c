@@ -162,7 +162,17 @@ static const uint8_t with_frame[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0
 static const uint8_t without[] = {0x55, 0xbd, 5, 0, 0, 0, 0xff, 0xd7, 0x5d, 0xc3};
 #endif
 
-FRAME static void jit(void)
+/* On arm64, distributions keep frame records, and the way out of a JIT's frame needs one. */
+#if defined(__aarch64__)
+__attribute__((optimize("no-omit-frame-pointer", "no-optimize-sibling-calls")))
+#endif
+FRAME static void
+jit(void)
+{
+    call_through(with_frame, sizeof with_frame);
+}
+
+FRAME static void lone_jit(void)
 {
     call_through(with_frame, sizeof with_frame);
 }
@@ -181,12 +191,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {SHAPE(plain), SHAPE(thread), SHAPE(forked), SHAPE(signalled), SHAPE(vdso),
-                  SHAPE(deep),  SHAPE(deeper), SHAPE(large),  SHAPE(jit),       SHAPE(bare_jit)};
+    } shapes[] = {SHAPE(plain), SHAPE(thread),   SHAPE(forked),  SHAPE(signalled),
+                  SHAPE(vdso),  SHAPE(deep),     SHAPE(deeper),  SHAPE(large),
+                  SHAPE(jit),   SHAPE(bare_jit), SHAPE(lone_jit)};
 
     for (size_t i = 0; argc == 3 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) == 0) {
-            seconds = atof(argv[2]);
+            seconds = time_on(CLOCK_THREAD_CPUTIME_ID) + atof(argv[2]);
             shapes[i].run();
             return 0;
         }

@@ -8,6 +8,7 @@ struct unwinder {
     uint64_t first_fp;
     bool interrupted;      /* the frame is at an instruction, not at a return address */
     bool by_frame_pointer; /* how the frame was reached */
+    bool guessed_sp;       /* on the way here; a return address of 0 then proves nothing */
     bool beyond_copy;      /* why the last step failed */
 };
 
@@ -117,6 +118,8 @@ static bool step_by_rule(struct unwinder *unwinder, const struct unwind_rule *ru
     for (size_t i = 0; i < rule->saved_count; i++)
         if (found >> i & 1)
             register_set(registers, rule->saved[i].number, values[i]);
+    unwinder->guessed_sp |= unwinder->by_frame_pointer && has_link_register(architecture) &&
+                            !keeps_frame_record(architecture, rule);
     unwinder->by_frame_pointer = false;
     return register_get(registers, rule->return_register, &registers->values[architecture->pc]);
 }
@@ -211,8 +214,10 @@ static enum stack_end follow(struct unwinder *unwinder)
         const struct unwind_rule *rule = rule_at(unwinder, pc - !unwinder->interrupted);
         const bool first = !unwinder->chain->count;
 
+        if (!rule && !first && unwinder->by_frame_pointer)
+            return STACK_NO_RULE;
         if (!rule && !first)
-            return unwinder->by_frame_pointer ? STACK_NO_RULE : pc ? STACK_UNREADABLE : STACK_WHOLE;
+            return pc || unwinder->guessed_sp ? STACK_UNREADABLE : STACK_WHOLE;
         rule = rule ?: &no_rule;
         /* Readers step back from every caller, also from these two, which made no call. */
         if (!add(unwinder->chain,
