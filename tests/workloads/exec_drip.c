@@ -1,5 +1,5 @@
 /* exec_drip RATE: starts /bin/true so many times a second, with a compiler's worth of arguments.
- * Prints "ready", and runs until it is killed. */
+ * Prints "ready" and then every hundredth number, and runs until it is killed. */
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -25,6 +25,8 @@ int main(int argc, char **argv)
         snprintf(argument, sizeof argument, "%0200ld", started);
         if (posix_spawn(NULL, "/bin/true", NULL, NULL, child, NULL) != 0)
             return 1;
+        if (started % 100 == 0)
+            dprintf(1, "%ld\n", started);
         due.tv_nsec += 1000000000 / atoi(argv[1]);
         due.tv_sec += due.tv_nsec / 1000000000;
         due.tv_nsec %= 1000000000;

@@ -133,12 +133,21 @@ static bool note_run(struct processes *processes, const struct process *known, b
 
     if (!watch)
         return false;
+    /* Not at once: most that have just started will have ended by then. */
     if (added || start_tick(watch->start_ns) < start_tick(known->start_ns))
-        *watch = (struct watch){.due = processes->interval};
+        *watch = (struct watch){.due = processes->interval + 1};
     watch->start_ns = known->start_ns;
     watch->has_run = true;
     watch->urgent |= renamed;
     return true;
+}
+
+static void forget_watch(struct processes *processes, const struct process *ended)
+{
+    struct watch *watch = hashmap_get(&processes->watches, &ended->pid);
+
+    if (watch && start_tick(watch->start_ns) <= start_tick(ended->start_ns))
+        watch->has_run = watch->urgent = false;
 }
 
 static bool take_thread(struct processes *processes, const struct thread_identity *who)
@@ -160,6 +169,8 @@ static bool take_thread(struct processes *processes, const struct thread_identit
     }
     if ((renamed || now.exited != known->exited) && !put(processes, now))
         return false;
+    if (now.exited)
+        forget_watch(processes, known);
     return known->exited || !processes->command_lines || note_run(processes, known, renamed);
 }
 

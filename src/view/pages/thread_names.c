@@ -109,7 +109,7 @@ static int draw_command(const struct view *view, const struct naming *naming, st
         return pen.x;
     }
     pen_text(&pen, STYLE_PLAIN, entry->name);
-    if (*command && pen_room(&pen) > MIN(MIN_ARGUMENTS, text_cells(pen.grid->glyphs, command))) {
+    if (*command && (size_t)pen_room(&pen) > strnlen(command, MIN_ARGUMENTS)) {
         pen_take(&pen, 1);
         likeness_draw(&naming->commands, &pen, STYLE_FAINT, entry->name, command);
     }

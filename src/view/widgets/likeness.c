@@ -55,11 +55,11 @@ static size_t piece_length(const char *text)
     return length + (text[length] != '\0');
 }
 
-static uint64_t key_of(const char *family, enum facet facet, const char *text, size_t length)
+static uint64_t key_of(uint64_t family, enum facet facet, const char *text, size_t length)
 {
     if (facet != FACET_TEXT && strchr(" /", text[length - 1]))
         length--;
-    return 31 * hash_bytes(family, strlen(family)) + facet +
+    return 31 * family + facet +
            hash_bytes(text, facet == FACET_HEAD ? MIN(length, (size_t)HEAD_BYTES) : length);
 }
 
@@ -80,14 +80,16 @@ static uint32_t texts_with(const struct likeness *likeness, uint64_t key)
 
 void likeness_add(struct likeness *likeness, const char *family, const char *text)
 {
-    const uint64_t whole = key_of(family, FACET_TEXT, text, strlen(text));
+    const uint64_t kin = hash_bytes(family, strlen(family));
+    const uint64_t whole = key_of(kin, FACET_TEXT, text, strlen(text));
 
     if (texts_with(likeness, whole))
         return;
     count(likeness, whole, whole);
-    for (; *text; text += piece_length(text)) {
-        count(likeness, key_of(family, FACET_PIECE, text, piece_length(text)), whole);
-        count(likeness, key_of(family, FACET_HEAD, text, piece_length(text)), whole);
+    for (size_t length; *text; text += length) {
+        length = piece_length(text);
+        count(likeness, key_of(kin, FACET_PIECE, text, length), whole);
+        count(likeness, key_of(kin, FACET_HEAD, text, length), whole);
     }
 }
 
@@ -122,6 +124,7 @@ static void rate_words(piece_list *pieces)
 static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs, const char *family,
                    const char *text, struct arena *arena, piece_list *out)
 {
+    const uint64_t kin = hash_bytes(family, strlen(family));
     const char *found = likeness->sought ? strcasestr(text, likeness->sought) : NULL;
 
     for (size_t length; *text; text += length) {
@@ -129,7 +132,7 @@ static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs,
 
         struct piece piece = {
             .text = with_short_id(glyphs, text, length, arena),
-            .shared = texts_with(likeness, key_of(family, FACET_PIECE, text, length)),
+            .shared = texts_with(likeness, key_of(kin, FACET_PIECE, text, length)),
             .directory = !likeness->paths && text[length - 1] == '/',
             .ends_word = likeness->paths || text[length - 1] == ' ',
             .rank = likeness->paths ? SIZE_MAX - out->count : out->count,
@@ -139,7 +142,7 @@ static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs,
         piece.cells = text_cells(glyphs, piece.text);
         piece.same_head =
             strlen(piece.text) == length &&
-            texts_with(likeness, key_of(family, FACET_HEAD, text, length)) > piece.shared;
+            texts_with(likeness, key_of(kin, FACET_HEAD, text, length)) > piece.shared;
         if (found && found < text + length && text < found + strlen(likeness->sought))
             piece.shared = 0;
         if (!VECTOR_PUSH(out, piece))
@@ -212,8 +215,8 @@ void likeness_draw(const struct likeness *likeness, struct pen *pen, enum style 
     struct arena arena = {0};
     piece_list pieces = {0};
 
-    if (text_cells(glyphs, text) > pen_room(pen) && pen_room(pen) >= MIN_STUMP + 2 &&
-        cut_up(likeness, glyphs, family, text, &arena, &pieces)) {
+    if (text_line_length(glyphs, text, strlen(text), pen_room(pen)) < strlen(text) &&
+        pen_room(pen) >= MIN_STUMP + 2 && cut_up(likeness, glyphs, family, text, &arena, &pieces)) {
         share_out(&pieces, pen_room(pen));
         draw_pieces(&pieces, pen, style);
     } else {
