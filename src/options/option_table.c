@@ -125,7 +125,7 @@ const struct option_spec option_table[] = {
            .help = "Sort by this column, largest first"),
     OPTION(0, "invert", NULL, FLAG, invert, SHOWING, .configurable = true,
            .help = "Invert the order"),
-    OPTION(0, "filter", "TEXT", TEXT, filter, SHOWING | ON(REPORT),
+    OPTION(0, "filter", "TEXT", TEXT, filter, SHOWING,
            .help = "Only threads that match by name, id, arguments, user, cgroup or container"),
     OPTION(0, "top", "N", INTEGER, top, SHOWING | ON(REPORT), .configurable = true,
            .least = 1, .most = 1e9, .help = "Print only the first N rows"),
@@ -290,6 +290,8 @@ const struct option_spec option_table[] = {
            .help = "By function, callers, callees, thread, cpu, event, page or line"),
     OPTION('e', "event", "NAME", TEXT, only_event, ON(REPORT),
            .help = "Only the samples of this event"),
+    OPTION(0, "filter", "TEXT", TEXT, filter, ON(REPORT),
+           .help = "Only the rows, or the stacks, with this text in a name"),
 #undef SECTION
 #define SECTION "General"
     OPTION(0, "config", "FILE", PATH, config, EVERY_SUBCOMMAND,
