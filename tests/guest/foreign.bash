@@ -6,6 +6,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/countertop-guest
 libraries=(libc6-dev libc-bin libncurses-dev libudev-dev libpfm4-dev libcmocka-dev libbpf-dev
     libjansson-dev libinih-dev libelf-dev libdw-dev libzstd-dev zlib1g-dev libstdc++6
     libiberty-dev libseccomp-dev busybox-static ncurses-base)
+# shellcheck disable=SC2034 # not every caller cross-builds
 sysroot=$cache/${arch:?}-$(cksum <<<"${libraries[*]}" | cut -d' ' -f1)
 
 mkdir -p "$cache"

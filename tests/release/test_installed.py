@@ -73,7 +73,8 @@ class Installed(harness.TestCase):
                       "etc/group": "root:x:0:\nwatchers:x:77:\n"}, root)
         users = harness.run(*command, "-b", "-n", 1, "-d", 0.1, "--group-by", "user", program="unshare")
         self.assertRegex(users.stdout, r"\n +0 .* boss\n")
-        server = self.start(*command, "serve", "--socket", "/socket", "--group", "watchers", program="unshare")
+        server = self.start(*command, "serve", "--socket", "/socket", "--group", "watchers",
+                            program="unshare")
         server.wait_until(lambda: (root / "socket").exists() and (root / "socket").stat().st_gid == 77)
 
     def test_the_rpm(self):

@@ -40,7 +40,8 @@ until [ $(pid) != $first ] && as member 'ctl read' >/dev/null 2>&1; do sleep 1; 
 step reinstall
 first=$(pid); dpkg -i new.deb >/dev/null; [ $(pid) != $first ] && systemctl is-active countertop
 step remove
-dpkg -r countertop >/dev/null; systemctl is-active countertop; ls -d /run/countertop /var/lib/countertop 2>/dev/null
+dpkg -r countertop >/dev/null; systemctl is-active countertop
+ls -d /run/countertop /var/lib/countertop 2>/dev/null
 step purge
 dpkg -P countertop >/dev/null; find /etc /var/lib/countertop /var/log /usr -name '*countertop*' 2>/dev/null
 

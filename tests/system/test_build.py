@@ -75,7 +75,7 @@ class InstallPackages(harness.TestCase):
     def install(self, uid, *mocks, job="lint", present="", lacking="", repositories="", status=0):
         """Runs it with nothing but mocks to install with. Returns their calls, and its stderr.
 
-        `present` and `lacking` are patterns of the shell. With a disabled repository, jansson-devel is in it.
+        `present` and `lacking` are shell patterns. With a disabled repository, jansson-devel is in it.
         """
         path = harness.temp_dir()
         for tool in "awk", "sort", "grep", "tr", "dirname", "env":
@@ -84,8 +84,9 @@ class InstallPackages(harness.TestCase):
         script(path, "uname", "echo 6.8.0-45-generic")
         script(path, "dpkg-query", f'case $4 in {present or "none"}) echo installed; esac')
         script(path, "rpm", f'case $3 in {present or "none"}) exit; esac; exit 1')
-        script(path, "apt-cache", f"""for name; do case $name in {lacking or "none"}) v='(none)';; *) v=1; esac
-                                      printf '%s:\\n  Installed: (none)\\n  Candidate: %s\\n' $name $v; done""")
+        script(path, "apt-cache", f"""for name; do
+            case $name in {lacking or "none"}) v='(none)';; *) v=1; esac
+            printf '%s:\\n  Installed: (none)\\n  Candidate: %s\\n' $name $v; done""")
         bodies = {"sudo": 'echo "called sudo" >&2; exec "$@"', "apt-get": 'echo "called apt-get $*" >&2',
                   "dnf": f"""case $* in
                       *repolist*) printf '%s name\\n' 'repo id' {repositories} ;;
@@ -112,7 +113,7 @@ class InstallPackages(harness.TestCase):
         for tool, lacking, wanted, unwanted in [
                 ("apt-get", "linux-tools-*", "linux-perf", "linux-tools-generic"),  # Debian
                 ("apt-get", "linux-perf", "linux-tools-6.8.0-45-generic", "linux-perf"),  # Ubuntu
-                ("apt-get", "linux-perf|linux-tools-6*", "linux-tools-generic", "linux-perf"),  # in a container
+                ("apt-get", "linux-perf|linux-tools-6*", "linux-tools-generic", "linux-perf"),  # container
                 ("dnf", "util-linux-core|mandoc", "util-linux", "util-linux-core"),  # EL 8 without EPEL
                 ("dnf", "", "util-linux-core", "mount")]:
             with self.subTest(lacking):
