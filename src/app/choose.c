@@ -38,11 +38,27 @@ static bool is_repeat(const text_list *list, const char *const *item)
     return false;
 }
 
+static bool add_list(const struct options *options, struct resolver *resolver, const char *list,
+                     struct selection *out, struct error *err)
+{
+    struct arena arena = {0};
+    const char *filter = NULL;
+
+    for (size_t i = 0; i < options->filtered_events.count; i++)
+        if (options->filtered_events.items[i] == list)
+            filter = filter_join(&arena, filter, options->event_filters.items[i]);
+
+    const bool added = arena.failed ? error_no_memory(err)
+                                    : resolver_add_filtered(resolver, list, filter, out, err);
+    arena_free(&arena);
+    return added;
+}
+
 static bool add_events(const struct options *options, struct resolver *resolver,
                        struct selection *out, struct error *err)
 {
     VECTOR_FOR_EACH (list, &options->events)
-        if (!resolver_add(resolver, *list, out, err))
+        if (!add_list(options, resolver, *list, out, err))
             return blame(options, "events", *list, err);
     return true;
 }
@@ -87,6 +103,8 @@ static void favour_sorted(struct selection *selection, const char *column)
 bool choose_events(const struct options *options, struct resolver *resolver, struct scope *scope,
                    struct selection *out, struct error *err)
 {
+    resolver_aim(resolver, scope);
+
     struct builder *builder = builder_open(resolver, out, scope, err);
     const bool chosen =
         builder && define_all(builder, options, err) && add_events(options, resolver, out, err) &&

@@ -157,6 +157,13 @@ static bool apply_term(struct resolver *resolver, struct draft *draft, struct dr
     }
     if (strcasecmp(term->name, "period") == 0 || strcasecmp(term->name, "freq") == 0)
         return apply_rate(term, &part->config, err);
+    if (strcasecmp(term->name, "filter") == 0 && perf_is_trace_event(&part->config)) {
+        draft->spec.label.filter = term->value;
+        return term->value || error_usage(err, "the term 'filter' needs a value");
+    }
+    /* The rest could move a probe into the middle of an instruction. */
+    if (part->config.probe && !is_ignored(term->name))
+        return error_usage(err, "a probe takes only the terms name, filter, period and freq");
     if (!format && takes_formats(part))
         format = pmu_find_format(&resolver->pmus, part->pmu, term->name);
     if (format)

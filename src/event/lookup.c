@@ -1,4 +1,5 @@
-/* Tells the forms of an event apart: a breakpoint, a PMU with terms, a name, a tracepoint. */
+/* Tells the forms of an event apart: a breakpoint, a probe, a PMU with terms, a name, a tracepoint.
+ */
 #include "event/lookup.h"
 
 #include <ctype.h>
@@ -165,6 +166,7 @@ static enum lookup as_tracepoint(struct resolver *resolver, const char *name, st
     *own_name++ = '\0';
     if (tracefs_id(tracefs, (struct tracepoint){subsystem, own_name}, &part.config.config)) {
         draft->spec.label.title = own_name;
+        draft->tracepoint = (struct tracepoint){subsystem, own_name};
         part.config.system_call = strcmp(subsystem, "syscalls") == 0;
         return draft_add_part(draft, part, err) ? LOOKUP_FOUND : LOOKUP_FAILED;
     }
@@ -298,6 +300,8 @@ static enum lookup as_any_form(struct resolver *resolver, const struct written_e
 {
     if (strncasecmp(event->head, "mem:", strlen("mem:")) == 0)
         return as_breakpoint(resolver, event, draft, err);
+    if (syntax_probe_kind(event->head))
+        return lookup_probe(resolver, event, draft, err);
     if (event->has_terms && lookup_next_pmu(resolver, event->head, NULL))
         return as_pmu(resolver, event->head, draft, err);
     if (event->has_terms &&

@@ -6,9 +6,11 @@
 
 #include <stdbool.h>
 
+#include "countertop/base/string_pool.h"
 #include "countertop/event/selection.h"
 #include "countertop/kernel/pmu.h"
 #include "countertop/kernel/tracefs.h"
+#include "event/probes/probe_files.h"
 #include "event/syntax.h"
 #include "event/vendor/vendor.h"
 
@@ -21,6 +23,9 @@ struct resolver {
     bool tracefs_tried, tracefs_reached;
     struct tracefs tracefs;
     struct error tracefs_error;
+
+    struct probe_files probe_files;
+    struct string_pool texts; /* that encodings point to */
 
     bool catalogued;
     VECTOR(struct event_entry) catalog;
@@ -38,11 +43,12 @@ struct draft_part {
 
 struct draft {
     VECTOR(struct draft_part) parts;
-    struct event_spec spec;  /* all but its encodings, with texts that may be the scratch arena's */
-    struct term_list terms;  /* the user's, less the one that named the event */
-    const char *modifiers;   /* the event's own */
-    const char *ignored;     /* a term that only perf has a use for */
-    const char *tracepoints; /* if set, a pattern that the caller must expand */
+    struct event_spec spec; /* all but its encodings, with texts that may be the scratch arena's */
+    struct term_list terms; /* the user's, less the one that named the event */
+    const char *modifiers;  /* the event's own */
+    const char *ignored;    /* a term that only perf has a use for */
+    struct tracepoint tracepoint; /* if it is one */
+    const char *tracepoints;      /* if set, a pattern that the caller must expand */
 };
 
 enum lookup {
@@ -69,6 +75,13 @@ enum lookup lookup_numbers(struct resolver *resolver, uint32_t type, uint64_t co
 struct pmu *lookup_next_pmu(struct resolver *resolver, const char *pattern,
                             const struct pmu *after);
 void lookup_init_pmus(struct resolver *resolver);
+
+/* probes/probe.c */
+enum lookup lookup_probe(struct resolver *resolver, const struct written_event *event,
+                         struct draft *draft, struct error *err);
+
+/* filter.c: gives the parts the label's filter, if it has one, once the kernel has accepted it. */
+bool draft_apply_filter(struct resolver *resolver, struct draft *draft, struct error *err);
 
 /* draft.c */
 bool draft_add_part(struct draft *draft, struct draft_part part, struct error *err);

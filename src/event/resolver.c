@@ -44,9 +44,16 @@ void resolver_close(struct resolver *resolver)
         tracefs_close(&resolver->tracefs);
     pmu_table_free(&resolver->pmus);
     vendor_free(&resolver->vendor);
+    probe_files_free(&resolver->probe_files);
+    string_pool_free(&resolver->texts);
     VECTOR_FREE(&resolver->catalog);
     arena_free(&resolver->catalog_arena);
     free(resolver);
+}
+
+void resolver_aim(struct resolver *resolver, const struct scope *scope)
+{
+    resolver->probe_files.scope = *scope;
 }
 
 const struct vendor_metric *resolver_metrics(struct resolver *resolver, size_t *count)
@@ -179,6 +186,9 @@ static void choose_name(struct addition *addition, const struct written_event *e
             label->title = arena_printf(arena, "%s:%s%s", label->title, own, shared);
     }
 
+    if (label->title && label->filter)
+        label->title = arena_printf(arena, "%s[%s]", label->title, label->filter);
+
     label->name = schema_copy_text(arena, label->name);
     selection_number_repeat(addition->selection, label, arena);
     if (label->title && title_taken(addition->selection, label->title))
@@ -236,6 +246,10 @@ static bool finish(struct addition *addition, const struct written_event *event,
     addition->selection->last_group = MAX(addition->selection->last_group, draft->spec.group);
     if (!draft_apply_terms(addition->resolver, draft, addition->err) ||
         !apply_modifiers(addition, event, draft))
+        return false;
+    draft->spec.label.filter =
+        filter_join(&addition->resolver->scratch, draft->spec.label.filter, event->filter);
+    if (!draft_apply_filter(addition->resolver, draft, addition->err))
         return false;
     VECTOR_FOR_EACH (part, &draft->parts) {
         if (part->pmu->shared != draft->parts.items[0].pmu->shared)
@@ -314,9 +328,9 @@ static bool add_event(struct addition *addition, const struct written_event *eve
     return ok;
 }
 
-static bool add_list(struct addition *addition, const char *list)
+static bool add_list(struct addition *addition, const char *list, const char *filter)
 {
-    const struct written_event *event =
+    struct written_event *event =
         syntax_parse_list(&addition->resolver->scratch, list, addition->err);
 
     if (!event)
@@ -325,9 +339,12 @@ static bool add_list(struct addition *addition, const char *list)
     /* Since the last call, CPUs may have come or gone, and the user may have mounted tracefs. */
     pmu_table_refresh(&addition->resolver->pmus);
     addition->resolver->tracefs_tried = addition->resolver->tracefs_reached;
-    while (event && add_event(addition, event))
-        event = event->next;
-    return !event;
+    for (; event; event = event->next) {
+        event->filter = event->next ? NULL : filter;
+        if (!add_event(addition, event))
+            return false;
+    }
+    return true;
 }
 
 static bool arrange_topdown(struct resolver *resolver, struct selection *selection, size_t first,
@@ -349,12 +366,18 @@ static bool arrange_topdown(struct resolver *resolver, struct selection *selecti
 bool resolver_add(struct resolver *resolver, const char *list, struct selection *selection,
                   struct error *err)
 {
+    return resolver_add_filtered(resolver, list, NULL, selection, err);
+}
+
+bool resolver_add_filtered(struct resolver *resolver, const char *list, const char *filter,
+                           struct selection *selection, struct error *err)
+{
     struct addition addition = {resolver, selection, NULL, selection->last_group, err};
     const size_t events_before = selection->events.count;
     const size_t notes_before = selection->notes.count;
-    bool ok = add_list(&addition, list);
+    bool ok = add_list(&addition, list, filter);
 
-    if (addition.culprit && err->errnum == ENOENT)
+    if (addition.culprit && err->errnum == ENOENT && !syntax_probe_kind(addition.culprit->text))
         catalog_unknown(resolver, addition.culprit->text, err);
     else if (addition.culprit && err->errnum != ENOMEM)
         error_context(err, "event '%.120s'", addition.culprit->text);
@@ -378,7 +401,7 @@ bool resolver_has(struct resolver *resolver, const char *list)
     struct selection selection = {0};
     struct error err;
     struct addition addition = {resolver, &selection, NULL, 0, &err};
-    bool has = add_list(&addition, list);
+    bool has = add_list(&addition, list, NULL);
 
     VECTOR_FOR_EACH (event, &selection.events)
         has &= event->state == EVENT_ENABLED;

@@ -96,14 +96,81 @@ bool syntax_parse_terms(struct arena *arena, const char *text, struct term_list 
     return true;
 }
 
-/* A breakpoint's length follows a slash too, but opens no terms. */
+static const struct probe_form {
+    const char *prefix;
+    const char *rest;
+    bool has_file;
+} probe_forms[] = {
+    [PROBE_USER] = {"uprobe:", "FILE:SYMBOL", true},
+    [PROBE_USER_RETURN] = {"uretprobe:", "FILE:SYMBOL", true},
+    [PROBE_KERNEL] = {"kprobe:", "SYMBOL", false},
+    [PROBE_KERNEL_RETURN] = {"kretprobe:", "SYMBOL", false},
+    [PROBE_USDT] = {"usdt:", "FILE:PROVIDER:NAME", true},
+};
+
+enum probe_kind syntax_probe_kind(const char *event)
+{
+    for (enum probe_kind kind = PROBE_USER; kind < COUNT_OF(probe_forms); kind++)
+        if (strncasecmp(event, probe_forms[kind].prefix, strlen(probe_forms[kind].prefix)) == 0)
+            return kind;
+    return PROBE_NONE;
+}
+
+/* Moves past the colon before it, too. */
+static const char *take_field(struct arena *arena, const char **cursor)
+{
+    const char *start = *cursor + (**cursor == ':');
+    char *field = copy_trimmed(arena, start, *cursor = skip_to(start, ":"));
+
+    if (field)
+        unquote(field);
+    return field ?: "";
+}
+
+bool syntax_parse_probe(struct arena *arena, const char *head, struct written_probe *out,
+                        struct error *err)
+{
+    const enum probe_kind kind = syntax_probe_kind(head);
+    const struct probe_form *form = &probe_forms[kind];
+    const char *at = strchr(head, ':');
+
+    *out = (struct written_probe){.kind = kind};
+    out->file = form->has_file ? take_field(arena, &at) : NULL;
+    out->provider = kind == PROBE_USDT ? take_field(arena, &at) : NULL;
+    out->name = take_field(arena, &at);
+    out->modifiers = at;
+    if (*out->name && (!out->file || *out->file) && (!out->provider || *out->provider))
+        return true;
+    error_usage(err, "a part of the probe is missing");
+    return error_remedy(err, "write %s%s", form->prefix, form->rest);
+}
+
+/* A probe's path and a breakpoint's length have slashes too, which open no terms. */
 static const char *end_of_head(const char *start)
 {
+    const enum probe_kind probe = syntax_probe_kind(start);
     const char *end = start + strcspn(start, ",{}/");
 
+    if (probe_forms[probe].has_file)
+        return skip_to(skip_to(strchr(start, ':') + 1, ":"), ",{}/");
     if (strncasecmp(start, "mem:", 4) == 0 && *end == '/' && isdigit((unsigned char)end[1]))
         end += 1 + strcspn(end + 1, ",{}/");
     return end;
+}
+
+size_t syntax_item_length(const char *list)
+{
+    const char *at = list;
+
+    for (bool in_group = false;; at++) {
+        at = end_of_head(at + strspn(at, SPACES));
+        if (*at == '/')
+            at = skip_to(at + 1, "/");
+        at += strcspn(at, ",{}");
+        if (!*at || (*at == ',' && !in_group))
+            return (size_t)(at - list);
+        in_group = *at == '{' || (in_group && *at != '}');
+    }
 }
 
 static bool parse_event(struct event_parser *parser, size_t group)

@@ -37,12 +37,16 @@ struct written_event {
     struct term_list terms;
     const char *modifiers;       /* after the terms */
     const char *group_modifiers; /* after the closing brace */
+    const char *filter;          /* given beside the list; or NULL */
     size_t group;                /* from 1 within the list; 0 outside braces */
     struct written_event *next;
 };
 
 /* The first event of the list, or NULL with `err` set. */
 struct written_event *syntax_parse_list(struct arena *arena, const char *list, struct error *err);
+
+/* The length of a list's first item, which may be malformed. */
+size_t syntax_item_length(const char *list);
 
 /* What stands between the slashes. */
 bool syntax_parse_terms(struct arena *arena, const char *text, struct term_list *out,
@@ -57,6 +61,28 @@ bool syntax_apply_modifiers(const char *letters, struct perf_config *config, str
 /* Reads "ADDRESS[/LENGTH][:rwx][:modifiers]", which follows "mem:", up to the modifiers. */
 bool syntax_parse_breakpoint(const char *text, struct perf_config *out, const char **modifiers,
                              struct error *err);
+
+enum probe_kind {
+    PROBE_NONE,
+    PROBE_USER,
+    PROBE_USER_RETURN,
+    PROBE_KERNEL,
+    PROBE_KERNEL_RETURN,
+    PROBE_USDT,
+};
+
+struct written_probe {
+    enum probe_kind kind;
+    const char *file;     /* NULL in the kernel */
+    const char *provider; /* of a USDT probe */
+    const char *name;
+    const char *modifiers;
+};
+
+enum probe_kind syntax_probe_kind(const char *event);
+/* `head` must be a probe's. */
+bool syntax_parse_probe(struct arena *arena, const char *head, struct written_probe *out,
+                        struct error *err);
 
 /* By shell patterns, in any case. */
 bool name_fits_any(const char *name, const char *const *patterns, size_t count);

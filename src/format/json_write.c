@@ -254,11 +254,13 @@ static void put_event(struct buffer *out, const struct event_info *event)
     emit_text_if_any(out, "remedy", event->remedy);
     emit_flag(out, "user_only", event->user_only);
     emit_text_if_any(out, "title", event->label.title);
+    emit_text_if_any(out, "filter", event->label.filter);
     emit_text_if_any(out, "family", event->label.family);
     if (event->label.scale != 1)
         emit_real(out, "scale", event->label.scale);
     emit_flag(out, "level", event->label.level);
     emit_flag(out, "shared", event->label.shared);
+    emit_flag(out, "site", event->label.site);
     emit_flag(out, "hidden", event->label.hidden);
     emit_text_if_any(out, "figure", figure_names[event->label.figure]);
     emit_text_if_any(out, "source", count_source_names[event->source]);

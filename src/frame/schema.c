@@ -106,6 +106,7 @@ struct event_label event_label_copy(struct arena *arena, const struct event_labe
 
     copy.name = schema_copy_text(arena, label->name);
     copy.title = schema_copy_text(arena, label->title);
+    copy.filter = schema_copy_text(arena, label->filter);
     copy.family = schema_copy_text(arena, label->family);
     copy.unit = schema_copy_text(arena, label->unit);
     copy.scale = label->scale == 0 ? 1 : label->scale;

@@ -22,6 +22,11 @@ static bool read_cpu_times(struct buffer *out)
     return procfs_read(out, "/proc/stat");
 }
 
+static int filter_counter(int fd, const char *filter)
+{
+    return ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) == 0 ? 0 : -errno;
+}
+
 static int identify_counter(int fd, uint64_t *id)
 {
     return ioctl(fd, PERF_EVENT_IOC_ID, id) == 0 ? 0 : -errno;
@@ -70,6 +75,7 @@ const struct kernel linux_kernel = {
     .pmu_cpus = read_pmu_cpus,
     .cpu_times = read_cpu_times,
     .open = perf_open,
+    .set_filter = filter_counter,
     .identify = identify_counter,
     .set_enabled = switch_counter,
     .read = read_counter,
@@ -81,3 +87,22 @@ const struct kernel linux_kernel = {
     .task_stat = procfs_task_stat,
     .arguments = procfs_arguments,
 };
+
+int kernel_open_event(const struct kernel *kernel, const struct perf_config *config,
+                      union perf_attr attr, struct perf_target target)
+{
+    const bool starts = !attr.fields.disabled;
+
+    if (config->probe && attr.fields.inherit)
+        return -EINVAL;
+    if (!config->filter)
+        return kernel->open(&attr, target);
+    attr.fields.disabled = true;
+
+    const int fd = kernel->open(&attr, target);
+    const int result = fd < 0 ? fd
+                              : kernel->set_filter(fd, config->filter) ?: starts ? kernel->set_enabled(fd, true) : 0;
+    if (fd >= 0 && result < 0)
+        kernel->close(fd);
+    return result < 0 ? result : fd;
+}

@@ -23,12 +23,17 @@ bool perf_is_clock(const struct perf_config *config)
                                                   config->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
+bool perf_is_trace_event(const struct perf_config *config)
+{
+    return config->type == PERF_TYPE_TRACEPOINT || config->probe;
+}
+
 bool perf_same_event(const struct perf_config *a, const struct perf_config *b)
 {
     const union perf_attr first = perf_attr_from(a);
     const union perf_attr second = perf_attr_from(b);
 
-    return memcmp(first.words, second.words, sizeof first.words) == 0;
+    return a->filter == b->filter && memcmp(first.words, second.words, sizeof first.words) == 0;
 }
 
 void perf_attr_update(union perf_attr *attr, const struct perf_config *config)
@@ -37,7 +42,7 @@ void perf_attr_update(union perf_attr *attr, const struct perf_config *config)
     attr->fields.type = config->type;
     attr->fields.bp_type = config->bp_type;
     attr->fields.config = config->config;
-    attr->fields.config1 = config->config1;
+    attr->fields.config1 = config->probe ? (uintptr_t)config->probe : config->config1;
     attr->fields.config2 = config->config2;
     attr->words[CONFIG3_WORD] = config->config3;
     attr->fields.precise_ip = config->precise_ip & 3U;

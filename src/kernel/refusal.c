@@ -4,6 +4,10 @@
 
 #include "countertop/kernel/access.h"
 
+enum {
+    KERNEL_ENOTSUPP = 524 /* not meant for user space, but it gets there */
+};
+
 static bool needs_core_pmu(const struct perf_config *config)
 {
     return config->type == PERF_TYPE_HARDWARE || config->type == PERF_TYPE_HW_CACHE ||
@@ -142,6 +146,31 @@ static enum refusal explain(const struct access *access, const struct perf_confi
     }
 }
 
+/* False if it is nothing particular to probes. */
+static bool explain_probe(const struct access *access, const struct perf_config *config, int errnum,
+                          enum refusal *refusal, struct error *err)
+{
+    const bool in_file = *config->probe == '/';
+
+    if ((errnum == EACCES || errnum == EPERM) && !access->sys_admin &&
+        (in_file || !access->perfmon)) {
+        *refusal = REFUSAL_DENIED;
+        error_fail(err, "a %s needs %s", in_file ? "uprobe" : "kprobe",
+                   in_file ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+        error_remedy(err, "use sudo");
+    } else if (errnum == EADDRNOTAVAIL && !in_file) {
+        error_fail(err, "the kernel has several functions of that name");
+        error_remedy(err, "probe a caller instead");
+    } else if (errnum == EINVAL || errnum == EOPNOTSUPP || errnum == KERNEL_ENOTSUPP ||
+               errnum == EIO) {
+        error_fail(err, in_file ? "the kernel cannot probe that instruction, or that file system"
+                                : "the kernel keeps probes out of that function");
+    } else {
+        return false;
+    }
+    return true;
+}
+
 enum refusal access_explain(const struct access *access, const struct perf_config *config,
                             struct perf_target target, int errnum, struct error *err)
 {
@@ -150,7 +179,7 @@ enum refusal access_explain(const struct access *access, const struct perf_confi
     /* The kernel checks privilege first, so it may blame that where root would fail too. */
     if (needs_core_pmu(config) && !access->has_core_pmu)
         explain_no_pmu(access, err);
-    else
+    else if (!config->probe || !explain_probe(access, config, errnum, &refusal, err))
         refusal = explain(access, config, target, errnum, err);
     err->errnum = errnum;
     return refusal;

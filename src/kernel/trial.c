@@ -13,7 +13,7 @@ static int open_stopped(const struct trial *trial, const struct perf_config *con
 {
     perf_attr_update(&attr, config);
     attr.fields.disabled = true;
-    return trial->kernel->open(&attr, target);
+    return kernel_open_event(trial->kernel, config, attr, target);
 }
 
 static int open_once(const struct trial *trial)
@@ -49,7 +49,7 @@ static int try_once(const struct trial *trial)
 static bool happens_in_user_mode(const struct perf_config *config)
 {
     if (config->type != PERF_TYPE_SOFTWARE)
-        return config->type != PERF_TYPE_TRACEPOINT || config->system_call;
+        return !perf_is_trace_event(config) || config->system_call;
     return config->config != PERF_COUNT_SW_CONTEXT_SWITCHES &&
            config->config != PERF_COUNT_SW_CPU_MIGRATIONS &&
            config->config != PERF_COUNT_SW_CGROUP_SWITCHES;

@@ -34,6 +34,8 @@ const struct option_spec option_table[] = {
 #define SECTION "Events"
     OPTION('e', "events", "LIST", LIST, events, SCOPED, .configurable = true,
            .help = "Count these events, in perf's syntax, instead of the default set"),
+    OPTION(0, "event-filter", "EXPR", LIST, event_filters, SCOPED | ON(STAT),
+           .help = "Count the tracepoint or probe before this only where EXPR holds"),
     OPTION(0, "set", "NAME", LIST, sets, COUNTING | ON(ENCODE), .configurable = true,
            .help = "Count a named set of events and metrics"),
     OPTION(0, "set", "NAME", LIST, sets, ON(RECORD),

@@ -79,12 +79,23 @@ static bool refuse_option(const struct options *options, const char *word, struc
     return point_to_help(options, err);
 }
 
+static bool aim_filter(struct options *options, struct error *err)
+{
+    if (options->events.count)
+        return VECTOR_PUSH(&options->filtered_events,
+                           options->events.items[options->events.count - 1]) ||
+               error_no_memory(err);
+    error_usage(err, "no event stands before it");
+    return error_remedy(err, "write -e EVENT --event-filter EXPR");
+}
+
 static bool take_option(struct options *options, int code, struct error *err)
 {
     const struct option_spec *option = find_option(code, options->subcommand);
 
     options->given[option - option_table] = true;
-    if (option_apply(options, option, option->argument ? optarg : NULL, err))
+    if (option_apply(options, option, option->argument ? optarg : NULL, err) &&
+        (option->field != offsetof(struct options, event_filters) || aim_filter(options, err)))
         return true;
     return code >= FIRST_ROW ? error_context(err, "--%s", option->name)
                              : error_context(err, "-%c", code);
@@ -212,6 +223,7 @@ void options_free(struct options *options)
     for (size_t row = 0; row < option_count; row++)
         if (option_table[row].type == OPTION_LIST)
             VECTOR_FREE((text_list *)(void *)((char *)options + option_table[row].field));
+    VECTOR_FREE(&options->filtered_events);
     VECTOR_FREE(&options->operands);
     arena_free(&options->arena);
 }

@@ -19,7 +19,7 @@ static const struct {
     {0, "control", "use countertop -b --disabled --socket PATH, and countertop ctl enable"},
     {0, "cputype", "choose that type's CPUs with -C, or name its PMU, as in -e cpu_core/cycles/"},
     {0, "pmu-filter", "name the PMU in the event, as in -e cpu_core/cycles/"},
-    {0, "filter", "every hit is counted; --per-thread tells who caused them"},
+    {0, "filter", "write --event-filter"},
     {0, "for-each-cgroup", "use -a --group-by cgroup"},
     {0, "hybrid-merge", MERGING},
     {0, "no-merge", MERGING},

@@ -10,7 +10,18 @@ static bool names_kind(const struct command_target *target, enum column_kind kin
     return !target->all && !target->family && target->column.kind == kind;
 }
 
-/* A metric stands for its inputs. */
+/* A metric stands for its inputs, and a probe for all its sites. */
+static bool is_meant(const struct command_target *target, const struct schema *schema,
+                     const struct roster *roster, uint32_t index)
+{
+    while (roster->counters.items[index]->spec.label.site)
+        index--;
+    if (names_kind(target, COLUMN_METRIC))
+        return metric_reads(&roster->metrics.items[target->column.index].spec,
+                            roster->counters.items[index]);
+    return target_has(schema, target, (struct column){COLUMN_EVENT, index});
+}
+
 static bool find_counters(struct change *change, const struct change_request *request,
                           struct roster *roster, struct error *err)
 {
@@ -24,10 +35,7 @@ static bool find_counters(struct change *change, const struct change_request *re
         !VECTOR_RESERVE(&roster->retired, roster->counters.count + 1))
         return error_no_memory(err);
     for (uint32_t i = 0; i < roster->counters.count; i++)
-        if (names_kind(target, COLUMN_METRIC)
-                ? metric_reads(&roster->metrics.items[target->column.index].spec,
-                               roster->counters.items[i])
-                : target_has(request->schema, target, (struct column){COLUMN_EVENT, i}))
+        if (is_meant(target, request->schema, roster, i))
             change->counters.items[change->counters.count++] = roster->counters.items[i];
     return true;
 }

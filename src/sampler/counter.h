@@ -24,6 +24,9 @@ struct counter {
     enum event_state state;
     struct error why; /* of a state that is neither enabled nor disabled */
     enum count_source source;
+    /* A probe has a hidden counter for each site after its first, since a slot holds one perf
+     * event. Those follow it in every list. */
+    uint32_t more_sites;
     bool perf_works;
     bool user_only;
 };

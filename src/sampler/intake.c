@@ -1,5 +1,8 @@
 #include "sampler/intake.h"
 
+#include <inttypes.h>
+
+#include "countertop/base/limits.h"
 #include "countertop/frame/names.h"
 
 enum {
@@ -48,10 +51,21 @@ static bool lacks_input(const struct roster *fresh, const struct metric_spec *me
     return false;
 }
 
+/* The counters of so many events. */
+static uint32_t with_sites(const struct roster *fresh, uint32_t events)
+{
+    uint32_t count = 0;
+
+    while (events-- && count < fresh->counters.count)
+        count += 1 + fresh->counters.items[count]->more_sites;
+    return count;
+}
+
 static bool add_metric(struct roster *fresh, const struct metric_spec *spec)
 {
     struct roster_metric metric = {.spec = *spec};
 
+    metric.spec.after_events = with_sites(fresh, spec->after_events);
     metric.spec.label = metric_label_copy(&metric.arena, &spec->label);
     metric.spec.inputs = ARENA_NEW(&metric.arena, const char *, spec->input_count);
     for (size_t i = 0; metric.spec.inputs && i < spec->input_count; i++)
@@ -71,21 +85,53 @@ static const struct counter *required_leader(const struct roster *fresh,
     return NULL;
 }
 
+static struct counter *add_counter(struct roster *fresh, const struct placement *placement,
+                                   const struct event_spec *spec)
+{
+    struct counter *counter = counter_new(placement->with.hardware, spec);
+    const struct counter *leader = required_leader(fresh, spec);
+
+    if (!counter || !VECTOR_PUSH(&fresh->counters, counter)) {
+        counter_free(counter);
+        return NULL;
+    }
+    placement_admit(placement, counter, leader);
+    return counter;
+}
+
+static bool add_probe(struct roster *fresh, const struct placement *placement,
+                      const struct event_spec *spec)
+{
+    struct event_spec site = *spec;
+
+    site.encoding_count = 1;
+
+    struct counter *probe = add_counter(fresh, placement, &site);
+    site.label = (struct event_label){
+        .filter = spec->label.filter, .scale = 1, .hidden = true, .site = true};
+    while (probe && counter_is_countable(probe) && probe->more_sites + 1 < spec->encoding_count) {
+        site.encodings++;
+        site.label.name =
+            arena_printf(&probe->arena, "%s@%" PRIu32, spec->label.name, probe->more_sites + 2);
+
+        struct counter *counter = site.label.name ? add_counter(fresh, placement, &site) : NULL;
+        if (!counter)
+            return false;
+        probe->more_sites++;
+    }
+    return probe;
+}
+
 static bool build(struct roster *fresh, const struct placement *placement,
                   const struct selection *selection)
 {
-    if (!VECTOR_RESERVE(&fresh->retired, selection->events.count))
-        return false;
-    VECTOR_FOR_EACH (spec, &selection->events) {
-        struct counter *counter = counter_new(placement->with.hardware, spec);
-        const struct counter *leader = required_leader(fresh, spec);
-
-        if (!counter || !VECTOR_PUSH(&fresh->counters, counter)) {
-            counter_free(counter);
+    VECTOR_FOR_EACH (spec, &selection->events)
+        if (spec->encoding_count && spec->encodings->config.probe
+                ? !add_probe(fresh, placement, spec)
+                : !add_counter(fresh, placement, spec))
             return false;
-        }
-        placement_admit(placement, counter, leader);
-    }
+    if (!VECTOR_RESERVE(&fresh->retired, fresh->counters.count))
+        return false;
     VECTOR_FOR_EACH (spec, &selection->metrics)
         if (!(spec->optional && lacks_input(fresh, spec)) && !add_metric(fresh, spec))
             return false;
@@ -121,15 +167,19 @@ static bool check_any_countable(const struct roster *fresh, struct error *err)
 bool intake_prepare(struct roster *fresh, struct roster *roster, const struct selection *selection,
                     const struct placement *placement, struct error *err)
 {
-    const size_t count = roster->counters.count + selection->events.count;
+    const bool built = build(fresh, placement, selection);
+    const size_t count = roster->counters.count + fresh->counters.count;
 
-    if (!build(fresh, placement, selection) || !VECTOR_RESERVE(&roster->counters, count) ||
+    if (!built || !VECTOR_RESERVE(&roster->counters, count) ||
         !VECTOR_RESERVE(&roster->retired, count) ||
         !VECTOR_RESERVE(&roster->metrics, roster->metrics.count + fresh->metrics.count) ||
         !buffer_reserve(&roster->remarks, fresh->remarks.length)) {
         placement->with.notes->out_of_memory = true;
         return error_no_memory(err);
     }
+    if (fresh->counters.count > selection->events.count && count > MAX_EVENTS)
+        return error_usage(err, "with the sites of probes, that is past the limit of %d events",
+                           MAX_EVENTS);
     if (!check_any_countable(fresh, err))
         return false;
 
@@ -163,8 +213,8 @@ static bool append_counter(struct roster *roster, struct roster *fresh, struct c
     struct counter *twin = counters_find(&roster->counters, counter->spec.label.name);
     struct repeat repeat = {.label = &counter->spec.label};
 
-    if (twin && twin->spec.label.hidden && !counter->spec.group &&
-        counter_same_event(twin, counter)) {
+    if (twin && twin->spec.label.hidden && !counter->spec.group && !counter->spec.label.site &&
+        !counter->more_sites && counter_same_event(twin, counter)) {
         twin->spec.label.hidden = false;
         fresh->retired.items[fresh->retired.count++] = counter;
         return true;
@@ -199,6 +249,7 @@ static bool keep_twin(const struct roster *roster, struct roster *fresh, struct 
         twin->spec.must_lead != counter->spec.must_lead)
         return true;
     twin->spec = counter->spec;
+    twin->more_sites = counter->more_sites;
     twin->spec.label = event_label_copy(&twin->arena, &counter->spec.label);
     fresh->retired.items[fresh->retired.count++] = counter;
     *item = twin;

@@ -4,6 +4,7 @@
 #include "sampler/change.h"
 #include "sampler/providers/syscalls.h"
 #include "sampler/publish/publisher.h"
+#include "sampler/sites.h"
 
 struct meter {
     const struct scope *scope;
@@ -30,6 +31,8 @@ static void read_providers(struct meter *meter)
     VECTOR_FOR_EACH (provider, &meter->placement.providers)
         if ((*provider)->kind->read)
             (*provider)->kind->read(*provider);
+    VECTOR_FOR_EACH (counter, &meter->roster.counters)
+        sites_add_up(counter, &meter->interval);
     meter->interval.length_ns = now_ns - meter->began_ns;
     meter->interval.self.known = true;
     meter->interval.self.cpu_ns = own_cpu_ns - meter->own_cpu_ns;

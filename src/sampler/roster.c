@@ -61,8 +61,11 @@ void roster_retire_unused(struct roster *roster)
 {
     for (size_t i = roster->counters.count; i--;) {
         struct counter **item = &roster->counters.items[i];
+        struct counter *const *owner = item;
 
-        if (!(*item)->spec.label.hidden || (*item)->spec.must_lead || is_read(roster, *item))
+        while ((*owner)->spec.label.site)
+            owner--;
+        if (!(*owner)->spec.label.hidden || (*owner)->spec.must_lead || is_read(roster, *owner))
             continue;
         (*item)->state = EVENT_DISABLED;
         roster->retired.items[roster->retired.count++] = *item;

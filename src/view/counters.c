@@ -40,7 +40,7 @@ bool counters_numbered(const struct schema *schema, struct arena *arena, struct 
         for (uint32_t event = 0; event < schema->event_count; event++) {
             const struct counter_item counter = counter_of_event(schema, event);
 
-            if (schema->events[event].label.hidden == hidden &&
+            if (schema->events[event].label.hidden == hidden && !schema->events[event].label.site &&
                 !(counter.family && has_family(out, counter.name)))
                 out->items[out->count++] = counter;
         }

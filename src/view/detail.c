@@ -135,6 +135,9 @@ static void draw_words(struct view *view, const struct counter_item *counter,
         phrases_add(&line, 1, "", (struct readout){"a model", STYLE_WARNING});
     if (column.kind == COLUMN_EVENT && schema->events[column.index].label.shared)
         phrases_add(&line, 1, "", (struct readout){"by socket", STYLE_WARNING});
+    if (column.kind == COLUMN_EVENT && *schema->events[column.index].label.filter)
+        phrases_add(&line, 1, "if",
+                    readout_printf(STYLE_WARNING, "%s", schema->events[column.index].label.filter));
     add_thread_facts(view, &line);
     phrases_draw(&line, &pen);
 }

@@ -130,8 +130,9 @@ void view_take_reply(struct view *view, const struct error *failure)
         view_close_overlay(view);
         view_set_paused(view, false);
     }
-    if (view->awaited == COMMAND_ADD && schema->event_count)
-        view_select(view, schema->events[schema->event_count - 1].label.name);
+    for (size_t i = 0; view->awaited == COMMAND_ADD && i < schema->event_count; i++)
+        if (!schema->events[i].label.site)
+            view_select(view, schema->events[i].label.name);
     if (view->awaited == COMMAND_USE_SET)
         view_start_over(view, suits_rows(schema) ? PAGE_COUNTERS : PAGE_TABLES);
     if (verbs[view->awaited])

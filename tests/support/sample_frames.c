@@ -40,6 +40,7 @@ static struct event_info any_event(struct prng *prng, struct schema *schema, siz
         .name = index ? arena_printf(&schema->arena, "%s%zu", any_text(prng), index) : "cs",
         .title = any_text(prng),
         .family = any_text(prng),
+        .filter = any_text(prng),
         .unit = any_text(prng),
         .scale = any_bool(prng) ? 1 : 0x1p-32,
         .level = any_bool(prng),
@@ -201,6 +202,7 @@ static void compare_events(const struct event_info *a, const struct event_info *
     SAME_TEXT(label.name);
     SAME_TEXT(label.title);
     SAME_TEXT(label.family);
+    SAME_TEXT(label.filter);
     SAME_TEXT(label.unit);
     assert_true(a->label.scale == b->label.scale);
     SAME(label.level);

@@ -37,7 +37,7 @@ struct schema *scene_schema(size_t cpus, size_t events)
     }
     for (size_t i = 0; i < events; i++)
         schema->events[i] = (struct event_info){
-            .label = {arena_printf(&schema->arena, "e%zu", i), "", "", "", .scale = 1},
+            .label = {arena_printf(&schema->arena, "e%zu", i), "", "", "", "", .scale = 1},
             .reason = "",
             .remedy = "",
             .thread_slot = i < MAX_SPLIT_EVENTS ? (int32_t)i : NOT_SPLIT,

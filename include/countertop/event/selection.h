@@ -34,8 +34,9 @@ enum event_use {
 };
 
 struct event_spec {
-    struct event_label label;   /* NULL texts count as empty */
-    struct encoding *encodings; /* one for each core type or box; their counts are summed */
+    struct event_label label; /* NULL texts count as empty */
+    struct encoding
+        *encodings; /* one for each core type, box or site of a probe; their counts are summed */
     size_t encoding_count;
 
     uint32_t group;   /* events with the same number, if not 0, form a group in this order */

@@ -53,10 +53,12 @@ struct event_label {
     const char *title;  /* a short column heading; "" for the name */
     const char *family; /* commands may name it to reach all its events; or "" */
     const char *unit;   /* of count times scale: "ns", "Joules"; or "" */
+    const char *filter; /* the kernel's, for a tracepoint or a probe; or "" */
     double scale;
     bool level;  /* a momentary value: delta and total both hold it, and it has no rate */
     bool shared; /* counted by socket, never by CPU or thread */
     bool hidden; /* only an input to metrics, with no column of its own */
+    bool site;   /* hidden, and already part of the count of the probe before it */
     enum figure_kind figure; /* if it is no perf event, and so has no encoding */
 };
 

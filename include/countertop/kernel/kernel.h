@@ -25,6 +25,7 @@ struct kernel {
     bool (*cpu_times)(struct buffer *out);
 
     int (*open)(const union perf_attr *attr, struct perf_target target);
+    int (*set_filter)(int fd, const char *filter);
     int (*identify)(int fd, uint64_t *id);
     /* Switches this one event. A leader takes its group along. */
     int (*set_enabled)(int fd, bool enabled);
@@ -43,3 +44,8 @@ struct kernel {
 };
 
 extern const struct kernel linux_kernel;
+
+/* Opens an event with the filter that `config` may have. A probe is never inherited: at each fork
+ * the kernel would look for its name in the memory of the program that forks, and fail the fork. */
+int kernel_open_event(const struct kernel *kernel, const struct perf_config *config,
+                      union perf_attr attr, struct perf_target target);

@@ -27,6 +27,11 @@ struct perf_config {
     bool pinned;
     bool exclusive;
     bool system_call; /* a tracepoint that fires with the user's registers */
+
+    /* Both may be NULL. They last as long as the resolver, which keeps equal texts at one address.
+     */
+    const char *probe; /* a kprobe's function, or a path to a uprobe's file */
+    const char *filter;
 };
 
 /* Counts nothing, and takes the least privilege. */
@@ -34,6 +39,8 @@ extern const struct perf_config perf_dummy;
 
 /* cpu-clock or task-clock. */
 bool perf_is_clock(const struct perf_config *config);
+/* A tracepoint or a probe. */
+bool perf_is_trace_event(const struct perf_config *config);
 /* Whether the two ask the same of the kernel. */
 bool perf_same_event(const struct perf_config *a, const struct perf_config *b);
 

@@ -55,6 +55,8 @@ struct options {
     const char *command_line; /* all of it, quoted as for a shell */
 
     text_list events;
+    text_list event_filters;
+    text_list filtered_events; /* for each of those, the item of `events` that it follows */
     text_list sets;
     text_list metrics;
     text_list defines;

@@ -13,6 +13,7 @@ struct view;
 /* What to sample. */
 struct function_request {
     const char *event;         /* NULL for time on a CPU */
+    const char *filter;        /* the event's, or NULL */
     bool waits;                /* in place of an event, where and for how long they block */
     int32_t pid, tid;          /* of one thread; else 0 */
     struct thread_query group; /* else whatever this lists, thread by thread */

@@ -92,10 +92,10 @@ static bool open_scope(struct live_profile *profile, const struct selection *sel
 
 /* With an `event` of NULL, for waits. */
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
-                       struct error *err)
+                       const char *filter, struct error *err)
 {
     struct selection selection = {0};
-    const bool known = event ? resolver_add(resolver, event, &selection, err)
+    const bool known = event ? resolver_add_filtered(resolver, event, filter, &selection, err)
                              : study_select(WAITS_STUDY, resolver, &selection, err);
     bool opened = false;
 
@@ -112,12 +112,12 @@ static bool open_collector(struct live_profile *profile, struct resolver *resolv
 {
     profile->waits = request->waits;
     if (request->waits)
-        return open_event(profile, resolver, NULL, err);
-    if (request->event && open_event(profile, resolver, request->event, err))
+        return open_event(profile, resolver, NULL, NULL, err);
+    if (request->event && open_event(profile, resolver, request->event, request->filter, err))
         return true;
     if (request->event)
         buffer_printf(&profile->note, "sampling " FALLBACK_EVENT " instead: %s", err->cause);
-    return open_event(profile, resolver, FALLBACK_EVENT, err);
+    return open_event(profile, resolver, FALLBACK_EVENT, NULL, err);
 }
 
 static bool copy_group(struct live_profile *profile, const struct thread_query *group)

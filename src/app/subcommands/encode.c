@@ -65,6 +65,8 @@ static bool add_rare_keys(json_t *object, const struct event_spec *event,
     };
     int failed = 0;
 
+    if (config->filter)
+        failed |= json_object_set_new(object, "filter", json_string(event->label.filter));
     if (config->config3)
         failed |= json_object_set_new(object, "config3", hex(config->config3));
     for (size_t i = 0; i < COUNT_OF(flags); i++)

@@ -1,5 +1,4 @@
 /* An [events] section of a set. */
-#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -184,24 +183,11 @@ static bool add_list(const struct block *block, const char *name, const char *li
     return added;
 }
 
-/* The length of a list's first item. Commas within a group or a PMU's terms do not end it. */
-static size_t item_length(const char *list)
-{
-    const char *at = list;
-
-    for (bool in_group = false, in_terms = false; *at && (*at != ',' || in_group || in_terms);
-         at++) {
-        in_group = *at == '{' || (in_group && *at != '}');
-        in_terms ^= *at == '/' && (in_terms || !isdigit((unsigned char)at[1])); /* not mem:ADDR/8 */
-    }
-    return (size_t)(at - list);
-}
-
 /* One at a time, so that an event that this machine lacks does not take the others with it. */
 static bool add_items(const struct block *block, const char *list, struct error *err)
 {
     for (size_t length; *list; list += length + (list[length] == ',')) {
-        length = item_length(list);
+        length = syntax_item_length(list);
 
         char *item = arena_strndup(&block->application->builder->arena, list, length);
         if (!(item ? add_list(block, "", text_trim(item), err) : error_no_memory(err)))

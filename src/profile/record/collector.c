@@ -11,6 +11,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
 #include "countertop/kernel/cgroup.h"
+#include "countertop/kernel/kernel.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/procfs.h"
 #include "profile/perf_data/append.h"
@@ -49,6 +50,7 @@ struct collector {
     bool started;
 
     struct rings rings;
+    struct members members;
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
@@ -63,17 +65,35 @@ static bool follows_tasks(const struct collector *collector)
     return collector->scope->kind != SCOPE_SYSTEM && collector->scope->kind != SCOPE_CGROUP;
 }
 
+static bool inherits(const struct collector *collector)
+{
+    return collector->scope->kind == SCOPE_PROCESSES || collector->scope->kind == SCOPE_COMMAND;
+}
+
+/* See members.h. */
+static bool is_unscoped(const struct collector *collector, const struct sampling_source *source)
+{
+    return source->config.probe && inherits(collector);
+}
+
+static bool is_on_whole_cpus(const struct collector *collector,
+                             const struct sampling_source *source)
+{
+    return source->shared || is_unscoped(collector, source);
+}
+
 /* Takes the descriptor over, also on failure. */
 static bool adopt(struct collector *collector, struct descriptor descriptor, struct error *err)
 {
+    const struct sampling_source *source = &collector->plan.sources.items[descriptor.source];
     struct epoll_event watch = {.events = EPOLLIN, .data.fd = descriptor.fd};
 
     if (!VECTOR_PUSH(&collector->descriptors, descriptor)) {
         close(descriptor.fd);
         return error_no_memory(err);
     }
-    if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu,
-                      collector->plan.sources.items[descriptor.source].event, err))
+    if (!rings_attach(&collector->rings, descriptor.fd, descriptor.cpu, source->event,
+                      is_unscoped(collector, source), err))
         return false;
     if (descriptor.source != TRACKER && descriptor.cpu != ANY_CPU)
         return true;
@@ -119,7 +139,8 @@ static bool open_source(struct collector *collector, size_t index, struct perf_t
 {
     const struct sampling_plan *plan = &collector->plan;
     const struct sampling_source *source = &plan->sources.items[index];
-    const enum scope_kind kind = source->shared ? SCOPE_SYSTEM : collector->scope->kind;
+    const enum scope_kind kind =
+        is_on_whole_cpus(collector, source) ? SCOPE_SYSTEM : collector->scope->kind;
     const bool leads = target.group_fd < 0;
     union perf_attr attr = source->attr;
 
@@ -128,7 +149,7 @@ static bool open_source(struct collector *collector, size_t index, struct perf_t
     attr.fields.inherit = kind == SCOPE_PROCESSES || kind == SCOPE_COMMAND;
     attr.fields.enable_on_exec = leads && kind == SCOPE_COMMAND && !collector->started;
 
-    const int fd = perf_open(&attr, target);
+    const int fd = kernel_open_event(&linux_kernel, &source->config, attr, target);
     if (fd >= 0)
         return adopt(
             collector,
@@ -148,8 +169,8 @@ static bool open_source(struct collector *collector, size_t index, struct perf_t
                          plan->events.items[index ? source->event : 0].name);
 }
 
-/* Opens either the shared sources or the others. */
-static bool open_sources(struct collector *collector, struct perf_target target, bool shared,
+/* Opens either the sources that are on whole CPUs whatever the scope, or the others. */
+static bool open_sources(struct collector *collector, struct perf_target target, bool whole_cpus,
                          struct error *err)
 {
     const size_t first = collector->descriptors.count;
@@ -157,7 +178,8 @@ static bool open_sources(struct collector *collector, struct perf_target target,
     for (size_t i = 0; i < collector->plan.sources.count; i++) {
         const struct sampling_source *source = &collector->plan.sources.items[i];
 
-        if (source->shared != shared || !belongs_on(collector, i, target.cpu))
+        if (is_on_whole_cpus(collector, source) != whole_cpus ||
+            !belongs_on(collector, i, target.cpu))
             continue;
         target.group_fd = find_leader(collector, first, source->group);
         if (!open_source(collector, i, target, err))
@@ -291,6 +313,7 @@ void collector_close(struct collector *collector)
         close(descriptor->fd);
     chain_maker_close(collector->rings.chain_maker);
     rings_close(&collector->rings);
+    members_free(&collector->members);
     file_close(&collector->epoll_fd);
     file_close(&collector->cgroup_fd);
     VECTOR_FREE(&collector->descriptors);
@@ -340,6 +363,10 @@ static void find_waits(struct collector *collector, struct buffer *out)
 uint64_t collector_start(struct collector *collector, struct buffer *out)
 {
     enable(collector, true);
+    if (collector->rings.unscoped_ids.count && !collector->rings.members) {
+        collector->rings.members = &collector->members;
+        out->failed |= !members_begin(&collector->members, collector->scope);
+    }
     if (collector->scope->kind != SCOPE_COMMAND)
         collector_describe_tasks(collector, out);
     /* It takes long enough for a ring to fill. */

@@ -64,6 +64,7 @@ void rings_init(struct rings *rings, size_t size, size_t count, bool carry_stack
         .may_shrink = !size,
         .ring_of_cpu = HASHMAP_OF(int, struct cpu_ring),
         .event_of_id = HASHMAP_OF(uint64_t, size_t),
+        .unscoped_ids = HASHMAP_OF(uint64_t, bool),
     };
 }
 
@@ -78,6 +79,7 @@ void rings_close(struct rings *rings)
     }
     hashmap_free(&rings->ring_of_cpu);
     hashmap_free(&rings->event_of_id);
+    hashmap_free(&rings->unscoped_ids);
     VECTOR_FREE(&rings->waiting);
     buffer_free(&rings->spare);
 }
@@ -109,7 +111,8 @@ static bool share_ring(struct rings *rings, int owner_fd, int fd, int cpu, struc
     return own ? map_ring(rings, own, fd, err) : error_no_memory(err);
 }
 
-bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct error *err)
+bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, bool unscoped,
+                  struct error *err)
 {
     uint64_t id = 0;
 
@@ -118,7 +121,7 @@ bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct err
 
     struct cpu_ring *shared = hashmap_put(&rings->ring_of_cpu, &cpu, NULL);
     size_t *known = hashmap_put(&rings->event_of_id, &id, NULL);
-    if (!shared || !known)
+    if (!shared || !known || (unscoped && !hashmap_put(&rings->unscoped_ids, &id, NULL)))
         return error_no_memory(err);
     *known = event;
     if (!shared->ring.control)
@@ -225,6 +228,11 @@ static void sort_waiting(struct rings *rings)
         VECTOR_SORT(&rings->waiting, compare_times);
 }
 
+static bool is_stranger(const struct rings *rings, const struct perf_event_header *sample)
+{
+    return hashmap_get(&rings->unscoped_ids, sample + 1) && !members_made(rings->members, sample);
+}
+
 static void take_record(struct rings *rings, const struct perf_event_header *header,
                         struct buffer *out)
 {
@@ -233,6 +241,9 @@ static void take_record(struct rings *rings, const struct perf_event_header *hea
         is_sample && rings->chain_maker ? hashmap_get(&rings->event_of_id, header + 1) : NULL;
     const size_t start = out->length;
 
+    if (rings->members && is_sample && is_stranger(rings, header))
+        return;
+    out->failed |= rings->members && !members_follow(rings->members, header);
     if (event)
         chain_maker_convert(rings->chain_maker, *event, header, out);
     else

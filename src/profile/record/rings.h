@@ -10,13 +10,16 @@
 #include "countertop/base/vector.h"
 #include "countertop/profile/sampling.h"
 #include "profile/record/chain_maker.h"
+#include "profile/record/members.h"
 
 struct rings {
     size_t size;
     bool may_shrink;                 /* to what can be locked */
     struct chain_maker *chain_maker; /* borrowed; NULL if nothing needs one */
+    struct members *members;         /* borrowed; NULL unless some descriptor is unscoped */
     struct hashmap ring_of_cpu;
     struct hashmap event_of_id;
+    struct hashmap unscoped_ids;
     VECTOR(struct waiting_record) waiting;
     struct buffer spare;
     uint64_t last_id; /* records come in runs */
@@ -32,8 +35,10 @@ void rings_init(struct rings *rings, size_t size, size_t count, bool carry_stack
 void rings_close(struct rings *rings);
 
 /* Sends the records of a descriptor, for the plan's `event`, to the ring of its CPU. One that
- * follows a thread, with a `cpu` of -1, may get a ring of its own. */
-bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, struct error *err);
+ * follows a thread, with a `cpu` of -1, may get a ring of its own. Of one that is `unscoped`, only
+ * the samples of members are kept. */
+bool rings_attach(struct rings *rings, int fd, int cpu, size_t event, bool unscoped,
+                  struct error *err);
 
 /* Appends the waiting records in the order of time, each with the id of its event in place of its
  * descriptor's. */

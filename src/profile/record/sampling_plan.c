@@ -156,7 +156,7 @@ static bool set_rate(const struct planner *planner, const struct encoding *encod
     uint64_t period = from_user ? planner->request->period : config->period;
 
     if (!period && !frequency &&
-        (config->type == PERF_TYPE_TRACEPOINT || config->type == PERF_TYPE_BREAKPOINT))
+        (perf_is_trace_event(config) || config->type == PERF_TYPE_BREAKPOINT))
         period = 1;
     if (frequency > planner->highest_frequency && !planner->request->or_slower) {
         error_fail(err, "%" PRIu64 " Hz is above the kernel's limit of %" PRIu64, frequency,
@@ -295,9 +295,11 @@ static bool add_event(struct planner *planner, const struct event_spec *spec)
 
     const struct sampling_source *source = &plan->sources.items[plan->sources.count - 1];
     const bool forced = source->attr.fields.exclude_kernel && !source->config.exclude_kernel;
-    const struct sampling_event event = {
+    struct sampling_event event = {
         arena_printf(&plan->arena, "%s%s", spec->label.name, forced ? ":u" : ""), source->attr};
 
+    if (source->config.probe)
+        event.attr.fields.config1 = 0; /* an address of ours */
     if (event.attr.fields.sample_type & PERF_SAMPLE_ADDR)
         plan->sources.items[0].attr.fields.mmap_data = true;
     return VECTOR_PUSH(&plan->events, event);

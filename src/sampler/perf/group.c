@@ -53,7 +53,7 @@ static int open_event(struct group *group, const struct perf_config *config)
         attr.fields.pinned = attr.fields.exclusive = false;
     }
 
-    const int fd = group->setup.files->kernel->open(&attr, target);
+    const int fd = kernel_open_event(group->setup.files->kernel, config, attr, target);
     if (fd >= 0) {
         group->setup.files->open++;
         group->words += EVENT_WORDS;

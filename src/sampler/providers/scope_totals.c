@@ -36,6 +36,12 @@ static bool backs_up_threads(const struct provider_setup *with)
            !with->scope->some_cpus;
 }
 
+static bool inherits(const struct provider_setup *with)
+{
+    return with->scope->kind != SCOPE_THREADS &&
+           !(with->scope->kind == SCOPE_CGROUP && with->engine->cpus_allowed);
+}
+
 static enum count_rows offer(const struct provider *provider, const struct counter *counter,
                              bool split)
 {
@@ -44,6 +50,8 @@ static enum count_rows offer(const struct provider *provider, const struct count
 
     if (!counter->perf_works || with->scope->kind == SCOPE_SYSTEM || counter->spec.label.shared ||
         counter->spec.label.level)
+        return ROWS_NONE;
+    if (counter->events->config.probe && inherits(with))
         return ROWS_NONE;
     /* A second copy of anything else would compete with the first. */
     if (split)

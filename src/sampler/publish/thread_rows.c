@@ -1,5 +1,7 @@
 #include "sampler/publish/thread_rows.h"
 
+#include "sampler/sites.h"
+
 struct row_maker {
     const struct activity *activity;
     const struct topology *topology;
@@ -8,6 +10,8 @@ struct row_maker {
     struct syscall_sum *stray_syscalls;
     bool folding_early;
     int32_t sources[MAX_SPLIT_EVENTS]; /* for each slot of the frame, the interval's or NOT_SPLIT */
+    struct site_slots sites[MAX_SPLIT_EVENTS]; /* likewise */
+    uint32_t with_sites;
 };
 
 /* Fills in an absent count. */
@@ -36,6 +40,8 @@ static bool make_share_row(const struct row_maker *maker, const struct share *sh
     for (size_t slot = 0; slot < maker->draft->schema->split_count; slot++)
         if (maker->sources[slot] != NOT_SPLIT)
             fill_count(&row->counts[slot], share, (uint32_t)maker->sources[slot]);
+    FOR_EACH_SLOT (slot, maker->with_sites)
+        sites_add_share(&row->counts[slot], maker->sites[slot], share);
     return true;
 }
 
@@ -217,8 +223,11 @@ bool thread_rows_add(struct frame *draft, const counter_list *counters,
     for (size_t event = 0; event < counters->count; event++) {
         const int32_t slot = draft->schema->events[event].thread_slot;
 
-        if (slot != NOT_SPLIT)
-            maker.sources[slot] = slots_find(&with->interval->slots, counters->items[event]);
+        if (slot == NOT_SPLIT)
+            continue;
+        maker.sources[slot] = slots_find(&with->interval->slots, counters->items[event]);
+        maker.sites[slot] = sites_slots(&counters->items[event], with->interval);
+        maker.with_sites |= counters->items[event]->more_sites ? 1U << slot : 0;
     }
 
     const bool made = row_init(sum, ROW_NARROW, draft->schema, &draft->arena) &&

@@ -43,6 +43,14 @@ static struct function_list *list_in(const struct view *view)
     return view->states[PAGE_FUNCTIONS];
 }
 
+static const char *filter_of(const struct schema *schema, const char *event)
+{
+    const int index = schema_find_event(schema, event);
+
+    return index >= 0 && *schema->events[index].label.filter ? schema->events[index].label.filter
+                                                             : NULL;
+}
+
 /* What has exited cannot be sampled, but its successors of the same name can. */
 static struct listing_key living(struct listing_key key)
 {
@@ -99,6 +107,7 @@ struct request sample_functions(struct view *view, const struct listing_key *key
     }
 
     request->event = event;
+    request->filter = event ? filter_of(view->frame->schema, event) : NULL;
     request->waits = request->event && strcmp(request->event, WAITING_EVENT) == 0;
     list->direction = request->waits ? BY_CALLEES : BY_CALLERS;
     list->choices = HASHMAP_OF(uint64_t, bool);

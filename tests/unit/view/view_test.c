@@ -312,7 +312,8 @@ static void the_machine_speaks_through_marks(void **state)
 
     (void)state;
     schema->events[0].user_only = true;
-    schema->events[1].label = (struct event_label){"pkg", "", "", "Joules", 0.5, .shared = true};
+    schema->events[1].label =
+        (struct event_label){"pkg", "", "", "Joules", "", 0.5, .shared = true};
     schema->events[1].thread_slot = NOT_SPLIT;
     schema->events[2].state = EVENT_DENIED;
     schema->events[2].reason = "it needs CAP_PERFMON";
