@@ -6,6 +6,7 @@ Never regenerate them: every later release must read the one as the other.
 
 import grp
 import os
+import pathlib
 import resource
 import shutil
 import signal
@@ -135,6 +136,14 @@ class Live(harness.TestCase):
         done = harness.run("-f", "json", "-d", 0.01, "-n", 130, "-m", "half=faults/2", "--store", store)
         self.assertEqual(replay(store).stdout, done.stdout)
 
+    def test_no_kind_of_count_loses_a_key(self):
+        for args in (("--set", "waits", "--syscalls"), ("--set", "sched"), ("--engine", "proc"),
+                     ("--engine", "tasks", "-p", os.getpid())):
+            with self.subTest(args):
+                store = new_store()
+                done = harness.run("-f", "json", "-d", 0.02, "-n", 5, "--store", store, *args)
+                self.assertEqual(replay(store).stdout, done.stdout)
+
     def test_it_is_read_while_written_and_survives_a_kill(self):
         store = new_store()
         writer = self.start("-f", "json", *LIVE, "--store", store)
@@ -176,7 +185,7 @@ class Live(harness.TestCase):
         writer = self.start("-f", "json", *LIVE, "--store", store)
         writer.wait_for_frames(2)
         writer.send_signal(signal.SIGSTOP)
-        harness.wait_until(lambda: ") T " in open(f"/proc/{writer.pid}/stat").read())
+        harness.wait_until(lambda: ") T " in pathlib.Path(f"/proc/{writer.pid}/stat").read_text())
         shutil.rmtree(store)
         writer.send_signal(signal.SIGCONT)
         writer.wait_until(lambda: store.exists() and size_of(store))

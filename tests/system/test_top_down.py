@@ -112,6 +112,13 @@ class Outputs(harness.TestCase):
         text = harness.run("replay", "-", "-f", "text", input=run.log(from_table(FRACTIONS))).stdout
         self.assertRegex(text, r"\nbackend-bound +45\.0 < +100% +The core is waiting.*\n  memory-bound +30\.0 <.*\n  core-bound +15\.0  ")
 
+    def test_a_store_keeps_the_tree(self):
+        log = scripted.Run(sapphire(), "--set", "topdown").log(from_table(FRACTIONS))
+        store = harness.temp_dir() / "store"
+        printed = harness.run("replay", "-", "-f", "json", "--store", store, input=log).stdout
+        self.assertIn('"bottleneck"', printed)
+        self.assertEqual(harness.run("replay", store, "-f", "json").stdout, printed)
+
     def test_what_cannot_be_true_is_marked_and_not_clamped(self):
         run = scripted.Run(harness.tree(scripted.x86("AuthenticAMD", 25, 0x11) | scripted.core()), "--set", "topdown")
         counts = from_table(ZEN | {0x76: 200, code(0x1a0, 1, 6): 30, 0x96: 10, code(0xaa, 7): 180})
