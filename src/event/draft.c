@@ -6,6 +6,7 @@
 
 #include "countertop/base/number.h"
 #include "countertop/frame/column.h"
+#include "countertop/kernel/machine.h"
 #include "event/lookup.h"
 
 static const struct pmu_format whole_words[] = {
@@ -74,7 +75,8 @@ static bool is_ignored(const char *name)
 bool term_is_common(const char *name)
 {
     return find_whole_word(name) || is_ignored(name) || strcasecmp(name, "name") == 0 ||
-           strcasecmp(name, "period") == 0 || strcasecmp(name, "freq") == 0;
+           strcasecmp(name, "cpu") == 0 || strcasecmp(name, "period") == 0 ||
+           strcasecmp(name, "freq") == 0;
 }
 
 static bool term_number(const struct term *term, uint64_t *out, struct error *err)
@@ -145,6 +147,37 @@ static bool apply_rate(const struct term *term, struct perf_config *config, stru
     return true;
 }
 
+/* cpu=3, cpu=0-7 or cpu=PMU. Several add up. */
+static bool add_cpus(struct resolver *resolver, struct draft *draft, const char *value,
+                     struct error *err)
+{
+    struct pmu *pmu = value ? pmu_next(&resolver->pmus, value, NULL) : NULL;
+    const struct cpuset *its = pmu ? pmu_cpus(&resolver->pmus, pmu) : NULL;
+    struct cpuset listed;
+
+    if (pmu && !its)
+        its = machine_present_cpus(&listed, err) ? &listed : NULL;
+    else if (!pmu && value && cpuset_parse(value, &listed, err))
+        its = &listed;
+    if (!its) {
+        error_usage(err, "the term 'cpu' takes a CPU, a range or a PMU of this machine");
+        return error_remedy(err, "write cpu=3, cpu=0-7 or cpu=cpu_core, and repeat it for more");
+    }
+    draft->cpus = draft->cpus ?: ARENA_NEW(&resolver->scratch, struct cpuset, 1);
+    if (!draft->cpus)
+        return error_no_memory(err);
+    cpuset_unite(draft->cpus, its);
+    return true;
+}
+
+static bool is_on_chosen_cpus(struct resolver *resolver, const struct draft *draft, struct pmu *pmu)
+{
+    struct cpuset both = *draft->cpus;
+
+    cpuset_intersect(&both, pmu_cpus(&resolver->pmus, pmu) ?: draft->cpus);
+    return cpuset_count(&both);
+}
+
 static bool apply_term(struct resolver *resolver, struct draft *draft, struct draft_part *part,
                        const struct term *term, struct error *err)
 {
@@ -168,6 +201,8 @@ static bool apply_term(struct resolver *resolver, struct draft *draft, struct dr
         format = pmu_find_format(&resolver->pmus, part->pmu, term->name);
     if (format)
         return term_number(term, &value, err) && deposit(format, value, &part->config, err);
+    if (strcasecmp(term->name, "cpu") == 0)
+        return add_cpus(resolver, draft, term->value, err);
     if (!term->value && takes_formats(part) && raw_code_parse(term->name, &part->config.config))
         return true;
     if (!is_ignored(term->name))
@@ -282,6 +317,12 @@ bool draft_apply_terms(struct resolver *resolver, struct draft *draft, struct er
             return false;
         if (draft->parts.count > 0 && part->filters)
             check_filters(resolver, draft, part);
+    }
+
+    if (draft->cpus && draft->parts.count > 0) {
+        VECTOR_KEEP(part, &draft->parts, is_on_chosen_cpus(resolver, draft, part->pmu));
+        if (!draft->parts.count)
+            draft_refuse(draft, EVENT_UNSUPPORTED, "its PMU is on none of those CPUs", "");
     }
 
     /* An event that is refused still goes by the name that the user gave it. */

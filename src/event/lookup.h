@@ -45,6 +45,7 @@ struct draft {
     VECTOR(struct draft_part) parts;
     struct event_spec spec; /* all but its encodings, with texts that may be the scratch arena's */
     struct term_list terms; /* the user's, less the one that named the event */
+    struct cpuset *cpus;    /* that its `cpu` terms name; NULL if it has none */
     const char *modifiers;  /* the event's own */
     const char *ignored;    /* a term that only perf has a use for */
     struct tracepoint tracepoint; /* if it is one */

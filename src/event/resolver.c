@@ -195,6 +195,15 @@ static void choose_name(struct addition *addition, const struct written_event *e
         label->title = NULL;
 }
 
+static void confine(struct encoding *encoding, const struct cpuset *chosen, struct arena *arena)
+{
+    struct cpuset cpus = *chosen;
+
+    cpuset_intersect(&cpus, encoding->cpus ?: chosen);
+    if (!encoding->cpus || !cpuset_equal(&cpus, encoding->cpus))
+        encoding->cpus = encoding->within = arena_copy(arena, &cpus, 1, sizeof cpus);
+}
+
 static struct encoding *copy_encodings(struct addition *addition, const struct draft *draft)
 {
     struct arena *arena = &addition->selection->arena;
@@ -213,6 +222,8 @@ static struct encoding *copy_encodings(struct addition *addition, const struct d
             .config = part->config,
             .cpus = cpus ? last : NULL,
         };
+        if (draft->cpus)
+            confine(&encodings[i], draft->cpus, arena);
     }
     return encodings;
 }

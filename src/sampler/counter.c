@@ -10,6 +10,14 @@ bool counter_is_software(const struct counter *counter)
     return counter->event_count && counter->events[0].pmu->role == PMU_SOFTWARE;
 }
 
+bool counter_is_confined(const struct counter *counter)
+{
+    for (size_t i = 0; i < counter->event_count; i++)
+        if (counter->events[i].pmu->confined)
+            return true;
+    return false;
+}
+
 const struct pmu_event *counter_event_on(const struct counter *counter, const struct pmu_unit *pmu)
 {
     for (size_t i = 0; i < counter->event_count; i++)
@@ -102,7 +110,9 @@ struct counter *counter_new(struct hardware *hardware, const struct event_spec *
         counter_free(counter);
         return NULL;
     }
-    counter->figure = spec->label.figure ?: figure_of(counter);
+    counter->figure = spec->label.figure
+                          ?: counter_is_confined(counter) ? FIGURE_NONE
+                                                          : figure_of(counter);
     return counter;
 }
 

@@ -45,6 +45,8 @@ bool counters_have(const counter_list *counters, const struct counter *counter);
 /* Enabled or disabled. */
 bool counter_is_countable(const struct counter *counter);
 bool counter_is_software(const struct counter *counter);
+/* To some CPUs, which an event that follows a thread would not keep to. */
+bool counter_is_confined(const struct counter *counter);
 /* NULL if it has none there. */
 const struct pmu_event *counter_event_on(const struct counter *counter, const struct pmu_unit *pmu);
 bool counter_covers(const struct counter *counter, int cpu);

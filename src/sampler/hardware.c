@@ -47,19 +47,19 @@ struct pmu_unit *hardware_pmu(struct hardware *hardware, const struct encoding *
     struct pmu_unit wanted = {
         .role = encoding->role,
         .coverage = 1,
-        .everywhere = encoding->role == PMU_SOFTWARE || !encoding->cpus,
+        .everywhere = !encoding->within && (encoding->role == PMU_SOFTWARE || !encoding->cpus),
+        .confined = encoding->within,
     };
 
     text_copy(wanted.name, sizeof wanted.name,
               encoding->role == PMU_SOFTWARE ? "software" : encoding->pmu);
+    if (encoding->within)
+        wanted.within = *encoding->within;
     if (encoding->role == PMU_SHARED) {
         wanted.everywhere = false;
         wanted.per_package = per_package;
-        wanted.confined = encoding->within;
-        if (encoding->within)
-            wanted.within = *encoding->within;
         choose_domains(hardware, &wanted, encoding->cpus ? encoding->cpus : &hardware->online);
-    } else if (encoding->role == PMU_CORE && encoding->cpus) {
+    } else if (!wanted.everywhere) {
         wanted.cpus = *encoding->cpus;
     }
 
@@ -125,7 +125,7 @@ bool hardware_refresh(struct hardware *hardware)
         struct pmu_unit *pmu = *item;
         struct cpuset cpus;
 
-        if (pmu->everywhere ||
+        if (pmu->everywhere || (pmu->confined && pmu->role != PMU_SHARED) ||
             !hardware->kernel->pmu_cpus(pmu->name, pmu->role == PMU_SHARED, &cpus))
             continue;
         if (pmu->role == PMU_SHARED)

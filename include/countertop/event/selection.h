@@ -23,8 +23,9 @@ struct encoding {
     const char *pmu; /* its name in sysfs; "cpu" for a generic event where there is no core PMU */
     enum pmu_role role;
     struct perf_config config;
-    const struct cpuset *cpus;   /* the PMU's `cpus` or `cpumask` now; NULL for every CPU */
-    const struct cpuset *within; /* of a shared PMU: only the domains of these CPUs; NULL for all */
+    const struct cpuset *cpus; /* the PMU's `cpus` or `cpumask` now; NULL for every CPU */
+    const struct cpuset
+        *within; /* only these CPUs, or a shared PMU's domains of them; NULL for all */
 };
 
 enum event_use {

@@ -26,7 +26,8 @@ static json_t *cpu_array(const struct encoding *encoding, const struct places *p
 
     if (encoding->role != PMU_SHARED)
         cpuset_intersect(&cpus, &places->chosen);
-    cpus = topology_choose_domains(&places->topology, &cpus, encoding->within, false);
+    else if (places->topology.count)
+        cpus = topology_choose_domains(&places->topology, &cpus, encoding->within, false);
     CPUSET_FOR_EACH (cpu, &cpus) {
         if (json_array_append_new(array, json_integer(cpu)) != 0) {
             json_decref(array);

@@ -49,7 +49,7 @@ static enum count_rows offer(const struct provider *provider, const struct count
     const bool software = counter_is_software(counter);
 
     if (!counter->perf_works || with->scope->kind == SCOPE_SYSTEM || counter->spec.label.shared ||
-        counter->spec.label.level)
+        counter->spec.label.level || counter_is_confined(counter))
         return ROWS_NONE;
     if (counter->events->config.probe && inherits(with))
         return ROWS_NONE;
