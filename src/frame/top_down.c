@@ -90,6 +90,25 @@ static bool has_share(const struct tree_node *node)
     return quality_has_value(node->share.quality);
 }
 
+/* Counters start one after another, so a thread's short turn may have come before some of them. */
+static bool ran_before_an_input(const struct subject *subject, const struct metric_info *info)
+{
+    bool started = false, waiting = false;
+
+    for (size_t i = 0; !subject->totals && !info->label.sums_core_types && i < info->program->count;
+         i++) {
+        const int32_t event = info->program->instructions[i].event;
+
+        if (event == NO_EVENT)
+            continue;
+
+        const struct count *count = row_count(subject->frame->schema, subject->row, (size_t)event);
+        started |= count->enabled_ns > 0;
+        waiting |= !count->enabled_ns && !count->delta;
+    }
+    return started && waiting;
+}
+
 static struct tree_node evaluate(const struct subject *subject, uint32_t metric)
 {
     const struct metric_info *info = &subject->frame->schema->metrics[metric];
@@ -100,6 +119,8 @@ static struct tree_node evaluate(const struct subject *subject, uint32_t metric)
         .coverage = coverage_of(subject, info->program),
     };
 
+    if (has_share(&node) && ran_before_an_input(subject, info))
+        node.share = (struct value){.quality = QUALITY_UNKNOWN};
     if (!has_share(&node))
         return node;
     node.high = is_high(subject, info->threshold);

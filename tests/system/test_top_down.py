@@ -127,6 +127,12 @@ class Outputs(harness.TestCase):
         self.assertEqual((tree["retiring"]["doubt"], tree["heavy-operations"].get("doubt")), ("sum", None))
         self.assertRegex(harness.run("replay", "-", "-f", "text", input=run.log(counts)).stdout, r"\nbad-speculation +-5\.0!")
 
+    def test_an_input_that_had_not_started_is_no_zero(self):
+        frame = json.loads(scripted.Run(sapphire(), "--set", "topdown").log(from_table(FRACTIONS)))
+        frame["all"]["counts"]["topdown-mem-bound"] = {"delta": 0, "raw": 0, "total": 0, "enabled_ns": 0, "running_ns": 0}
+        tree = harness.frames(harness.run("replay", "-", "-f", "json", input=json.dumps(frame) + "\n").stdout)[0]["all"]["tree"]
+        self.assertEqual((tree["backend-bound"]["share"], tree["memory-bound"]["share"]), (45, None))
+
 
 @harness.needs_root
 class Lists(harness.TestCase):

@@ -226,6 +226,12 @@ static struct request act_on_node(struct view *view, enum action action)
     const struct node_row row = tree->rows[tree->scroller.cursor];
     const bool is_leaf = !row.node->children && !row.node->label->node.expandable;
 
+    /* A key that is typed ahead would otherwise take the first node for the bottleneck. */
+    if (action != ACTION_LEFT && tree->following && !quality_has_value(row.node->share.quality) &&
+        can_count(view)) {
+        view_message(view, "No counts yet; wait for them, or choose a node with the arrows");
+        return NO_REQUEST;
+    }
     if (action == ACTION_FUNCTIONS || (action == ACTION_ZOOM && is_leaf))
         return locate(view, row.node);
     if (row.open && action != ACTION_RIGHT)
