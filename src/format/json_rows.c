@@ -5,6 +5,7 @@
 #include "countertop/base/limits.h"
 #include "format/json_count.h"
 #include "format/json_document.h"
+#include "format/json_holdups.h"
 #include "format/json_syscalls.h"
 
 enum {
@@ -339,6 +340,7 @@ static void read_rows(struct decoder *decoder, const json_t *root)
     frame->unattributed = read_row(decoder, input_object(in, root, "unattributed"), ROW_NARROW);
     read_cpus(decoder);
     read_sockets(decoder, root);
+    input_holdups(in, root, frame);
     frame->threads = read_threads(decoder, LIST_THREADS, &frame->thread_count);
     if (!frame->key)
         return;

@@ -6,6 +6,7 @@
 #include "countertop/frame/abridge.h"
 #include "countertop/frame/metric.h"
 #include "format/json_count.h"
+#include "format/json_holdups.h"
 #include "format/json_syscalls.h"
 #include "format/json_tree.h"
 #include "format/printout.h"
@@ -455,6 +456,7 @@ static void put_printout(struct buffer *out, const struct printout *printout)
     }
     put_processes(out, frame);
     put_containers(out, frame);
+    put_holdups(out, frame);
     buffer_puts(out, "}\n");
 }
 

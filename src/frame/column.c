@@ -95,8 +95,11 @@ struct value value_change(struct value now, struct value before)
 
 bool column_is_share_of_time(const struct schema *schema, struct column column, struct basis basis)
 {
-    return column.kind == COLUMN_EVENT && !basis.totals &&
-           figure_is_time(schema->events[column.index].label.figure);
+    const enum figure_kind figure =
+        column.kind == COLUMN_EVENT ? schema->events[column.index].label.figure : FIGURE_NONE;
+
+    /* Time throttled comes in lumps from several CPUs, and is no share of the interval. */
+    return !basis.totals && figure_is_time(figure) && figure != FIGURE_THROTTLED_TIME;
 }
 
 size_t schema_columns(const struct schema *schema, struct column *out)

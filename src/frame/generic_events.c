@@ -15,6 +15,7 @@ const char *const figure_names[FIGURE_COUNT] = {
     [FIGURE_SYSTEM_TIME] = "system-time",
     [FIGURE_RUNQUEUE_TIME] = "runqueue-time",
     [FIGURE_BLOCKED_TIME] = "blocked-time",
+    [FIGURE_THROTTLED_TIME] = "throttled-time",
 };
 
 static const struct generic_event named_events[] = {
@@ -58,6 +59,8 @@ static const struct generic_event named_events[] = {
      "Time ready to run, and waiting for a CPU"},
     {"blocked-time", "", "blocked", FIGURE(BLOCKED_TIME),
      "Time in uninterruptible sleep, as for a disk or a lock of the kernel's"},
+    {"throttled-time", "", "throttled", FIGURE(THROTTLED_TIME),
+     "Time that a cgroup was held back by its CPU limit, summed over CPUs"},
     {"voluntary-switches", "", "vol-sw", FIGURE(VOLUNTARY_SWITCHES),
      "Context switches in which the thread went to sleep"},
     {"involuntary-switches", "", "invol-sw", FIGURE(INVOLUNTARY_SWITCHES),

@@ -8,6 +8,7 @@
 #include "countertop/base/string_pool.h"
 #include "countertop/base/text.h"
 #include "countertop/frame/cgroup_path.h"
+#include "countertop/frame/holdup.h"
 #include "countertop/frame/process.h"
 #include "frame/row_sum.h"
 #include "frame/tree.h"
@@ -481,6 +482,17 @@ static void list_remainders(const struct frame *frame, bool totals, struct listi
             out->entries[out->matched++] = remainders[i];
 }
 
+/* A tree would add it up as if each cgroup had a limit of its own. */
+static const struct row *add_throttling(struct survey *survey, enum entry_kind kind,
+                                        const char *name, const struct row *row)
+{
+    if (kind != ENTRY_CGROUP || !row || survey->query->cpus || query_is_tree(survey->query))
+        return row;
+    row = row_with_throttling(survey->frame, row, name, survey->arena);
+    survey->failed |= !row;
+    return row;
+}
+
 bool listing_of_threads(const struct frame *frame, const struct thread_query *query,
                         struct arena *arena, struct listing *out)
 {
@@ -501,7 +513,8 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
             list_stays(&survey, thread, out);
     }
     for (struct listing_entry *entry = out->entries; entry < out->entries + out->matched; entry++)
-        entry->row = doubt_group(&survey, entry->kind, entry->row);
+        entry->row = add_throttling(&survey, entry->kind, entry->name,
+                                    doubt_group(&survey, entry->kind, entry->row));
     if (!survey_end(&survey)) {
         *out = (struct listing){0};
         return false;
@@ -544,6 +557,7 @@ const struct row *listing_thread_row(const struct frame *frame, const struct thr
         if (part)
             sum_add(&survey, &sum, part);
     }
-    sum.row = doubt_group(&survey, key->kind, sum.row);
+    sum.row =
+        add_throttling(&survey, key->kind, key->name, doubt_group(&survey, key->kind, sum.row));
     return survey_end(&survey) ? sum.row : NULL;
 }

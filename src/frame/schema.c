@@ -12,7 +12,7 @@ const char *const event_state_names[EVENT_STATE_COUNT] = {
     [EVENT_UNAUTHORIZED] = "unauthorized",
 };
 
-const char *const count_source_names[SOURCE_COUNT] = {"", "perf", "bpf", "proc"};
+const char *const count_source_names[SOURCE_COUNT] = {"", "perf", "bpf", "proc", "cgroup"};
 
 const char *const engine_names[ENGINE_KIND_COUNT] = {
     [ENGINE_AUTO] = "auto", [ENGINE_BPF] = "bpf",   [ENGINE_TASKS] = "tasks",

@@ -1,9 +1,12 @@
 #include "sampler/interval.h"
+#include "countertop/frame/holdup.h"
 
 bool interval_begin(struct interval *interval, const struct hardware *hardware, uint32_t width)
 {
     arena_free(&interval->arena);
     hashmap_free(&interval->counters);
+    VECTOR_FREE(&interval->limits);
+    VECTOR_FREE(&interval->holdups);
     syscall_sum_free(&interval->syscalls.all);
     syscall_sum_free(&interval->syscalls.unattributed);
     *interval = (struct interval){
@@ -37,9 +40,28 @@ void interval_free(struct interval *interval)
 {
     arena_free(&interval->arena);
     hashmap_free(&interval->counters);
+    VECTOR_FREE(&interval->limits);
+    VECTOR_FREE(&interval->holdups);
     syscall_sum_free(&interval->syscalls.all);
     syscall_sum_free(&interval->syscalls.unattributed);
     activity_free(&interval->threads);
+}
+
+bool interval_add_limit(struct interval *interval, const struct cpu_limit *limit,
+                        uint64_t *total_ns)
+{
+    struct interval_limit copy = {*limit, total_ns};
+
+    copy.limit.cgroup = arena_strdup(&interval->arena, limit->cgroup);
+    return interval->limits.count == MAX_CPU_LIMITS ||
+           (copy.limit.cgroup && VECTOR_PUSH(&interval->limits, copy));
+}
+
+bool interval_add_holdup(struct interval *interval, const struct holdup *holdup)
+{
+    return interval->holdups.count == MAX_HOLDUPS ||
+           (VECTOR_PUSH(&interval->holdups, holdup_copy(&interval->arena, holdup)) &&
+            !interval->arena.failed);
 }
 
 struct counter_counts *interval_counts(const struct interval *interval,

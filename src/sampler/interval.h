@@ -35,6 +35,11 @@ struct interval_syscalls {
     struct syscall_sum unattributed; /* the rest is with the threads */
 };
 
+struct interval_limit {
+    struct cpu_limit limit;
+    uint64_t *total_ns; /* the provider's, which a reset may zero */
+};
+
 struct interval {
     struct arena arena;
     struct hashmap counters;
@@ -42,6 +47,8 @@ struct interval {
     struct cpu_counts *cpus;
     size_t cpu_count;
     struct activity threads;
+    VECTOR(struct interval_limit) limits;
+    VECTOR(struct holdup) holdups;
     struct interval_syscalls syscalls;
 
     struct count whole_busy;  /* likewise, of the scope */
@@ -65,6 +72,11 @@ bool interval_begin(struct interval *interval, const struct hardware *hardware, 
 bool interval_add(struct interval *interval, const struct counter *counter, int32_t slot,
                   struct counter_counts counts);
 void interval_free(struct interval *interval);
+
+/* Both copy the texts, drop what a frame has no room for, and are false when memory runs out. */
+bool interval_add_limit(struct interval *interval, const struct cpu_limit *limit,
+                        uint64_t *total_ns);
+bool interval_add_holdup(struct interval *interval, const struct holdup *holdup);
 
 /* NULL if the counter was not enabled. */
 struct counter_counts *interval_counts(const struct interval *interval,

@@ -84,8 +84,6 @@ static void write_event(const struct frame *frame, uint32_t index, enum charset 
     buffer_printf(out, "%15s  ", buffer_text(&total));
     buffer_free(&total);
     text_escape(out, event->label.name, charset);
-    if (event->source)
-        buffer_printf(out, " from %s", count_source_names[event->source]);
     if (event->user_only)
         buffer_puts(out, " (:u, without the kernel)");
     if (event->label.shared)
@@ -93,6 +91,26 @@ static void write_event(const struct frame *frame, uint32_t index, enum charset 
     buffer_putc(out, '\n');
     write_field(out, charset, "  because", event->reason);
     write_field(out, charset, "  fix", event->remedy);
+}
+
+static void write_sources(const struct schema *schema, enum charset charset, struct buffer *out)
+{
+    const char *heading = "\nSources\n";
+
+    for (enum count_source source = SOURCE_UNKNOWN + 1; source < SOURCE_COUNT; source++) {
+        struct buffer names = {0};
+
+        for (size_t i = 0; i < schema->event_count; i++)
+            if (schema->events[i].source == source)
+                buffer_printf(&names, "%s%s", names.length ? ", " : "",
+                              schema->events[i].label.name);
+        if (names.length) {
+            buffer_puts(out, heading);
+            heading = "";
+        }
+        write_field(out, charset, count_source_names[source], buffer_text(&names));
+        buffer_free(&names);
+    }
 }
 
 static void write_counters(const struct frame *frame, enum charset charset, struct buffer *out)
@@ -119,4 +137,5 @@ void view_describe(const struct view *view, enum charset charset, struct buffer 
     write_machine(view, charset, out);
     write_notes(view, charset, out);
     write_counters(view->frame, charset, out);
+    write_sources(view->frame->schema, charset, out);
 }

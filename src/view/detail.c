@@ -5,6 +5,7 @@
 #include "view/baseline.h"
 #include "view/draw.h"
 #include "view/series.h"
+#include "view/waits.h"
 #include "view/widgets/likeness.h"
 #include "view/widgets/phrases.h"
 
@@ -138,6 +139,12 @@ static void draw_words(struct view *view, const struct counter_item *counter,
     if (column.kind == COLUMN_EVENT && *schema->events[column.index].label.filter)
         phrases_add(&line, 1, "if",
                     readout_printf(STYLE_WARNING, "%s", schema->events[column.index].label.filter));
+    if (column.kind == COLUMN_EVENT)
+        phrases_add(&line, 5, "from",
+                    readout_printf(STYLE_PLAIN, "%s",
+                                   count_source_names[schema->events[column.index].source]));
+    if (has_chosen_threads(view))
+        add_holdup_facts(view, &line);
     add_thread_facts(view, &line);
     phrases_draw(&line, &pen);
 }

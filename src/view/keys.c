@@ -61,6 +61,8 @@ const struct binding bindings[] = {
     {SHOWING, "c", "CPUs as a heat map, or by core, socket, node or core type", ACTION_GROUP_CPUS,
      {'c'}},
     {SHOWING, "/", "Filter by name, id, arguments, user, cgroup or container", ACTION_FILTER, {'/'}},
+    {SHOWING, "w", "Where each row's time went, on a CPU and off it", ACTION_WAITS, {'w'}},
+    {SHOWING, "W", "Who had the selected thread's CPUs", ACTION_RIVALS, {'W'}},
     {SHOWING, "v", "One row for each counter, or one column", ACTION_BY_COUNTER, {'v'}},
     {SHOWING, "z", "Hide or show the counters that are at zero", ACTION_HIDE_ZERO, {'z'}},
     {SHOWING, "y", "The system calls of the selected row, or of all", ACTION_SYSCALLS, {'y'}},
@@ -101,6 +103,7 @@ const struct screen_mark screen_marks[] = {
     {"many", "As a CPU, process, user or cgroup: the row has several"},
     {"50%", "Beside a counter: the share of the time that it was counted, if not all"},
     {"!", "A top-down share that is out of range, or does not add up"},
+    {"throttled", "Held back by a cgroup's CPU limit; thr for short"},
     {"self", "countertop's own share of one CPU, with ~ what it adds to context switches"},
 };
 const size_t screen_mark_count = COUNT_OF(screen_marks);

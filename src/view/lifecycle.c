@@ -126,16 +126,18 @@ void view_take_reply(struct view *view, const struct error *failure)
     }
 
     const struct schema *schema = view_newest_frame(view)->schema;
+    const bool for_waits = view->shows_waits && !view->overlay;
     if (view->awaited == COMMAND_ADD || view->awaited == COMMAND_USE_SET) {
+        view->shows_waits = for_waits;
         view_close_overlay(view);
         view_set_paused(view, false);
     }
-    for (size_t i = 0; view->awaited == COMMAND_ADD && i < schema->event_count; i++)
+    for (size_t i = 0; view->awaited == COMMAND_ADD && !for_waits && i < schema->event_count; i++)
         if (!schema->events[i].label.site)
             view_select(view, schema->events[i].label.name);
     if (view->awaited == COMMAND_USE_SET)
         view_start_over(view, suits_rows(schema) ? PAGE_COUNTERS : PAGE_TABLES);
-    if (verbs[view->awaited])
+    if (verbs[view->awaited] && !(for_waits && view->awaited == COMMAND_ADD))
         view_message(view, "%s %s%s", verbs[view->awaited], buffer_text(&view->target),
                      view->paused ? "; the display is still paused" : "");
 }

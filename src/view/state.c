@@ -1,6 +1,7 @@
 /* The selection, the zooms, and what is worked out from them and the frame. */
 #include "view/state.h"
 
+#include "view/waits.h"
 #include <limits.h>
 
 static void clear_pane(struct pane *pane)
@@ -82,7 +83,8 @@ static bool prepare_columns(struct view *view)
         ARENA_NEW(&derived->arena, struct column, 1 + schema->event_count + schema->metric_count);
     if (!derived->columns)
         return false;
-    derived->column_count = schema_columns(schema, derived->columns);
+    derived->column_count =
+        arrange_waits(view, derived->columns, schema_columns(schema, derived->columns));
     derived->selected_column = 0;
     for (size_t i = 0; i < derived->column_count; i++)
         if (strcmp(column_name(schema, derived->columns[i]), buffer_text(&view->selected)) == 0)

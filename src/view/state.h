@@ -19,6 +19,7 @@ struct level {
     struct held_key subject; /* the entry that was zoomed into; ENTRY_ALL for none */
     bool one_counter;        /* only the selected column is shown */
     bool cpus_focused;
+    struct cpuset rivals_on; /* if not empty: all that ran there, whatever the outer levels chose */
     enum thread_grouping grouping;
     struct tree_view tree;
     struct pane threads;
@@ -72,6 +73,7 @@ struct view {
 
     struct buffer selected; /* a column or a family: by name, so as to outlive the schema */
     bool by_id;
+    bool shows_waits;
     struct typed_line filter;
     struct pane cpus;
     struct level levels[MAX_LEVELS];

@@ -17,7 +17,7 @@ class Sets(harness.TestCase):
         frame = guest.frames(self.output["default"])[-1]
         counts = frame["all"]["counts"]
         self.assertEqual(list(counts), ["cycles", "instructions", "context-switches",
-                                        "cpu-migrations", "page-faults"])
+                                        "cpu-migrations", "page-faults", "runqueue-time"])
         self.assertIn("cache-misses, branch-misses", " ".join(frame["notes"]))
         self.assertAlmostEqual(frame["all"]["metrics"]["ipc"] * counts["cycles"]["delta"]
                                / counts["instructions"]["delta"], 1, 4)

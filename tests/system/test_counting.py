@@ -377,7 +377,7 @@ class WithoutPmu(counting.TestCase):
     def test_the_default_is_useful_and_says_that_root_will_not_help(self):
         (frame,) = harness.frames(harness.run("-f", "json", "-n", "1", "-d", "0.05").stdout)
         self.assertEqual([event["name"] for event in frame["events"]],
-                         ["context-switches", "cpu-migrations", "page-faults"])
+                         ["context-switches", "cpu-migrations", "page-faults", "runqueue-time"])
         self.assertEqual(len([note for note in frame["notes"] if "root will not help" in note]), 1)
 
     def test_the_rest_of_a_group_counts(self):

@@ -9,6 +9,7 @@ import re
 import cgroups
 import harness
 import screens
+import waiting
 from screens import cell, first_row, matches, number
 
 
@@ -34,6 +35,33 @@ class Recipes(screens.TestCase):
         terminal = self.monitor("-p", flood.pid)
         terminal.keys(*keys_for("Which system call keeps failing"))
         terminal.wait_for(matches(r"▼ERRORS/s.*\n>all .*\n openat .* ENOENT"))
+
+    def test_a_throttled_server(self):
+        with waiting.limited_cgroup(2000, 100000) as (_, admit):
+            server = self.start_workload("spender", "spin", 100)
+            admit(server.pid)
+            terminal = self.monitor("-p", server.pid, size=(100, 24))
+            terminal.wait_for(matches(r"%CPU +runq\b(.*\n)+.* spin .*throttled"))
+            terminal.keys(*keys_for("Is a server held back"))
+            terminal.wait_for("limit 2ms of every 100ms")
+
+    def test_a_noisy_neighbour(self):
+        cpu = max(os.sched_getaffinity(0))
+        victim, bully = (self.start("-c", cpu, "nice", "-n", nice, harness.workload("spender"), how, 100, program="taskset")
+                         for how, nice in (("modes", 19), ("spin", 0)))
+        terminal = self.monitor("-p", f"{victim.pid},{bully.pid}", "--filter", "modes")
+        terminal.wait_for(lambda screen: " modes " in first_row(screen))
+        terminal.keys(*keys_for("Who takes a thread's CPU"))
+        terminal.wait_for(lambda s: "on the CPUs of" in s and " spin " in first_row(s))
+
+    def test_stuck_on_io(self):
+        stuck, busy = self.start_workload("spender", "block", 100), self.cast("naps=napper")
+        terminal = self.monitor("-p", f"{stuck.pid},{busy.pid}", "--no-color", size=(100, 24))
+        show, sort = keys_for("What is stuck on I/O")
+        terminal.keys(show)
+        terminal.wait_for(matches(r"runq +blocked"))
+        terminal.keys(sort)
+        terminal.wait_for(lambda s: re.search(r" block .* 100% D{12,} [a-z_]*(clone|vfork|wait)", first_row(s)))
 
     def test_short_lived_programs(self):
         cast = self.cast("forks=make")

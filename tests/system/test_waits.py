@@ -126,6 +126,24 @@ class Bpf(AnyEngine, Case):
             admit(waiter.pid)
             self.assert_waits_agree(self.finish(monitor, waiter), waiter)
 
+    def test_a_cgroup_has_its_time_throttled_and_its_limit(self):
+        with waiting.limited_cgroup(2000, 50000) as (name, admit):
+            waiter = self.waiter("spin", 100)
+            admit(waiter.pid)
+            log = harness.temp_dir() / "log"
+            monitor = self.monitor("-p", waiter.pid, "--group-by", "cgroup", "--log", log, events="runqueue-time,throttled-time")
+            frame = monitor.wait_until(lambda: next((frame for frame in monitor.frames() if "holdups" in frame
+                                                     and counting.total([frame], "throttled-time")), None))
+            monitor.stop()
+        self.assertEqual(frame["holdups"], [{"tid": waiter.pid, "pid": waiter.pid, "cgroup": name, "limit": name}])
+        limit, = frame["limits"]
+        self.assertEqual((limit["cgroup"], limit["quota_ns"], limit["period_ns"]), (name, 2e6, 50e6))
+        group = next(group for group in frame["groups"] if group["name"] == name)
+        self.assertEqual(counting.count(group, "throttled-time")["total"], counting.total([frame], "throttled-time"))
+        self.assertIsNone(counting.count(waiting.row(frame, waiter.pid), "throttled-time")["delta"])
+        replayed = harness.frames(harness.run("replay", log, "-f", "json").stdout)[frame["seq"] - 1]
+        self.assertEqual((replayed["limits"], replayed["holdups"]), (frame["limits"], frame["holdups"]))
+
     def test_what_a_thread_waited_outside_the_scope_is_left_out(self):
         with waiting.limited_cgroup(100000, 100000) as (name, admit):
             waiters = [self.waiter("spin", 100, pinned=True) for _ in range(2)]

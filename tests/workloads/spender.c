@@ -1,6 +1,6 @@
-/* spender HOW SECONDS: spends that long in one way, and then prints the kernel's account of itself:
- * nanoseconds waited for a CPU, in user mode and in the kernel, and its two kinds of switch. It
- * stays until its stdin ends, so that /proc still has it.
+/* spender HOW SECONDS [REAL-TIME PRIORITY]: spends that long in one way, and then prints the
+ * kernel's account of itself: nanoseconds waited for a CPU, in user mode and in the kernel, and its
+ * two kinds of switch. It stays until its stdin ends, so that /proc still has it.
  *
  *   spin    runs                            bursts  runs for 100 us and sleeps for 200
  *   block   waits for a vfork child         blocks  the same, for 2 ms at a time
@@ -119,7 +119,11 @@ int main(int count, char **arguments)
         {"sleep", rest}, {"modes", use_both_modes}, {"wake", wake},
     };
 
-    for (size_t i = 0; count == 3 && i < sizeof ways / sizeof *ways; i++) {
+    if (count == 4 &&
+        sched_setscheduler(0, SCHED_FIFO,
+                           &(struct sched_param){(int)strtol(arguments[3], NULL, 10)}) != 0)
+        return 1;
+    for (size_t i = 0; count >= 3 && i < sizeof ways / sizeof *ways; i++) {
         const double seconds = strtod(arguments[2], NULL);
 
         if (strcmp(arguments[1], ways[i].name) != 0)

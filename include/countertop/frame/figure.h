@@ -18,6 +18,7 @@ enum figure_kind {
     FIGURE_SYSTEM_TIME,
     FIGURE_RUNQUEUE_TIME,
     FIGURE_BLOCKED_TIME,
+    FIGURE_THROTTLED_TIME, /* of cgroups; all others are of threads */
     FIGURE_COUNT,
     FIRST_TIME_FIGURE = FIGURE_USER_TIME,
 };

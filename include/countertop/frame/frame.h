@@ -89,6 +89,29 @@ struct self_cost {
     uint64_t switch_ns; /* added to context switches: an estimate */
 };
 
+enum {
+    MAX_CPU_LIMITS = 4096, /* in a frame */
+    MAX_HOLDUPS = 256,
+};
+
+/* A cgroup's limit on CPU time. The kernel sums the time throttled over the CPUs. */
+struct cpu_limit {
+    const char *cgroup;
+    uint64_t quota_ns; /* in each period */
+    uint64_t period_ns;
+    uint64_t throttled_ns; /* these two are 0 unless `throttled-time` is counted */
+    uint64_t throttled_total_ns;
+};
+
+/* Why one of the frame's threads waited. One of the last two texts may be empty. */
+struct holdup {
+    int32_t tid;
+    int32_t pid;
+    const char *cgroup;
+    const char *limit;    /* the cgroup whose limit throttles it */
+    const char *function; /* of the kernel, in which it was blocked at the interval's end */
+};
+
 struct frame {
     atomic_uint references;
     struct arena arena;        /* holds all of this but the schema; `arena.bytes` is its size */
@@ -130,6 +153,10 @@ struct frame {
     size_t process_count;
     struct container *containers; /* of those rows, if they have names */
     size_t container_count;
+    struct cpu_limit *limits;
+    size_t limit_count;
+    struct holdup *holdups;
+    size_t holdup_count;
 };
 
 /* With one reference, zeroed tallies and no rows; takes a reference to `schema`. NULL when memory

@@ -38,6 +38,7 @@ enum count_source {
     SOURCE_PERF,
     SOURCE_BPF,
     SOURCE_PROC,
+    SOURCE_CGROUP,
     SOURCE_COUNT,
 };
 extern const char *const count_source_names[SOURCE_COUNT];

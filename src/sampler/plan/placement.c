@@ -3,19 +3,20 @@
 #include "sampler/perf/admission.h"
 
 enum {
-    MAX_PROVIDERS = 8
+    MAX_PROVIDERS = 12
 };
 
 /* Where two would fill the same rows, the later one does. The CPUs' groups are in each list, since
  * they also watch for hotplug. */
 static const struct provider_kind *const engine_providers[ENGINE_KIND_COUNT][MAX_PROVIDERS] = {
     [ENGINE_BPF] = {&cpu_groups_provider, &bpf_provider, &syscalls_provider, &scope_watch_provider,
-                    &scope_totals_provider},
+                    &scope_totals_provider, &holdups_provider},
     [ENGINE_TASKS] = {&cpu_groups_provider, &cpu_ticks_provider, &thread_groups_provider,
-                      &thread_figures_provider, &scope_watch_provider, &scope_totals_provider},
+                      &thread_figures_provider, &scope_watch_provider, &scope_totals_provider,
+                      &holdups_provider},
     [ENGINE_PROC] = {&cpu_groups_provider, &cpu_ticks_provider, &proc_provider,
-                     &scope_watch_provider},
-    [ENGINE_NONE] = {&cpu_groups_provider, &cpu_ticks_provider},
+                     &scope_watch_provider, &holdups_provider},
+    [ENGINE_NONE] = {&cpu_groups_provider, &cpu_ticks_provider, &holdups_provider},
 };
 
 bool placement_open(struct placement *placement, const struct provider_setup *with)
@@ -85,7 +86,8 @@ static struct assignment assignment_of(const struct placement *placement,
 
 static void admit_figure(const struct placement *placement, struct counter *counter)
 {
-    if (counter->state != EVENT_ENABLED || assign(placement, counter, true).rows)
+    if (counter->state != EVENT_ENABLED ||
+        assign(placement, counter, placement_may_split(placement, counter)).rows)
         return;
     counter->state = EVENT_UNSUPPORTED;
     if (placement->with.engine->kind == ENGINE_BPF) {
@@ -127,6 +129,7 @@ void placement_admit(const struct placement *placement, struct counter *counter,
 bool placement_may_split(const struct placement *placement, const struct counter *counter)
 {
     return !counter->spec.label.shared && !counter->spec.label.level &&
+           counter->figure != FIGURE_THROTTLED_TIME &&
            assign(placement, counter, true).rows & ROWS_THREADS;
 }
 
@@ -187,7 +190,7 @@ static void note_unsplit(const struct placement *placement, const counter_list *
         } else if (placement_may_split(placement, counter)) {
             crowded_out++;
             crowded_rows |= assignment_of(placement, counter).rows;
-        } else {
+        } else if (!counter->spec.label.figure) {
             on_cpus_only |=
                 placement->with.engine->kind == ENGINE_TASKS && placement->with.engine->on_cpus;
         }

@@ -57,5 +57,5 @@ struct provider_kind {
 };
 
 extern const struct provider_kind cpu_groups_provider, cpu_ticks_provider, bpf_provider,
-    syscalls_provider, thread_groups_provider, thread_figures_provider, proc_provider,
-    scope_totals_provider, scope_watch_provider;
+    syscalls_provider, thread_groups_provider, thread_figures_provider, holdups_provider,
+    proc_provider, scope_totals_provider, scope_watch_provider;

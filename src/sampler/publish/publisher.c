@@ -1,6 +1,7 @@
 #include "sampler/publish/publisher.h"
 
 #include "countertop/base/clock.h"
+#include "countertop/frame/holdup.h"
 #include "sampler/publish/schema_maker.h"
 #include "sampler/publish/thread_rows.h"
 
@@ -519,6 +520,30 @@ static bool finish_threads(const struct maker *maker, bool key)
     return true;
 }
 
+static bool add_holdups(const struct maker *maker)
+{
+    const struct interval *interval = maker->interval;
+    struct frame *draft = maker->draft;
+    const int event = schema_find_figure(draft->schema, FIGURE_THROTTLED_TIME);
+
+    draft->limits = ARENA_NEW(&draft->arena, struct cpu_limit, interval->limits.count);
+    draft->holdups = ARENA_NEW(&draft->arena, struct holdup, interval->holdups.count);
+    if (draft->arena.failed)
+        return false;
+    VECTOR_FOR_EACH (item, &interval->limits) {
+        struct cpu_limit *limit = &draft->limits[draft->limit_count++];
+
+        if (event >= 0 && maker->work[event].reset)
+            *item->total_ns = 0;
+        *limit = item->limit;
+        limit->cgroup = schema_copy_text(&draft->arena, limit->cgroup);
+        limit->throttled_total_ns = *item->total_ns;
+    }
+    VECTOR_FOR_EACH (holdup, &interval->holdups)
+        draft->holdups[draft->holdup_count++] = holdup_copy(&draft->arena, holdup);
+    return !draft->arena.failed;
+}
+
 static bool add_notes(const struct maker *maker)
 {
     const struct buffer *remarks = &maker->publisher->roster->remarks;
@@ -587,7 +612,8 @@ const struct frame *publisher_make_frame(struct publisher *publisher,
                                           &maker.threads) &&
                       add_cpu_rows(&maker) && add_socket_rows(&maker) && fill_all(&maker) &&
                       (!maker.with->engine->tracer || fill_remainders(&maker)) &&
-                      fill_syscalls(&maker) && finish_threads(&maker, key) && add_notes(&maker);
+                      fill_syscalls(&maker) && finish_threads(&maker, key) && add_holdups(&maker) &&
+                      add_notes(&maker);
 
     free(maker.work);
     if (made)

@@ -256,6 +256,18 @@ static uint64_t container_key(const void *item)
     return hash_bytes(id, strlen(id));
 }
 
+static uint64_t limit_key(const void *item)
+{
+    const char *cgroup = ((const struct cpu_limit *)item)->cgroup;
+
+    return hash_bytes(cgroup, strlen(cgroup));
+}
+
+static uint64_t holdup_key(const void *item)
+{
+    return (uint32_t)((const struct holdup *)item)->tid;
+}
+
 static uint64_t the_new_tally(const struct clues *clues)
 {
     const struct frame *frame = clues->frame;
@@ -384,6 +396,30 @@ MEMBERS(0, 0);
 static const struct shape container_shape = SHAPE(container_fields, .key = container_key);
 #undef TYPE
 
+#define TYPE struct cpu_limit
+static const struct field limit_fields[] = {
+    TEXT(1, cgroup),
+    NUMBER(2, quota_ns),
+    NUMBER(3, period_ns),
+    NUMBER(4, throttled_ns),
+    NUMBER(5, throttled_total_ns),
+};
+MEMBERS(0, 0, 0, 0, 0);
+static const struct shape limit_shape = SHAPE(limit_fields, .key = limit_key);
+#undef TYPE
+
+#define TYPE struct holdup
+static const struct field holdup_fields[] = {
+    NUMBER(1, tid),
+    NUMBER(2, pid),
+    TEXT(3, cgroup),
+    TEXT(4, limit),
+    TEXT(5, function),
+};
+MEMBERS(0, 0, 0, 0, 0);
+static const struct shape holdup_shape = SHAPE(holdup_fields, .key = holdup_key);
+#undef TYPE
+
 #define TYPE struct tally
 static const struct field tally_fields[] = {
     NUMBER(1, counted_ns, .guesses = {the_new_tally, as_earlier}, .remembered = true),
@@ -422,11 +458,13 @@ static const struct field frame_fields[] = {
     LIST(25, containers, container_count, container_shape),
     LIST(26, branches, branch_count, thread_shape),
     NUMBER(27, syscalls, .most = QUALITY_ESTIMATE),
+    LIST(22, limits, limit_count, limit_shape),
+    LIST(23, holdups, holdup_count, holdup_shape),
     FLAG(30, threads_missed),
     FLAG(31, threads_missed_in_totals),
 };
 MEMBERS(0, {}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {0, 0, 0}, 0, 0, 0, {}, {}, {}, 0, 0, 0, 0, 0, 0, 0, 0,
-        0, 0, 0, 0, 0, 0);
+        0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
 const struct shape frame_shape = SHAPE(frame_fields, .is_sound = frame_is_sound);
 #undef TYPE
 /* clang-format on */

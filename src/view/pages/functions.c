@@ -90,8 +90,10 @@ struct request open_functions(struct view *view, const struct listing_key *key,
         return NO_REQUEST;
     }
     return sample_functions(view, key, entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
-                            column.kind == COLUMN_EVENT ? column_name(view->frame->schema, column)
-                                                        : NULL);
+                            column.kind == COLUMN_EVENT &&
+                                    !view->frame->schema->events[column.index].label.figure
+                                ? column_name(view->frame->schema, column)
+                                : NULL);
 }
 
 struct request sample_functions(struct view *view, const struct listing_key *key, int32_t pid,

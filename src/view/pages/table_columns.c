@@ -1,5 +1,6 @@
 /* What the CPU and thread tables share: their columns, headings and values. */
 #include "view/pages/tables.h"
+#include "view/waits.h"
 
 enum {
     ID_WIDTH = 8,    /* with the selection mark; seven digits hold any thread id */
@@ -157,12 +158,14 @@ struct table_plan plan_table(struct view *view, const struct grid *grid)
     widen(&plan.name, &spare, grouping >= GROUP_BY_CGROUP ? ROOMY_NAME : USUAL_NAME);
     if (shows_commands(view) || view_level(view)->tree.shown)
         widen(&plan.name, &spare, grid->width * (shows_commands(view) ? 5 : 4) / 10);
-    if (grid->width >= 60)
+    if (grid->width >= (view->shows_waits ? 100 : 60))
         plan.place = afford(&spare, grouping == GROUP_BY_THREAD ? PLACE_WIDTH : COUNT_WIDTH);
     if (!view_level(view)->one_counter)
         choose_columns(view, grid, &plan, &spare);
     for (size_t place = plan.first; place < plan.end; place++)
         plan.widths[place - plan.first] = value_width(view, grid, place);
+    if (view->shows_waits)
+        plan.waits = afford(&spare, waits_width(spare));
     if (shows_commands(view))
         widen(&plan.name, &spare, grid->width);
     spend_the_rest(&plan, grouping, spare);
@@ -238,6 +241,8 @@ void draw_table_heading(struct view *view, const struct table_plan *plan, struct
         draw_value_heading(view, pen_take(&pen, plan->widths[place - plan->first]), place,
                            of_cpus ? view->settings.basis : view->derived.query.order.basis,
                            !view->by_id && !(of_cpus && tables->cpus_fit));
+    if (!of_cpus)
+        draw_waits_heading(pen_take(&pen, plan->waits));
     draw_label(pen_take(&pen, plan->process), of_cpus ? "" : " PROCESS");
     draw_label(pen_take(&pen, plan->user), of_cpus ? "" : " USER");
     draw_label(pen_take(&pen, plan->cgroup), of_cpus ? "" : " CGROUP");

@@ -5,6 +5,7 @@
 #include "view/baseline.h"
 #include "view/draw.h"
 #include "view/pages/functions.h"
+#include "view/waits.h"
 
 static const struct hint hints[] = {
     {"1-9", "toggle", 0, 4},
@@ -13,6 +14,7 @@ static const struct hint hints[] = {
     {"t", "totals", 't', 4},
     {"a", "add", 'a', 7},
     {"/", "filter", '/', 4},
+    {"w", "waits", 'w', 6},
     {"g", "group", 'g', 6},
     {"F5", "tree", PRESS_F5, 9},
     {"c", "CPUs", 'c', 12},
@@ -58,8 +60,19 @@ static const struct hint for_tree[] = {
     {0},
 };
 
+/* The bar's legend stands in for keys. */
+static const struct hint for_waits[] = {
+    {"u", "user", 0, 0},    {"s", "system", 0, 0},
+    {"R", "runq", 0, 0},    {"D", "blocked", 0, 0},
+    {".", "asleep", 0, 3},  {"W", "rivals", 'W', 3},
+    {"w", "back", 'w', 4},  {"<>", "sort", '>', 5},
+    {"g", "group", 'g', 6}, {0},
+};
+
 static const struct hint *other_hints(const struct view *view)
 {
+    if (view->shows_waits)
+        return for_waits;
     if (view->levels[view->depth].tree.shown && !time_hints(view))
         return for_tree;
     if (view->depth)
@@ -217,6 +230,8 @@ const struct page tables_page = {
     .keys = {[ACTION_LEFT] = move_sideways,
              [ACTION_RIGHT] = move_sideways,
              [ACTION_BASELINE] = toggle_baseline,
+             [ACTION_WAITS] = toggle_waits,
+             [ACTION_RIVALS] = show_rivals,
              [ACTION_NEXT_PANE] = switch_pane,
              [ACTION_FOLD] = fold_branches,
              [ACTION_FOLD_LEVEL] = fold_branches,

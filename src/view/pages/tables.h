@@ -19,6 +19,7 @@ enum {
 struct table_plan {
     int id, name, place;       /* widths; 0 for what is left out. `place` is a CPU or a count */
     int process, user, cgroup; /* likewise; these follow the values */
+    int waits;                 /* in their place */
     size_t first, end;         /* the columns of values that are in sight */
     int widths[MAX_COLUMNS_IN_SIGHT]; /* of those, each at least 8 */
 };

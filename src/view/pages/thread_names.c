@@ -1,6 +1,7 @@
 /* The words in a row of threads: its name or command line, and whose it is. */
 #include <inttypes.h>
 
+#include "countertop/frame/holdup.h"
 #include "view/pages/tables.h"
 
 enum {
@@ -116,6 +117,18 @@ static int draw_command(const struct view *view, const struct naming *naming, st
     return pen.x;
 }
 
+/* Takes the end of the pen's span. */
+static void draw_throttled(struct pen *pen, int name_width)
+{
+    const char *word = pen_room(pen) - MIN(name_width, MIN_TREE_NAME) >= (int)strlen(" throttled")
+                           ? " throttled"
+                           : " thr";
+    struct pen end = *pen;
+
+    *pen = pen_take(&end, MAX(pen_room(pen) - (int)strlen(word), 1));
+    pen_text(&end, STYLE_WARNING, word);
+}
+
 void draw_entry_name(struct view *view, const struct naming *naming, struct pen pen,
                      const struct listing_entry *entry)
 {
@@ -129,6 +142,8 @@ void draw_entry_name(struct view *view, const struct naming *naming, struct pen 
                  readout_printf(STYLE_FAINT, "(%s)", *entry->name ? entry->name : "unknown").text);
         return;
     }
+    if (holdup_by_limit(view->frame, entry))
+        draw_throttled(&pen, text_cells(glyphs, entry->name));
     if (is_path(entry)) {
         likeness_draw(&naming->paths, &pen, STYLE_PLAIN, "", path_of(entry));
         return;

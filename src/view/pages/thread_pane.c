@@ -4,13 +4,27 @@
 #include "countertop/frame/eras.h"
 #include "view/baseline.h"
 #include "view/pages/tables.h"
+#include "view/waits.h"
 
-static void narrow_query(struct view *view, const struct listing_key *subject)
+/* The innermost up to this one that lists a thread's rivals, or 0. */
+static size_t rivals_level(const struct view *view, size_t level)
 {
+    while (level && !cpuset_count(&view->levels[level].rivals_on))
+        level--;
+    return level;
+}
+
+static void narrow_query(struct view *view, const struct level *level)
+{
+    const struct listing_key *subject = &level->subject.key;
     struct derived *derived = &view->derived;
     struct thread_query *query = &derived->query;
 
-    if (is_cpu_kind(subject->kind)) {
+    if (cpuset_count(&level->rivals_on)) {
+        query->cpus = &level->rivals_on;
+        query->order.basis.totals = false;
+        query->filter = NULL;
+    } else if (is_cpu_kind(subject->kind)) {
         listing_cpu_members(view->frame, subject, &derived->cpus);
         query->cpus = &derived->cpus;
         query->order.basis.totals = false;
@@ -86,8 +100,8 @@ bool prepare_query(struct view *view, size_t depth)
         .within = derived->within,
         .apart = level->threads.selected ? &level->threads.selection.key : NULL,
     };
-    for (size_t i = 1; i <= depth; i++)
-        narrow_query(view, &view->levels[i].subject.key);
+    for (size_t i = MAX(rivals_level(view, depth), 1); i <= depth; i++)
+        narrow_query(view, &view->levels[i]);
     if (derived->query.order.basis.totals)
         derived->frame = view_whole_frame(view);
     return derived->frame;
@@ -110,8 +124,13 @@ bool prepare_threads(struct view *view)
 static void write_zoom(struct view *view, struct buffer *out)
 {
     const bool tells_cpus = view->frame->schema->engine == ENGINE_BPF;
+    const size_t rivals = rivals_level(view, view->depth);
 
-    for (size_t i = 1; i <= view->depth; i++) {
+    if (rivals) {
+        buffer_puts(out, tells_cpus ? " on the CPUs of " : " last seen on the CPU of ");
+        write_key_name(out, &view->levels[rivals - 1].threads.selection.key);
+    }
+    for (size_t i = rivals + 1; i <= view->depth; i++) {
         const struct listing_key *subject = &view->levels[i].subject.key;
 
         if (subject->kind == ENTRY_ALL)
@@ -144,7 +163,11 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
                   level->grouping == GROUP_BY_THREAD ? ""
                   : threads == 1                     ? "thread "
                                                      : "threads ",
-                  query->order.basis.totals ? "seen" : "ran");
+                  query->order.basis.totals ? "seen"
+                  : schema_find_figure(view->frame->schema, FIGURE_RUNQUEUE_TIME) < 0 &&
+                          schema_find_figure(view->frame->schema, FIGURE_BLOCKED_TIME) < 0
+                      ? "ran"
+                      : "ran or waited");
     if (view->settings.basis.totals && query->cpus)
         buffer_puts(&title, "; rates, as a CPU's share has no totals");
     picture_rule_begin(&pen, level->cpus_focused ? STYLE_PLAIN : STYLE_ACCENT, buffer_text(&title));
@@ -194,6 +217,7 @@ static void draw_row(struct view *view, const struct table_plan *plan, const str
     }
     pen_number(pen_take(&pen, plan->place), STYLE_PLAIN, place_of(view, entry).text);
     draw_values(view, plan, &pen, entry, basis);
+    draw_waits(view, pen_take(&pen, plan->waits), entry);
     draw_entry_owners(plan, naming, &pen, entry);
 }
 

@@ -154,9 +154,10 @@ static void stored_formulas_name_only_selected_events(void **state)
         {"m r=ticks if #num_packages > 1 else cs", "(ticks) | r = ticks "},
         {"m r=topdown-retiring / (topdown-bad-spec + slots)",
          "(slots)@1 (topdown-retiring)@1 (topdown-bad-spec)@1 | r"},
-        {"s default;m ipc=2*instructions/cycles", "page-faults | ipc = 2 * instructions / cycles "},
+        {"s default;m ipc=2*instructions/cycles",
+         "page-faults runqueue-time | ipc = 2 * instructions / cycles "},
         {"e page-faults;s default", "page-faults cycles instructions cache-misses branch-misses "
-                                    "context-switches cpu-migrations | ipc"},
+                                    "context-switches cpu-migrations runqueue-time | ipc"},
         {"e faults/name=cycles/;s default", "| ipc = instructions / cycles\\#2 "},
         {"m r=nosuch", "metric 'r': unknown event 'nosuch'"},
         {"m r=cache-mises/cs", "unknown event 'cache-mises'; did you mean cache-misses"},

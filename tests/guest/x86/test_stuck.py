@@ -1,0 +1,65 @@
+"""Waits that need a machine of one's own: a real-time hog, and cpu.max in cgroups of version 2."""
+
+import lab
+import counting
+import waiting
+
+PREPARE = """
+echo -1 > /proc/sys/kernel/sched_rt_runtime_us; taskset -p 1 $$ > /dev/null
+mkfifo /tmp/open; exec 3<> /tmp/open; rm /tmp/open
+"""
+
+
+def tid_of(frames, name):
+    return next(thread["tid"] for frame in frames for thread in frame["threads"] if thread["comm"] == name)
+
+
+class Stuck(lab.Machine):
+    OPTIONS = {"machine": "cloud", "icount": False}
+
+    def assert_starved_once_awake(self, output):
+        frames = lab.frames(output)
+        tid = tid_of(frames, "wake")
+        shares = waiting.percents(frames, tid, "runqueue-time")
+        awake = max(place for place, share in enumerate(shares) if not share) + 1
+        self.assertLess(max(shares), 105)
+        waiting.assert_stuck(self, frames[awake + 1:], tid, "runqueue-time")
+
+    @lab.runs(PREPARE + """
+        taskset 2 spender wake 3 & victim=$!
+        taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
+        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim; kill -9 $hog $victim""")
+    def test_a_thread_that_wakes_behind_a_hog(self, output):
+        self.assert_starved_once_awake(output)
+
+    @lab.runs(PREPARE + """
+        taskset 2 spender wake 3 1 & victim=$!
+        taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
+        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim; kill -9 $hog $victim""")
+    def test_a_real_time_thread_that_wakes_behind_a_hog(self, output):
+        self.assert_starved_once_awake(output)
+
+    @lab.runs(PREPARE + """
+        spender block 100 & stuck=$!
+        until grep -q '(block) D' /proc/$stuck/stat; do usleep 10000; done
+        countertop -f json -d 0.5 -n 3 --engine bpf --set waits; kill -9 $stuck""")
+    def test_a_blocked_thread_and_its_function(self, output):
+        frames = lab.frames(output)
+        waiting.assert_stuck(self, frames, tid := tid_of(frames, "block"), "blocked-time")
+        self.assertIn("clone", next(each for each in frames[-1]["holdups"] if each["tid"] == tid)["function"])
+
+    @lab.runs(PREPARE + """
+        cd /sys/fs/cgroup; echo +cpu > cgroup.subtree_control; mkdir -p pod/server; echo '20000 100000' > pod/cpu.max
+        monitor --engine bpf --set waits -d 0.3
+        sh -c 'echo $$ > pod/server/cgroup.procs; exec spender spin 1.5' <&3 > /tmp/account & server=$!
+        until [ -s /tmp/account ]; do usleep 100000; done; usleep 400000
+        end_monitor; cat /tmp/frames
+        echo "truth $(cut -d' ' -f2 /proc/$server/schedstat) $(grep throttled_usec pod/cpu.stat)"; kill $server""")
+    def test_under_the_limit_of_a_cgroup_above(self, output):
+        frames = lab.frames(output)
+        waited, _, throttled = output.split("truth ")[1].split()[:3]
+        tid = tid_of(frames, "spin")
+        self.assert_near(waiting.summed(frames, tid, "runqueue-time"), int(waited))
+        self.assert_near(counting.total(frames, "throttled-time"), int(throttled) * 1000)
+        self.assertIn({"tid": tid, "pid": tid, "cgroup": "/pod/server", "limit": "/pod"},
+                      [holdup for frame in frames for holdup in frame.get("holdups", [])])
