@@ -230,7 +230,9 @@ static __always_inline bool take_readings(const struct turn_end *end)
     const bool paused = hardware && end->now_ns < budget->resume_ns;
     const bool enters = !end->next || (end->in_scope && !paused) || concerns_the_scope(end);
 
-    if (settings.scope != TRACE_EVERYTHING && (state->skipped = !end->in_scope && !enters)) {
+    /* Some kernels leave a few switches unreported. A turn after one would lose its hits. */
+    if (settings.scope != TRACE_EVERYTHING &&
+        (state->skipped = !end->in_scope && !enters && !(state->armed & state->probes))) {
         leave_unread(end);
         return true;
     }

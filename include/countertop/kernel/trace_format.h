@@ -28,6 +28,7 @@ struct trace_reading {
 enum trace_slot_kind {
     TRACE_SOFTWARE,   /* never multiplexed, so its readings have a value and no times */
     TRACE_MIGRATIONS, /* the same, and it can change only after a move to this CPU */
+    TRACE_PROBE,      /* like software, and read at the switches of outsiders too */
     TRACE_HARDWARE,   /* or in a group with such an event; read within the budget */
 };
 
@@ -159,8 +160,9 @@ struct trace_cpu {
     __u32 stale;    /* slots that need a new baseline */
     __u32 turn;     /* counts the charges */
     __u32 position; /* of the entry that was last found */
-    __u32 hardware; /* these two are slots of that kind; user space sets them before arming */
+    __u32 hardware; /* these three are slots of that kind; user space sets them before arming */
     __u32 migrations;
+    __u32 probes;
     __u32 settled; /* slots that cannot change in this turn */
     __u32 skipped; /* nothing was read at the last switch */
     struct trace_budget budget;

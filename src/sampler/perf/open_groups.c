@@ -73,6 +73,8 @@ static enum trace_slot_kind kind_of(const struct group *group, const struct memb
     VECTOR_FOR_EACH (other, &group->members)
         if (other->event->pmu->role != PMU_SOFTWARE)
             return TRACE_HARDWARE;
+    if (config->probe)
+        return TRACE_PROBE;
     return config->type == PERF_TYPE_SOFTWARE && config->config == PERF_COUNT_SW_CPU_MIGRATIONS
                ? TRACE_MIGRATIONS
                : TRACE_SOFTWARE;
