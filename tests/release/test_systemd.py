@@ -27,7 +27,7 @@ step tracepoint
 echo 'OPTIONS="-e sched:sched_process_exec"' >/etc/default/countertop
 systemctl restart countertop; as member 'ctl reset'; /bin/true; as member 'ctl read -f json'
 step unmounted
-systemctl mask -q --runtime --now sys-kernel-tracing.mount sys-kernel-debug.mount
+systemctl stop countertop; umount -R /sys/kernel/tracing /sys/kernel/debug
 grep -c 'tracefs\\|debugfs' /proc/mounts
 systemctl restart countertop; as member 'ctl reset'; /bin/true; as member 'ctl read -f json'
 rm /etc/default/countertop
@@ -96,7 +96,7 @@ class Life(harness.TestCase):
         self.assertEqual(self.said["stranger"].count("Permission denied"), 2)
 
     def test_a_tracepoint_counts_whether_or_not_tracefs_is_mounted(self):
-        self.assertTrue(self.said["unmounted"].startswith("0\n"))
+        self.assertRegex(self.said["unmounted"], "^0\n")
         for step in "tracepoint", "unmounted":
             [frame] = guest.frames(self.said[step])
             self.assertGreaterEqual(frame["all"]["counts"]["sched:sched_process_exec"]["total"], 4)
