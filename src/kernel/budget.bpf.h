@@ -21,16 +21,12 @@ static __always_inline bool is_long(const struct trace_budget *budget, __u64 tim
     return time_ns >= LONG_TURN * budget->price_ns * turns;
 }
 
-/* Whether to read at this switch, which has the scope on at least one side. */
-static __always_inline bool budget_allows(struct trace_budget *budget, __u64 now_ns, bool leaves,
-                                          bool enters, const struct task_struct *next)
+/* Whether to read at a switch in a pause. The scope is on at least one side of it. */
+static __always_inline bool budget_favours(struct trace_budget *budget, bool leaves, bool enters,
+                                           const struct task_struct *next)
 {
     const bool promised = leaves && budget->promised;
 
-    if (!settings.price || now_ns >= budget->resume_ns) {
-        budget->promised = true;
-        return true;
-    }
     budget->promised = enters && budget->favours &&
                        is_long(budget, next->se.sum_exec_runtime, next->nvcsw + next->nivcsw);
     if (!budget->promised && (leaves == enters || !budget->favours))

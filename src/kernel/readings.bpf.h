@@ -6,6 +6,8 @@
 
 enum {
     MAX_ERRNO = 4095,
+    STORM_TURNS = 32,
+    STORM_TURN_NS = 100000,
     DOMINANCE = 32, /* a turn so many times as long as the rest of its gap takes all of it */
 };
 
@@ -34,6 +36,7 @@ struct turn_end {
     const struct task_struct *next; /* NULL in mid-turn */
     __u32 cpu;
     bool in_scope;
+    bool skipped; /* it began without a reading */
     __u64 now_ns;
     __u64 spent_ns;
 };
@@ -105,17 +108,22 @@ __noinline int charge_software(__u32 cpu, __u32 slot, __u64 value, __u32 recipie
 }
 
 /* In a short turn, most have not moved. */
+static __always_inline void read_lowest_software(const struct trace_cpu *state, __u32 cpu,
+                                                 __u32 slots, __u32 recipient)
+{
+    const __u32 slot = lowest_slot(slots);
+    const __u64 value = read_value(cpu, slot);
+
+    if (value != state->baselines[slot].value || state->stale)
+        charge_software(cpu, slot, value, recipient);
+}
+
 __noinline int read_software(__u32 cpu, __u32 slots, __u32 recipient)
 {
     const struct trace_cpu *state = element(&cpus, cpu);
 
-    for (__u32 left = TRACE_SLOTS; state && slots && left; left--, slots &= slots - 1) {
-        const __u32 slot = lowest_slot(slots);
-        const __u64 value = read_value(cpu, slot);
-
-        if (value != state->baselines[slot].value || state->stale)
-            charge_software(cpu, slot, value, recipient);
-    }
+    for (__u32 left = TRACE_SLOTS; state && slots && left; left--, slots &= slots - 1)
+        read_lowest_software(state, cpu, slots, recipient);
     return 0;
 }
 
@@ -183,11 +191,20 @@ static __always_inline void leave_unread(const struct turn_end *end)
         end->entry->unread_ns += end->spent_ns;
 }
 
+static __always_inline bool dominates_gap(const struct turn_end *end)
+{
+    const struct trace_gap *gap = &end->state->gap;
+
+    return end->in_scope && is_long(&end->state->budget, end->spent_ns, 1) && gap->turns &&
+           end->spent_ns > DOMINANCE * (end->now_ns - end->spent_ns - gap->began_ns);
+}
+
 /* A change that spans several turns is no thread's. It is the scope's only if they all were. */
-static __always_inline void close_gap(const struct turn_end *end, __u32 slots, bool dominates)
+static __always_inline void close_gap(const struct turn_end *end, __u32 slots)
 {
     struct trace_cpu *state = end->state;
     struct trace_gap *gap = &state->gap;
+    const bool dominates = dominates_gap(end);
     const bool own = !gap->turns || dominates;
     const bool to_sum = end->in_scope && (own || !gap->has_outsiders);
 
@@ -205,61 +222,65 @@ static __always_inline void close_gap(const struct turn_end *end, __u32 slots, b
     *gap = (struct trace_gap){.began_ns = end->now_ns};
 }
 
-static __always_inline bool dominates_gap(const struct turn_end *end)
-{
-    const __u64 others_ns = end->now_ns - end->spent_ns - end->state->gap.began_ns;
-
-    return end->spent_ns > DOMINANCE * others_ns && end->in_scope && end->state->gap.turns &&
-           is_long(&end->state->budget, end->spent_ns, 1);
-}
-
 /* A process joins a scope of names in mid-turn, and nothing tells us beforehand. */
-static __always_inline bool concerns_the_scope(const struct turn_end *end)
+static __always_inline bool may_enter_scope(const struct turn_end *end)
 {
     return settings.scope == TRACE_EVERYTHING || settings.names[0][0] ||
            may_be_in_scope(end->next, end->state);
 }
 
-/* Returns false if the turn began without a reading, though it turned out to be the scope's. */
-static __always_inline bool take_readings(const struct turn_end *end)
+static __always_inline void take_software(const struct turn_end *end)
+{
+    struct trace_cpu *state = end->state;
+    const __u32 settled = end->next && !end->skipped ? state->settled : 0;
+    const __u32 slots = state->armed & ~(state->hardware | settled);
+    const enum recipient recipient = end->skipped || !end->in_scope ? TO_NOBODY
+                                     : end->entry                   ? TO_SUM_AND_ENTRY
+                                                                    : TO_SUM;
+
+    if (slots & (slots - 1))
+        read_software(end->cpu, slots, recipient);
+    else if (slots)
+        read_lowest_software(state, end->cpu, slots, recipient);
+    if (end->next)
+        state->settled = has_just_moved(end->next) ? 0 : state->migrations;
+}
+
+/* Between two threads outside the scope. Software events are still read unless switches are
+ * frequent enough for that to matter: if the kernel then fails to report a switch, no count is
+ * lost. */
+static __always_inline void pass_outsider(const struct turn_end *end)
+{
+    struct trace_cpu *state = end->state;
+
+    state->storm = end->spent_ns < STORM_TURN_NS ? state->storm + 1 : 0;
+    state->skipped = state->storm > STORM_TURNS && !(state->armed & state->probes);
+    if (!state->skipped)
+        take_software(end);
+    leave_unread(end);
+}
+
+/* For a turn in the scope or before one, or the part of any turn up to a request. */
+static __always_inline void take_readings(const struct turn_end *end)
 {
     struct trace_cpu *state = end->state;
     struct trace_budget *budget = &state->budget;
+
+    take_software(end);
+
     const __u32 hardware = state->armed & state->hardware;
-    const bool skipped = settings.scope != TRACE_EVERYTHING && state->skipped;
-    const bool paused = hardware && end->now_ns < budget->resume_ns;
-    const bool enters = !end->next || (end->in_scope && !paused) || concerns_the_scope(end);
-
-    /* Some kernels leave a few switches unreported. A turn after one would lose its hits. */
-    if (settings.scope != TRACE_EVERYTHING &&
-        (state->skipped = !end->in_scope && !enters && !(state->armed & state->probes))) {
+    if (!hardware)
+        return;
+    if (!end->next || end->now_ns >= budget->resume_ns) {
+        budget->promised = true;
+    } else if (!budget_favours(budget, end->in_scope, may_enter_scope(end), end->next) &&
+               !dominates_gap(end)) {
         leave_unread(end);
-        return true;
+        return;
     }
-
-    const __u32 software = state->armed & ~hardware & ~(skipped || !end->next ? 0 : state->settled);
-    if (software)
-        read_software(end->cpu, software,
-                      skipped || !end->in_scope ? TO_NOBODY
-                      : end->entry              ? TO_SUM_AND_ENTRY
-                                                : TO_SUM);
-    if (hardware) {
-        const bool dominates = dominates_gap(end);
-
-        if (!end->next)
-            budget->promised = true;
-        if (!end->next || budget_allows(budget, end->now_ns, end->in_scope, enters, end->next) ||
-            dominates) {
-            close_gap(end, hardware, dominates);
-            if (settings.price && end->next)
-                budget_pay(budget, end->now_ns);
-        } else {
-            leave_unread(end);
-        }
-    }
-    if (end->next)
-        state->settled = has_just_moved(end->next) ? 0 : state->migrations;
-    return !(skipped && end->in_scope);
+    close_gap(end, hardware);
+    if (settings.price && end->next)
+        budget_pay(budget, end->now_ns);
 }
 
 /* The baselines have just been set. */

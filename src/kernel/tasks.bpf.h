@@ -235,14 +235,15 @@ static __always_inline struct trace_owner owner_of(const struct task_struct *tas
 static __always_inline bool may_be_in_scope(const struct task_struct *task,
                                             const struct trace_cpu *state)
 {
-    if (!task->pid)
-        return false;
     if (settings.scope != TRACE_CGROUP) {
-        const struct ids ids = ids_of((struct task_struct *)task);
-        const __u8 *membership = membership_of(settings.scope == TRACE_THREADS ? ids.tid : ids.pid);
+        struct task_struct *known = (struct task_struct *)task;
+        const __u8 *membership =
+            membership_of(settings.scope == TRACE_THREADS ? ids_of(known).tid : ids_of(known).pid);
 
         return membership && *membership != TRACE_OUTSIDER;
     }
+    if (!task->pid)
+        return false;
 
     const struct cgroup *group = task->cgroups->dfl_cgrp;
     for (int depth = 0; depth < USUAL_CGROUP_DEPTH && group->kn->id != state->scope_cgroup;

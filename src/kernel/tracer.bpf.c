@@ -61,17 +61,38 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     return position;
 }
 
-/* The current thread's entry under the CPU's `owner`, or NULL. A hint holds a round and a position.
- */
+/* A hint holds a round and a position. */
+static __always_inline __u64 *hint_for(__u32 cpu, __u32 tid, __u32 probe)
+{
+    const __u32 home = ((__u64)cpu << 32 | tid) * 0x9e3779b97f4a7c15 >> 40;
+
+    return element(&index, (home + probe) & settings.index_mask);
+}
+
+/* NULL unless the hint, which is of this round, leads to the thread's entry under the CPU's
+ * `owner`. */
+static __always_inline struct trace_entry *follow_hint(__u64 hint, const struct task_struct *task,
+                                                       __u32 cpu, struct trace_cpu *state,
+                                                       __u32 tid)
+{
+    struct trace_entry *entry = entry_at(hint >> 32, state->position = hint);
+
+    return entry && entry->tid == tid && entry->cpu == cpu &&
+                   entry->start_ns == task->start_boottime &&
+                   entry->cgroup == state->owner.cgroup && entry->uid == state->owner.uid
+               ? entry
+               : NULL;
+}
+
+/* The current thread's entry, which is opened if need be; NULL if there is no room. */
 static __always_inline struct trace_entry *find_entry(const struct task_struct *task, __u32 cpu,
                                                       struct trace_cpu *state, struct ids ids)
 {
     const __u32 round = state->round;
-    const __u32 home = ((__u64)cpu << 32 | ids.tid) * 0x9e3779b97f4a7c15 >> 40;
     __u64 *hint = NULL;
 
     for (__u32 probe = 0; probe < INDEX_PROBES; probe++) {
-        hint = element(&index, (home + probe) & settings.index_mask);
+        hint = hint_for(cpu, ids.tid, probe);
         if (!hint)
             return NULL;
 
@@ -79,10 +100,8 @@ static __always_inline struct trace_entry *find_entry(const struct task_struct *
         if (seen >> 32 != round)
             break;
 
-        struct trace_entry *entry = entry_at(round, state->position = seen);
-        if (entry && entry->tid == ids.tid && entry->cpu == cpu &&
-            entry->start_ns == task->start_boottime && entry->cgroup == state->owner.cgroup &&
-            entry->uid == state->owner.uid)
+        struct trace_entry *entry = follow_hint(seen, task, cpu, state, ids.tid);
+        if (entry)
             return entry;
     }
 
@@ -92,6 +111,11 @@ static __always_inline struct trace_entry *find_entry(const struct task_struct *
     *hint = (__u64)round << 32 | position;
     state->position = position;
     return entry_at(round, position);
+}
+
+static __always_inline bool awaits_exec_mark(__u32 cpu)
+{
+    return settings.scope == TRACE_PROCESSES && exec_mark.time_ns && exec_mark.cpu == cpu;
 }
 
 __noinline int start_from_exec(__u32 cpu)
@@ -109,18 +133,41 @@ __noinline int start_from_exec(__u32 cpu)
     return 0;
 }
 
-static __always_inline void note_turn(struct trace_entry *entry, struct task_struct *task,
-                                      __u64 now_ns, __u64 spent_ns, bool switching)
+static __always_inline bool keeps_its_name(const struct trace_entry *entry,
+                                           const struct task_struct *task)
 {
     const __u64 *comm = (const __u64 *)task->comm;
-    const bool exited = switching && is_dead(task);
 
-    entry->busy_ns += spent_ns;
-    entry->switches += switching;
-    entry->last_ns = now_ns;
-    entry->exited = exited;
-    if (exited || !switching || comm[0] != entry->comm[0] || comm[1] != entry->comm[1])
-        describe(entry, task);
+    return comm[0] == entry->comm[0] && comm[1] == entry->comm[1];
+}
+
+/* For a turn in the scope. */
+static __always_inline void book_turn(const struct turn_end *end, struct task_struct *task,
+                                      __u32 tid)
+{
+    const bool switching = end->next;
+
+    if (end->entry) {
+        end->entry->busy_ns += end->spent_ns;
+        end->entry->switches += switching;
+        end->entry->last_ns = end->now_ns;
+    }
+    end->sum->switches += switching;
+    if (tid)
+        end->sum->busy_ns += end->spent_ns;
+    else
+        end->sum->idle_ns += end->spent_ns;
+    if (tid && end->state->timing)
+        time_turn(end->state, end->sum, end->entry, task, end->now_ns - end->spent_ns, switching);
+}
+
+static __always_inline __u64 end_turn(struct trace_cpu *state, __u64 now_ns)
+{
+    const __u64 began_ns = state->last_ns;
+
+    state->last_ns = now_ns;
+    state->turn++;
+    return now_ns - began_ns;
 }
 
 /* Gives the thread's new owner an entry, however little it goes on to do. */
@@ -140,27 +187,35 @@ __noinline int introduce_owner(__u32 cpu, __u32 doubts, bool switching)
     return 0;
 }
 
+static __always_inline void doubt(struct trace_sum *sum, struct trace_entry *entry, __u32 doubts)
+{
+    sum->doubts |= doubts;
+    if (entry)
+        entry->doubts |= doubts;
+}
+
 enum charge_cause {
     CHARGE_SWITCH,
     CHARGE_REQUEST,
     CHARGE_MOVE, /* the thread has just moved itself to another cgroup */
 };
 
-/* Charges all since the last charge on this CPU to the current thread. Its usual path is inlined:
- * with the mitigations for speculation, a call costs as much as the work. */
+/* Charges all since the last charge on this CPU to the current thread. */
 static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum charge_cause cause,
-                                   struct task_struct *task, const struct task_struct *next)
+                                   struct task_struct *task, const struct task_struct *next,
+                                   __u64 now_ns)
 {
     const bool switching = cause == CHARGE_SWITCH;
-    const __u64 now_ns = bpf_ktime_get_ns();
     struct trace_sum *sum = &state->sums[state->round % 2];
     const struct ids ids = ids_of(task);
     const struct trace_owner owner = owner_of(task);
     const bool ends_in_scope = is_in_scope(ids);
     struct trace_entry *entry = NULL;
 
-    if (!state->last_ns)
+    if (!state->last_ns) {
         state->owner = owner;
+        state->last_ns = now_ns;
+    }
 
     const bool moved = owner.cgroup != state->owner.cgroup;
     const bool new_user = owner.uid != state->owner.uid;
@@ -168,38 +223,35 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
                               ? was_in_scope(state->owner.cgroup_address, state->scope_cgroup)
                               : ends_in_scope;
 
-    if (settings.scope == TRACE_PROCESSES && exec_mark.time_ns && exec_mark.cpu == cpu) {
+    if (awaits_exec_mark(cpu)) {
         if (exec_mark.turn == state->turn)
             start_from_exec(cpu);
         exec_mark.time_ns = 0;
     }
 
-    const __u64 spent_ns = state->last_ns ? now_ns - state->last_ns : 0;
-    state->last_ns = now_ns;
-    state->turn++;
-
-    if (in_scope) {
-        entry = ids.tid == NO_TID ? NULL : find_entry(task, cpu, state, ids);
-        if (entry)
-            note_turn(entry, task, now_ns, spent_ns, switching);
-        else
-            sum->overflowed |= ids.tid != NO_TID;
-        if (ids.tid)
-            sum->busy_ns += spent_ns;
-        else
-            sum->idle_ns += spent_ns;
-        sum->switches += switching;
+    if (in_scope && ids.tid != NO_TID) {
+        entry = find_entry(task, cpu, state, ids);
+        sum->overflowed |= !entry;
+    }
+    if (entry) {
+        entry->exited = switching && is_dead(task);
+        if (entry->exited || !switching || !keeps_its_name(entry, task))
+            describe(entry, task);
     }
 
-    if (!take_readings(
-            &(struct turn_end){state, sum, entry, next, cpu, in_scope, now_ns, spent_ns})) {
-        sum->doubts |= TRACE_SCOPE_IN_DOUBT;
-        if (entry)
-            entry->doubts |= TRACE_SCOPE_IN_DOUBT;
-    }
+    const struct turn_end end = {
+        state, sum, entry, next, cpu, in_scope, state->skipped, now_ns, end_turn(state, now_ns)};
 
-    if (state->timing && in_scope && ids.tid)
-        time_turn(state, sum, entry, task, now_ns - spent_ns, switching);
+    if (in_scope)
+        book_turn(&end, task, ids.tid);
+    if (next && !in_scope && !may_enter_scope(&end)) {
+        pass_outsider(&end);
+    } else {
+        state->storm = state->skipped = 0;
+        take_readings(&end);
+    }
+    if (in_scope && end.skipped)
+        doubt(sum, entry, TRACE_SCOPE_IN_DOUBT);
     if (!switching)
         begin_turn(&state->before, task, state->timing);
     if (moved || new_user) {
@@ -207,31 +259,69 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
 
         if (moved && cause != CHARGE_MOVE)
             doubts |= in_scope == ends_in_scope ? TRACE_OWNER_IN_DOUBT : TRACE_SCOPE_IN_DOUBT;
-        sum->doubts |= doubts;
-        if (entry)
-            entry->doubts |= doubts;
+        doubt(sum, entry, doubts);
         state->owner = owner;
         if (ends_in_scope)
             introduce_owner(cpu, doubts, switching);
     }
-    if (switching && ++sum->any_switches % TRACE_TIMED_EVERY == 1) {
-        sum->timed_switches++;
-        sum->timed_ns += bpf_ktime_get_ns() - now_ns;
-    }
+}
+
+/* Where switches are frequent, nearly all are of a thread that has an entry, and so is in the
+ * scope, and of which nothing has changed. False for any other. */
+static __always_inline bool charge_usual_switch(struct trace_cpu *state, struct trace_sum *sum,
+                                                __u32 cpu, struct task_struct *task,
+                                                const struct task_struct *next, __u64 now_ns)
+{
+    const __u32 tid = ids_of(task).tid;
+    const __u64 *hint = hint_for(cpu, tid, 0);
+    const __u64 seen = hint ? *(const volatile __u64 *)hint : 0;
+
+    if (seen >> 32 != state->round || state->skipped || awaits_exec_mark(cpu))
+        return false;
+
+    struct trace_entry *entry = follow_hint(seen, task, cpu, state, tid);
+    if (!entry || is_dead(task) || !keeps_its_name(entry, task))
+        return false;
+
+    const struct trace_owner owner = owner_of(task);
+    if (owner.cgroup != entry->cgroup || owner.uid != entry->uid)
+        return false;
+
+    const struct turn_end end = {
+        state, sum, entry, next, cpu, true, false, now_ns, end_turn(state, now_ns)};
+    book_turn(&end, task, tid);
+    take_readings(&end);
+    return true;
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
+    const __u64 now_ns = bpf_ktime_get_ns();
     const __u32 cpu = bpf_get_smp_processor_id();
     struct trace_cpu *state = element(&cpus, cpu);
+    struct task_struct *task = (void *)arguments[1];
+    const struct task_struct *next = (void *)arguments[2];
 
-    if (state && state->watched) {
-        charge(state, cpu, CHARGE_SWITCH, (void *)arguments[1], (void *)arguments[2]);
-        state->owner = owner_of((struct task_struct *)arguments[2]);
+    if (!state || !next)
+        return 0;
+    if (!state->watched) {
+        welcome(state, next);
+        return 0;
     }
-    if (state)
-        welcome(state, (struct task_struct *)arguments[2]);
+
+    struct trace_sum *sum = &state->sums[state->round % 2];
+    if (__builtin_expect(!charge_usual_switch(state, sum, cpu, task, next, now_ns), false))
+        charge(state, cpu, CHARGE_SWITCH, task, next, now_ns);
+    if (next->cgroups == task->cgroups)
+        state->owner.uid = next->real_cred->euid.val;
+    else
+        state->owner = owner_of(next);
+    welcome(state, next);
+    if (++sum->any_switches % TRACE_TIMED_EVERY == 1) {
+        sum->timed_switches++;
+        sum->timed_ns += bpf_ktime_get_ns() - now_ns;
+    }
     return 0;
 }
 
@@ -241,7 +331,7 @@ __noinline int charge_in_mid_turn(__u32 cpu, bool moved_itself)
 
     if (state && state->watched)
         charge(state, cpu, moved_itself ? CHARGE_MOVE : CHARGE_REQUEST, bpf_get_current_task_btf(),
-               NULL);
+               NULL, bpf_ktime_get_ns());
     return 0;
 }
 

@@ -1,4 +1,4 @@
-"""Groups that open but cannot run, because perf has pinned one of the emulated PMU's six slots."""
+"""Groups that would open but not run, because perf has pinned one of the emulated PMU's six slots."""
 
 import counting
 import guest
@@ -30,7 +30,7 @@ class Starvation(harness.TestCase):
     def test_the_group_is_split_and_the_note_says_why(self):
         for name in WAYS:
             last = guest.frames(sections()[name])[-1]
-            self.assertIn("another user pins counters, so a group of 6 never ran and was split",
+            self.assertIn("events take turns on the PMU, and another user pins counters",
                           " ".join(last["notes"]), name)
             spinner, = last["threads"]
             for event in EVENTS:

@@ -17,9 +17,9 @@ import pathlib
 import sys
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parents[1]))
-import counting
-import guest
-import harness
+import counting  # noqa: E402
+import guest  # noqa: E402
+import harness  # noqa: E402
 
 # Millions a second, by phase.
 RATES = {
@@ -70,7 +70,8 @@ def thread(frame, name):
 def run(scripts, **options):
     """Runs {name: script} in one boot, and returns {name: output}."""
     whole = "".join(f"echo '== {name}'; (\n{script}\n)\n" for name, script in scripts.items())
-    return guest.sections(guest.run(PRELUDE + whole, **{"icount": True, "status": None, "timeout": 3000} | options))
+    defaults = {"icount": True, "status": None, "timeout": 3000}
+    return guest.sections(guest.run(PRELUDE + whole, **defaults | options))
 
 
 def runs(script):

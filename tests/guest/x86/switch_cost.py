@@ -36,7 +36,7 @@ def instructions(output):
 
 def measure(monitors, loops):
     """Returns the instructions of a bare switch, and {name: those added}."""
-    outputs = lab.run({name: script(monitor, loops) for name, monitor in ({"bare": ""} | monitors).items()},
-                      **OPTIONS)
+    scripts = {name: script(monitor, loops) for name, monitor in monitors.items()}
+    outputs = lab.run({"bare": script("", loops)} | scripts, **OPTIONS)
     bare = instructions(outputs.pop("bare"))
     return bare, {name: instructions(output) - bare for name, output in outputs.items()}

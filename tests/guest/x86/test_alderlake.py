@@ -24,10 +24,11 @@ class TwoCoreTypes(lab.Machine):
     def test_a_thread_that_moves_is_scaled_on_each_type(self, output):
         for frame in lab.frames(output):
             spin = lab.thread(frame, "spin1")
-            self.assert_near(spin["counts"]["instructions"]["total"] / spin["busy_ns"], (6 + 3) / 2, 0.06)
+            rate = spin["counts"]["instructions"]["total"] / spin["busy_ns"]
+            self.assert_near(rate, (6 + 3) / 2, 0.06)
 
     @lab.runs("""for mask in 1 2; do
-                     taskset $mask countertop record -o /tmp/loads$mask -e mem-loads:pp -c 10000 -- spin 2:0.02
+                     taskset $mask countertop record -o /tmp/m$mask -e mem-loads:pp -c 10000 -- spin 2:0.02
                  done""")
     def test_loads_are_sampled_behind_the_leader_that_they_need(self, output):
         big, _ = samples(output)

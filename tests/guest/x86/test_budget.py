@@ -4,6 +4,7 @@ import counting
 import lab
 import switch_cost
 
+LOOPS = 20000
 PAIR = "taskset 2 sh -c 'spin -y 1:0.25 & spin -y 2:0.25; wait'"
 
 
@@ -49,3 +50,20 @@ class Budget(lab.Machine):
         frame, = lab.frames(output)
         self.assertNotIn("quality", output)
         self.assertGreaterEqual(frame["all"]["counts"]["cpu-migrations"]["total"], 5)
+
+    @lab.runs("countertop -f json -n 1 -d 0.05 --engine none --set topdown --set default")
+    def test_topdown_leaves_cycles_their_counter(self, output):
+        frame, = lab.frames(output)
+        self.assertEqual(lab.coverage(frame["all"], "cycles"), 1)
+
+    @lab.runs(switch_cost.script("", LOOPS) + "".join(
+        f"\necho @@; {switch_cost.script(switch_cost.ours(row.options), LOOPS)}" for row in switch_cost.ROWS))
+    def test_a_switch_costs_no_more_than_its_bound_and_self_tells_it(self, output):
+        bare, *runs = output.split("@@")
+        self.assertEqual(len(runs), len(switch_cost.ROWS))
+        for run, row in zip(runs, switch_cost.ROWS):
+            added = switch_cost.instructions(run) - switch_cost.instructions(bare)
+            told = lab.frames(run)[-1]["self"]["switch_ns"] / (2 * LOOPS)
+            self.assertLess(added, row.bound, row.name)
+            # The program cannot time how the kernel calls it.
+            self.assertAlmostEqual(told, added, delta=300, msg=row.name)

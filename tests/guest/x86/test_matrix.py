@@ -24,21 +24,25 @@ Case = collections.namedtuple("Case", "machines script check")
 SETS, STUDIES = {}, {}
 
 
-def a_set(name, machines=MACHINES, phase="0:0.1", then=""):
+def a_set(name, machines=MACHINES, command="spin 0:0.1", then=""):
     """CPU 0 is a performance core on every machine."""
     def decorate(check):
-        script = f"taskset 1 countertop -f json -d 60 --engine $engine --set {name} -- spin {phase}\n{then}"
+        script = f"taskset 1 countertop -f json -d 60 --engine $engine --set {name} -- {command}\n{then}"
         SETS[name] = Case(machines, script, lambda test, output: check(test, lab.frames(output)[0], output))
         return check
 
     return decorate
 
 
+def report_in(output):
+    return json.loads(re.search("^{.*", output, re.M)[0])
+
+
 def a_study(name, machines=MACHINES, command="spin 2:0.05"):
     def decorate(check):
         script = f"""taskset 1 countertop record -a -o /tmp/{name} --study {name} -- {command}
                      countertop report -i /tmp/{name} -f json"""
-        STUDIES[name] = Case(machines, script, lambda test, output: check(test, json.loads(output[output.index("\n{"):])))
+        STUDIES[name] = Case(machines, script, lambda test, output: check(test, report_in(output)))
         return check
 
     return decorate
@@ -53,7 +57,7 @@ def assert_true_counts(test, frame, phase, *events):
         test.assert_near(count(frame, event), lab.truth(event, phase), 0.03, event)
 
 
-@a_set("default", phase="1:0.2")
+@a_set("default", command="spin 1:0.2")
 def default_set(test, frame, _):
     assert_true_counts(test, frame, "1:0.2", "cycles", "instructions", "cache-misses", "branch-misses")
 
@@ -63,14 +67,14 @@ def hardware_set(test, frame, _):
     assert_true_counts(test, frame, "0:0.1", *(set(lab.RATES) - {"cycles"}))
 
 
-@a_set("branches", phase="3:0.1")
+@a_set("branches", command="spin 3:0.1")
 def branches_set(test, frame, _):
     test.assert_near(frame["all"]["metrics"]["branch-miss-rate"], 10, 0.03)
     test.assert_near(frame["all"]["metrics"]["branch-mpki"], 25, 0.03)
 
 
-@a_set("cache", phase="0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
-@a_set("tlb", phase="0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
+@a_set("cache", command="spin 0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
+@a_set("tlb", command="spin 0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
 def cache_sets(test, frame, output):
     """These have no table of rates, since the driver chooses their codes."""
     perf = re.findall(r"^([1-9]\d*),,(?:cpu_core/)?([\w-]+)/?,", output, re.M)
@@ -80,7 +84,7 @@ def cache_sets(test, frame, output):
         test.assert_near(count(frame, event), value, 0.03, event)
 
 
-@a_set("topdown", BARE_METAL, phase="2:0.2")
+@a_set("topdown", BARE_METAL, command="spin 2:0.2")
 def topdown_set(test, frame, _):
     for metric, shares in lab.LEVEL_1.items():
         test.assertAlmostEqual(frame["all"]["metrics"][metric], shares[2], delta=2, msg=metric)
@@ -94,7 +98,8 @@ def power_set(test, frame, _):
 
 @a_set("memory-tiers", ("skylake", "icelake"))
 def memory_tiers_set(test, frame, _):
-    for metric, value in ("local-latency", 90), ("remote-latency", 150), ("local-mlp", 3), ("remote-mlp", 1.5):
+    truths = {"local-latency": 90, "remote-latency": 150, "local-mlp": 3, "remote-mlp": 1.5}
+    for metric, value in truths.items():
         test.assert_near(frame["all"]["metrics"][metric], value, 0.03, metric)
 
 
@@ -103,10 +108,9 @@ def software_set(test, frame, _):
     test.assert_near(count(frame, "task-clock"), 0.1e9, 0.03)
 
 
-@a_set("sched")
+@a_set("sched", command="sh -c 'spin 0:0.01; spin 0:0.01; true'")
 def sched_set(test, frame, _):
-    test.assertEqual((count(frame, "forks"), count(frame, "cpu-migrations")), (0, 0))
-    test.assertEqual(count(frame, "exits"), 1)
+    test.assertEqual((count(frame, "forks"), count(frame, "cpu-migrations")), (2, 0))
 
 
 @a_set("syscalls", then="perf stat -x, -e raw_syscalls:sys_enter spin 0:0.01")

@@ -24,7 +24,8 @@ class Zen4(lab.Machine):
         root, nobody = lab.frames(output)
         for frame in root, nobody:
             for event in SIX.split(",")[1:]:
-                self.assert_near(frame["all"]["counts"][event]["total"], lab.truth(event, "0:0.05"), 0.05, event)
+                total = frame["all"]["counts"][event]["total"]
+                self.assert_near(total, lab.truth(event, "0:0.05"), 0.05, event)
 
     @lab.runs(f"count -e {SIX} -- spin 0:0.25; count -e {SIX} -m ipc=instructions/cycles -- spin 0:0.25")
     def test_six_events_keep_five_counters_busy(self, output):
