@@ -1,5 +1,7 @@
 #include "sampler/meter.h"
 
+#include <malloc.h>
+
 #include "countertop/base/clock.h"
 #include "sampler/change.h"
 #include "sampler/providers/syscalls.h"
@@ -20,7 +22,26 @@ struct meter {
 
     uint64_t began_ns; /* this interval */
     uint64_t own_cpu_ns;
+    size_t largest_frame; /* in bytes, since memory was last given back */
+    unsigned small_frames;
 };
+
+/* The allocator keeps what a burst took. A few frames on, all who held that one have let go. */
+static void give_memory_back(struct meter *meter, const struct frame *frame)
+{
+    enum {
+        BURST_BYTES = 2 << 20,
+        FRAMES_TO_WAIT = 3
+    };
+    const bool small = meter->largest_frame > BURST_BYTES + 2 * frame->arena.bytes;
+
+    meter->largest_frame = MAX(meter->largest_frame, frame->arena.bytes);
+    meter->small_frames = small ? meter->small_frames + 1 : 0;
+    if (meter->small_frames == FRAMES_TO_WAIT) {
+        malloc_trim(0);
+        meter->largest_frame = 0;
+    }
+}
 
 static void read_providers(struct meter *meter)
 {
@@ -71,6 +92,8 @@ static const struct frame *end_interval(struct meter *meter, struct change *chan
     if (edited)
         perf_files_keep_anchors(&meter->files, counters);
     placement_begin_interval(&meter->placement, counters);
+    if (frame)
+        give_memory_back(meter, frame);
     return frame;
 }
 
