@@ -1,5 +1,6 @@
 #include "countertop/base/arena.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -130,4 +131,11 @@ void arena_free(struct arena *arena)
         free(block);
         block = next;
     }
+}
+
+void memory_give_back(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

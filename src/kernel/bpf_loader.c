@@ -202,18 +202,24 @@ void bpf_unload(struct bpf_load *load)
     bpf_object__close(load->object);
 }
 
+uint64_t bpf_skipped_runs(int program_fd)
+{
+    struct bpf_prog_info info;
+    uint32_t size = sizeof info;
+
+    memset(&info, 0, sizeof info);
+    return program_fd >= 0 && bpf_obj_get_info_by_fd(program_fd, &info, &size) == 0
+               ? info.recursion_misses
+               : 0;
+}
+
 uint64_t bpf_load_misses(const struct bpf_load *load)
 {
     static const char *const keepers[] = {"on_fork", "on_exec", "on_exit", "on_rename"};
     uint64_t misses = 0;
 
-    for (size_t i = 0; has_members(&load->settings) && i < COUNT_OF(keepers); i++) {
-        const int fd = bpf_load_program_fd(load, keepers[i]);
-        struct bpf_prog_info info = {0};
-
-        if (fd >= 0 && bpf_obj_get_info_by_fd(fd, &info, &(uint32_t){sizeof info}) == 0)
-            misses += info.recursion_misses;
-    }
+    for (size_t i = 0; has_members(&load->settings) && i < COUNT_OF(keepers); i++)
+        misses += bpf_skipped_runs(bpf_load_program_fd(load, keepers[i]));
     return misses;
 }
 

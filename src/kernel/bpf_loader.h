@@ -27,6 +27,8 @@ void bpf_unload(struct bpf_load *load);
 int bpf_load_map_fd(const struct bpf_load *load, const char *name);
 int bpf_load_program_fd(const struct bpf_load *load, const char *name);
 
-/* How often the kernel has skipped a program that keeps the scope's members. From Linux 7.0 on it
- * does that while an earlier run on the same CPU is preempted. */
+/* How often the kernel has skipped the program; 0 if it is not loaded. From Linux 7.0 on it does
+ * that while an earlier run on the same CPU is preempted. */
+uint64_t bpf_skipped_runs(int program_fd);
+/* Of all programs that keep the scope's members. */
 uint64_t bpf_load_misses(const struct bpf_load *load);

@@ -189,22 +189,13 @@ static bool await_writers(const struct syscall_counter *counter)
     return true;
 }
 
-/* From Linux 7.0 a program can be preempted, and its other runs on that CPU are skipped meanwhile.
- */
 static bool ran_every_time(struct syscall_counter *counter)
 {
     const uint64_t before = counter->skipped_runs;
 
     counter->skipped_runs = 0;
-    for (enum program program = ON_RETURN; program <= ON_CALL; program++) {
-        struct bpf_prog_info info;
-        uint32_t size = sizeof info;
-
-        memset(&info, 0, sizeof info);
-        if (bpf_obj_get_info_by_fd(bpf_program__fd(program_of(counter, program)), &info, &size) ==
-            0)
-            counter->skipped_runs += info.recursion_misses;
-    }
+    for (enum program program = ON_RETURN; program <= ON_CALL; program++)
+        counter->skipped_runs += bpf_skipped_runs(bpf_program__fd(program_of(counter, program)));
     return counter->skipped_runs == before;
 }
 

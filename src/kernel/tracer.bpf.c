@@ -415,7 +415,8 @@ int on_fork(struct bpf_raw_tracepoint_args *event)
                                                                : BPF_CORE_READ(child, pid));
 
     if (membership)
-        *membership = settings.scope == TRACE_PROCESSES && is_in_scope(parent);
+        *membership = settings.scope == TRACE_PROCESSES && is_in_scope(parent) &&
+                      BPF_CORE_READ(child, pid) == BPF_CORE_READ(child, tgid);
     return 0;
 }
 

@@ -10,7 +10,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -388,10 +387,8 @@ struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct 
         return NULL;
     }
     bpf->tracer.values_only = bpf->load.settings.values_only ? bpf->load.refusal : NULL;
-#ifdef __GLIBC__
     /* libbpf has read and freed megabytes of the kernel's types. */
-    malloc_trim(0);
-#endif
+    memory_give_back();
     return &bpf->tracer;
 }
 

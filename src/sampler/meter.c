@@ -1,7 +1,5 @@
 #include "sampler/meter.h"
 
-#include <malloc.h>
-
 #include "countertop/base/clock.h"
 #include "sampler/change.h"
 #include "sampler/providers/syscalls.h"
@@ -38,7 +36,7 @@ static void give_memory_back(struct meter *meter, const struct frame *frame)
     meter->largest_frame = MAX(meter->largest_frame, frame->arena.bytes);
     meter->small_frames = small ? meter->small_frames + 1 : 0;
     if (meter->small_frames == FRAMES_TO_WAIT) {
-        malloc_trim(0);
+        memory_give_back();
         meter->largest_frame = 0;
     }
 }

@@ -28,3 +28,6 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) 
 /* Takes over all that `other` holds. Like the next, it leaves that empty and usable. */
 void arena_adopt(struct arena *arena, struct arena *other);
 void arena_free(struct arena *arena);
+
+/* Has the allocator return to the system what has been freed. */
+void memory_give_back(void);
