@@ -253,7 +253,7 @@ class Rows(harness.TestCase):
         frame = harness.frames(LOG)[0]
         frame["all"]["counts"]["energy"]["delta"] = 0
         log = write(json.dumps(frame))
-        self.assertRegex(replay("--by-counter", log=log).stdout, r"\nenergy\[Joules\] +0 ")
+        self.assertRegex(replay("--by-counter", log=log).stdout, r"\nenergy\[W\] +0 ")
         text = replay("--by-counter", "--hide-zero", log=log).stdout
         self.assertRegex(text, r"\nfaults +360 +160 +- +200 ")
         self.assertNotIn("energy", text)

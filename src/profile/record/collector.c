@@ -438,7 +438,9 @@ static void retire(struct collector *collector, const struct descriptor *descrip
     ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
     if (read(descriptor->fd, &reading, sizeof reading) > 0) {
         outcome->lost += reading.lost;
-        outcome->running_ns += reading.running_ns;
+        /* The tracker is also on the CPUs that -C leaves out. */
+        if (descriptor->source != TRACKER || scope_has_cpu(collector->scope, descriptor->cpu))
+            outcome->running_ns += reading.running_ns;
     }
 }
 

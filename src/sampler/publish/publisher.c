@@ -265,7 +265,8 @@ static bool may_have_missed_threads(const struct maker *maker)
 
     /* Had nothing in the scope run, nothing could have been born there. The scope's own clock was
      * read last, and so is a little ahead. */
-    return interval->threads_missing || (interval->threads_born && (seen_ns || whole_ns)) ||
+    return interval->threads_missing ||
+           (interval->threads_born && (maker->draft->thread_count || whole_ns)) ||
            whole_ns > seen_ns + seen_ns / 50 + NS_PER_MS;
 }
 
