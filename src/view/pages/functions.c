@@ -78,6 +78,17 @@ static void describe_group(struct view *view, struct function_list *list)
     }
 }
 
+/* NULL for the clock. The kernel's figures cannot be sampled, but blocks can be traced. */
+static const char *event_to_sample(const struct schema *schema, struct column column)
+{
+    if (column.kind != COLUMN_EVENT)
+        return NULL;
+
+    const char *name = column_name(schema, column);
+    return !schema->events[column.index].label.figure || strcmp(name, WAITING_EVENT) == 0 ? name
+                                                                                          : NULL;
+}
+
 struct request open_functions(struct view *view, const struct listing_key *key,
                               const struct listing_entry *entry)
 {
@@ -90,10 +101,7 @@ struct request open_functions(struct view *view, const struct listing_key *key,
         return NO_REQUEST;
     }
     return sample_functions(view, key, entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
-                            column.kind == COLUMN_EVENT &&
-                                    !view->frame->schema->events[column.index].label.figure
-                                ? column_name(view->frame->schema, column)
-                                : NULL);
+                            event_to_sample(view->frame->schema, column));
 }
 
 struct request sample_functions(struct view *view, const struct listing_key *key, int32_t pid,
