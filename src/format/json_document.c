@@ -66,7 +66,7 @@ static struct json_list *start_list(struct json_document *document, const char *
             continue;
         /* Of a key that comes twice, the last holds. */
         document->lists[i] = (struct json_list){.at = *bracket == '[' ? bracket + 1 : NULL};
-        return *bracket == '[' ? &document->lists[i] : NULL;
+        return document->lists[i].at ? &document->lists[i] : NULL;
     }
     return NULL;
 }

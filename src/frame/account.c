@@ -215,7 +215,7 @@ static void post_stays(struct book *book, struct account *account, struct thread
 void account_post(struct book *book, struct account *account, struct thread_row *thread,
                   struct frame *draft)
 {
-    account->roamed |= account->who.comm && account->socket != thread->row.socket;
+    account->roamed |= account->who.cgroup && account->socket != thread->row.socket;
     if (prepare_stays(book, account, owner_of(&thread->who), thread->stay_count))
         post_stays(book, account, thread, draft);
     account->socket = thread->row.socket;

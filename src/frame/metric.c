@@ -263,10 +263,10 @@ bool metric_is_clamped(const struct frame *frame, const struct row *row, size_t 
 
     /* Intel's formulas turn the share into a percentage afterwards. */
     last -= code[last].op == OP_MULTIPLY && code[0].op == OP_NUMBER;
-    if (code[last].op != OP_MAX && code[last].op != OP_MIN)
+    if (last < 2 || (code[last].op != OP_MAX && code[last].op != OP_MIN))
         return false;
 
-    struct operand stack[MAX_FORMULA_STACK];
+    struct operand stack[MAX_FORMULA_STACK] = {0};
     struct evaluation run = begin(frame, row, info, totals);
     if (totals)
         find_span(frame, info->program, &run.duration_ns);

@@ -307,7 +307,7 @@ static struct row make_row(const struct sum *sum, const struct account *account,
     row.syscalls = syscall_list_copy(&row.syscalls, &frame->arena);
     row.socket = account->socket;
     row.busy = settle(account->busy, sum->gaps);
-    for (size_t i = 0; i < sum->columns.events.count; i++) {
+    for (size_t i = 0; row.counts && i < sum->columns.events.count; i++) {
         const struct sum_event *event = &sum->columns.events.items[i];
         const size_t place = row.narrow ? (size_t)event->info.thread_slot : i;
         const bool partial =

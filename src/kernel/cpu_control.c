@@ -16,12 +16,14 @@ void cpu_control_find(struct cpu_control *out)
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     char line[2 * PATH_MAX];
     struct mntent entry;
+    bool found = false;
 
-    while (mounts && !out->version_1 && getmntent_r(mounts, &entry, line, sizeof line))
-        out->version_1 = strcmp(entry.mnt_type, "cgroup") == 0 && hasmntopt(&entry, "cpu");
+    while (mounts && !found && getmntent_r(mounts, &entry, line, sizeof line))
+        found = strcmp(entry.mnt_type, "cgroup") == 0 && hasmntopt(&entry, "cpu");
     if (mounts)
         endmntent(mounts);
-    if (out->version_1)
+    out->version_1 = found;
+    if (found)
         buffer_puts(&out->mount, entry.mnt_dir);
     else
         cgroup_mount_point(&out->mount);

@@ -60,7 +60,7 @@ struct pmu_unit *hardware_pmu(struct hardware *hardware, const struct encoding *
         wanted.per_package = per_package;
         choose_domains(hardware, &wanted, encoding->cpus ? encoding->cpus : &hardware->online);
     } else if (!wanted.everywhere) {
-        wanted.cpus = *encoding->cpus;
+        wanted.cpus = encoding->cpus ? *encoding->cpus : wanted.within;
     }
 
     VECTOR_FOR_EACH (known, &hardware->pmus)

@@ -33,7 +33,7 @@ static void draw_hints(struct view *view, struct pen pen)
     const struct hint *other = page->other_hints ? page->other_hints(view) : NULL;
     const struct hint *hints = other ? other : page->hints;
     struct phrases line = {.glyphs = pen.grid->glyphs, .lead_style = STYLE_ACCENT};
-    struct hint all[MAX_PHRASES];
+    struct hint all[MAX_PHRASES] = {0};
     size_t count = 0;
 
     if (!view->overlay)

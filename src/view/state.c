@@ -1,8 +1,8 @@
 /* The selection, the zooms, and what is worked out from them and the frame. */
 #include "view/state.h"
 
-#include "view/waits.h"
 #include <limits.h>
+#include <string.h>
 
 static void clear_pane(struct pane *pane)
 {
@@ -72,6 +72,38 @@ struct request move_cursor(struct view *view, enum action action)
         pane_move(page->pane(view), action);
     view_follow_cursor(view);
     return NO_REQUEST;
+}
+
+/* Puts `runqueue-time` beside %CPU; with the waits shown, keeps only the times. Returns how many
+ * columns there then are. */
+static size_t arrange_waits(const struct view *view, struct column *columns, size_t count)
+{
+    const struct schema *schema = view->frame->schema;
+
+    if (view->shows_waits && !view->levels[view->depth].one_counter) {
+        /* The bar tells user from system time, and leaves their room to the names. */
+        static const enum figure_kind waits[] = {FIGURE_RUNQUEUE_TIME, FIGURE_BLOCKED_TIME};
+
+        count = 1;
+        for (size_t i = 0; i < COUNT_OF(waits); i++) {
+            const int event = schema_find_figure(schema, waits[i]);
+
+            if (event >= 0)
+                columns[count++] = (struct column){COLUMN_EVENT, (uint32_t)event};
+        }
+        return count;
+    }
+    for (size_t i = 1; i < count; i++) {
+        const struct column column = columns[i];
+
+        if (column.kind == COLUMN_EVENT &&
+            schema->events[column.index].label.figure == FIGURE_RUNQUEUE_TIME) {
+            memmove(&columns[2], &columns[1], (i - 1) * sizeof *columns);
+            columns[1] = column;
+            break;
+        }
+    }
+    return count;
 }
 
 static bool prepare_columns(struct view *view)

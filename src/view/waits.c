@@ -79,34 +79,6 @@ struct request show_rivals(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-size_t arrange_waits(const struct view *view, struct column *columns, size_t count)
-{
-    const struct schema *schema = view->frame->schema;
-
-    if (view->shows_waits && !view->levels[view->depth].one_counter) {
-        count = 1;
-        for (const struct segment *part = parts; part < parts + COUNT_OF(parts); part++) {
-            const int event = schema_find_figure(schema, part->figure);
-
-            /* The bar tells the modes apart, and leaves their room to the names. */
-            if (event >= 0 && part->figure >= FIGURE_RUNQUEUE_TIME)
-                columns[count++] = (struct column){COLUMN_EVENT, (uint32_t)event};
-        }
-        return count;
-    }
-    for (size_t i = 1; i < count; i++) {
-        const struct column column = columns[i];
-
-        if (column.kind == COLUMN_EVENT &&
-            schema->events[column.index].label.figure == FIGURE_RUNQUEUE_TIME) {
-            memmove(&columns[2], &columns[1], (i - 1) * sizeof *columns);
-            columns[1] = column;
-            break;
-        }
-    }
-    return count;
-}
-
 int waits_width(int spare)
 {
     return spare < 1 + MIN_BAR ? 0 : MIN(spare, 1 + WIDEST_BAR + 1 + WIDEST_FUNCTION);

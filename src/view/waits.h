@@ -6,10 +6,6 @@
 
 key_handler toggle_waits, show_rivals;
 
-/* Puts `runqueue-time` beside %CPU; with the waits shown, keeps only the times. Returns how many
- * columns there then are. */
-size_t arrange_waits(const struct view *view, struct column *columns, size_t count);
-
 /* The cells that a bar and its function can use, of those that are spare. */
 int waits_width(int spare);
 void draw_waits_heading(struct pen pen);

@@ -19,16 +19,17 @@ static int compare_times(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double time_one_frame(struct trial *trial, struct view *view, struct grid *grid, int threads)
+static double time_one_frame(struct scripted_run *run, struct view *view, struct grid *grid,
+                             int threads)
 {
     struct error err;
 
     for (int thread = 0; thread < threads; thread++)
-        script_run(thread % trial->cpus, thread + 1, 1000 + (uint64_t)thread * 7919 % 9000);
+        script_run(thread % run->cpus, thread + 1, 1000 + (uint64_t)thread * 7919 % 9000);
     script_pass(1000000);
 
     const uint64_t start_ns = clock_own_cpu_ns();
-    const struct frame *frame = meter_read(trial->meter, false);
+    const struct frame *frame = meter_read(run->meter, false);
 
     if (!frame || frame->thread_count != (size_t)threads || !view_add_frame(view, frame, &err) ||
         !grid_reset(grid, 120, 40))
@@ -40,7 +41,7 @@ static double time_one_frame(struct trial *trial, struct view *view, struct grid
 
 static double median_ms(int cpus, int threads)
 {
-    struct trial *trial = trial_boot((struct script_machine){.cpus = cpus, .counters = EVENTS});
+    struct scripted_run *run = run_boot((struct script_machine){.cpus = cpus, .counters = EVENTS});
     struct view *view = view_new(&(struct view_settings){"", .history_bytes = HISTORY_BYTES});
     struct grid grid = {.glyphs = &glyphs_unicode};
     double times[ROUNDS];
@@ -49,17 +50,17 @@ static double median_ms(int cpus, int threads)
         char name[16];
 
         snprintf(name, sizeof name, "e%u", event);
-        script_add_event(&trial->selection, name, SCRIPT_CORE, event);
+        script_add_event(&run->selection, name, SCRIPT_CORE, event);
     }
-    trial_start(trial, ENGINE_BPF);
+    run_start(run, ENGINE_BPF);
     for (int round = -WARM_UP; round < ROUNDS; round++)
-        times[MAX(round, 0)] = time_one_frame(trial, view, &grid, threads);
+        times[MAX(round, 0)] = time_one_frame(run, view, &grid, threads);
     qsort(times, ROUNDS, sizeof *times, compare_times);
     printf("%5d CPUs, %d events, %6d active threads: %6.1f ms a frame (%.1f to %.1f)\n", cpus,
            EVENTS, threads, times[ROUNDS / 2], times[0], times[ROUNDS - 1]);
     grid_free(&grid);
     view_free(view);
-    trial_end(trial);
+    run_end(run);
     return times[ROUNDS / 2];
 }
 

@@ -213,7 +213,8 @@ static bool check_options(const struct options *options, const char *path, struc
         error_usage(err, "the output would go into %s, which is being replayed", path);
         return error_remedy(err, "write to another file");
     }
-    if (option_was_typed(options, "store") && is_same_directory(path, options->store)) {
+    if (options->store && option_was_typed(options, "store") &&
+        is_same_directory(path, options->store)) {
         error_usage(err, "--store would add to %s, which is being replayed", path);
         return error_remedy(err, "to show that store, write: countertop replay %s", path);
     }

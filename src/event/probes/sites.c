@@ -91,7 +91,7 @@ static bool is_old_version(Elf_Data *versions, int index, const char *suffix)
 /* The symbols may be those of a debug file. */
 static void search_symbols(struct finder *finder, Elf *elf, const char *table)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *versions = strcmp(table, ".dynsym") == 0
                              ? elf_getdata(find_section(elf, ".gnu.version", &header), NULL)
                              : NULL;

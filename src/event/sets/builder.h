@@ -10,6 +10,8 @@
 #include "countertop/kernel/cpu_identity.h"
 #include "event/lookup.h"
 
+#define TREE_SET "topdown"
+
 struct named_text {
     const char *name;
     const char *text;
@@ -93,9 +95,7 @@ bool builder_apply_set(struct builder *builder, const char *name, const struct i
 bool builder_place_metric(struct builder *builder, const struct metric_label *label,
                           const char *pmu, bool optional, struct error *err);
 
-/* Adds a metric of the vendor's list, or all of a group. */
-bool builder_add_listed(struct builder *builder, const char *name, struct error *err);
-/* The label that -m gives it. Check the builder's arena. */
+/* The label that -m gives a metric of the vendor's list. Check the builder's arena. */
 struct metric_label builder_label_listed(struct builder *builder,
                                          const struct vendor_metric *metric);
 bool builder_place_listed(struct builder *builder, const struct vendor_metric *metric,
@@ -108,8 +108,8 @@ bool builder_read_node(struct builder *builder, const struct ini_section *sectio
 void builder_count_parts(struct builder *builder, size_t first);
 /* Our line on a node, or else the first sentence of `otherwise`. */
 const char *builder_meaning(struct builder *builder, const char *name, const char *otherwise);
-/* Adds the built-in tree down to a level. */
-bool builder_add_levels(struct builder *builder, uint32_t deepest, struct error *err);
+/* Whether a node is to get its children. */
+bool builder_is_open(const struct builder *builder, const struct metric_spec *node);
 
 /* Whether `word` is one of those in `list`, in any case. */
 bool list_has_word(const char *list, char separator, const char *word);

@@ -266,28 +266,3 @@ bool builder_place_metric(struct builder *builder, const struct metric_label *la
     VECTOR_FREE(&draft.inputs);
     return placed || error_context(err, "metric '%s'", label->name);
 }
-
-static bool add_listed(struct builder *builder, char *names, struct error *err)
-{
-    for (char *name; (name = strsep(&names, ","));)
-        if (!builder_add_listed(builder, text_trim(name), err))
-            return false;
-    return true;
-}
-
-bool builder_add_metric(struct builder *builder, const char *request, struct error *err)
-{
-    const size_t length = strcspn(request, "=");
-    char *name = arena_strndup(&builder->arena, request, length);
-
-    if (!name)
-        return error_no_memory(err);
-    name = text_trim(name);
-    if (!*name)
-        return error_usage(err, "expected NAME=FORMULA for a metric, not '%s'", request);
-    if (!request[length])
-        return add_listed(builder, name, err);
-
-    const struct metric_label label = {.name = name, .formula = request + length + 1};
-    return builder_place_metric(builder, &label, "", false, err);
-}

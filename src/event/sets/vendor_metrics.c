@@ -189,7 +189,17 @@ static bool add_named(struct builder *builder, const char *name, name_test *fits
     return true;
 }
 
-bool builder_add_listed(struct builder *builder, const char *name, struct error *err)
+static bool add_levels(struct builder *builder, uint32_t deepest, struct error *err)
+{
+    builder->open_nodes = deepest == 1 ? "" : NULL;
+
+    const bool added = builder_add_set(builder, TREE_SET, false, err);
+    builder->open_nodes = NULL;
+    return added;
+}
+
+/* A metric of the vendor's list, or all of a group. */
+static bool add_one(struct builder *builder, const char *name, struct error *err)
 {
     size_t found = 0;
 
@@ -199,6 +209,31 @@ bool builder_add_listed(struct builder *builder, const char *name, struct error 
         return false;
     for (uint32_t i = 0; !found && i < COUNT_OF(built_in_levels); i++)
         if (list_has_word(built_in_levels[i], ',', name))
-            return builder_add_levels(builder, i + 1, err);
+            return add_levels(builder, i + 1, err);
     return found || refuse_unknown(&builder->resolver->vendor, name, err);
+}
+
+static bool add_listed(struct builder *builder, char *names, struct error *err)
+{
+    for (char *name; (name = strsep(&names, ","));)
+        if (!add_one(builder, text_trim(name), err))
+            return false;
+    return true;
+}
+
+bool builder_add_metric(struct builder *builder, const char *request, struct error *err)
+{
+    const size_t length = strcspn(request, "=");
+    char *name = arena_strndup(&builder->arena, request, length);
+
+    if (!name)
+        return error_no_memory(err);
+    name = text_trim(name);
+    if (!*name)
+        return error_usage(err, "expected NAME=FORMULA for a metric, not '%s'", request);
+    if (!request[length])
+        return add_listed(builder, name, err);
+
+    const struct metric_label label = {.name = name, .formula = request + length + 1};
+    return builder_place_metric(builder, &label, "", false, err);
 }
