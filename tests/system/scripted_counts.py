@@ -31,14 +31,15 @@ def core(name="cpu", aliases=(), **files):
 
 
 def x86(vendor, family, model, smt=False):
-    return machines.x86(vendor, family, model, machines.real_cpus()) | {f"{machines.CPUS}/smt/active": int(smt)}
+    return (machines.x86(vendor, family, model, machines.real_cpus())
+            | {f"{machines.CPUS}/smt/active": int(smt)})
 
 
 class Run:
     def __init__(self, root, *args):
         self.encodings, _ = machines.encode(*args, root=root)
-        self.frame = harness.frames(harness.run(*args, "-f", "json", "-d", "0.01", "-n", "1", "--engine", "none",
-                                                root=root).stdout)[0]
+        self.frame = harness.frames(harness.run(*args, "-f", "json", "-d", "0.01", "-n", "1",
+                                                "--engine", "none", root=root).stdout)[0]
         self.formulas = {formula["name"]: formula for formula in self.frame["formulas"]}
 
     def log(self, count_of):
@@ -48,9 +49,11 @@ class Run:
             parts = [count_of(row["pmu"], int(row["config2"], 16), int(row["config1"], 16)) for row in rows]
             if any(part is not None for part in parts):
                 total = sum(part or 0 for part in parts)
-                counts[name] = {"delta": total, "raw": total, "total": total, "enabled_ns": 1, "running_ns": 1}
+                counts[name] = {"delta": total, "raw": total, "total": total,
+                                "enabled_ns": 1, "running_ns": 1}
         frame = self.frame | {"interval": SECONDS, "interval_ns": SECONDS * 10**9, "all": {"counts": counts}}
         return json.dumps(frame) + "\n"
 
     def row(self, count_of):
-        return harness.frames(harness.run("replay", "-", "-f", "json", input=self.log(count_of)).stdout)[0]["all"]
+        done = harness.run("replay", "-", "-f", "json", input=self.log(count_of))
+        return harness.frames(done.stdout)[0]["all"]

@@ -13,8 +13,9 @@ PERFMON = harness.SHARED_DATA / "intel-perfmon"
 TSC_HZ, BOXES = 2e9, 2
 KERNEL_NAMES = "RETIRING BAD_SPECULATION FRONTEND_BOUND BACKEND_BOUND HEAVY_OPERATIONS BRANCH_MISPREDICTS " \
     "FETCH_LATENCY MEMORY_BOUND".split()
-ARCHITECTED = {"INST_RETIRED.ANY": 0xc0, "CPU_CLK_UNHALTED.THREAD": 0x3c, "CPU_CLK_UNHALTED.THREAD_ANY": 0x20003c,
-               "TOPDOWN.SLOTS": 0x400} | {f"PERF_METRICS.{name}": 0x8000 + 0x100 * i for i, name in enumerate(KERNEL_NAMES)}
+ARCHITECTED = {"INST_RETIRED.ANY": 0xc0, "CPU_CLK_UNHALTED.THREAD": 0x3c,
+               "CPU_CLK_UNHALTED.THREAD_ANY": 0x20003c, "TOPDOWN.SLOTS": 0x400}
+ARCHITECTED |= {f"PERF_METRICS.{name}": 0x8000 + 0x100 * i for i, name in enumerate(KERNEL_NAMES)}
 ENERGY = {"FREERUN_PKG_ENERGY_STATUS": (2, 61e-6), "UNC_PKG_ENERGY_STATUS": (2, 61e-6),
           "FREERUN_DRAM_ENERGY_STATUS": (3, 15.6e-6)}
 UNITS = {"UPI LL": "upi", "NCU": "clock"}
@@ -36,7 +37,8 @@ def describe(model, core_pmu, smt):
         for box in range(1 if unit == "clock" else BOXES):
             name = "uncore_clock" if unit == "clock" else f"uncore_{unit}_{box}"
             files |= machines.pmu(name, machines.SOFTWARE, IIO if unit == "iio" else BOX, cpumask=first)
-    energy = {"energy-pkg": "event=2", "energy-ram": "event=3", "energy-pkg.scale": 2**-32, "energy-ram.scale": 2**-32}
+    energy = {"energy-pkg": "event=2", "energy-ram": "event=3",
+              "energy-pkg.scale": 2**-32, "energy-ram.scale": 2**-32}
     files |= machines.pmu("power", machines.SOFTWARE, BOX, energy, cpumask=first)
     return harness.tree(files | machines.pmu("msr", machines.SOFTWARE, BOX, {"tsc": "event=0"}))
 
@@ -67,7 +69,8 @@ def event_count(written, events, core_pmu):
     if "Unit" not in entry:
         return count_of(core_pmu, select, extra)
     unit = UNITS.get(entry["Unit"], entry["Unit"].lower())
-    return count_of(f"uncore_{unit}", select, extra) * (1 if "one_unit" in options or unit == "clock" else BOXES)
+    boxes = 1 if "one_unit" in options or unit == "clock" else BOXES
+    return count_of(f"uncore_{unit}", select, extra) * boxes
 
 
 def work_out(metric, events, core_pmu, smt):
@@ -96,12 +99,15 @@ class IntelMetrics(harness.TestCase):
         root = describe(model, core_pmu, smt)
         args = "--event-list", path, "--define", f"system_tsc_freq={TSC_HZ}", "-e", "dummy"
         for name, reason in refused.items():
-            self.assertIn(reason, " ".join(harness.run("list", name, "--event-list", path, root=root).stdout.split()))
-        wanted = {name: work_out(metric, events, core_pmu, smt) for name, metric in metrics.items() if name not in refused}
+            self.assertIn(reason,
+                          " ".join(harness.run("list", name, "--event-list", path, root=root).stdout.split()))
+        wanted = {name: work_out(metric, events, core_pmu, smt)
+                  for name, metric in metrics.items() if name not in refused}
         run = scripted.Run(root, *args, "-m", ",".join(wanted))
         got = run.row(count_of)["metrics"]
         wrong = {name: (got[name], value) for name, value in wanted.items()
-                 if got[name] != value and (None in (got[name], value) or abs(got[name] - value) > 1e-9 * max(1, abs(value)))}
+                 if got[name] != value and (None in (got[name], value)
+                                            or abs(got[name] - value) > 1e-9 * max(1, abs(value)))}
         self.assertEqual(wrong, {})
         for name in wanted:
             self.assertEqual(run.formulas[name].get("parent"), metrics[name].get("ParentCategory"), name)

@@ -47,8 +47,8 @@ class Recipes(screens.TestCase):
 
     def test_a_noisy_neighbour(self):
         cpu = max(os.sched_getaffinity(0))
-        victim, bully = (self.start("-c", cpu, "nice", "-n", nice, harness.workload("spender"), how, 100, program="taskset")
-                         for how, nice in (("modes", 19), ("spin", 0)))
+        victim, bully = (self.start("-c", cpu, "nice", "-n", nice, harness.workload("spender"), how, 100,
+                                    program="taskset") for how, nice in (("modes", 19), ("spin", 0)))
         terminal = self.monitor("-p", f"{victim.pid},{bully.pid}", "--filter", "modes")
         terminal.wait_for(lambda screen: " modes " in first_row(screen))
         terminal.keys(*keys_for("Who takes a thread's CPU"))
@@ -61,7 +61,8 @@ class Recipes(screens.TestCase):
         terminal.keys(show)
         terminal.wait_for(matches(r"runq +blocked"))
         terminal.keys(sort)
-        terminal.wait_for(lambda s: re.search(r" block .* 100% D{12,} [a-z_]*(clone|vfork|wait)", first_row(s)))
+        terminal.wait_for(
+            lambda s: re.search(r" block .* 100% D{12,} [a-z_]*(clone|vfork|wait)", first_row(s)))
 
     def test_short_lived_programs(self):
         cast = self.cast("forks=make")

@@ -74,23 +74,28 @@ class Numbers(harness.TestCase):
 
 class CpuTerm(harness.TestCase):
     def test_it_names_cpus_ranges_and_pmus(self):
-        root = harness.tree(machines.x86("GenuineIntel", 6, 0x97) | machines.pmu("msr", 9, BOX, {"tsc": "event=0"})
-                            | machines.pmu("cpu_core", 4, BOX, cpus="0-1") | machines.pmu("cpu_atom", 10, BOX, cpus="2-3"))
+        root = harness.tree(machines.x86("GenuineIntel", 6, 0x97)
+                            | machines.pmu("msr", 9, BOX, {"tsc": "event=0"})
+                            | machines.pmu("cpu_core", 4, BOX, cpus="0-1")
+                            | machines.pmu("cpu_atom", 10, BOX, cpus="2-3"))
         events, said = machines.encode("-e", "cs/cpu=0-1,cpu=3/,cycles/cpu=3/,cpu_core/cycles,cpu=2/",
                                        "-m", r"t=msr@tsc\,cpu\=cpu_atom@", root=root)
         self.assertEqual({name: [(row["pmu"], row["cpus"]) for row in rows] for name, rows in events.items()},
-                         {"cs/cpu=0-1,cpu=3/": [("software", [0, 1, 3])], "cycles/cpu=3/": [("cpu_atom", [3])],
+                         {"cs/cpu=0-1,cpu=3/": [("software", [0, 1, 3])],
+                          "cycles/cpu=3/": [("cpu_atom", [3])],
                           "msr/tsc,cpu=cpu_atom/": [("msr", [2, 3])]})
         self.assertIn("on none of those CPUs", said)
-        self.assertIn("takes a CPU, a range or a PMU", machines.encode("-e", "cs/cpu=big/", root=root, status=2)[1])
+        self.assertIn("takes a CPU, a range or a PMU",
+                      machines.encode("-e", "cs/cpu=big/", root=root, status=2)[1])
 
     @harness.needs_bpf
     def test_it_counts_only_there(self):
         here, there = sorted(machines.real_cpus())[:2]
         events = f"faults,faults/cpu={here},name=here/,faults/cpu={there},name=there/"
         for engine in "bpf", "tasks":
-            done = harness.run("-c", here, harness.BINARY, "-f", "json", "-d", "60", "--engine", engine, "-e", events,
-                               "--", "true", program="taskset")
+            done = harness.run("-c", here, harness.BINARY, "-f", "json", "-d", "60", "--engine", engine,
+                               "-e", events, "--", "true", program="taskset")
             counts = harness.frames(done.stdout)[-1]["all"]["counts"]
             totals = [counts.get(name, {}).get("total") for name in ("here", "there")]
-            self.assertEqual(totals, [counts["faults"]["total"], 0] if engine == "bpf" else [None, None], engine)
+            self.assertEqual(totals,
+                             [counts["faults"]["total"], 0] if engine == "bpf" else [None, None], engine)

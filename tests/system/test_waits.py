@@ -81,8 +81,9 @@ class Bpf(AnyEngine, Case):
         waiter = self.waiter("modes", 1)
         frames = self.finish(monitor, waiter)
         for row in (row for frame in frames for row in (frame["all"], *frame["cpus"], *frame["threads"])):
-            self.assertEqual(sum(counting.count(row, event)["delta"] for event in ("user-time", "system-time")),
-                             row["busy_ns"])
+            self.assertEqual(
+                sum(counting.count(row, event)["delta"] for event in ("user-time", "system-time")),
+                row["busy_ns"])
         user, system = map(int, waiter.stdout().split()[1:3])
         ours = [waiting.summed(frames, waiter.pid, event) for event in ("user-time", "system-time")]
         self.assertAlmostEqual(ours[0] / sum(ours), user / (user + system), delta=0.05)
@@ -131,15 +132,18 @@ class Bpf(AnyEngine, Case):
             waiter = self.waiter("spin", 100)
             admit(waiter.pid)
             log = harness.temp_dir() / "log"
-            monitor = self.monitor("-p", waiter.pid, "--group-by", "cgroup", "--log", log, events="runqueue-time,throttled-time")
+            monitor = self.monitor("-p", waiter.pid, "--group-by", "cgroup", "--log", log,
+                                   events="runqueue-time,throttled-time")
             frame = monitor.wait_until(lambda: next((frame for frame in monitor.frames() if "holdups" in frame
                                                      and counting.total([frame], "throttled-time")), None))
             monitor.stop()
-        self.assertEqual(frame["holdups"], [{"tid": waiter.pid, "pid": waiter.pid, "cgroup": name, "limit": name}])
+        self.assertEqual(frame["holdups"],
+                         [{"tid": waiter.pid, "pid": waiter.pid, "cgroup": name, "limit": name}])
         limit, = frame["limits"]
         self.assertEqual((limit["cgroup"], limit["quota_ns"], limit["period_ns"]), (name, 2e6, 50e6))
         group = next(group for group in frame["groups"] if group["name"] == name)
-        self.assertEqual(counting.count(group, "throttled-time")["total"], counting.total([frame], "throttled-time"))
+        self.assertEqual(
+            counting.count(group, "throttled-time")["total"], counting.total([frame], "throttled-time"))
         self.assertIsNone(counting.count(waiting.row(frame, waiter.pid), "throttled-time")["delta"])
         replayed = harness.frames(harness.run("replay", log, "-f", "json").stdout)[frame["seq"] - 1]
         self.assertEqual((replayed["limits"], replayed["holdups"]), (frame["limits"], frame["holdups"]))
@@ -209,4 +213,5 @@ class Names(harness.TestCase):
 
     def test_what_only_perf_events_can_do_is_refused(self):
         self.assertIn("takes no modifiers", harness.run("-b", "-e", "runqueue-time:u", status=2).stderr)
-        self.assertIn("no perf event", harness.run("record", "-e", "blocked-time", "--", "true", status=1).stderr)
+        self.assertIn("no perf event",
+                      harness.run("record", "-e", "blocked-time", "--", "true", status=1).stderr)

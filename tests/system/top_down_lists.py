@@ -21,7 +21,8 @@ def intel():
     slots, cycles = "TOPDOWN.SLOTS:perf_metrics", "CPU_CLK_UNHALTED.THREAD"
     metrics = [
         intel_node("Backend_Bound", 1, None, "100 * a / b", ["PERF_METRICS.BACKEND_BOUND", slots], 20),
-        intel_node("Memory_Bound", 2, "Backend_Bound", "100 * a / b", ["PERF_METRICS.MEMORY_BOUND", slots], 20),
+        intel_node("Memory_Bound", 2, "Backend_Bound", "100 * a / b",
+                   ["PERF_METRICS.MEMORY_BOUND", slots], 20),
         intel_node("L1_Bound", 3, "Memory_Bound", "100 * ( max( ( a - b ) / c , 0 ) )",
                    ["STALLS.L1:c3", "STALLS.L3", cycles], 10, MetricGroup="Mem"),
         intel_node("DRAM_Bound", 3, "Memory_Bound", "100 * a / b", ["STALLS.L3", cycles], 2,
@@ -43,8 +44,9 @@ def perf():
     return json.dumps(EVENTS[:3] + [EVENTS[3] | {"RetirementLatencyMean": 2.5}] + [
         node("tma_backend_bound", "TopdownL1;tma_L1_group", r"topdown\-be\-bound / slots",
              "tma_backend_bound > 0.2 | tma_not_counted > 0.1"),
-        node("tma_memory_bound", "TopdownL2;tma_L2_group;tma_backend_bound_group", r"topdown\-mem\-bound / slots",
-             "tma_memory_bound > 0.2 & tma_backend_bound > 0.6"),
-        node("tma_dram_bound", "TopdownL3;tma_memory_bound_group", "LOADS.L3_MISS * cpu@LOADS.L3_MISS@R / slots",
+        node("tma_memory_bound", "TopdownL2;tma_L2_group;tma_backend_bound_group",
+             r"topdown\-mem\-bound / slots", "tma_memory_bound > 0.2 & tma_backend_bound > 0.6"),
+        node("tma_dram_bound", "TopdownL3;tma_memory_bound_group",
+             "LOADS.L3_MISS * cpu@LOADS.L3_MISS@R / slots",
              "tma_dram_bound > 0.1", PublicDescription="Slow. Sample with: LOADS.L3_MISS_PS. Related: none"),
         {"MetricName": "stalls", "MetricGroup": "Other", "MetricExpr": "STALLS.L3 * STALLS.L3:R"}])

@@ -374,6 +374,8 @@ static bool fill_remainders(const struct maker *maker)
     if ((!idle->counts && !row_init(idle, ROW_NARROW, draft->schema, &draft->arena)) ||
         !row_init(rest, ROW_NARROW, draft->schema, &draft->arena))
         return false;
+
+    struct count *idle_counts = idle->counts;
     idle->socket = PLACE_UNKNOWN;
     idle->busy =
         settle(&maker->publisher->idle_busy, count_exact(idle->busy.delta, 0), maker->reset_busy);
@@ -388,14 +390,14 @@ static bool fill_remainders(const struct maker *maker)
 
         if (slot == NOT_SPLIT)
             continue;
-        if (idle->counts[slot].quality == QUALITY_ABSENT && quality_has_value(all->quality))
-            idle->counts[slot] = count_exact(0, 0);
+        if (idle_counts[slot].quality == QUALITY_ABSENT && quality_has_value(all->quality))
+            idle_counts[slot] = count_exact(0, 0);
         if (maker->interval->turns_lost && all->quality != QUALITY_ABSENT)
-            count_mark_partial(&idle->counts[slot], 0);
+            count_mark_partial(&idle_counts[slot], 0);
         rest->counts[slot] =
             settle(&totals->unattributed,
-                   remainder_of(all, &maker->threads.counts[slot], &idle->counts[slot]), reset);
-        idle->counts[slot] = settle(&totals->idle, idle->counts[slot], reset);
+                   remainder_of(all, &maker->threads.counts[slot], &idle_counts[slot]), reset);
+        idle_counts[slot] = settle(&totals->idle, idle_counts[slot], reset);
     }
     return true;
 }

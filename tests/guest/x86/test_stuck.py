@@ -28,14 +28,16 @@ class Stuck(lab.Machine):
     @lab.runs(PREPARE + """
         taskset 2 spender wake 3 & victim=$!
         taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
-        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim; kill -9 $hog $victim""")
+        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim
+        kill -9 $hog $victim""")
     def test_a_thread_that_wakes_behind_a_hog(self, output):
         self.assert_starved_once_awake(output)
 
     @lab.runs(PREPARE + """
         taskset 2 spender wake 3 1 & victim=$!
         taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
-        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim; kill -9 $hog $victim""")
+        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim
+        kill -9 $hog $victim""")
     def test_a_real_time_thread_that_wakes_behind_a_hog(self, output):
         self.assert_starved_once_awake(output)
 
@@ -49,12 +51,14 @@ class Stuck(lab.Machine):
         self.assertIn("clone", next(each for each in frames[-1]["holdups"] if each["tid"] == tid)["function"])
 
     @lab.runs(PREPARE + """
-        cd /sys/fs/cgroup; echo +cpu > cgroup.subtree_control; mkdir -p pod/server; echo '20000 100000' > pod/cpu.max
+        cd /sys/fs/cgroup; echo +cpu > cgroup.subtree_control
+        mkdir -p pod/server; echo '20000 100000' > pod/cpu.max
         monitor --engine bpf --set waits -d 0.3
         sh -c 'echo $$ > pod/server/cgroup.procs; exec spender spin 1.5' <&3 > /tmp/account & server=$!
         until [ -s /tmp/account ]; do usleep 100000; done; usleep 400000
         end_monitor; cat /tmp/frames
-        echo "truth $(cut -d' ' -f2 /proc/$server/schedstat) $(grep throttled_usec pod/cpu.stat)"; kill $server""")
+        echo "truth $(cut -d' ' -f2 /proc/$server/schedstat) $(grep throttled_usec pod/cpu.stat)"
+        kill $server""")
     def test_under_the_limit_of_a_cgroup_above(self, output):
         frames = lab.frames(output)
         waited, _, throttled = output.split("truth ")[1].split()[:3]

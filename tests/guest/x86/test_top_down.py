@@ -3,8 +3,10 @@
 import lab
 import harness
 
-PARTS = {"retiring": ("light-operations", "heavy-operations"), "bad-speculation": ("branch-mispredicts", "machine-clears"),
-         "frontend-bound": ("fetch-latency", "fetch-bandwidth"), "backend-bound": ("memory-bound", "core-bound")}
+PARTS = {"retiring": ("light-operations", "heavy-operations"),
+         "bad-speculation": ("branch-mispredicts", "machine-clears"),
+         "frontend-bound": ("fetch-latency", "fetch-bandwidth"),
+         "backend-bound": ("memory-bound", "core-bound")}
 INTELS = harness.SHARED_DATA / "intel-perfmon/SPR"
 
 
@@ -30,11 +32,13 @@ class Sapphire(Tree):
         self.assert_levels(output)
 
     @harness.needs_shared_data("intel-perfmon")
-    @lab.runs("[ -d SPR ] && " + two_threads(0, "--event-list SPR/metrics/sapphirerapids_metrics.json --set topdown -m TopdownL1,TopdownL2"))
+    @lab.runs("[ -d SPR ] && " + two_threads(0, "--event-list SPR/metrics/sapphirerapids_metrics.json "
+                                                "--set topdown -m TopdownL1,TopdownL2"))
     def test_intels_file_agrees(self, output):
         for phase in 1, 2:
             shares = lab.thread(lab.frames(output)[-1], f"spin{phase}")["metrics"]
-            theirs = {name.lower().replace("_", "-"): share for name, share in shares.items() if name != name.lower()}
+            theirs = {name.lower().replace("_", "-"): share for name, share in shares.items()
+                      if name != name.lower()}
             self.assertEqual(len(theirs), 12)
             for name, share in theirs.items():
                 self.assertAlmostEqual(share, shares[name], delta=0.01, msg=name)
