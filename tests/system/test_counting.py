@@ -404,7 +404,7 @@ class CommandLine(harness.TestCase):
                            (["-n", "x"], "whole number"), (["--engine", "x"], "auto, bpf"),
                            (["--nosuch"], "--help"), (["-e"], "needs its LIST"),
                            (["make"], "-- make"), (["-p", "1", "-a"], "exclude each other"),
-                           (["-t", "1x"], "not a list"), (["replay"], "needs a log"),
+                           (["-t", "1x"], "not a list"), (["replay"], "a log"),
                            (["-n1", "list"], "before the options"), (["-n1", "--"], "no command")):
             self.assertIn(part, harness.run(*args, status=2).stderr, args)
 

@@ -11,7 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define FRAME __attribute__((noinline, used))
+#else
 #define FRAME __attribute__((noinline, noclone, used))
+#endif
 
 static double seconds;
 static volatile int sink;

@@ -310,7 +310,7 @@ static bool keep(struct probe_files *files, struct probe_file *file)
 bool probe_files_find(struct probe_files *files, const char *name, struct probe_file *out,
                       struct error *err)
 {
-    struct search search = {name, .found = {-1, -1}};
+    struct search search = {name, .found = {.fd = -1, .root = -1}};
 
     if (!search_named_root(&search)) {
         if (*name == '/' || !strchr(name, '/'))

@@ -389,9 +389,13 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
 }
 
 /* Such an event can give a million samples a second, and the kernel never slows it down. */
-static bool samples_every_hit(const struct sampling_source *source)
+static bool may_flood(const struct sampling_source *source)
 {
-    return !source->attr.fields.freq && source->attr.fields.sample_period == 1 &&
+    enum {
+        SHORT_PERIOD = 100
+    };
+
+    return !source->attr.fields.freq && source->attr.fields.sample_period <= SHORT_PERIOD &&
            source->attr.fields.sample_type & PERF_SAMPLE_STACK_USER;
 }
 
@@ -401,7 +405,7 @@ static size_t default_stack_copy(const struct sampling_plan *plan, size_t ring_s
     size_t longest = LONG_STACK_COPY;
 
     VECTOR_FOR_EACH (source, &plan->sources)
-        if (samples_every_hit(source))
+        if (may_flood(source))
             longest = plan->times_waits ? WAIT_STACK_COPY : SHORT_STACK_COPY;
     return MIN(longest, MAX(ring_size / 128, MIN(SHORT_STACK_COPY, ring_size / 64)));
 }
