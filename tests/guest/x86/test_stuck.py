@@ -10,6 +10,19 @@ mkfifo /tmp/open; exec 3<> /tmp/open; rm /tmp/open
 """
 
 
+def wake_behind_a_hog(priority=""):
+    """The hog can stall RCU, which opening and closing counters wait for, so it runs only in between."""
+    return PREPARE + f"""
+        taskset 2 sh -c 'read line; exec spender wake 2 {priority}' <&3 & victim=$!
+        monitor -d 0.5 --engine bpf -e runqueue-time -p $victim; echo >&3
+        until grep -q '(wake) S' /proc/$victim/stat; do usleep 10000; done
+        taskset 2 spender spin 100 2 & hog=$!
+        until grep -q '(wake) R' /proc/$victim/stat; do usleep 100000; done
+        last=$(($(wc -l < /tmp/frames) + 5))
+        until [ $(wc -l < /tmp/frames) -ge $last ]; do usleep 100000; done
+        head -n $last /tmp/frames; kill -9 $hog $victim; kill $monitor; wait"""
+
+
 def tid_of(frames, name):
     return next(thread["tid"] for frame in frames for thread in frame["threads"] if thread["comm"] == name)
 
@@ -25,19 +38,11 @@ class Stuck(lab.Machine):
         self.assertLess(max(shares), 105)
         waiting.assert_stuck(self, frames[awake + 1:], tid, "runqueue-time")
 
-    @lab.runs(PREPARE + """
-        taskset 2 spender wake 3 & victim=$!
-        taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
-        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim
-        kill -9 $hog $victim""")
+    @lab.runs(wake_behind_a_hog())
     def test_a_thread_that_wakes_behind_a_hog(self, output):
         self.assert_starved_once_awake(output)
 
-    @lab.runs(PREPARE + """
-        taskset 2 spender wake 3 1 & victim=$!
-        taskset 2 sh -c 'usleep 1000000; exec spender spin 100 2' & hog=$!
-        taskset 1 countertop -f json -d 0.5 -n 9 --engine bpf -e runqueue-time -p $victim
-        kill -9 $hog $victim""")
+    @lab.runs(wake_behind_a_hog(priority=1))
     def test_a_real_time_thread_that_wakes_behind_a_hog(self, output):
         self.assert_starved_once_awake(output)
 
