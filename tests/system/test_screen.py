@@ -210,7 +210,9 @@ class Functions(screens.TestCase):
         both = ("-p", f"{member.pid},{stranger.pid}")
         for grouping, scope in ("process", both), ("name", both), ("cgroup", ()), ("container", ()):
             with self.subTest(grouping=grouping):
-                terminal = self.monitor("-e", "faults", "--filter", name, "--group-by", grouping, *scope)
+                # Or the filter would find the monitor too, by its arguments.
+                terminal = self.monitor("-e", "faults", "--filter", name, "--no-command-lines",
+                                        "--group-by", grouping, *scope)
                 terminal.wait_for(matches(f"^ .*({name}|{container[:12]})"))
                 terminal.keys("f")
                 terminal.wait_for(matches(r"Functions of .*: \d{3,} samples"))
@@ -219,6 +221,7 @@ class Functions(screens.TestCase):
                 picture = (terminal.cwd / re.search(r"Saved (\S+svg)", saved)[1]).read_text()
                 self.assertIn("<title>heavy (", picture)
                 self.assertNotIn("<title>leaf (", picture)
+                terminal.close()
 
 
 class Unprivileged(screens.TestCase):
