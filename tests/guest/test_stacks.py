@@ -29,6 +29,8 @@ class Stacks(harness.TestCase):
 
     def commonest(self, shape):
         stacks = parse_folded(self.sections[f"{shape} folded"])
+        if shape == "vdso":  # Emulated, the C library's wrapper takes as long as the vDSO does.
+            stacks = {stack: count for stack, count in stacks.items() if "__kernel_" in stack}
         return max(stacks, key=stacks.get)
 
     def test_a_jit_under_a_caller_without_a_frame_record_is_not_called_whole(self):
