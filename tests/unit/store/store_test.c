@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
@@ -165,6 +166,12 @@ static size_t frames_before(const struct specimen *specimen, size_t offset)
     return count;
 }
 
+/* An emulator is there for the byte order, and would need minutes for every offset. */
+static size_t offset_stride(void)
+{
+    return getenv("EMULATOR") ? 41 : 1;
+}
+
 static void a_cut_at_any_offset_keeps_the_whole_frames(void **state)
 {
     struct specimen specimen = {0};
@@ -173,6 +180,9 @@ static void a_cut_at_any_offset_keeps_the_whole_frames(void **state)
     (void)state;
     make_specimen(&specimen);
     for (size_t cut = specimen.bytes.length; cut--;) {
+        if (cut % offset_stride())
+            continue;
+
         const size_t whole = frames_before(&specimen, cut);
         struct frames got = {0};
 
@@ -196,7 +206,7 @@ static void a_damaged_byte_costs_at_most_the_rest_of_its_run(void **state)
 
     (void)state;
     make_specimen(&specimen);
-    for (size_t at = 0; at < specimen.bytes.length; at += 5) {
+    for (size_t at = 0; at < specimen.bytes.length; at += 5 * offset_stride()) {
         const size_t hit = frames_before(&specimen, at);
         const size_t lost = hit < specimen.frames.count ? KEY_EVERY - hit % KEY_EVERY : 0;
         const char wrong = (char)~specimen.bytes.data[at];
