@@ -88,7 +88,8 @@ class Sampling(harness.TestCase):
     def test_cycles_show_three_to_one_live(self):
         screen = self.sections["live"]
         self.assertIn("samples of cycles", screen)
-        heavy, light = (float(re.search(rf"([\d.]+)% .* {name} ", screen)[1])
+        # The split holds for TOTAL: emulated, a fifth of the time goes on reading the clock.
+        heavy, light = (float(re.search(rf"([\d.]+)% [^%]* {name} ", screen)[1])
                         for name in ("heavy", "light"))
         self.assertAlmostEqual(100 * heavy / (heavy + light), 75, delta=5)
 
