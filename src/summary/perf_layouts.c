@@ -176,7 +176,8 @@ static void put_object(const struct summary *summary, const struct summary_style
         emit_text(out, "event", buffer_text(&fields->event));
         if (summary->runs > 1)
             emit_real(out, "variance", fields->spread);
-        emit_u64(out, "event-runtime", (uint64_t)fields->running_ns);
+        emit_u64(out, "event-runtime",
+                 fields->running_ns < 0x1p64 ? (uint64_t)fields->running_ns : UINT64_MAX);
         emit_real(out, "pcnt-running", fields->coverage);
     }
     if (fields->metric) {
