@@ -512,9 +512,12 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
         else if (thread->stay_count)
             list_stays(&survey, thread, out);
     }
-    for (struct listing_entry *entry = out->entries; entry < out->entries + out->matched; entry++)
+    for (size_t i = 0; i < out->matched; i++) {
+        struct listing_entry *entry = &out->entries[i];
+
         entry->row = add_throttling(&survey, entry->kind, entry->name,
                                     doubt_group(&survey, entry->kind, entry->row));
+    }
     if (!survey_end(&survey)) {
         *out = (struct listing){0};
         return false;

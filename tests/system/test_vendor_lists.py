@@ -1,4 +1,4 @@
-"""The vendors' real files, on described machines. VERBOSE=1 prints the counts in docs/events.md."""
+"""The vendors' real files, on described machines. VERBOSE=1 prints the counts in docs/accuracy.md."""
 
 import collections
 import functools

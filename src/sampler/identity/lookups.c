@@ -1,6 +1,7 @@
 #include "sampler/identity/lookups.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "countertop/base/macros.h"
@@ -10,7 +11,8 @@ struct lookups {
     struct mailbox questions;
     struct mailbox answers;
     struct letter farewell;
-    size_t unanswered; /* once the farewell is sent, the thread cleans up if there are any */
+    size_t unanswered;
+    atomic_bool half_closed; /* whichever side leaves last cleans up */
     bool stalled;
 };
 
@@ -37,6 +39,12 @@ static void free_lookups(struct lookups *lookups)
     free(lookups);
 }
 
+static void leave(struct lookups *lookups)
+{
+    if (atomic_exchange(&lookups->half_closed, true))
+        free_lookups(lookups);
+}
+
 static void *answer_all(void *context)
 {
     struct lookups *lookups = context;
@@ -50,8 +58,7 @@ static void *answer_all(void *context)
             mailbox_put(&lookups->answers, letter);
         }
     }
-    if (lookups->unanswered)
-        free_lookups(lookups);
+    leave(lookups);
     return NULL;
 }
 
@@ -75,16 +82,12 @@ void lookups_close(struct lookups *lookups)
     if (!lookups)
         return;
 
-    const pthread_t thread = lookups->thread;
-    const bool busy = lookups->unanswered;
-
     mailbox_put(&lookups->questions, &lookups->farewell);
-    if (busy) {
-        pthread_detach(thread);
-    } else {
-        pthread_join(thread, NULL);
-        free_lookups(lookups);
-    }
+    if (lookups->unanswered)
+        pthread_detach(lookups->thread);
+    else
+        pthread_join(lookups->thread, NULL);
+    leave(lookups);
 }
 
 void lookups_ask(struct lookups *lookups, struct lookup *lookup)
