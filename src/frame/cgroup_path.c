@@ -152,7 +152,7 @@ struct cgroup_name_pair cgroup_names_find(struct cgroup_names *names, const char
 {
     bool added = false;
 
-    if (!names->known.count)
+    if (!names->known.key_size)
         names->known = HASHMAP_OF(uint64_t, struct cgroup_name_pair);
 
     struct cgroup_name_pair *pair =
