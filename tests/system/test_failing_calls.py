@@ -1,11 +1,15 @@
-"""The real program, again and again, with each of its system calls failing in turn."""
+"""The real program, again and again, with each of its system calls failing in turn.
+
+That takes minutes, so every fourth call fails unless SWEEP=all is set."""
 
 import mmap
+import os
 import re
 
 import counting
 import harness
 
+STRIDE = 1 if os.environ.get("SWEEP") == "all" else 4
 MARK = re.compile(r"^failing_call: (.*)\n", re.M)
 
 
@@ -39,7 +43,7 @@ class FailingCalls(harness.TestCase):
         outcomes = set()
 
         # Up to the last two calls of --version, it is the dynamic loader that runs.
-        for doomed in range(call_count("--version") - 2, call_count(*args)):
+        for doomed in range(call_count("--version") - 2, call_count(*args), STRIDE):
             done, call = run(doomed, *args)
             where = f"call {doomed}, {call}:\n{done.stderr}"
             if done.returncode:
