@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -76,12 +77,24 @@ FRAME static void thread(void)
     pthread_join(id, NULL);
 }
 
+/* Without a hardware access flag, a sample cannot read a page that the child has not touched yet.
+ */
+FRAME static void touch_stack(void)
+{
+    const char *const top = (const char *)getauxval(AT_RANDOM);
+
+    for (const volatile char *byte = __builtin_frame_address(0); byte < top; byte += 64)
+        (void)*byte;
+}
+
 FRAME static void forked(void)
 {
-    if (fork() == 0)
+    if (fork() == 0) {
+        touch_stack();
         leaf();
-    else
+    } else {
         wait(NULL);
+    }
 }
 
 static volatile sig_atomic_t handled;
