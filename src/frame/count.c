@@ -109,6 +109,12 @@ void count_mark_rough(struct count *count)
         count->quality = QUALITY_ESTIMATE;
 }
 
+void count_mark_gap(struct count *count)
+{
+    if (count->quality != QUALITY_ABSENT)
+        count_mark_partial(count, 0);
+}
+
 void count_mark_total_partial(struct count *count)
 {
     if (count->total_quality != QUALITY_ABSENT)

@@ -327,8 +327,8 @@ static const struct row *doubt_group(struct survey *survey, enum entry_kind kind
     for (size_t slot = 0; sum.own && slot <= frame->schema->split_count; slot++) {
         struct count *count = slot ? &sum.own->counts[slot - 1] : &sum.own->busy;
 
-        if (frame->threads_missed && count->quality != QUALITY_ABSENT)
-            count_mark_partial(count, 0);
+        if (frame->threads_missed)
+            count_mark_gap(count);
         count_mark_total_partial(count);
     }
     return sum.row;

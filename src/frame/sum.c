@@ -288,8 +288,8 @@ bool sum_add(struct sum *sum, const struct frame *frame, struct error *err)
 
 static struct count settle(struct count count, bool partial)
 {
-    if (partial && count.quality != QUALITY_ABSENT)
-        count_mark_partial(&count, 0);
+    if (partial)
+        count_mark_gap(&count);
     count.total = count.delta;
     count.raw_total = count.raw;
     count.total_quality = count.quality;

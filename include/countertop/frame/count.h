@@ -64,6 +64,8 @@ struct count count_unknown(uint64_t interval_ns);
 
 /* Marks a count that lacks a part of the interval. It is not scaled up: that would be a guess. */
 void count_mark_partial(struct count *count, uint64_t missed_ns);
+/* The same for a gap of unknown length, but an absent count stays absent. */
+void count_mark_gap(struct count *count);
 /* Marks a count that covers the interval, but comes from samples. */
 void count_mark_rough(struct count *count);
 /* Marks a total that lacks a part of the time since the last reset. */

@@ -120,12 +120,6 @@ bool publisher_fold_early(struct publisher *publisher)
                             &publisher->roster->counters, publisher->with, publisher->ledger);
 }
 
-static void mark_gap(struct count *count)
-{
-    if (count->quality != QUALITY_ABSENT)
-        count_mark_partial(count, 0);
-}
-
 /* Returns `now` with its totals. */
 static struct count settle(struct balance *balance, struct count now, bool reset)
 {
@@ -184,7 +178,7 @@ static bool fill_place(const struct maker *maker, struct row *row, int place, bo
 
         struct count count = count_at(&maker->work[event], place);
         if (maker->interval->scope_in_doubt && !shared)
-            mark_gap(&count);
+            count_mark_gap(&count);
         add_interval(&maker->work[event].sum, count);
         settle_event(maker, row, event, &maker->publisher->events[event].places[place], count);
     }
@@ -435,14 +429,14 @@ static void mark_lost_turns(const struct maker *maker)
     const struct frame *draft = maker->draft;
 
     maker->publisher->threads_busy_incomplete = true;
-    alter_counts(draft->threads, draft->thread_count, LEDGER_BUSY, mark_gap);
+    alter_counts(draft->threads, draft->thread_count, LEDGER_BUSY, count_mark_gap);
     for (size_t event = 0; event < draft->schema->event_count; event++) {
         const int32_t slot = draft->schema->events[event].thread_slot;
 
         if (slot == NOT_SPLIT || !maker->work[event].counts)
             continue;
         maker->publisher->events[event].threads_incomplete = true;
-        alter_counts(draft->threads, draft->thread_count, slot, mark_gap);
+        alter_counts(draft->threads, draft->thread_count, slot, count_mark_gap);
     }
 }
 
