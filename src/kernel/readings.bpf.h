@@ -246,15 +246,15 @@ static __always_inline void take_software(const struct turn_end *end)
         state->settled = has_just_moved(end->next) ? 0 : state->migrations;
 }
 
-/* Between two threads outside the scope. Software events are still read unless switches are
- * frequent enough for that to matter: if the kernel then fails to report a switch, no count is
- * lost. */
+/* Between two threads outside the scope. A turn that began unreported and unread would be lost, so
+ * software events are left out only in a storm, and only while every switch has been reported. */
 static __always_inline void pass_outsider(const struct turn_end *end)
 {
     struct trace_cpu *state = end->state;
 
     state->storm = end->spent_ns < STORM_TURN_NS ? state->storm + 1 : 0;
-    state->skipped = state->storm > STORM_TURNS && !(state->armed & state->probes);
+    state->skipped =
+        state->storm > STORM_TURNS && !state->misled && !(state->armed & state->probes);
     if (!state->skipped)
         take_software(end);
     leave_unread(end);

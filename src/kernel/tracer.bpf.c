@@ -216,6 +216,8 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
         state->owner = owner;
         state->last_ns = now_ns;
     }
+    if (state->awaited && state->awaited != (__u64)task)
+        state->misled = true;
 
     const bool moved = owner.cgroup != state->owner.cgroup;
     const bool new_user = owner.uid != state->owner.uid;
@@ -317,6 +319,7 @@ int on_switch(__u64 *arguments)
         state->owner.uid = next->real_cred->euid.val;
     else
         state->owner = owner_of(next);
+    state->awaited = (__u64)next;
     welcome(state, next);
     if (++sum->any_switches % TRACE_TIMED_EVERY == 1) {
         sum->timed_switches++;

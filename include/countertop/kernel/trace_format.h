@@ -165,7 +165,9 @@ struct trace_cpu {
     __u32 probes;
     __u32 settled; /* slots that cannot change in this turn */
     __u32 skipped; /* nothing was read at the last switch */
-    __u64 storm;   /* short turns in a row, all outside the scope */
+    __u32 storm;   /* short turns in a row, all outside the scope */
+    __u32 misled;  /* a switch went unreported, so `awaited` may not be who runs */
+    __u64 awaited; /* the task that the last switch went to */
     struct trace_budget budget;
     struct trace_gap gap;
     __u64 last_ns;
