@@ -76,10 +76,11 @@ static __always_inline __u32 probe_cpu(struct task_struct *task)
     return bpf_core_field_exists(task->wake_cpu) ? BPF_CORE_READ(task, wake_cpu) : 0;
 }
 
+/* The field is an int in some kernels and a byte in others, and only this macro asks which. */
 static __always_inline bool probe_running(struct task_struct *task)
 {
     if (bpf_core_field_exists(task->on_cpu))
-        return BPF_CORE_READ(task, on_cpu);
+        return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
     return (__u64)task == bpf_get_current_task();
 }
 

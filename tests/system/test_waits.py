@@ -50,6 +50,11 @@ class Case(harness.TestCase):
         truth = int(proc(waiter.pid, "schedstat").split()[1])
         self.assertAlmostEqual(waiting.summed(frames, waiter.pid, "runqueue-time"), truth, delta=0.02 * truth)
 
+    def assert_runs_or_waits(self, frames, waiter):
+        for frame, percent in zip(frames, waiting.percents(frames, waiter.pid, "runqueue-time")):
+            busy = 100 * waiting.row(frame, waiter.pid).get("busy_ns", 0) / frame["interval_ns"]
+            self.assertAlmostEqual(percent + busy, 100, delta=5)
+
 
 class AnyEngine:
     def test_a_thread_that_was_blocked_before_the_start_has_a_row_in_every_interval(self):
@@ -113,15 +118,21 @@ class Bpf(AnyEngine, Case):
             self.assertNotIn("total_quality", whole[event])
         self.assertGreater(whole["blocked-time"]["total"], 0)
 
+    def test_a_starved_thread_waits_in_every_interval(self):
+        # In one session, since the scheduler may give each session an equal share.
+        victim = self.start("-c", CPU, "sh", "-c", '"$0" spin 100 & "$0" spin 100 & exec "$0" spin 100',
+                            harness.workload("spender"), program="taskset")
+        wait_for_state(victim, "spin", "R")
+        os.sched_setscheduler(victim.pid, os.SCHED_IDLE, os.sched_param(0))
+        self.assert_runs_or_waits(self.count("-n", 3, "-d", 0.3, "-t", victim.pid), victim)
+
     def test_a_throttled_thread_waits_in_every_interval(self):
         with waiting.limited_cgroup(2000, 1000000) as (_, admit):
             waiter = self.waiter("spin", 100)
             wait_for_state(waiter, "spin", "R")
             admit(waiter.pid)
             frames = self.count("-n", 5, "-d", 0.3, "-p", waiter.pid)
-        for frame, percent in zip(frames, waiting.percents(frames, waiter.pid, "runqueue-time")):
-            busy = 100 * waiting.row(frame, waiter.pid)["busy_ns"] / frame["interval_ns"]
-            self.assertAlmostEqual(percent + busy, 100, delta=5)
+        self.assert_runs_or_waits(frames, waiter)
 
     def test_waits_under_a_limit_agree_with_the_kernel(self):
         with waiting.limited_cgroup(20000, 100000) as (_, admit):
