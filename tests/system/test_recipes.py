@@ -36,12 +36,17 @@ class Recipes(screens.TestCase):
         terminal.keys(*keys_for("Which system call keeps failing"))
         terminal.wait_for(matches(r"▼ERRORS/s.*\n>all .*\n openat .* ENOENT"))
 
+    @harness.needs_program("redis-server")
     def test_a_throttled_server(self):
+        socket = harness.temp_dir() / "socket"
+        server = self.start("--port", 0, "--unixsocket", socket, "--save", "",
+                            program=harness.program("redis-server"))
+        server.wait_for("(?i)ready to accept")
         with waiting.limited_cgroup(2000, 100000) as (_, admit):
-            server = self.start_workload("spender", "spin", 100)
             admit(server.pid)
-            terminal = self.monitor("-p", server.pid, size=(100, 24))
-            terminal.wait_for(matches(r"%CPU +runq\b(.*\n)+.* spin .*throttled"))
+            self.start("-s", socket, "-c", 2, "-P", 100, "-t", "set", "-l", "-q", program="redis-benchmark")
+            terminal = self.monitor("-p", server.pid)
+            terminal.wait_for(matches(r"%CPU +runq\b(.*\n)+.* redis-server .*throttled"))
             terminal.keys(*keys_for("Is a server held back"))
             terminal.wait_for("limit 2ms of every 100ms")
 
