@@ -216,8 +216,11 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
         state->owner = owner;
         state->last_ns = now_ns;
     }
-    if (state->awaited && state->awaited != (__u64)task)
+    if (state->awaited && state->awaited != (__u64)task) {
         state->misled = true;
+        state->awaited = (__u64)task;
+        state->owner = owner;
+    }
 
     const bool moved = owner.cgroup != state->owner.cgroup;
     const bool new_user = owner.uid != state->owner.uid;

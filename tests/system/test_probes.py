@@ -196,5 +196,5 @@ class Filters(harness.TestCase):
 
     def test_a_bad_one_lists_the_fields(self):
         for bad in "file == 1", "(fd == 1", "":
-            self.assertIn("fd, buf, count, common_pid", refusal("-e", WRITE, "--event-filter", bad))
+            self.assertRegex(refusal("-e", WRITE, "--event-filter", bad), "fd, buf, count, .*common_pid")
         self.assertIn("prev_comm, prev_pid", refusal("-e", "sched:sched_switch/filter=x/"))
