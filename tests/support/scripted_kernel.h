@@ -57,6 +57,8 @@ bool script_is_online(int cpu);
 void script_pin(size_t count);
 /* The tracer will report that the kernel has skipped it. */
 void script_skip_a_fork(void);
+/* The tracer's last entry ended a wait for a CPU, the thread's first. */
+void script_report_wait(uint64_t microseconds);
 /* Entries past this many in a round find no room. */
 void script_limit_entries(size_t count);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "countertop/base/clock.h"
 #include "support/script_state.h"
 
 #define ENTRY_ROOM ((size_t)256 << 20)
@@ -110,6 +111,27 @@ void script_trace_switch(int cpu, int32_t tid, uint64_t busy_ns, bool exited)
             charge_slot(&state.cpus[cpu], slot, member, entry);
 }
 
+void script_report_wait(uint64_t microseconds)
+{
+    struct trace_entry *entry = entry_at(state.entry_count - 1);
+
+    entry->times.queued_ns = microseconds * NS_PER_US;
+    entry->standing = (struct trace_standing){
+        .at_ns = scripted_kernel.now_ns(), .waited_ns = entry->times.queued_ns, .switches = 1};
+    state.cpus[entry->cpu].sum.times.queued_ns += entry->times.queued_ns;
+}
+
+static void set_timing(struct tracer *tracer, uint32_t timing)
+{
+    (void)tracer, (void)timing;
+}
+
+static bool take_census(struct tracer *tracer, const struct trace_sink *sink, struct error *err)
+{
+    (void)tracer, (void)sink, (void)err;
+    return true;
+}
+
 static int attach(struct tracer *tracer, int cpu, uint32_t slot, int fd, enum trace_slot_kind kind)
 {
     (void)tracer;
@@ -205,6 +227,8 @@ struct tracer *script_open_tracer(const struct scope *scope, double budget, stru
                                           collect,
                                           .processes = report_processes,
                                           .check_members = check_members,
+                                          .set_timing = set_timing,
+                                          .take_census = take_census,
                                           .close = close_tracer};
 
     (void)budget;
@@ -213,6 +237,7 @@ struct tracer *script_open_tracer(const struct scope *scope, double budget, stru
         return NULL;
     }
     state.tracer.ops = &ops;
+    state.tracer.keeps_times = true;
     state.scope = scope;
     state.cpus = map_zeroes(SCRIPT_MOST_CPUS * sizeof *state.cpus);
     state.entries = map_zeroes(ENTRY_ROOM);

@@ -43,8 +43,8 @@ struct tracer_ops {
      * scope's processes that can still be found are then members again. */
     bool (*check_members)(struct tracer *tracer, const struct scope *scope);
 
-    /* Comes before each collection in which anything of `enum trace_timing` is wanted or ends. What
-     * is newly wanted is sound from that collection on. */
+    /* What is newly wanted of `enum trace_timing` is sound from the next collection on. It also
+     * reads the run queues' clock, which drifts from ours, so call it once a round. */
     void (*set_timing)(struct tracer *tracer, uint32_t timing);
     /* Hands the sink a bare entry for every thread of the scope: its ids and its standing. */
     bool (*take_census)(struct tracer *tracer, const struct trace_sink *sink, struct error *err);

@@ -243,8 +243,17 @@ static enum count_rows offer(const struct provider *provider, const struct count
 /* The census of threads takes a while, and so comes before the first interval. */
 static void start(struct provider *provider, bool changed)
 {
+    struct bpf_times *times = &CONTAINER_OF(provider, struct bpf_collector, provider)->times;
+
     if (changed)
-        bpf_times_choose(&CONTAINER_OF(provider, struct bpf_collector, provider)->times);
+        bpf_times_choose(times);
+    bpf_times_set_clock(times);
+}
+
+static void upkeep(struct provider *provider)
+{
+    collect(provider);
+    bpf_times_set_clock(&CONTAINER_OF(provider, struct bpf_collector, provider)->times);
 }
 
 static bool open_provider(struct provider *provider)
@@ -266,5 +275,5 @@ const struct provider_kind bpf_provider = {
     .offer = offer,
     .read = read_all,
     .start = start,
-    .upkeep = collect,
+    .upkeep = upkeep,
 };

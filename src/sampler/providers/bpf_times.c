@@ -3,6 +3,8 @@
  * waited before it was moved between queues, which shows only in its lifetime's total. */
 #include "sampler/providers/bpf_times.h"
 
+#include "countertop/base/clock.h"
+
 enum {
     AUDITS_PER_ROUND = 4
 };
@@ -24,6 +26,7 @@ struct sighting {
     struct trace_standing standing; /* the latest */
     int32_t cpu;
     uint32_t switches;
+    uint64_t queued_ns;
     bool exited;
 };
 
@@ -121,7 +124,7 @@ void bpf_times_choose(struct bpf_times *times)
     const uint32_t timing = timing_for(with->slots) | timing_for(&with->interval->slots);
     struct error err;
 
-    if (timing | times->timing)
+    if (timing != times->timing)
         tracer->ops->set_timing(tracer, timing);
     if (timing & ~times->timing & (TRACE_TIME_WAITS | TRACE_TIME_BLOCKS) &&
         !tracer->ops->take_census(tracer, &(struct trace_sink){NULL, take_citizen, times}, &err))
@@ -132,6 +135,14 @@ void bpf_times_choose(struct bpf_times *times)
         times->waiters.count = 0;
         times->lost_entries = false;
     }
+}
+
+void bpf_times_set_clock(const struct bpf_times *times)
+{
+    struct tracer *tracer = times->with->engine->tracer;
+
+    if (times->timing)
+        tracer->ops->set_timing(tracer, times->timing);
 }
 
 void bpf_times_prepare(struct bpf_times *times)
@@ -238,6 +249,7 @@ static void sight(struct bpf_times *times, const struct trace_entry *entry, uint
 
     struct sighting *sighting = &times->sightings.items[baseline->sighting];
     sighting->switches += (uint32_t)entry->switches;
+    sighting->queued_ns += figures[FIGURE_RUNQUEUE_TIME];
     if (entry->standing.at_ns > sighting->standing.at_ns) {
         sighting->standing = entry->standing;
         sighting->cpu = (int32_t)entry->cpu;
@@ -281,6 +293,15 @@ static bool was_followed(const struct bpf_times *times, const struct sighting *s
            (baseline->task == sighting->standing.task && !may_run_unseen);
 }
 
+/* Then a part is of another round, or is a sleep that the kernel took for a wait. The margin is for
+ * the CPUs, which end a round one after another. */
+static bool outlasts_round(const struct bpf_times *times, uint64_t queued_ns)
+{
+    const uint64_t length_ns = times->end_ns - times->began_ns;
+
+    return queued_ns > length_ns + length_ns / 20 + NS_PER_MS;
+}
+
 static void settle(struct bpf_times *times, const struct sighting *sighting)
 {
     const struct trace_standing *standing = &sighting->standing;
@@ -302,7 +323,10 @@ static void settle(struct bpf_times *times, const struct sighting *sighting)
     remember_waiter(times, standing, sighting->key.start_ns);
     if (sighting->exited)
         note_allocation(times->with->notes, VECTOR_PUSH(&times->exited, sighting->key));
-    if (followed && !figures[FIGURE_RUNQUEUE_TIME] && !figures[FIGURE_BLOCKED_TIME])
+
+    const bool exact =
+        followed && !outlasts_round(times, sighting->queued_ns + figures[FIGURE_RUNQUEUE_TIME]);
+    if (exact && !figures[FIGURE_RUNQUEUE_TIME] && !figures[FIGURE_BLOCKED_TIME])
         return;
 
     struct active_thread *thread = hashmap_get(&activity->threads, &sighting->key);
@@ -310,7 +334,7 @@ static void settle(struct bpf_times *times, const struct sighting *sighting)
     if (!note_allocation(times->with->notes, share))
         return;
     post(times, share, figures, 0);
-    if (!followed) {
+    if (!exact) {
         share->partial |= times->slots[FIGURE_RUNQUEUE_TIME];
         times->cpus[sighting->cpu].partial |= times->slots[FIGURE_RUNQUEUE_TIME];
     }

@@ -28,6 +28,9 @@ void bpf_times_close(struct bpf_times *times);
 
 /* Has the program time what the counters need. */
 void bpf_times_choose(struct bpf_times *times);
+/* Keeps up with the run queues' clock. The kernel often takes this chance to preempt us, so it must
+ * not come between the time of a reading and the reading. */
+void bpf_times_set_clock(const struct bpf_times *times);
 
 /* Around each collection, in this order. `fullness` is the collection's result. */
 void bpf_times_prepare(struct bpf_times *times);

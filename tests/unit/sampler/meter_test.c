@@ -392,6 +392,29 @@ static void stolen_time_is_not_taken_for_lost_counters(void **state)
     run_end(run);
 }
 
+static void a_wait_that_outlasts_its_interval_is_marked(void **state)
+{
+    static const struct event_spec waits = {
+        .label = {.name = "runq", .scale = 1, .figure = FIGURE_RUNQUEUE_TIME}};
+    struct scripted_run *run = run_boot((struct script_machine){.cpus = 2, .counters = 4});
+
+    (void)state;
+    assert_true(VECTOR_PUSH(&run->selection.events, waits));
+    run_start(run, ENGINE_BPF);
+    script_pass(SLICE);
+    script_run(0, 1, 1);
+    script_report_wait(SLICE - 1);
+    script_run(1, 2, 1);
+    script_report_wait(2 * SLICE);
+    run_read(run);
+    assert_count(run_count(run, &run_thread(run, 1)->row, "runq"), QUALITY_EXACT,
+                 (SLICE - 1) * NS_PER_US);
+    assert_count(run_count(run, &run_thread(run, 2)->row, "runq"), QUALITY_ESTIMATE,
+                 NS_PER_US * 2 * SLICE);
+    assert_int_equal(run_all(run, "runq")->quality, QUALITY_ESTIMATE);
+    run_end(run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -407,6 +430,7 @@ int main(void)
         cmocka_unit_test(hundreds_of_counters_work_or_the_limit_is_named),
         cmocka_unit_test(selecting_an_event_swaps_it_in),
         cmocka_unit_test(shared_events_count_once_a_socket_through_hotplug),
+        cmocka_unit_test(a_wait_that_outlasts_its_interval_is_marked),
         cmocka_unit_test(a_skipped_fork_marks_the_scope),
         cmocka_unit_test(what_finds_no_entry_is_unattributed),
         cmocka_unit_test(exited_threads_fold_and_stay_in_the_totals),
