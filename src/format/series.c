@@ -9,6 +9,7 @@
 #include "countertop/base/text.h"
 #include "countertop/base/vector.h"
 #include "countertop/frame/cgroup_path.h"
+#include "countertop/frame/throttling.h"
 
 #define HALF_LIFE_NS (60 * NS_PER_SECOND)
 #define OTHER_NAME   "(other)"
@@ -270,6 +271,29 @@ static int compare_heaviest_first(const void *left, const void *right)
     return COMPARE(((const struct member *)right)->load, ((const struct member *)left)->load);
 }
 
+/* It comes last, when no name changes its place any more. */
+static bool add_throttling(struct series_set *set, const struct frame *frame,
+                           const struct member *members, size_t count)
+{
+    struct throttling throttling = throttling_begin(frame);
+    const uint64_t other = hash_text(OTHER_NAME);
+    bool ok = true;
+
+    for (size_t i = 0; throttling_is_counted(&throttling) && i < count; i++)
+        throttling_join(&throttling,
+                        hashmap_get(&set->by_name, &members[i].key) ? members[i].key : other,
+                        members[i].thread->who.cgroup);
+    for (size_t i = 0; ok && throttling_is_counted(&throttling) && i < set->by_name.count; i++) {
+        const struct count *sum =
+            throttling_of(&throttling, *(const uint64_t *)hashmap_key_at(&set->by_name, i));
+        const uint64_t event = hash_text(frame->schema->events[throttling.event].label.name);
+
+        if (sum && quality_has_value(sum->quality))
+            ok = add_to_total(hashmap_value_at(&set->by_name, i), &event, sum->delta);
+    }
+    return throttling_end(&throttling) && ok;
+}
+
 bool series_set_follow(struct series_set *set, const struct frame *frame)
 {
     VECTOR(struct member) members = {0};
@@ -295,6 +319,8 @@ bool series_set_follow(struct series_set *set, const struct frame *frame)
 
         ok = series && add_row(series, frame->schema, &members.items[i].thread->row);
     }
+    if (ok && set->kind != SERIES_BY_PROCESS)
+        ok = add_throttling(set, frame, members.items, members.count);
     VECTOR_FREE(&members);
     cgroup_names_free(&set->cgroups);
     arena_free(&scratch);

@@ -13,6 +13,13 @@ struct component {
     char text[NAME_MAX + 1];
 };
 
+bool cgroup_lies_in(const char *cgroup, const char *top)
+{
+    const char *rest = text_after(cgroup, top);
+
+    return rest && (!*rest || (*top && (*rest == '/' || !top[1])));
+}
+
 /* Takes the next name from a path. False at its end. */
 static bool next_component(const char **path, struct component *out)
 {

@@ -98,8 +98,7 @@ bool column_is_share_of_time(const struct schema *schema, struct column column, 
     const enum figure_kind figure =
         column.kind == COLUMN_EVENT ? schema->events[column.index].label.figure : FIGURE_NONE;
 
-    /* Time throttled comes in lumps from several CPUs, and is no share of the interval. */
-    return !basis.totals && figure_is_time(figure) && figure != FIGURE_THROTTLED_TIME;
+    return !basis.totals && figure_is_time(figure);
 }
 
 size_t schema_columns(const struct schema *schema, struct column *out)

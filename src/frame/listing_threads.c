@@ -8,8 +8,8 @@
 #include "countertop/base/string_pool.h"
 #include "countertop/base/text.h"
 #include "countertop/frame/cgroup_path.h"
-#include "countertop/frame/holdup.h"
 #include "countertop/frame/process.h"
+#include "countertop/frame/throttling.h"
 #include "frame/row_sum.h"
 #include "frame/tree.h"
 
@@ -37,6 +37,7 @@ struct survey {
     struct hashmap groups;
     struct string_pool names;
     struct cgroup_names cgroups;
+    struct throttling throttling;   /* by the number of the entry */
     const struct process *searched; /* the last whose command line was */
     bool line_matched;
     bool failed;
@@ -83,6 +84,7 @@ static struct survey survey_begin(const struct frame *frame, const struct thread
         .by_branch = by_branch,
         .filter_id = is_id ? (int64_t)id : INT64_MAX,
         .cgroups = {.frame = frame, .arena = arena},
+        .throttling = throttling_begin(frame),
         .ended_pids = HASHMAP_OF(int32_t, bool),
         .groups = HASHMAP_OF(struct group_key, struct thread_group),
     };
@@ -107,7 +109,7 @@ static bool survey_end(struct survey *survey)
     hashmap_free(&survey->groups);
     string_pool_free(&survey->names);
     cgroup_names_free(&survey->cgroups);
-    return !survey->failed && !survey->arena->failed;
+    return throttling_end(&survey->throttling) && !survey->failed && !survey->arena->failed;
 }
 
 static bool process_ended(const struct survey *survey, const struct thread_row *thread)
@@ -190,20 +192,13 @@ static bool descends_from(const struct survey *survey, const struct thread_row *
     return false;
 }
 
-static bool lies_in(const char *cgroup, const char *top)
-{
-    const char *rest = text_after(cgroup, top);
-
-    return rest && (!*rest || (*top && (*rest == '/' || !top[1])));
-}
-
 static bool is_member(struct survey *survey, const struct thread_row *thread,
                       const struct listing_key *key)
 {
     if (key->kind == ENTRY_BRANCH)
         return descends_from(survey, thread, key);
     if (key->kind == ENTRY_CGROUP_BRANCH)
-        return lies_in(thread->who.cgroup, key->name);
+        return cgroup_lies_in(thread->who.cgroup, key->name);
     if (key->kind == ENTRY_EXITED_CHILDREN && thread->who.pid != NO_ID &&
         !(branch_of(survey, thread) && branch_of(survey, thread)->exited))
         return false;
@@ -365,6 +360,24 @@ static struct thread_group *find_group(struct survey *survey, const struct listi
     return by_id || pooled ? hashmap_put(&survey->groups, &group_key, NULL) : NULL;
 }
 
+static bool is_current(const struct survey *survey, const struct thread_row *stay)
+{
+    return survey->query->order.basis.totals || thread_ran(stay);
+}
+
+/* Throttling is not known by CPU. */
+static void join_limits(struct survey *survey, size_t entry, const struct thread_row *thread,
+                        const struct listing_key *key)
+{
+    if (!throttling_is_counted(&survey->throttling) || key->kind < ENTRY_CGROUP ||
+        key->kind > ENTRY_UNIT || survey->query->cpus)
+        return;
+    FOR_EACH_STAY (stay, thread)
+        if (is_member(survey, stay, key) && is_wanted(survey, stay) &&
+            (stay == thread || is_current(survey, stay)))
+            throttling_join(&survey->throttling, entry, stay->who.cgroup);
+}
+
 static void list_thread(struct survey *survey, const struct thread_row *thread,
                         const struct row *part, struct listing *out)
 {
@@ -406,11 +419,8 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
         if (entry->id != alone.id)
             entry->id = NO_ID;
     }
-}
-
-static bool is_current(const struct survey *survey, const struct thread_row *stay)
-{
-    return survey->query->order.basis.totals || thread_ran(stay);
+    if (group)
+        join_limits(survey, group->entry, thread, &key);
 }
 
 /* Whether the query tells the thread's stays apart. */
@@ -482,17 +492,6 @@ static void list_remainders(const struct frame *frame, bool totals, struct listi
             out->entries[out->matched++] = remainders[i];
 }
 
-/* A tree would add it up as if each cgroup had a limit of its own. */
-static const struct row *add_throttling(struct survey *survey, enum entry_kind kind,
-                                        const char *name, const struct row *row)
-{
-    if (kind != ENTRY_CGROUP || !row || survey->query->cpus || query_is_tree(survey->query))
-        return row;
-    row = row_with_throttling(survey->frame, row, name, survey->arena);
-    survey->failed |= !row;
-    return row;
-}
-
 bool listing_of_threads(const struct frame *frame, const struct thread_query *query,
                         struct arena *arena, struct listing *out)
 {
@@ -515,8 +514,8 @@ bool listing_of_threads(const struct frame *frame, const struct thread_query *qu
     for (size_t i = 0; i < out->matched; i++) {
         struct listing_entry *entry = &out->entries[i];
 
-        entry->row = add_throttling(&survey, entry->kind, entry->name,
-                                    doubt_group(&survey, entry->kind, entry->row));
+        entry->row = throttling_add_to(&survey.throttling, i,
+                                       doubt_group(&survey, entry->kind, entry->row), arena);
     }
     if (!survey_end(&survey)) {
         *out = (struct listing){0};
@@ -557,10 +556,12 @@ const struct row *listing_thread_row(const struct frame *frame, const struct thr
     for (size_t i = 0; i < survey.thread_count; i++) {
         const struct row *part = part_within(&survey, thread_at(frame, i), key);
 
-        if (part)
-            sum_add(&survey, &sum, part);
+        if (!part)
+            continue;
+        sum_add(&survey, &sum, part);
+        join_limits(&survey, 0, thread_at(frame, i), key);
     }
     sum.row =
-        add_throttling(&survey, key->kind, key->name, doubt_group(&survey, key->kind, sum.row));
+        throttling_add_to(&survey.throttling, 0, doubt_group(&survey, key->kind, sum.row), arena);
     return survey_end(&survey) ? sum.row : NULL;
 }

@@ -46,6 +46,7 @@ struct sum {
     VECTOR(const char *) notes;
     struct account all, idle, unattributed;
     struct hashmap cpus, sockets, threads, folds;
+    struct hashmap limits; /* by the address of the cgroup's name in the pool */
     size_t fold_above;
     const struct frame *last;
     uint64_t frames, interval_ns, gaps;
@@ -65,6 +66,7 @@ struct sum *sum_new(void)
     sum->cpus = HASHMAP_OF(int32_t, struct cpu_account);
     sum->sockets = HASHMAP_OF(int32_t, struct account);
     sum->threads = sum->folds = HASHMAP_OF(struct owner_key, struct thread_account);
+    sum->limits = HASHMAP_OF(uintptr_t, struct cpu_limit);
     sum->fold_above = UNFOLDED_THREADS;
     sum->self.known = true;
     sum->registry = registry_new();
@@ -103,6 +105,7 @@ void sum_free(struct sum *sum)
     free_accounts(&sum->sockets);
     free_accounts(&sum->threads);
     free_accounts(&sum->folds);
+    hashmap_free(&sum->limits);
     frame_unref(sum->last);
     free(sum);
 }
@@ -248,6 +251,20 @@ static bool add_note(struct sum *sum, const char *note)
            (pool_text(sum, &note) && VECTOR_PUSH(&sum->notes, note));
 }
 
+static bool add_limit(struct sum *sum, struct cpu_limit limit)
+{
+    struct cpu_limit *known =
+        pool_text(sum, &limit.cgroup)
+            ? hashmap_put(&sum->limits, &(uintptr_t){(uintptr_t)limit.cgroup}, NULL)
+            : NULL;
+
+    if (known) {
+        limit.throttled_total_ns = limit.throttled_ns += known->throttled_ns;
+        *known = limit;
+    }
+    return known;
+}
+
 static void add_heading(struct sum *sum, const struct frame *frame)
 {
     sum->gaps += sum->last && !seq_follows(frame->seq, sum->last->seq);
@@ -274,6 +291,8 @@ bool sum_add(struct sum *sum, const struct frame *frame, struct error *err)
               add_row(sum, &sum->unattributed, &frame->unattributed) && add_processes(sum, frame);
     for (size_t i = 0; ok && i < frame->note_count; i++)
         ok = add_note(sum, frame->notes[i]);
+    for (size_t i = 0; ok && i < frame->limit_count; i++)
+        ok = add_limit(sum, frame->limits[i]);
     for (size_t i = 0; ok && i < frame->cpu_count; i++)
         ok = add_cpu(sum, &frame->cpus[i]);
     for (size_t i = 0; ok && i < frame->socket_count; i++)
@@ -379,6 +398,25 @@ static struct thread_row *make_threads(const struct sum *sum, const struct hashm
     return threads;
 }
 
+static int compare_most_throttled_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct cpu_limit *)b)->throttled_ns,
+                   ((const struct cpu_limit *)a)->throttled_ns);
+}
+
+static void make_limits(const struct sum *sum, struct frame *frame)
+{
+    frame->limits = ARENA_NEW(&frame->arena, struct cpu_limit, sum->limits.count);
+    if (!frame->limits)
+        return;
+    for (size_t i = 0; i < sum->limits.count; i++) {
+        frame->limits[i] = *(const struct cpu_limit *)hashmap_value_at(&sum->limits, i);
+        frame->limits[i].cgroup = schema_copy_text(&frame->arena, frame->limits[i].cgroup);
+    }
+    qsort(frame->limits, sum->limits.count, sizeof *frame->limits, compare_most_throttled_first);
+    frame->limit_count = MIN(sum->limits.count, MAX_CPU_LIMITS);
+}
+
 static void make_heading(const struct sum *sum, struct frame *frame)
 {
     frame->seq = sum->last->seq;
@@ -424,6 +462,7 @@ const struct frame *sum_frame(const struct sum *sum, struct error *err)
     if (frame) {
         make_machine_rows(sum, frame);
         make_heading(sum, frame);
+        make_limits(sum, frame);
         frame->threads = make_threads(sum, &sum->threads, frame);
         frame->thread_count = sum->threads.count;
         frame->resting = make_threads(sum, &sum->folds, frame);

@@ -4,6 +4,7 @@
 
 #include "countertop/base/hashmap.h"
 #include "countertop/frame/process.h"
+#include "countertop/frame/throttling.h"
 #include "frame/row_sum.h"
 
 /* Exited children that took less than this are summed by name. */
@@ -35,6 +36,7 @@ struct tree {
     const struct thread_query *query;
     struct arena *arena;
     struct hashmap nodes;
+    struct throttling throttling; /* by the address of the node */
     struct node *newest;
     size_t count;
 };
@@ -130,6 +132,8 @@ static void plant(struct tree *tree, const struct listing_entry *entry)
     node->entry.thread = entry->thread;
     node->entry.mixed = entry->mixed;
     add_counts(tree, node, entry->row, entry->members);
+    for (; node && entry->kind == ENTRY_CGROUP && !tree->query->cpus; node = node->parent)
+        throttling_join(&tree->throttling, (uintptr_t)node, entry->name);
 }
 
 static bool is_brief_child(const struct tree *tree, const struct node *node)
@@ -177,7 +181,8 @@ static void sum_up(struct tree *tree, struct listing *listing)
             continue;
         if (node->parent)
             add_counts(tree, node->parent, node->sum.row, node->entry.members);
-        node->entry.row = node->sum.row;
+        node->entry.row =
+            throttling_add_to(&tree->throttling, (uintptr_t)node, node->sum.row, tree->arena);
         node->entry.tree = &node->place;
         listing->entries[listing->matched++] = node->entry;
     }
@@ -226,7 +231,8 @@ static void list_nodes(const struct tree *tree, struct node *node, uint64_t rail
 bool tree_grow(struct listing *listing, const struct frame *frame, const struct thread_query *query,
                struct arena *arena)
 {
-    struct tree tree = {frame, query, arena, .nodes = HASHMAP_OF(struct node_key, struct node *)};
+    struct tree tree = {frame, query, arena, .nodes = HASHMAP_OF(struct node_key, struct node *),
+                        .throttling = throttling_begin(frame)};
     struct ordering order = query->order;
 
     for (size_t i = 0; i < listing->matched; i++)
@@ -234,9 +240,10 @@ bool tree_grow(struct listing *listing, const struct frame *frame, const struct 
     join_brief_children(&tree);
     hashmap_free(&tree.nodes);
     *listing = (struct listing){.entries = ARENA_NEW(arena, struct listing_entry, tree.count)};
-    if (arena->failed)
+    if (!arena->failed)
+        sum_up(&tree, listing);
+    if (!throttling_end(&tree.throttling) || arena->failed)
         return false;
-    sum_up(&tree, listing);
     order.limit = 0;
     listing_order(listing, frame, &order);
 

@@ -150,8 +150,7 @@ void add_holdup_facts(const struct view *view, struct phrases *line)
 {
     const struct holdup *throttled = holdup_by_limit(view->frame, &view->derived.chosen);
     const struct holdup *blocked = holdup_in_kernel(view->frame, &view->derived.chosen);
-    const struct cpu_limit *limit =
-        throttled ? cpu_limit_over(view->frame, throttled->limit) : NULL;
+    const struct cpu_limit *limit = throttled ? cpu_limit_on(view->frame, throttled->limit) : NULL;
 
     if (limit)
         phrases_add(line, 0, "limit",

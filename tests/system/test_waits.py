@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import re
 import time
 
 import counting
@@ -161,6 +162,16 @@ class Bpf(AnyEngine, Case):
         self.assertIsNone(counting.count(waiting.row(frame, waiter.pid), "throttled-time")["delta"])
         replayed = harness.frames(harness.run("replay", log, "-f", "json").stdout)[frame["seq"] - 1]
         self.assertEqual((replayed["limits"], replayed["holdups"]), (frame["limits"], frame["holdups"]))
+
+        ranged, = harness.frames(harness.run("replay", log, "--from", "+0", "--totals", "-f", "json",
+                                             "--group-by", "unit").stdout)
+        whole = counting.total(harness.frames(log), "throttled-time")
+        self.assertEqual(counting.count(ranged["groups"][0], "throttled-time")["total"], whole)
+        text = harness.run("replay", log, "-b", "--tree", "--group-by", "cgroup").stdout
+        percent = 100 * counting.total([frame], "throttled-time") / frame["interval_ns"]
+        self.assertIn("throttled-time[%]", text)
+        cells = re.findall(rf"([\d.]+) +{name}\n", text)
+        self.assertTrue(any(abs(float(cell) - percent) < 0.51 for cell in cells), text)
 
     def test_what_a_thread_waited_outside_the_scope_is_left_out(self):
         with waiting.limited_cgroup(100000, 100000) as (name, admit):

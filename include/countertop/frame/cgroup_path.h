@@ -14,6 +14,9 @@ enum {
     POD_UID_LENGTH = 36,
 };
 
+/* Whether it is `top` or below it. */
+bool cgroup_lies_in(const char *cgroup, const char *top);
+
 /* All are empty outside containers. Of nested ones, the innermost counts. */
 struct container_place {
     char id[CONTAINER_ID_LENGTH + 1]; /* Docker, podman, containerd and CRI-O give one */

@@ -11,9 +11,5 @@ struct holdup holdup_copy(struct arena *arena, const struct holdup *holdup);
 const struct holdup *holdup_by_limit(const struct frame *frame, const struct listing_entry *entry);
 const struct holdup *holdup_in_kernel(const struct frame *frame, const struct listing_entry *entry);
 
-/* The cgroup's own limit, or else the nearest above it; or NULL. */
-const struct cpu_limit *cpu_limit_over(const struct frame *frame, const char *cgroup);
-
-/* Gives the row of a cgroup its `throttled-time`, if that is counted. NULL when memory runs out. */
-const struct row *row_with_throttling(const struct frame *frame, const struct row *row,
-                                      const char *cgroup, struct arena *arena);
+/* The limit on that very cgroup, or NULL. */
+const struct cpu_limit *cpu_limit_on(const struct frame *frame, const char *cgroup);

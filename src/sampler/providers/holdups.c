@@ -149,7 +149,10 @@ static void examine_threads(struct holdups *holdups, bool counting)
     const uint64_t length_ns = interval->read_ns - holdups->last_ns;
     const int32_t queue_slot = slot_of(interval, FIGURE_RUNQUEUE_TIME);
     const int32_t block_slot = slot_of(interval, FIGURE_BLOCKED_TIME);
-    const bool every_thread = counting && holdups->provider.with.scope->kind != SCOPE_SYSTEM;
+    /* A new limit would otherwise wait for the survey, and all its time would come in one lump. In
+     * version 1, asking costs a file for each thread. */
+    const bool every_thread = counting && (holdups->provider.with.scope->kind != SCOPE_SYSTEM ||
+                                           !holdups->control.version_1);
     size_t asked = 0;
 
     for (size_t i = 0; i < interval->threads.threads.count && asked < MAX_HOLDUPS; i++) {
