@@ -396,6 +396,12 @@ class Files(Case):
         data = harness.run("record", "-o", "-", "--", THREE_TO_ONE, 0.08, text=False).stdout
         self.assertIn(b" heavy\n", harness.run("report", "-i", "-", input=data, text=False).stdout)
 
+    def test_the_commands_output_stays_out_of_ours(self):
+        for args in ("record", "-o", "-"), ("record", "-o", "/dev/stdout"), ("-o", "-"), ("stat", "-o", "-"):
+            done = harness.run(*args, "--", "printf", "%x", 0xfeedface, text=False)
+            self.assertIn(b"feedface", done.stderr, args)
+            self.assertNotIn(b"feedface", done.stdout, args)
+
     def test_a_signal_ends_it_while_the_reader_is_stalled(self):
         with harness.full_fifo() as fifo:
             recorder = self.start("record", "-o", fifo, "--", "sh", "-c", "echo running; exec sleep 1000")

@@ -50,11 +50,13 @@ static bool prepare_behind_screen(struct command_run *run, const struct options 
     return prepared;
 }
 
+/* As in perf, stat shares /dev/stdout with the command. That would spoil a recording. */
 static bool stdout_is_ours(const struct options *options)
 {
-    if (options->subcommand == SUBCOMMAND_MONITOR)
-        return !options->output;
-    return options->output && strcmp(options->output, "-") == 0;
+    if (!options->output)
+        return options->subcommand == SUBCOMMAND_MONITOR;
+    return strcmp(options->output, "-") == 0 || (options->subcommand == SUBCOMMAND_RECORD &&
+                                                 strcmp(options->output, "/dev/stdout") == 0);
 }
 
 bool command_run_prepare(struct command_run *run, const struct options *options, bool for_screen,
