@@ -2,6 +2,23 @@
 
 #include "countertop/frame/names.h"
 
+enum figure_kind config_figure(const struct perf_config *config)
+{
+    static const enum figure_kind figures[] = {
+        [PERF_COUNT_SW_CPU_CLOCK] = FIGURE_BUSY,
+        [PERF_COUNT_SW_TASK_CLOCK] = FIGURE_BUSY,
+        [PERF_COUNT_SW_PAGE_FAULTS] = FIGURE_FAULTS,
+        [PERF_COUNT_SW_CONTEXT_SWITCHES] = FIGURE_SWITCHES,
+        [PERF_COUNT_SW_PAGE_FAULTS_MIN] = FIGURE_MINOR_FAULTS,
+        [PERF_COUNT_SW_PAGE_FAULTS_MAJ] = FIGURE_MAJOR_FAULTS,
+    };
+
+    if (config->type != PERF_TYPE_SOFTWARE || config->config >= COUNT_OF(figures) ||
+        config->exclude_user || config->exclude_kernel)
+        return FIGURE_NONE;
+    return figures[config->config];
+}
+
 void selection_free(struct selection *selection)
 {
     VECTOR_FREE(&selection->events);

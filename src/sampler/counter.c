@@ -48,21 +48,7 @@ bool counter_same_event(const struct counter *a, const struct counter *b)
 
 static enum figure_kind figure_of(const struct counter *counter)
 {
-    static const enum figure_kind figures[] = {
-        [PERF_COUNT_SW_CPU_CLOCK] = FIGURE_BUSY,
-        [PERF_COUNT_SW_TASK_CLOCK] = FIGURE_BUSY,
-        [PERF_COUNT_SW_PAGE_FAULTS] = FIGURE_FAULTS,
-        [PERF_COUNT_SW_CONTEXT_SWITCHES] = FIGURE_SWITCHES,
-        [PERF_COUNT_SW_PAGE_FAULTS_MIN] = FIGURE_MINOR_FAULTS,
-        [PERF_COUNT_SW_PAGE_FAULTS_MAJ] = FIGURE_MAJOR_FAULTS,
-    };
-    const struct perf_config *config =
-        counter_is_software(counter) ? &counter->events->config : NULL;
-
-    if (!config || config->type != PERF_TYPE_SOFTWARE || config->config >= COUNT_OF(figures) ||
-        config->exclude_user || config->exclude_kernel)
-        return FIGURE_NONE;
-    return figures[config->config];
+    return counter_is_software(counter) ? config_figure(&counter->events->config) : FIGURE_NONE;
 }
 
 static bool make_events(struct hardware *hardware, struct counter *counter,

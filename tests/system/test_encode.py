@@ -158,7 +158,9 @@ class List(harness.TestCase):
     @harness.needs_paranoid_2
     def test_without_privilege_nothing_passes_for_working(self):
         rows = self.rows("software", nobody=True)
-        self.assertEqual(rows["context-switches"][1], "denied")
+        self.assertEqual(rows["cpu-migrations"][1], "denied")
+        self.assertEqual(rows["context-switches"][1], "partly")
+        self.assertIn("only from /proc", harness.run("list", "context-switches", nobody=True).stdout)
         self.assertEqual(rows["page-faults"][1], "partly")
         self.assertIn("tracepoints are left out", harness.run("list", nobody=True).stderr)
 

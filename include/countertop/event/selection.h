@@ -28,6 +28,9 @@ struct encoding {
         *within; /* only these CPUs, or a shared PMU's domains of them; NULL for all */
 };
 
+/* The figure in /proc that says the same as the event, if there is one. */
+enum figure_kind config_figure(const struct perf_config *config);
+
 enum event_use {
     USE_COUNTED,
     USE_SAMPLED,

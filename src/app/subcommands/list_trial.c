@@ -71,6 +71,10 @@ static struct verdict try_encoding(struct trials *trials, const struct encoding 
     struct verdict verdict = try_once(&trial);
     if (verdict.outcome == OUTCOME_DENIED && encoding->role != PMU_SHARED)
         verdict = try_on_ourselves(&trial, verdict);
+    if (verdict.outcome == OUTCOME_DENIED && !sampling && config_figure(&encoding->config)) {
+        verdict.outcome = OUTCOME_PARTLY;
+        error_context(&verdict.why, "only from /proc, which misses short threads");
+    }
     if (is_tracepoint)
         trials->tracepoints[encoding->config.system_call] = (struct past_trial){true, verdict};
     return verdict;
