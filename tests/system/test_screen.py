@@ -91,6 +91,17 @@ class Counters(screens.TestCase):
         self.assertEqual(output.read_text(), "MARK42\n")
         terminal.keys("q")
         self.assertEqual(terminal.wait(), 7)
+        self.assertEqual(terminal.query("alternate_on"), "0")
+        left = re.search(r"^ +all +\S+ +(\d+)$", terminal.screen(), re.M)
+        self.assertEqual(int(left[1]), number(cell(screen, "all", "faults")))
+
+    def test_a_note_gives_way_to_a_mark(self):
+        terminal = self.monitor("--engine", "proc", "-e", "faults")
+        terminal.wait_for("figures come from /proc")
+        terminal.keys("t")
+        self.assertNotIn("figures come from", terminal.wait_for(matches(r"i: \d+ note")))
+        terminal.keys("i")
+        terminal.wait_for("figures come from")
 
     def test_a_silent_command_leaves_no_file(self):
         terminal = self.monitor("-e", "faults", "--", "true")
@@ -158,6 +169,13 @@ class Picker(screens.TestCase):
         terminal.wait_for("page-faults")
         terminal.type("\x15minor-f\r")
         terminal.wait_for("2 minor-faults")
+
+    def test_a_set_that_cannot_work_is_marked(self):
+        terminal = self.monitor("-e", "cs", size=(80, 40))
+        terminal.keys("m")
+        screen = terminal.wait_for(matches(r"^. (crypto|memory-tiers) +not here"))
+        self.assertNotRegex(screen, r"software +not here")
+        self.assertIn(" software ", screen)
 
     def test_sets_and_the_report(self):
         terminal = self.monitor("-e", "cs", size=(100, 60))
