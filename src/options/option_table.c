@@ -173,6 +173,8 @@ const struct option_spec option_table[] = {
            .help = "Add a metric of your own"),
     OPTION(0, "topdown", NULL, FLAG, stat.topdown, ON(STAT),
            .help = "The same as --set topdown"),
+    OPTION(0, "syscalls", NULL, FLAG, syscalls, ON(STAT),
+           .help = "Add each system call, with its errors and its time"),
     OPTION('n', "null", NULL, FLAG, stat.null, ON(STAT),
            .help = "Open no counters, and give only the times"),
     OPTION(0, "all-user", NULL, FLAG, stat.all_user, ON(STAT),

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "summary/syscalls.h"
+
 /* Runs in a row share the machine's state, so two batches differ by more than their own spreads
  * predict. This much of one run's deviation is allowed for that, however many runs there are. */
 #define DRIFT 0.5
@@ -60,11 +62,15 @@ static double program_mean(const struct summary *summary, const struct part *pro
 {
     const ptrdiff_t part = summary_find_part(summary, program);
 
-    return part < 0 ? 0 : summary_figure(summary, (size_t)part, (size_t)quantity).moments.mean;
+    return part < 0 || quantity < 0
+               ? 0
+               : summary_figure(summary, (size_t)part, (size_t)quantity).moments.mean;
 }
 
 static bool has_programs(const struct summary *summary, ptrdiff_t quantity)
 {
+    if (quantity < 0)
+        return summary->parts.count;
     for (size_t i = 0; i < summary->parts.count; i++)
         if (summary_figure(summary, i, (size_t)quantity).moments.count)
             return true;
@@ -143,6 +149,10 @@ bool comparison_add(struct comparison *comparison, const struct quantity *quanti
     const ptrdiff_t in_new = find_like(comparison->new, quantity);
     struct change change = {.quantity = quantity, .percent = NAN, .margin = NAN};
 
+    if (quantity->syscall) {
+        change.old = summary_unmade_call(comparison->old);
+        change.new = summary_unmade_call(comparison->new);
+    }
     if (in_old >= 0)
         change.old = comparison->old->quantities.items[in_old].whole;
     if (in_new >= 0)
@@ -155,17 +165,31 @@ bool comparison_add(struct comparison *comparison, const struct quantity *quanti
     return VECTOR_PUSH(&comparison->changes, change);
 }
 
+/* A program makes dozens of kinds of call, and the time in them is mostly that of others. */
+static bool add_unless_dull(struct comparison *comparison, const struct quantity *quantity)
+{
+    if (!comparison_add(comparison, quantity))
+        return false;
+
+    const struct change *change = &comparison->changes.items[comparison->changes.count - 1];
+    comparison->changes.count -=
+        quantity->syscall &&
+        (quantity_is_time_in_calls(quantity) || change->percent == 0 ||
+         (change->verdict != VERDICT_CLEAR && change->verdict != VERDICT_UNTESTED));
+    return true;
+}
+
 bool comparison_add_all(struct comparison *comparison)
 {
     VECTOR_FOR_EACH (quantity, &comparison->new->quantities)
-        if (quantity->whole.moments.count && !comparison_add(comparison, quantity))
+        if (quantity->whole.moments.count && !add_unless_dull(comparison, quantity))
             return false;
     VECTOR_FOR_EACH (quantity, &comparison->old->quantities) {
         const ptrdiff_t in_new = find_like(comparison->new, quantity);
 
         if (quantity->whole.moments.count &&
             (in_new < 0 || !comparison->new->quantities.items[in_new].whole.moments.count) &&
-            !comparison_add(comparison, quantity))
+            !add_unless_dull(comparison, quantity))
             return false;
     }
     return true;

@@ -4,6 +4,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/frame/metric_program.h"
 #include "summary/summary.h"
+#include "summary/syscalls.h"
 
 struct intake {
     struct summary *summary;
@@ -228,6 +229,47 @@ static void add_threads(struct intake *intake, enum thread_grouping grouping)
         intake->summary->failed = true;
 }
 
+static void add_callers(struct intake *intake, enum thread_grouping grouping)
+{
+    const struct frame *calls = intake->run->calls;
+    const struct thread_query query = {
+        .order = {.column.kind = COLUMN_BUSY, .basis.totals = true},
+        .grouping = grouping,
+    };
+    struct summary *summary = intake->summary;
+    struct listing listing;
+
+    summary->failed |= !listing_of_threads(calls, &query, &intake->scratch, &listing);
+
+    struct syscall_list *lists =
+        ARENA_NEW(&intake->scratch, struct syscall_list, summary->parts.count + listing.count);
+    for (size_t i = 0; lists && i < listing.count; i++) {
+        const struct part like = part_of(&listing.entries[i]);
+        const ptrdiff_t part = summary_put_part(summary, &like);
+
+        if (part < 0)
+            return;
+        syscall_list_join(&lists[part], &listing.entries[i].row->syscalls, &intake->scratch);
+    }
+    for (size_t part = 0; lists && part < summary->parts.count; part++)
+        summary_put_syscalls(summary, (ptrdiff_t)part, lists[part], calls->syscalls,
+                             &intake->scratch);
+}
+
+static void add_syscalls(struct intake *intake)
+{
+    const struct run *run = intake->run;
+
+    if (!run->calls || run->calls->syscalls == QUALITY_ABSENT)
+        return;
+    summary_put_syscalls(intake->summary, WHOLE, run->calls->all.syscalls, run->calls->syscalls,
+                         &intake->scratch);
+    summary_fill_syscalls(intake->summary);
+    if (run->threads_by && *run->threads_by != GROUP_BY_NAME)
+        add_callers(intake, *run->threads_by);
+    add_callers(intake, GROUP_BY_NAME);
+}
+
 static void add_cpus(struct intake *intake, enum cpu_grouping grouping)
 {
     const struct ordering order = {.by_id = true};
@@ -265,6 +307,7 @@ void summary_add_run(struct summary *summary, const struct run *run)
     if (run->threads_by && *run->threads_by != GROUP_BY_NAME)
         add_threads(&intake, *run->threads_by);
     add_threads(&intake, GROUP_BY_NAME);
+    add_syscalls(&intake);
     for (size_t i = 0; i < run->frame->note_count; i++)
         summary_add_note(summary, run->frame->notes[i]);
     summary->runs++;

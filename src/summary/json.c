@@ -7,6 +7,7 @@
 #include "countertop/format/json_input.h"
 #include "summary/lines.h"
 #include "summary/summary.h"
+#include "summary/syscalls.h"
 
 #define VERSION_KEY "stat_version"
 
@@ -36,6 +37,7 @@ static void put_quantity(struct buffer *out, const struct quantity *quantity)
     emit_flag(out, "user_only", quantity->user_only);
     emit_flag(out, "model", quantity->model);
     emit_flag(out, "level", quantity->level);
+    emit_flag(out, "syscall", quantity->syscall);
     put_figure(out, quantity->whole);
     emit_open(out, "values", '[');
     VECTOR_FOR_EACH (value, &quantity->values)
@@ -157,6 +159,7 @@ static void read_quantity(struct summary_reader *reader, const json_t *object)
         .user_only = input_bool(in, object, "user_only", false),
         .model = input_bool(in, object, "model", false),
         .level = input_bool(in, object, "level", false),
+        .syscall = input_bool(in, object, "syscall", false),
     };
     const ptrdiff_t quantity = summary_put_quantity(reader->summary, &like);
 
@@ -218,6 +221,7 @@ static void read_summary(struct summary_reader *reader, const json_t *root)
         read_quantity(reader, json_array_get(quantities, i));
     for (size_t i = 0; !in->failed && i < json_array_size(parts); i++)
         read_part(reader, json_array_get(parts, i));
+    summary_fill_syscalls(summary);
     summary->runs += reader->runs;
     summary->failed_runs += input_u64(in, root, "failed_runs", 0);
 }

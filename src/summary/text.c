@@ -5,6 +5,7 @@
 #include "countertop/base/clock.h"
 #include "countertop/base/number.h"
 #include "summary/lines.h"
+#include "summary/syscalls.h"
 
 enum {
     DEFAULT_PROGRAMS = 5,
@@ -98,7 +99,7 @@ static void add_lines(struct table *table, const struct summary *summary,
     struct buffer text = {0};
 
     for (struct summary_line line = {0}; summary_next_line(summary, style, &line);) {
-        if ((line.quantity->kind == QUANTITY_TIME) != times)
+        if ((line.quantity->kind == QUANTITY_TIME) != times || line.quantity->syscall)
             continue;
         if (!isnan(style->at))
             table_printf(table, "%10.3f", style->at);
@@ -167,8 +168,8 @@ static size_t choose_columns(const struct summary *summary, size_t heaviest, siz
     for (size_t i = 0; i < summary->quantities.count && count < PROGRAM_COLUMNS; i++) {
         const struct quantity *quantity = &summary->quantities.items[i];
 
-        if (i != sorted && !quantity_is_clock(quantity) && quantity->whole.moments.mean != 0 &&
-            summary_figure(summary, heaviest, i).moments.count)
+        if (i != sorted && !quantity->syscall && !quantity_is_clock(quantity) &&
+            quantity->whole.moments.mean != 0 && summary_figure(summary, heaviest, i).moments.count)
             out[count++] = i;
     }
     return count;
@@ -254,6 +255,7 @@ void summary_write_text(const struct summary *summary, const struct summary_styl
 
     if (!isnan(style->at)) {
         put_lines(summary, style, false, out);
+        summary_write_syscalls(summary, style, out);
         return;
     }
     times.parts_only = times.metrics_only = false;
@@ -262,6 +264,7 @@ void summary_write_text(const struct summary *summary, const struct summary_styl
     put_lines(summary, &times, true, out);
     if (style->each_run)
         put_each_run(summary, out);
+    summary_write_syscalls(summary, style, out);
     if (!style->parts_only && !style->times_only && !style->metrics_only)
         put_programs(summary, style, out);
     put_notes(summary, style, out);

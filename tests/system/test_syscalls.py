@@ -3,6 +3,7 @@
 import collections
 import csv
 import io
+import json
 import os
 import platform
 import re
@@ -65,6 +66,23 @@ class Counts(harness.TestCase):
         ours = {name: outcome(call) for name, call in summed(f["all"] for f in frames).items()}
         self.assertEqual(ours.pop("exit_group"), (1, 0))  # strace counts only what returns
         self.assertEqual(ours, theirs)
+
+    def test_stat_has_a_table_of_them(self):
+        for options in [], ["-r", 2], ["--per-thread"]:
+            text = harness.run("stat", "--syscalls", *options, MAKER, "writes").stderr
+            self.assertRegex(text, r" 4398 +77 +\d\.\d{6} +EBADF +write\n")
+
+    def test_a_call_that_a_run_did_not_make_is_0_in_stat_and_diff(self):
+        place = harness.temp_dir()
+        for name, script in ("old", "cd ."), ("new", "test -d a && cd nowhere; mkdir -p a b c"):
+            harness.run("stat", "--syscalls", "-r", 3, "-f", "json", "-o", name, "sh", "-c", script,
+                        cwd=place)
+        new = {each["name"]: each for each in json.loads((place / "new").read_text())["counters"]}
+        self.assertEqual(new["syscall.chdir.calls"]["values"], [0, 1, 1])
+        changes = json.loads(harness.run("diff", "-f", "json", "old", "new", cwd=place).stdout)["counters"]
+        made, = (each for each in changes if re.fullmatch(r"syscall.mkdir(at)?.calls", each["name"]))
+        self.assertEqual((made["old"], made["new"], made["verdict"]), (0, 3, "clear"))
+        self.assertFalse([each for each in changes if each["name"].endswith("time_ns")])
 
     def test_short_threads(self):
         calls = count(MAKER, "threads")

@@ -44,6 +44,7 @@ struct quantity {
     bool user_only;
     bool model;
     bool level;
+    bool syscall; /* an event of --syscalls: see summary/syscalls.h */
     struct figure whole;
     VECTOR(double) values; /* of each run; NAN where it had none */
 };
@@ -89,6 +90,7 @@ struct run {
     enum run_basis basis;
     bool raw;
     double elapsed, user, system; /* in seconds; NAN if unknown */
+    const struct frame *calls;    /* one whose interval is the run, for its system calls; or NULL */
 
     /* Programs, which are the threads of one name, are always parts. These two add others. */
     const enum cpu_grouping *cpus_by;

@@ -10,6 +10,7 @@
 #include "app/sources/live_source.h"
 #include "app/stat/events.h"
 #include "countertop/base/clock.h"
+#include "countertop/frame/sum.h"
 
 #define NEVER UINT64_MAX
 
@@ -20,6 +21,7 @@
 struct running {
     struct stat_run *run;
     struct source *source;
+    struct sum *calls; /* a frame has no totals of them; NULL until there are any */
     uint64_t enable_at, timeout_at;
     uint64_t counted_ns;
     uint64_t intervals;
@@ -86,6 +88,14 @@ static bool scope_has_ended(const struct scope *scope)
     return true;
 }
 
+static bool add_calls(struct running *running, const struct frame *frame, struct error *err)
+{
+    if (frame->syscalls == QUALITY_ABSENT)
+        return true;
+    running->calls = running->calls ?: sum_new();
+    return running->calls ? sum_add(running->calls, frame, err) : error_no_memory(err);
+}
+
 static bool take_frame(struct running *running, const struct frame *frame, struct error *err)
 {
     struct stat_run *run = running->run;
@@ -101,6 +111,8 @@ static bool take_frame(struct running *running, const struct frame *frame, struc
     if (running->waiting)
         return true;
     running->counted_ns += frame->interval_ns;
+    if (!add_calls(running, frame, err))
+        return false;
     if (!run->take_interval ||
         (options->stat.intervals && running->intervals == options->stat.intervals))
         return true;
@@ -167,7 +179,9 @@ bool stat_run(struct stat_run *run, struct error *err)
     running.enable_at = stat->wait_ns ? now_ns + stat->wait_ns : NEVER;
     running.timeout_at = stat->timeout_ns ? now_ns + stat->wait_ns + stat->timeout_ns : NEVER;
 
-    const bool ok = read_to_the_end(&running, err);
+    const bool ok = read_to_the_end(&running, err) &&
+                    (!running.calls || (run->calls = sum_frame(running.calls, err)));
+    sum_free(running.calls);
     take_times(&running);
     run->status = running.source->ops->close(running.source);
     /* It ended as it was told to. */

@@ -12,8 +12,9 @@ struct stat_run {
     bool (*take_interval)(void *context, const struct frame *frame, double at, struct error *err);
     void *context;
 
-    /* The outcome. The frame is the caller's to release, whatever the result. */
+    /* The outcome. The frames are the caller's to release, whatever the result. */
     const struct frame *totals;
+    const struct frame *calls;    /* with --syscalls, the sum of the intervals; else NULL */
     double elapsed, user, system; /* in seconds; NAN if unknown */
     int status;                   /* the command's */
     bool interrupted;

@@ -57,6 +57,9 @@ static bool check_options(const struct options *options, struct error *err)
     if (stat->all_user && stat->all_kernel)
         return refuse(err, "--all-user and --all-kernel leave nothing to count",
                       "give one of them");
+    if (stat->null && options->syscalls)
+        return refuse(err, "-n counts nothing, not even system calls",
+                      "leave out -n or --syscalls");
     if (stat->separator && !*stat->separator)
         return refuse(err, "-x needs something to put between the fields", "try -x,");
     if (options->output && stat->log_fd)
@@ -207,7 +210,8 @@ static bool take_interval(void *context, const struct frame *frame, double at, s
 
     summary_init(&summary);
     add_run(context, &summary,
-            (struct run){frame, RUN_INTERVAL, .elapsed = seconds, .user = NAN, .system = NAN});
+            (struct run){frame, RUN_INTERVAL, .elapsed = seconds, .user = NAN, .system = NAN,
+                         .calls = frame});
 
     const bool ok = print(context, &summary, at, err);
     summary_free(&summary);
@@ -245,7 +249,7 @@ static void take_run(struct stat_job *job, const struct stat_run *run)
     }
     add_run(job, summary,
             (struct run){run->totals, RUN_TOTALS, .elapsed = run->elapsed, .user = run->user,
-                         .system = run->system});
+                         .system = run->system, .calls = run->calls});
     summary->failed_runs += run->status != 0;
 }
 
@@ -272,6 +276,7 @@ static bool run_once(struct stat_job *job, bool *interrupted, struct error *err)
     if (ok)
         take_run(job, &run);
     frame_unref(run.totals);
+    frame_unref(run.calls);
     job->status = run.status ? run.status : job->status;
     *interrupted = run.interrupted;
     return ok && run_hook("--post", stat->after, err);
