@@ -9,6 +9,7 @@ enum {
     MIN_BAR = 6,
     USUAL_BAR = 12,
     WIDEST_BAR = 40,
+    MIN_FUNCTION = 6,
     WIDEST_FUNCTION = 32,
 };
 
@@ -98,10 +99,11 @@ void draw_waits_heading(struct pen pen)
     struct pen bar = take_bar(&pen);
 
     pen_text(&bar, STYLE_HEADING, "TIME");
-    pen_text(&pen, STYLE_HEADING, "BLOCKED IN");
+    if (pen_room(&pen) >= MIN_FUNCTION)
+        pen_text(&pen, STYLE_HEADING, "BLOCKED IN");
 }
 
-/* Of all the time that its threads had; NAN if that is not known. */
+/* Of the interval, so that several threads may pass 1; NAN if that is not known. */
 static double share_of(const struct view *view, const struct listing_entry *entry,
                        enum figure_kind figure)
 {
@@ -114,7 +116,7 @@ static double share_of(const struct view *view, const struct listing_entry *entr
     const struct count *count = row_count(frame->schema, entry->row, (size_t)event);
     const bool totals = view->derived.query.order.basis.totals;
     const double whole_ns =
-        (double)(totals ? frame->tallies[event].counted_ns : frame->interval_ns) * entry->members;
+        (double)(totals ? frame->tallies[event].counted_ns : frame->interval_ns);
     return quality_has_value(totals ? count->total_quality : count->quality) && whole_ns > 0
                ? (double)(totals ? count->total : count->delta) / whole_ns
                : NAN;
@@ -126,23 +128,27 @@ void draw_waits(const struct view *view, struct pen pen, const struct listing_en
     struct pen bar = take_bar(&pen);
     const int cells = pen_room(&bar);
     bool known = true;
-    double sum = 0;
+    double shares[COUNT_OF(parts)];
+    double whole = 0, sum = 0;
 
     if (!entry->members || entry->kind == ENTRY_IDLE || entry->kind == ENTRY_UNATTRIBUTED)
         return;
-    for (const struct segment *part = parts; part < parts + COUNT_OF(parts); part++) {
-        const double share = share_of(view, entry, part->figure);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const double share = share_of(view, entry, parts[i].figure);
 
         known &= !isnan(share);
-        sum = fmin(sum + (isnan(share) ? 0 : share), 1);
-        pen_repeat(&bar, part->style, part->letter,
+        whole += shares[i] = isnan(share) ? 0 : share;
+    }
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        sum += shares[i] / fmax(whole, 1);
+        pen_repeat(&bar, parts[i].style, parts[i].letter,
                    (int)lround(sum * cells) - (cells - pen_room(&bar)));
     }
     /* What has exited was not there for all of the rest, and a CPU's share leaves out the others.
      */
     if (!entry->exited && !view->derived.query.cpus)
         pen_repeat(&bar, STYLE_FAINT, known ? "." : "?", pen_room(&bar));
-    if (holdup)
+    if (holdup && pen_room(&pen) >= MIN_FUNCTION)
         pen_text(&pen, STYLE_PLAIN, holdup->function);
 }
 

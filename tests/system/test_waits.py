@@ -109,6 +109,15 @@ class Bpf(AnyEngine, Case):
         self.assertGreater(seconds + queued, 0.79)
         self.assertLess(seconds + queued, time.monotonic() - began)
 
+    def test_sleepers_do_not_thin_the_bar_of_their_group(self):
+        blocked = self.waiter("block", 100)
+        nappers = self.start_workload("screen_cast", *(f"naps=nap{i}" for i in range(8)))
+        terminal = self.tmux("-d", 0.1, "-p", f"{blocked.pid},{nappers.pid}", "--group-by", "user", "-e",
+                             "user-time,system-time,runqueue-time,blocked-time", "--no-color")
+        terminal.wait_for("every ")
+        terminal.keys("w")
+        terminal.wait_for(re.compile(r" (9|1\d) threads ran(.*\n)+.* root .* [usRD]{12}"))
+
     def test_a_command_is_counted_from_its_exec(self):
         # A run in which the kernel left a switch unreported is rightly marked. A bad start marks all.
         for _ in range(4):
