@@ -1,4 +1,5 @@
-"""Waits that need a machine of one's own: a real-time hog, and cpu.max in cgroups of version 2."""
+"""Waits that need a machine of one's own: a real-time hog, and cpu.max in cgroups of version 2. Also
+what the host's kernel may lack or do differently: kprobes, and the older scheduler's accounts."""
 
 import lab
 import counting
@@ -72,3 +73,41 @@ class Stuck(lab.Machine):
         self.assert_near(counting.total(frames, "throttled-time"), int(throttled) * 1000)
         self.assertIn({"tid": tid, "pid": tid, "cgroup": "/pod/server", "limit": "/pod"},
                       [holdup for frame in frames for holdup in frame.get("holdups", [])])
+
+    @lab.runs(PREPARE + """
+        monitor --engine bpf --set waits -d 0.5
+        for how in spin bursts modes sleep; do
+            taskset 2 spender $how 3 <&3 > /tmp/account.$how & all="$all $!"
+        done
+        for how in spin bursts modes sleep; do until [ -s /tmp/account.$how ]; do usleep 100000; done; done
+        usleep 400000; end_monitor; cat /tmp/frames
+        for pid in $all; do
+            how=$(cat /proc/$pid/comm)
+            echo "truth $how $(cut -d' ' -f2 /proc/$pid/schedstat) $(cat /tmp/account.$how)"
+        done
+        kill $all""")
+    def test_threads_on_one_cpu_agree_with_the_kernel(self, output):
+        frames = lab.frames(output)
+
+        def ours(how, event):
+            return waiting.summed(frames, tid_of(frames, how), event)
+
+        def truth(how):
+            return [int(word) for word in output.split(f"truth {how} ")[1].split()[:4]]
+
+        for how in "spin", "bursts", "modes":
+            self.assert_near(ours(how, "runqueue-time"), truth(how)[0], what=how)
+        user, system = truth("modes")[2:]
+        share = ours("modes", "user-time") / (ours("modes", "user-time") + ours("modes", "system-time"))
+        self.assertAlmostEqual(share, user / (user + system), delta=0.05)
+        self.assertEqual(waiting.row(frames[len(frames) // 2], tid_of(frames, "sleep")), {})
+
+    @lab.runs("""
+        count --syscalls -e syscalls:sys_enter_write --event-filter 'fd == 99' -- call_maker writes
+        count -e kprobe:wake_up_new_task,uprobe:probed:counted,uretprobe:probed:counted -- probed""")
+    def test_system_calls_a_filter_and_probes_are_exact(self, output):
+        calls, probes = (frame["all"] for frame in lab.frames(output))
+        write = calls["syscalls"]["write"]
+        self.assertEqual((write["calls"], write["errors"]), (4398, 77))
+        self.assertEqual([count["total"] for row in (calls, probes) for count in row["counts"].values()],
+                         [77, 4, 12345, 12345])
