@@ -147,7 +147,8 @@ void summary_write_syscalls(const struct summary *summary, const struct summary_
     struct buffer label = {0};
 
     for (struct summary_line line = {0}; summary_next_line(summary, style, &line);)
-        if (line.quantity->syscall && text_ends_with(line.quantity->name, ".calls"))
+        if (line.quantity->syscall && text_after(line.quantity->name, PREFIX) &&
+            text_ends_with(line.quantity->name, ".calls"))
             out->failed |= !VECTOR_PUSH(&lines, line);
     VECTOR_SORT(&lines, compare_lines);
     for (size_t i = 0; lines.count && i <= labels; i++)
