@@ -16,6 +16,13 @@ struct subject {
     size_t size;
 };
 
+/* libelf 0.188 loses one copy of a damaged table of section names. A missing elf_end() of ours
+ * still shows in check-asan's recordings. */
+const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "leak:libelf.so";
+}
+
 /* The file is mapped over and over, so that any number is a return address. */
 static const struct unwind_rule *find_rule(void *context, uint64_t address)
 {

@@ -63,7 +63,8 @@ class Counting(harness.TestCase):
         script = (f"import mmap; n = {PAGES} * mmap.PAGESIZE\n"
                   "a, b = mmap.mmap(-1, n), mmap.mmap(-1, n)\n"
                   "open('/dev/urandom', 'rb', 0).readinto(a); b[:] = a")
-        done = harness.run(*SET, "--budget", "off", "-f", "json", "--", sys.executable, "-Sc", script, root=root)
+        done = harness.run(*SET, "--budget", "off", "-f", "json", "--", sys.executable, "-Sc", script,
+                           root=root)
         return harness.frames(done.stdout)[-1], done.stderr
 
     def test_user_and_kernel_add_up(self):

@@ -47,6 +47,15 @@ static bool names_code(const GElf_Sym *entry, const char *name, const GElf_Shdr 
            name[0] != '$';
 }
 
+/* libdwfl does not check that a table's last name has an end. */
+static bool ends_within_file(Elf *elf, const char *name)
+{
+    size_t size = 0;
+    const uintptr_t offset = (uintptr_t)name - (uintptr_t)elf_rawfile(elf, &size);
+
+    return offset < size && memchr(name, '\0', size - offset);
+}
+
 static void add_function(struct symtab *table, Dwfl_Module *module, int index,
                          const code_segments *segments, GElf_Addr bias)
 {
@@ -59,7 +68,8 @@ static void add_function(struct symtab *table, Dwfl_Module *module, int index,
     const char *name =
         dwfl_module_getsym_info(module, index, &entry, &address, &section, &elf, NULL);
 
-    if (!name || section == SHN_UNDEF || !elf_offset_of(segments, address - bias, &offset))
+    if (!name || section == SHN_UNDEF || !ends_within_file(elf, name) ||
+        !elf_offset_of(segments, address - bias, &offset))
         return;
     gelf_getshdr(elf_getscn(elf, section), &header);
     if (!names_code(&entry, name, &header))
