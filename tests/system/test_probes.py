@@ -167,6 +167,16 @@ class Refusals(harness.TestCase):
         path = harness.tree({"go": PROBED.read_bytes().replace(b".note.ABI-tag", b".go.buildinfo")})
         self.assertIn("Go program", refusal("-e", f"uretprobe:{path}/go:counted"))
 
+    @harness.needs_root
+    def test_a_return_probe_that_seccomp_would_see(self):
+        script = 'mount --bind "$0" /proc/sys/kernel/osrelease && "$@" 2>&1; true'
+        for release, harmful in {"6.8.0-51-generic": False, "6.11.0-9-generic": True, "6.12.9": True,
+                                 "6.12.43+deb13-amd64": False, "6.13.2": True, "6.13.10": False}.items():
+            said = harness.run("-m", "sh", "-c", script, harness.tree({"r": release + "\n"}) / "r",
+                               harness.BINARY, "encode", "-e", f"uretprobe:{PROBED}:counted",
+                               program="unshare").stdout
+            self.assertEqual("seccomp" in said, harmful and os.uname().machine == "x86_64", said)
+
     def test_a_filter_needs_a_tracepoint(self):
         self.assertIn("no event stands before it", refusal("--event-filter", "fd == 1", "-e", "cs"))
         self.assertIn("only a tracepoint or a probe", refusal("-e", "cs", "--event-filter", "a==1"))

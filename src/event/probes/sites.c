@@ -8,6 +8,7 @@
 #include "countertop/base/file.h"
 #include "countertop/base/limits.h"
 #include "countertop/base/text.h"
+#include "countertop/kernel/procfs.h"
 
 #define USDT_OWNER "stapsdt"
 
@@ -224,6 +225,25 @@ static bool find_usdt(struct finder *finder, struct error *err)
     return offer_hints(finder, "it has", "it has none at all", err);
 }
 
+/* On x86-64 these kernels return through a system call, and let seccomp filters refuse it. */
+static bool seccomp_sees_return_probes(Elf *elf)
+{
+    static const struct {
+        const char *first, *mended;
+    } series[] = {{"6.11", "6.12.14"}, {"6.13", "6.13.3"}};
+    struct buffer release = {0};
+    GElf_Ehdr header;
+    bool affected = false;
+
+    if (gelf_getehdr(elf, &header) && header.e_machine == EM_X86_64)
+        procfs_read(&release, "/proc/sys/kernel/osrelease");
+    for (size_t i = 0; i < COUNT_OF(series); i++)
+        affected |= strverscmp(buffer_text(&release), series[i].first) >= 0 &&
+                    strverscmp(buffer_text(&release), series[i].mended) < 0;
+    buffer_free(&release);
+    return affected;
+}
+
 /* A return probe puts an address of the kernel's in the place of the return address. */
 static const char *harm_of_return_probe(Elf *elf, const char *name)
 {
@@ -250,6 +270,8 @@ static const char *harm_of_return_probe(Elf *elf, const char *name)
     if (find_section(elf, ".go.buildinfo", &header) ||
         find_section(elf, ".note.go.buildid", &header) || find_section(elf, "*.gopclntab", &header))
         return "it is a Go program, which would die when its runtime walks or moves a stack";
+    if (seccomp_sees_return_probes(elf))
+        return "under this kernel a program with a seccomp filter, as in a container, would die";
     for (size_t i = 0; i < COUNT_OF(risks); i++)
         if (fnmatch(risks[i].pattern, name, 0) == 0)
             return risks[i].harm;

@@ -1,6 +1,8 @@
 /* What the program on the system call tracepoints has tallied. It fills no counter. */
 #include "sampler/providers/syscalls.h"
 
+#include <unistd.h>
+
 #include "countertop/base/clock.h"
 #include "countertop/kernel/syscall_counter.h"
 #include "countertop/kernel/syscall_names.h"
@@ -46,7 +48,8 @@ bool syscalls_hold(const struct placement *placement, uint64_t holder, struct er
     if (!watch) {
         error_fail(err, "system calls are counted only by the bpf engine, and this is %s",
                    engine_names[placement->with.engine->kind]);
-        return error_remedy(err, "use sudo, or see what countertop doctor says of BPF");
+        return error_remedy(err, "%ssee what countertop doctor says of BPF",
+                            geteuid() ? "use sudo, or " : "");
     }
     if (!watch->counter &&
         !(watch->counter = syscall_counter_open(placement->with.engine->tracer, err)))
