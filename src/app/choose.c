@@ -32,26 +32,21 @@ static bool add_set(struct builder *builder, const struct options *options, cons
 
 static bool is_repeat(const text_list *list, const char *const *item)
 {
-    for (const char *const *earlier = list->items; earlier < item; earlier++)
-        if (strcasecmp(*earlier, *item) == 0)
-            return true;
-    return false;
+    return VECTOR_FIND(first, list, strcasecmp(*first, *item) == 0) != item;
 }
 
 static bool add_list(const struct options *options, struct resolver *resolver, const char *list,
                      struct selection *out, struct error *err)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const char *filter = NULL;
 
     for (size_t i = 0; i < options->filtered_events.count; i++)
         if (options->filtered_events.items[i] == list)
             filter = filter_join(&arena, filter, options->event_filters.items[i]);
 
-    const bool added = arena.failed ? error_no_memory(err)
-                                    : resolver_add_filtered(resolver, list, filter, out, err);
-    arena_free(&arena);
-    return added;
+    return arena.failed ? error_no_memory(err)
+                        : resolver_add_filtered(resolver, list, filter, out, err);
 }
 
 static bool add_events(const struct options *options, struct resolver *resolver,

@@ -53,7 +53,7 @@ static int run(struct options *options)
 
 int main(int argc, char *argv[])
 {
-    struct options options;
+    AUTO(options_free) struct options options = {0};
     struct error err;
 
     occupy_standard_streams();
@@ -62,8 +62,5 @@ int main(int argc, char *argv[])
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    const int status =
-        options_parse(argc, argv, &options, &err) ? run(&options) : report_error(&err);
-    options_free(&options);
-    return status;
+    return options_parse(argc, argv, &options, &err) ? run(&options) : report_error(&err);
 }

@@ -18,7 +18,7 @@ void messages_divert(struct backlog *backlog)
 
 static void say(const char *prefix, const char *text)
 {
-    struct buffer inert = {0};
+    AUTO(buffer_free) struct buffer inert = {0};
 
     text_reveal(&inert, text, charset_of_locale());
     text = inert.failed ? "out of memory" : buffer_text(&inert);
@@ -26,7 +26,6 @@ static void say(const char *prefix, const char *text)
         fprintf(stderr, "%s%s\n", prefix, text);
     else if (!backlog_is_full(diverted))
         buffer_printf(&diverted->bytes, "%s%s\n", prefix, text);
-    buffer_free(&inert);
 }
 
 int report_error(const struct error *err)
@@ -39,14 +38,10 @@ int report_error(const struct error *err)
 
 void report_warning(const char *format, ...)
 {
-    struct buffer text = {0};
-    va_list arguments;
+    AUTO(buffer_free) struct buffer text = {0};
 
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, buffer_vprintf, &text);
     say("countertop: ", text.failed ? "out of memory" : buffer_text(&text));
-    buffer_free(&text);
 }
 
 int print_and_free(struct buffer *text)
@@ -58,4 +53,16 @@ int print_and_free(struct buffer *text)
 
     buffer_free(text);
     return ok || err.errnum == EPIPE ? EXIT_OK : report_error(&err);
+}
+
+int save_and_free(struct buffer *text, const char *path)
+{
+    struct error err;
+
+    if (!path || strcmp(path, "-") == 0 || text->failed)
+        return print_and_free(text);
+
+    const bool ok = file_replace(path, buffer_text(text), text->length, 0666, &err);
+    buffer_free(text);
+    return ok ? EXIT_OK : report_error(&err);
 }

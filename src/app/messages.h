@@ -14,3 +14,6 @@ void messages_divert(struct backlog *backlog);
 
 /* Writes `text` to stdout, frees it, and returns the exit status. A closed pipe is no failure. */
 int print_and_free(struct buffer *text);
+
+/* The same, or with a `path` other than NULL and "-", replaces that file. */
+int save_and_free(struct buffer *text, const char *path);

@@ -98,6 +98,12 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
     return text;
 }
 
+char *arena_keep(struct arena *arena, const struct buffer *text)
+{
+    arena->failed |= text->failed;
+    return text->failed ? NULL : arena_strdup(arena, buffer_text(text));
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;

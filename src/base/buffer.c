@@ -97,11 +97,7 @@ void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(buffer, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, buffer_vprintf, buffer);
 }
 
 void buffer_consume(struct buffer *buffer, size_t count)

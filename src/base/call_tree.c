@@ -91,7 +91,7 @@ static bool list_children(struct lister *lister, const struct branch *parent)
 /* Frees the level. */
 static bool list_level(struct lister *lister, struct hashmap *level, uint64_t path, uint32_t depth)
 {
-    VECTOR(struct branch) branches = {0};
+    AUTO(vector_free) VECTOR(struct branch) branches = {0};
     bool ok = true;
 
     for (size_t i = 0; ok && i < level->count; i++)
@@ -110,7 +110,6 @@ static bool list_level(struct lister *lister, struct hashmap *level, uint64_t pa
         if (ok && verdict != CALL_HIDDEN)
             ok = VECTOR_PUSH(lister->out, *row) && (!row->is_open || list_children(lister, branch));
     }
-    VECTOR_FREE(&branches);
     return ok;
 }
 

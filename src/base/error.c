@@ -49,31 +49,19 @@ bool is_shortage(int errnum)
 
 bool error_fail(struct error *err, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    set_cause(err, ERROR_FAILURE, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_cause, err, ERROR_FAILURE);
     return false;
 }
 
 bool error_usage(struct error *err, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    set_cause(err, ERROR_USAGE, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_cause, err, ERROR_USAGE);
     return false;
 }
 
 bool error_unknown(struct error *err, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    set_cause(err, ERROR_USAGE, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_cause, err, ERROR_USAGE);
     err->errnum = ENOENT;
     return false;
 }
@@ -81,11 +69,8 @@ bool error_unknown(struct error *err, const char *format, ...)
 bool error_system(struct error *err, int errnum, const char *format, ...)
 {
     char unknown[64];
-    va_list arguments;
 
-    va_start(arguments, format);
-    set_cause(err, ERROR_FAILURE, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_cause, err, ERROR_FAILURE);
     join_cause(err, err->cause, strerror_r(errnum, unknown, sizeof unknown));
     err->errnum = errnum;
     return false;
@@ -109,22 +94,15 @@ void *allocate_or_fail(size_t size, struct error *err)
 
 bool error_remedy(struct error *err, const char *format, ...)
 {
-    va_list arguments;
-
-    va_start(arguments, format);
-    set_text(err->remedy, sizeof err->remedy, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_text, err->remedy, sizeof err->remedy);
     return false;
 }
 
 bool error_context(struct error *err, const char *format, ...)
 {
     char context[sizeof err->cause];
-    va_list arguments;
 
-    va_start(arguments, format);
-    set_text(context, sizeof context, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, set_text, context, sizeof context);
     join_cause(err, context, err->cause);
     return false;
 }

@@ -58,7 +58,7 @@ static bool would_run(const char *text)
 
 void field_csv(struct buffer *out, const char *text)
 {
-    struct buffer inert = {0};
+    AUTO(buffer_free) struct buffer inert = {0};
 
     field_inert(&inert, text, "\n\t");
     out->failed |= inert.failed;
@@ -71,5 +71,4 @@ void field_csv(struct buffer *out, const char *text)
     for (; *text; text++)
         buffer_fill(out, *text, *text == '"' ? 2 : 1);
     buffer_fill(out, '"', quoted);
-    buffer_free(&inert);
 }

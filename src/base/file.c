@@ -11,10 +11,7 @@
 
 int file_open(const char *path, struct error *err)
 {
-    const struct saved_rights saved = rights_lower();
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-
-    rights_restore(saved);
+    const int fd = AS_USER(open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY));
     if (fd < 0)
         error_system(err, errno, "cannot open %s", path);
     return fd;
@@ -54,11 +51,8 @@ bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out, st
 
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err)
 {
-    int fd = file_open(path, err);
-    const bool whole = fd >= 0 && file_read_fd(fd, path, limit, out, err);
-
-    file_close(&fd);
-    return whole;
+    AUTO(file_close) int fd = file_open(path, err);
+    return fd >= 0 && file_read_fd(fd, path, limit, out, err);
 }
 
 bool file_write_failed(const char *name, int errnum, struct error *err)
@@ -134,10 +128,7 @@ bool file_is_directory(int fd)
 
 void file_remove(const char *path)
 {
-    const struct saved_rights saved = rights_lower();
-
-    unlink(path);
-    rights_restore(saved);
+    AS_USER(unlink(path));
 }
 
 bool file_watch(int epoll, int fd)

@@ -104,21 +104,16 @@ static bool is_in_procfs(int fd)
 /* Sets `*spliced` if the current name was a link, and is now replaced by its target. */
 static bool judge_name(struct walk *walk, bool *spliced, struct error *err)
 {
-    int fd = openat(walk->directory, walk->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO(file_close) int fd = openat(walk->directory, walk->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     struct stat status;
-    bool ok = true;
 
     walk->follow = false;
-    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISLNK(status.st_mode)) {
-        if (!is_trusted(status.st_uid))
-            ok = refuse_planted(walk, "a symbolic link", status.st_uid, err);
-        else if (is_in_procfs(walk->directory))
-            walk->follow = true;
-        else
-            ok = *spliced = splice_link(walk, fd, err);
-    }
-    file_close(&fd);
-    return ok;
+    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISLNK(status.st_mode))
+        return true;
+    if (!is_trusted(status.st_uid))
+        return refuse_planted(walk, "a symbolic link", status.st_uid, err);
+    walk->follow = is_in_procfs(walk->directory);
+    return walk->follow || (*spliced = splice_link(walk, fd, err));
 }
 
 static int open_name(const struct walk *walk, int flags, mode_t mode)
@@ -190,13 +185,12 @@ static int open_last_name(const struct walk *walk, enum file_creation creation, 
 
 int file_create(const char *path, enum file_creation creation, mode_t mode, struct error *err)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
     struct walk walk;
     const int fd =
         walk_to_last_name(&walk, path, err) ? open_last_name(&walk, creation, mode, err) : -1;
 
     file_close(&walk.directory);
-    rights_restore(saved);
     return fd;
 }
 
@@ -221,9 +215,9 @@ static int open_directory(const struct walk *walk, mode_t mode, bool *made, stru
 
 int file_make_directory(const char *path, mode_t mode, bool *made, struct error *err)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
     struct walk walk = {.path = path, .directory = -1};
-    struct buffer bare = {0};
+    AUTO(buffer_free) struct buffer bare = {0};
     int fd = -1;
 
     buffer_puts(&bare, path);
@@ -234,8 +228,6 @@ int file_make_directory(const char *path, mode_t mode, bool *made, struct error 
     else if (walk_to_last_name(&walk, buffer_text(&bare), err))
         fd = open_directory(&walk, mode, made, err);
     file_close(&walk.directory);
-    buffer_free(&bare);
-    rights_restore(saved);
     return fd;
 }
 
@@ -274,23 +266,19 @@ static bool is_special(const struct walk *walk)
 static bool write_in_place(const struct walk *walk, const void *bytes, size_t length, mode_t mode,
                            struct error *err)
 {
-    int fd = open_last_name(walk, FILE_TRUNCATE, mode, err);
-    const bool ok = fd >= 0 && file_write(fd, walk->path, bytes, length, err);
-
-    file_close(&fd);
-    return ok;
+    AUTO(file_close) int fd = open_last_name(walk, FILE_TRUNCATE, mode, err);
+    return fd >= 0 && file_write(fd, walk->path, bytes, length, err);
 }
 
 bool file_replace(const char *path, const void *bytes, size_t length, mode_t mode,
                   struct error *err)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
     struct walk walk;
     const bool ok =
         walk_to_last_name(&walk, path, err) &&
         (is_special(&walk) ? write_in_place : write_and_rename)(&walk, bytes, length, mode, err);
 
     file_close(&walk.directory);
-    rights_restore(saved);
     return ok;
 }

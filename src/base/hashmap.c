@@ -30,6 +30,11 @@ uint64_t hash_bytes(const void *bytes, size_t length)
     return mix(hash, word);
 }
 
+uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
 static size_t padded(size_t size)
 {
     return (size + 7) / 8 * 8;
@@ -171,6 +176,11 @@ void hashmap_remove(struct hashmap *map, const void *key)
         memcpy(entry_at(map, entry - 1), last, entry_size(map));
     }
     map->count--;
+}
+
+void hashmap_remove_at(struct hashmap *map, size_t index)
+{
+    hashmap_remove(map, hashmap_key_at(map, index));
 }
 
 void hashmap_clear(struct hashmap *map)

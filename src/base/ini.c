@@ -156,15 +156,13 @@ bool ini_add_text(struct ini_file *file, const char *path, const char *text, siz
 
 bool ini_add_file(struct ini_file *file, const char *path, struct error *err)
 {
-    struct buffer text = {0};
-    bool added = file_read(path, MAX_CONFIG_BYTES, &text, err);
+    AUTO(buffer_free) struct buffer text = {0};
 
-    if (added)
-        added = ini_add_text(file, path, buffer_text(&text), text.length, err);
-    else if (err->errnum != ENOMEM)
+    if (file_read(path, MAX_CONFIG_BYTES, &text, err))
+        return ini_add_text(file, path, buffer_text(&text), text.length, err);
+    if (err->errnum != ENOMEM)
         err->kind = ERROR_USAGE;
-    buffer_free(&text);
-    return added;
+    return false;
 }
 
 void ini_free(struct ini_file *file)
@@ -218,4 +216,14 @@ const char *ini_user_path(struct arena *arena, const char *name)
     if (base && *base == '/')
         return arena_printf(arena, "%s/countertop/%s", base, name);
     return home && *home ? arena_printf(arena, "%s/.config/countertop/%s", home, name) : NULL;
+}
+
+bool ini_parse_truth(const char *text, bool *out)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    const char *const *found = ARRAY_FIND(word, words, ini_is(text, *word));
+
+    if (found)
+        *out = (found - words) % 2;
+    return found;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "countertop/base/field.h"
 #include "countertop/base/text.h"
@@ -93,7 +92,18 @@ void emit_i64(struct buffer *out, const char *key, int64_t number)
 void emit_text(struct buffer *out, const char *key, const char *text)
 {
     begin_value(out, key);
-    put_string(out, text);
+    if (text)
+        put_string(out, text);
+    else
+        buffer_puts(out, "null");
+}
+
+void emit_texts(struct buffer *out, const char *key, const char *const *texts, size_t count)
+{
+    emit_open(out, key, '[');
+    for (size_t i = 0; i < count; i++)
+        emit_text(out, NULL, texts[i]);
+    buffer_putc(out, ']');
 }
 
 void emit_real(struct buffer *out, const char *key, double number)

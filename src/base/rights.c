@@ -38,14 +38,14 @@ struct saved_rights rights_lower(void)
     return saved;
 }
 
-void rights_restore(struct saved_rights saved)
+void rights_restore(const struct saved_rights *saved)
 {
     capability_words words = {0};
 
-    if (!saved.lowered || !capability_call(SYS_capget, words))
+    if (!saved->lowered || !capability_call(SYS_capget, words))
         return;
     for (size_t i = 0; i < _LINUX_CAPABILITY_U32S_3; i++)
-        words[i].effective = saved.effective[i];
+        words[i].effective = saved->effective[i];
     capability_call(SYS_capset, words);
 }
 
@@ -59,7 +59,7 @@ bool rights_has(unsigned capability)
 
 bool rights_find_group(const char *name, gid_t *out, struct error *err)
 {
-    struct buffer space = {0};
+    AUTO(buffer_free) struct buffer space = {0};
     struct group entry;
     struct group *found = NULL;
     uint64_t number;
@@ -68,11 +68,9 @@ bool rights_find_group(const char *name, gid_t *out, struct error *err)
            getgrnam_r(name, &entry, space.data, space.capacity, &found) == ERANGE)
         continue;
 
-    const bool failed = space.failed;
-    buffer_free(&space);
     if (found)
         *out = entry.gr_gid;
-    else if (failed)
+    else if (space.failed)
         return error_no_memory(err);
     else if (number_parse_decimal(name, &number) && number < NO_GROUP)
         *out = (gid_t)number;

@@ -1,7 +1,6 @@
 #include "countertop/base/table.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
@@ -17,17 +16,19 @@ void table_add(struct table *table, const char *text)
     buffer_putc(&table->cells, '\0');
 }
 
+void table_take(struct table *table, struct buffer *text)
+{
+    table_add(table, buffer_text(text));
+    table->cells.failed |= text->failed;
+    buffer_clear(text);
+}
+
 void table_printf(struct table *table, const char *format, ...)
 {
-    struct buffer text = {0};
-    va_list arguments;
+    AUTO(buffer_free) struct buffer text = {0};
 
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    table_add(table, buffer_text(&text));
-    table->cells.failed |= text.failed;
-    buffer_free(&text);
+    FORWARD_FORMAT(format, buffer_vprintf, &text);
+    table_take(table, &text);
 }
 
 void table_add_all(struct table *table, const char *const *texts)

@@ -1,7 +1,5 @@
 #include "countertop/base/vector.h"
 
-#include "countertop/base/macros.h"
-
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     if (wanted <= *capacity)
@@ -21,4 +19,12 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     memcpy(items, (void *)&memory, sizeof memory);
     *capacity = count;
     return true;
+}
+
+void vector_free(void *vector)
+{
+    void *items;
+
+    memcpy((void *)&items, vector, sizeof items);
+    free(items);
 }

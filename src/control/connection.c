@@ -55,21 +55,17 @@ static bool connect_to(struct connection *connection, struct error *err)
         return false;
     connection->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
-    const struct saved_rights saved = rights_lower();
-    const bool connected = connection->fd >= 0 && connect_patiently(connection->fd, &address);
-
-    rights_restore(saved);
+    const bool connected =
+        AS_USER(connection->fd >= 0 && connect_patiently(connection->fd, &address));
     return connected || explain_refusal(connection->path, errno, err);
 }
 
 struct connection *connection_open(const char *path, struct error *err)
 {
-    struct connection *connection = calloc(1, sizeof *connection);
+    struct connection *connection = allocate_or_fail(sizeof *connection, err);
 
-    if (!connection) {
-        error_no_memory(err);
+    if (!connection)
         return NULL;
-    }
     *connection = (struct connection){.path = path, .fd = -1, .json = json_reader_new()};
     if (connection->json ? connect_to(connection, err) : error_no_memory(err))
         return connection;
@@ -102,14 +98,11 @@ bool connection_greeted(const struct connection *connection)
 bool connection_send(struct connection *connection, const struct client_request *request,
                      struct error *err)
 {
-    struct buffer line = {0};
-    const bool sent =
-        request_write(&line, request, err) &&
-        (send(connection->fd, line.data, line.length, MSG_NOSIGNAL) >= 0 || errno == EPIPE ||
-         errno == ECONNRESET || error_system(err, errno, "cannot write to %s", connection->path));
-
-    buffer_free(&line);
-    return sent;
+    AUTO(buffer_free) struct buffer line = {0};
+    return request_write(&line, request, err) &&
+           (send(connection->fd, line.data, line.length, MSG_NOSIGNAL) >= 0 || errno == EPIPE ||
+            errno == ECONNRESET ||
+            error_system(err, errno, "cannot write to %s", connection->path));
 }
 
 static void end(struct update *out)

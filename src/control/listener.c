@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "countertop/base/buffer.h"
 #include "countertop/base/file.h"
 #include "countertop/base/rights.h"
 #include "countertop/control/protocol.h"
@@ -67,12 +66,11 @@ static bool clear_path(const struct listener *listener, struct error *err)
         return error_remedy(err, "remove it, or give --socket another path");
     }
 
-    int probe = new_socket();
+    AUTO(file_close) int probe = new_socket();
     const bool connected = probe >= 0 && connect(probe, (const struct sockaddr *)&listener->address,
                                                  sizeof listener->address) == 0;
     const int errnum = errno;
 
-    file_close(&probe);
     if (connected || errnum == EAGAIN || errnum == EPROTOTYPE)
         return refuse_live(path, err);
     if (errnum != ECONNREFUSED)
@@ -109,10 +107,9 @@ static bool start_listening(struct listener *listener, gid_t group, struct error
                                  sizeof listener->address) != 0)
         return cannot_serve(listener, errno, err);
 
-    int name = open(listener->address.sun_path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    AUTO(file_close) int name = open(listener->address.sun_path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     const bool set = set_access(listener, name, group, err);
 
-    file_close(&name);
     return set && (listen(listener->fd, SOMAXCONN) == 0 || cannot_serve(listener, errno, err));
 }
 
@@ -127,23 +124,21 @@ bool listener_is_reachable(const struct listener *listener)
 /* If someone removed ours, what is there now belongs to another server. */
 static void remove_socket(struct listener *listener)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
 
     if (listener_is_reachable(listener))
         unlink(listener->address.sun_path);
-    rights_restore(saved);
     file_close(&listener->fd);
     listener->inode = 0;
 }
 
 static void make_system_directory(const struct listener *listener)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
 
     if (strcmp(listener->address.sun_path, SYSTEM_SOCKET) == 0 &&
         mkdir(SYSTEM_SOCKET_DIRECTORY, 0755) == 0)
         chmod(SYSTEM_SOCKET_DIRECTORY, 0755);
-    rights_restore(saved);
 }
 
 bool listener_renew(struct listener *listener, struct error *err)
@@ -153,10 +148,8 @@ bool listener_renew(struct listener *listener, struct error *err)
     if (!file_is_at(listener->lock, listener->lock_path) && !take_lock(listener, err))
         return false;
 
-    const struct saved_rights saved = rights_lower();
     const bool listening =
-        clear_path(listener, err) && start_listening(listener, listener->group, err);
-    rights_restore(saved);
+        AS_USER(clear_path(listener, err) && start_listening(listener, listener->group, err));
     if (!listening)
         remove_socket(listener);
     return listening;

@@ -13,6 +13,7 @@
 #include "control/listener.h"
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "countertop/control/protocol.h"
 
 enum {
@@ -82,10 +83,9 @@ static void drop_client(struct server *server, struct client *client)
 {
     const struct command release = {COMMAND_RELEASE_SYSCALLS, .holder = client->id,
                                     .ticket = client->id};
-    struct error ignored;
 
     if (client->holds_syscalls)
-        server->setup.submit(server->setup.context, &release, &ignored);
+        server->setup.submit(server->setup.context, &release, IGNORE_ERROR);
     hang_up(server, client);
     server->clients[client->id % MAX_CLIENTS] = NULL;
     line_queue_free(&client->output);
@@ -95,7 +95,7 @@ static void drop_client(struct server *server, struct client *client)
 
 static void answer(struct client *client, enum answer_kind kind, const struct error *message)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     answer_write(&text, kind, message);
 
@@ -103,7 +103,6 @@ static void answer(struct client *client, enum answer_kind kind, const struct er
     client->doomed |= !line_queue_push(&client->output, line);
     client->answered_at = client->output.sent + client->output.bytes;
     line_unref(line);
-    buffer_free(&text);
 }
 
 static void refuse(struct client *client, const struct error *why)
@@ -226,13 +225,12 @@ static void serve_client(struct server *server, struct client *client, bool read
 
 static void turn_away(int fd)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     struct error err;
 
     error_fail(&err, "the server has no room for another client: its limit is %d", MAX_CLIENTS);
     answer_write(&text, ANSWER_BYE, &err);
     send(fd, buffer_text(&text), text.length, MSG_DONTWAIT | MSG_NOSIGNAL);
-    buffer_free(&text);
     close(fd);
 }
 
@@ -374,12 +372,10 @@ int server_fd(const struct server *server)
 
 struct server *server_open(const struct server_setup *setup, struct error *err)
 {
-    struct server *server = calloc(1, sizeof *server);
+    struct server *server = allocate_or_fail(sizeof *server, err);
 
-    if (!server) {
-        error_no_memory(err);
+    if (!server)
         return NULL;
-    }
     if (!listener_open(&server->listener, setup->path, setup->group, err)) {
         free(server);
         return NULL;
@@ -400,10 +396,7 @@ struct server *server_open(const struct server_setup *setup, struct error *err)
 
 static bool has_clients(const struct server *server)
 {
-    for (size_t i = 0; i < MAX_CLIENTS; i++)
-        if (server->clients[i])
-            return true;
-    return false;
+    return FIND(client, server->clients, MAX_CLIENTS, *client);
 }
 
 static void say_goodbye(struct server *server)

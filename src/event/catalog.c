@@ -70,7 +70,7 @@ static bool gather_alias(struct resolver *resolver, struct pmu *pmu, const char 
 
 static bool gather_sysfs(struct resolver *resolver)
 {
-    struct string_pool seen = {0};
+    AUTO(string_pool_free) struct string_pool seen = {0};
     bool ok = true;
 
     for (struct pmu *pmu = NULL; ok && (pmu = pmu_next(&resolver->pmus, "*", pmu));) {
@@ -79,7 +79,6 @@ static bool gather_sysfs(struct resolver *resolver)
         for (size_t i = 0; ok && i < aliases.count; i++)
             ok = gather_alias(resolver, pmu, aliases.names[i], &seen);
     }
-    string_pool_free(&seen);
     return ok && !pmu_table_failure(&resolver->pmus);
 }
 
@@ -240,7 +239,7 @@ bool catalog_unknown(struct resolver *resolver, const char *name, struct error *
 {
     const struct suggestions best =
         gather(resolver) ? nearest(resolver, name) : (struct suggestions){0};
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     for (size_t i = 0; i < best.count; i++)
         buffer_printf(&text, "%s%s",
@@ -255,6 +254,5 @@ bool catalog_unknown(struct resolver *resolver, const char *name, struct error *
         error_remedy(err, "give the vendor's names with --event-list, or see 'countertop list'");
     else
         error_remedy(err, "'countertop list' shows the names that this machine has");
-    buffer_free(&text);
     return false;
 }

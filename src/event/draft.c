@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/frame/column.h"
 #include "countertop/kernel/machine.h"
@@ -61,10 +62,7 @@ bool raw_code_parse(const char *text, uint64_t *out)
 
 static const struct pmu_format *find_whole_word(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(whole_words); i++)
-        if (strcasecmp(name, whole_words[i].name) == 0)
-            return &whole_words[i];
-    return NULL;
+    return ARRAY_FIND(whole, whole_words, strcasecmp(name, whole->name) == 0);
 }
 
 static bool is_ignored(const char *name)
@@ -121,7 +119,7 @@ static bool takes_formats(const struct draft_part *part)
 static bool unknown_term(struct resolver *resolver, const struct draft_part *part, const char *name,
                          struct error *err)
 {
-    struct buffer known = {0};
+    AUTO(buffer_free) struct buffer known = {0};
     size_t count = 0;
     const struct pmu_format *formats = pmu_formats(&resolver->pmus, part->pmu, &count);
 
@@ -129,10 +127,9 @@ static bool unknown_term(struct resolver *resolver, const struct draft_part *par
         buffer_printf(&known, "%s, ", formats[i].name);
     error_usage(err, "%s has no term '%s'",
                 takes_formats(part) ? part->pmu->name : "a generic event", name);
-    error_remedy(err, "its terms are %sconfig, config1, config2, config3, name, period and freq",
-                 buffer_text(&known));
-    buffer_free(&known);
-    return false;
+    return error_remedy(err,
+                        "its terms are %sconfig, config1, config2, config3, name, period and freq",
+                        buffer_text(&known));
 }
 
 static bool apply_rate(const struct term *term, struct perf_config *config, struct error *err)
@@ -213,10 +210,7 @@ static bool apply_term(struct resolver *resolver, struct draft *draft, struct dr
 
 static bool user_gave(const struct draft *draft, const char *name)
 {
-    for (size_t i = 0; i < draft->terms.count; i++)
-        if (strcasecmp(draft->terms.items[i].name, name) == 0)
-            return true;
-    return false;
+    return VECTOR_FIND(term, &draft->terms, strcasecmp(term->name, name) == 0);
 }
 
 /* A definition that does not suit this kernel's PMU is no fault of the user's. */
@@ -257,8 +251,7 @@ static bool apply_user_terms(struct resolver *resolver, struct draft *draft,
 {
     /* Whole words go first, so that "umask=1,config=0x3c" keeps its umask. */
     for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < draft->terms.count; i++) {
-            const struct term *term = &draft->terms.items[i];
+        VECTOR_FOR_EACH (term, &draft->terms) {
             uint64_t code = 0;
             const bool whole = find_whole_word(term->name) || raw_code_parse(term->name, &code);
 
@@ -308,9 +301,7 @@ static void check_filters(struct resolver *resolver, struct draft *draft, struct
 
 bool draft_apply_terms(struct resolver *resolver, struct draft *draft, struct error *err)
 {
-    for (size_t i = 0; i < draft->parts.count; i++) {
-        struct draft_part *part = &draft->parts.items[i];
-
+    VECTOR_FOR_EACH (part, &draft->parts) {
         if (part->terms && !apply_definition(resolver, draft, part, err))
             return false;
         if (draft->parts.count > 0 && !apply_user_terms(resolver, draft, part, err))

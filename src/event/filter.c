@@ -37,8 +37,8 @@ static void add_field_name(struct buffer *out, const char *declaration)
 static bool refuse_filter(struct resolver *resolver, const struct draft *draft, struct error *err)
 {
     const struct tracepoint *tracepoint = &draft->tracepoint;
-    struct buffer format = {0};
-    struct buffer fields = {0};
+    AUTO(buffer_free) struct buffer format = {0};
+    AUTO(buffer_free) struct buffer fields = {0};
 
     if (tracepoint->name)
         tracefs_read(lookup_tracefs(resolver), &format, "%s/%s/format", tracepoint->subsystem,
@@ -46,11 +46,9 @@ static bool refuse_filter(struct resolver *resolver, const struct draft *draft, 
     for (const char *at = buffer_text(&format); (at = strstr(at, "\tfield:")); at++)
         add_field_name(&fields, at);
     error_usage(err, "the kernel rejects the filter '%.200s'", draft->spec.label.filter);
-    error_remedy(err, "%s fields are %scommon_pid, comm and cpu",
-                 tracepoint->name ? "its" : "a probe has no arguments: its", buffer_text(&fields));
-    buffer_free(&format);
-    buffer_free(&fields);
-    return false;
+    return error_remedy(err, "%s fields are %scommon_pid, comm and cpu",
+                        tracepoint->name ? "its" : "a probe has no arguments: its",
+                        buffer_text(&fields));
 }
 
 /* Where the event itself does not open, whoever counts it will say why. */

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 #include "event/syntax.h"
 
@@ -133,11 +134,10 @@ bool pfm_encode_everywhere(const char *name, pfm_encoding_visitor *visit, void *
     for (pfm_pmu_info_t pmu = {0}; started() && next_pmu(&pmu);) {
         char qualified[MAX_EVENT_TEXT + 64];
         struct perf_config config;
-        struct error ignored;
 
         snprintf(qualified, sizeof qualified, "%s::%s", pmu.name, separator ? separator + 2 : name);
         if ((!separator || strcasecmp(qualified, name) == 0) &&
-            pfm_encode(qualified, &config, &ignored) &&
+            pfm_encode(qualified, &config, IGNORE_ERROR) &&
             !visit(&config, pmu.pmu == PFM_PMU_INTEL_X86_ARCH, context))
             return false;
     }
@@ -214,27 +214,24 @@ bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
 
 #else
 
-bool pfm_encode(const char *name, struct perf_config *out, struct error *err)
+bool pfm_encode(UNUSED const char *name, UNUSED struct perf_config *out, struct error *err)
 {
-    (void)name, (void)out;
     return error_unknown(err, "unknown event");
 }
 
-bool pfm_encode_everywhere(const char *name, pfm_encoding_visitor *visit, void *context)
+bool pfm_encode_everywhere(UNUSED const char *name, UNUSED pfm_encoding_visitor *visit,
+                           UNUSED void *context)
 {
-    (void)name, (void)visit, (void)context;
     return true;
 }
 
-bool pfm_claims(const char *event, const char *word)
+bool pfm_claims(UNUSED const char *event, UNUSED const char *word)
 {
-    (void)event, (void)word;
     return false;
 }
 
-bool pfm_each(struct arena *arena, event_visitor *visit, void *context)
+bool pfm_each(UNUSED struct arena *arena, UNUSED event_visitor *visit, UNUSED void *context)
 {
-    (void)arena, (void)visit, (void)context;
     return true;
 }
 

@@ -3,12 +3,9 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "countertop/base/number.h"
-#include "countertop/base/text.h"
 #include "countertop/kernel/cpu_identity.h"
 #include "event/lookup.h"
 #include "event/topdown.h"
@@ -160,12 +157,10 @@ static bool apply_modifiers(struct addition *addition, const struct written_even
 
 static bool title_taken(const struct selection *selection, const char *title)
 {
-    VECTOR_FOR_EACH (other, &selection->events)
-        if (strcmp(other->label.title && *other->label.title ? other->label.title
-                                                             : other->label.name,
-                   title) == 0)
-            return true;
-    return false;
+    return VECTOR_FIND(
+        other, &selection->events,
+        strcmp(other->label.title && *other->label.title ? other->label.title : other->label.name,
+               title) == 0);
 }
 
 /* A group's modifiers go into its members' names, as they change what is counted. */
@@ -409,14 +404,13 @@ bool resolver_add_filtered(struct resolver *resolver, const char *list, const ch
 
 bool resolver_has(struct resolver *resolver, const char *list)
 {
-    struct selection selection = {0};
+    AUTO(selection_free) struct selection selection = {0};
     struct error err;
     struct addition addition = {resolver, &selection, NULL, 0, &err};
     bool has = add_list(&addition, list, NULL);
 
     VECTOR_FOR_EACH (event, &selection.events)
         has &= event->state == EVENT_ENABLED;
-    selection_free(&selection);
     arena_free(&resolver->scratch);
     return has;
 }

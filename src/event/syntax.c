@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "countertop/base/limits.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 #define SPACES " \t\r\n"
@@ -374,8 +375,5 @@ bool syntax_parse_breakpoint(const char *text, struct perf_config *out, const ch
 
 bool name_fits_any(const char *name, const char *const *patterns, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
+    return FIND(pattern, patterns, count, fnmatch(*pattern, name, FNM_CASEFOLD) == 0);
 }

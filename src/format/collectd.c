@@ -75,7 +75,7 @@ static const char *safe_name(struct arena *arena, const char *name, bool distinc
 static const char *column_safe_name(struct putvals *putvals, const char *name)
 {
     const char *safe = safe_name(putvals->printout->scratch, name, false);
-    const uint64_t key = hash_bytes(safe, strlen(safe));
+    const uint64_t key = hash_text(safe);
     const struct schema *schema = putvals->printout->frame->schema;
     bool added = false;
 

@@ -1,5 +1,4 @@
 /* RFC 4180: one record for each row and event. */
-#include <string.h>
 
 #include "countertop/base/field.h"
 #include "format/printout.h"
@@ -52,7 +51,7 @@ static void put_syscall_record(struct sheet *sheet, const char *name, uint64_t n
 
 static void put_syscalls(struct sheet *sheet, const struct row *row)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const struct syscall_table table = syscall_table_of(row->syscalls, SYSCALLS_BY_NAME, &arena);
 
     for (size_t i = 0; i < table.count; i++) {
@@ -66,7 +65,6 @@ static void put_syscalls(struct sheet *sheet, const struct row *row)
                            call->time_ns);
     }
     sheet->out->failed |= arena.failed;
-    arena_free(&arena);
 }
 
 static void put_row(struct sheet *sheet, const char *kind, int64_t id, const char *name,

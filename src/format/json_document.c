@@ -91,7 +91,7 @@ bool document_open(struct json_document *document, const char *text, size_t leng
     const char *const end = text + length;
     const char *copied = text;
     const char *at = skip_space(text, end);
-    struct buffer rest = {0};
+    AUTO(buffer_free) struct buffer rest = {0};
     size_t values = 0;
 
     *document = (struct json_document){.length = length};
@@ -115,7 +115,6 @@ bool document_open(struct json_document *document, const char *text, size_t leng
         error_no_memory(err);
     else
         document->root = parse_within_limit(buffer_text(&rest), rest.length, values, err);
-    buffer_free(&rest);
     return document->root;
 }
 

@@ -67,16 +67,14 @@ json_t *input_parse(const char *text, size_t length, struct error *err)
 
     json_t *root = json_loadb(text, length, 0, &fault);
     if (!root && json_error_code(&fault) == json_error_numeric_overflow) {
-        struct buffer quoted = {0};
+        AUTO(buffer_free) struct buffer quoted = {0};
 
         quote_huge_integers(text, length, &quoted);
         if (quoted.failed) {
-            buffer_free(&quoted);
             error_no_memory(err);
             return NULL;
         }
         root = json_loadb(quoted.data, quoted.length, 0, &fault);
-        buffer_free(&quoted);
     }
     if (json_is_object(root))
         return root;

@@ -35,7 +35,7 @@ bool input_processes(const struct json_document *document, struct registry *know
     struct json_input in = {.err = err};
     struct json_list processes = document_list(&in, document, LIST_PROCESSES, SIZE_MAX);
     const json_t *containers = input_objects(&in, document->root, "containers", SIZE_MAX);
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
 
     if (frame->key)
         registry_clear(known);
@@ -45,7 +45,6 @@ bool input_processes(const struct json_document *document, struct registry *know
         read_process(&in, process, known, &scratch);
     for (size_t i = 0; !in.failed && i < json_array_size(containers); i++)
         read_container(&in, json_array_get(containers, i), known, &scratch);
-    arena_free(&scratch);
     return !in.failed &&
            ((registry_annotate(known, frame) && (!frame->key || registry_list_all(known, frame))) ||
             error_no_memory(err));

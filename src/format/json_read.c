@@ -141,13 +141,10 @@ static const struct frame *decode(struct json_reader *reader, const struct json_
 const struct frame *json_read_frame(struct json_reader *reader, const char *text, size_t length,
                                     struct error *err)
 {
-    struct json_document document;
+    AUTO(document_close) struct json_document document = {0};
     const bool ok =
         document_open(&document, text, length, err) && check_version(document.root, err);
-    const struct frame *frame = ok ? decode(reader, &document, err) : NULL;
-
-    document_close(&document);
-    return frame;
+    return ok ? decode(reader, &document, err) : NULL;
 }
 
 /* Only in a whole line as we write it does all else come first. A key's quotes cannot be in a text.
@@ -175,14 +172,13 @@ static bool read_stamp(const char *text, size_t length, struct frame_stamp *out)
 {
     struct error err;
     struct json_input in = {.err = &err};
-    struct json_document document;
+    AUTO(document_close) struct json_document document = {0};
     const json_t *root = document_open(&document, text, length, &err) ? document.root : NULL;
 
     out->time_ns = input_time(&in, root, "time", "time_ns");
     out->seq = input_u64(&in, root, "seq", 0);
     out->interval_ns = input_time(&in, root, "interval", "interval_ns");
     out->key = input_bool(&in, root, "key", false);
-    document_close(&document);
     return !in.failed;
 }
 
@@ -205,13 +201,12 @@ bool json_peek_frame(const char *text, size_t length, struct frame_stamp *out)
 bool json_is_valid(const char *text, size_t length)
 {
     struct error err;
-    struct json_document document;
+    AUTO(document_close) struct json_document document = {0};
     struct json_input in = {.err = &err, .failed = !document_open(&document, text, length, &err)};
 
     for (enum json_list_name name = 0; name < LIST_NAME_COUNT; name++)
         for (struct json_list list = document_list(&in, &document, name, SIZE_MAX);
              list_next(&in, &list);)
             continue;
-    document_close(&document);
     return !in.failed;
 }

@@ -157,11 +157,6 @@ static int32_t read_cpu_number(struct json_input *in, const json_t *object)
     return cpu;
 }
 
-static int compare_cpus(const void *left, const void *right)
-{
-    return ((const struct cpu_row *)left)->cpu - ((const struct cpu_row *)right)->cpu;
-}
-
 static void read_cpus(struct decoder *decoder)
 {
     struct json_input *in = &decoder->in;
@@ -179,7 +174,7 @@ static void read_cpus(struct decoder *decoder)
             .offline_since_ns = input_u64(in, cpu, "offline_since_ns", 0),
         };
     }
-    qsort(cpus, count, sizeof *cpus, compare_cpus);
+    qsort(cpus, count, sizeof *cpus, cpu_row_compare);
     for (size_t i = 1; i < count; i++)
         if (cpus[i].cpu == cpus[i - 1].cpu)
             input_fail(in, "cpus", "has a CPU twice");

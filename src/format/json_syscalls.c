@@ -7,7 +7,7 @@
 
 void emit_syscalls(struct buffer *out, struct syscall_list list)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const struct syscall_table table = syscall_table_of(list, SYSCALLS_BY_NAME, &arena);
 
     emit_open(out, "syscalls", '{');
@@ -28,7 +28,6 @@ void emit_syscalls(struct buffer *out, struct syscall_list list)
     }
     buffer_putc(out, '}');
     out->failed |= arena.failed;
-    arena_free(&arena);
 }
 
 static void add(struct json_input *in, struct syscall_sum *sum, struct syscall_count count,
@@ -72,14 +71,12 @@ static void read_call(struct json_input *in, const char *name, const json_t *cal
 struct syscall_list input_syscalls(struct json_input *in, const json_t *row, struct arena *arena)
 {
     json_t *calls = input_object(in, row, "syscalls");
-    struct syscall_sum sum = {0};
+    AUTO(syscall_sum_free) struct syscall_sum sum = {0};
 
     for (void *at = json_object_iter(calls); at; at = json_object_iter_next(calls, at))
         read_call(in, json_object_iter_key(at), input_object(in, calls, json_object_iter_key(at)),
                   &sum);
 
     const struct syscall_list all = syscall_sum_list(&sum);
-    const struct syscall_list list = syscall_list_copy(&all, arena);
-    syscall_sum_free(&sum);
-    return list;
+    return syscall_list_copy(&all, arena);
 }

@@ -1,6 +1,7 @@
 /* The order of the first keys matters to json_peek_frame(): all that it needs precedes "host".
  * Likewise all that json_read_overall() needs precedes "idle". */
 #include "countertop/base/json_emit.h"
+
 #include "countertop/base/limits.h"
 #include "countertop/format/json.h"
 #include "countertop/frame/abridge.h"
@@ -10,6 +11,7 @@
 #include "format/json_syscalls.h"
 #include "format/json_tree.h"
 #include "format/printout.h"
+#include <math.h>
 
 enum {
     MAX_HALVINGS = 24 /* enough for as many threads as Linux can have */
@@ -92,10 +94,8 @@ static void put_metrics(struct buffer *out, const struct frame *frame, const str
     for (size_t i = 0; i < schema->metric_count; i++) {
         const struct value value = metric_value(frame, row, i, false);
 
-        if (quality_has_value(value.quality))
-            emit_real(out, schema->metrics[i].label.name, value.number);
-        else
-            emit_null(out, schema->metrics[i].label.name);
+        emit_real(out, schema->metrics[i].label.name,
+                  quality_has_value(value.quality) ? value.number : NAN);
         estimated |= value.quality == QUALITY_ESTIMATE;
     }
     buffer_putc(out, '}');
@@ -345,15 +345,10 @@ static void put_heading(struct buffer *out, const struct frame *frame)
     emit_text(out, "engine", engine_names[schema->engine]);
     emit_text(out, "scope", schema->scope);
     emit_bool(out, "hotplug", frame->hotplug);
-    if (frame->threads_missed)
-        emit_bool(out, "threads_missed", true);
-    if (frame->threads_missed_in_totals)
-        emit_bool(out, "threads_missed_in_totals", true);
+    emit_flag(out, "threads_missed", frame->threads_missed);
+    emit_flag(out, "threads_missed_in_totals", frame->threads_missed_in_totals);
     put_quality(out, "syscalls_quality", frame->syscalls, frame->syscalls);
-    emit_open(out, "notes", '[');
-    for (size_t i = 0; i < frame->note_count; i++)
-        emit_text(out, NULL, frame->notes[i]);
-    buffer_putc(out, ']');
+    emit_texts(out, "notes", frame->notes, frame->note_count);
     if (frame->self.known) {
         emit_open(out, "self", '{');
         emit_u64(out, "cpu_ns", frame->self.cpu_ns);

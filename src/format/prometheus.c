@@ -7,6 +7,7 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/base/field.h"
+#include "countertop/base/macros.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/metric.h"
 #include "format/printout.h"
@@ -153,9 +154,8 @@ static bool put_metric(struct exposition *to, struct sample_place place, size_t 
     return true;
 }
 
-static bool put_busy(struct exposition *to, struct sample_place place, size_t unused)
+static bool put_busy(struct exposition *to, struct sample_place place, UNUSED size_t unused)
 {
-    (void)unused;
     if (!quality_has_value(place.row->busy.quality) || !to->frame->interval_ns)
         return false;
     begin_sample(to);

@@ -55,11 +55,6 @@ struct member {
     double load; /* of its name */
 };
 
-static uint64_t hash_text(const char *text)
-{
-    return hash_bytes(text, strlen(text));
-}
-
 struct series_set *series_set_new(enum series_kind kind, size_t limit)
 {
     struct series_set *set = calloc(1, sizeof *set);
@@ -96,9 +91,7 @@ void series_set_free(struct series_set *set)
 
 static struct series *find_series(const struct series_set *set, const char *name)
 {
-    const uint64_t key = hash_text(name);
-
-    return hashmap_get(&set->by_name, &key);
+    return hashmap_get(&set->by_name, &(uint64_t){hash_text(name)});
 }
 
 static bool is_full(const struct series_set *set)
@@ -121,9 +114,7 @@ static struct series *add_series(struct series_set *set, const char *name)
 
 static struct series *other_series(struct series_set *set)
 {
-    struct series *series = find_series(set, OTHER_NAME);
-
-    return series ? series : add_series(set, OTHER_NAME);
+    return find_series(set, OTHER_NAME) ?: add_series(set, OTHER_NAME);
 }
 
 static bool add_to_total(struct series *series, const uint64_t *event, uint64_t count)
@@ -296,10 +287,10 @@ static bool add_throttling(struct series_set *set, const struct frame *frame,
 
 bool series_set_follow(struct series_set *set, const struct frame *frame)
 {
-    VECTOR(struct member) members = {0};
+    AUTO(vector_free) VECTOR(struct member) members = {0};
     bool ok = true;
     int changes = 0;
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
 
     set->cgroups = (struct cgroup_names){.frame = frame, .arena = &scratch};
     fade_loads(set, frame->time_ns);
@@ -321,9 +312,7 @@ bool series_set_follow(struct series_set *set, const struct frame *frame)
     }
     if (ok && set->kind != SERIES_BY_PROCESS)
         ok = add_throttling(set, frame, members.items, members.count);
-    VECTOR_FREE(&members);
     cgroup_names_free(&set->cgroups);
-    arena_free(&scratch);
     return ok;
 }
 

@@ -148,10 +148,8 @@ static void add_place(struct table *table, const struct listing_entry *entry)
 static void add_id_headings(struct table *table, const struct subjects *subjects)
 {
     table_printf(table, "%7s", subjects->id_heading);
-    if (subjects->places) {
-        table_add(table, "PID");
-        table_add(table, "CPU");
-    }
+    if (subjects->places)
+        TABLE_ADD(table, "PID", "CPU");
 }
 
 static void add_ids(struct table *table, const struct subjects *subjects,
@@ -226,9 +224,7 @@ static void put_by_count(const struct printout *printout, const struct subjects 
                           .charset = printout->settings->charset};
 
     add_id_headings(&table, subjects);
-    table_add(&table, "COUNTER");
-    table_add(&table, "VALUE");
-    table_add(&table, subjects->name_heading);
+    TABLE_ADD(&table, "COUNTER", "VALUE", subjects->name_heading);
     for (size_t row = 0; row < subjects->count; row++) {
         const struct subject *subject = &subjects->items[row];
 
@@ -394,15 +390,6 @@ static void put_title(const struct printout *printout, struct buffer *out)
     table_finish(&line, out);
 }
 
-static double coverage_of(const struct printout *printout, size_t event)
-{
-    const struct tally *tally = &printout->frame->tallies[event];
-
-    if (!printout->settings->basis.totals)
-        return count_coverage(row_count(printout->frame->schema, &printout->frame->all, event));
-    return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
-}
-
 /* What the numbers do not tell: how much of an estimate was counted, and which totals stand still.
  */
 static void put_states(const struct printout *printout, const char *separator, struct buffer *out)
@@ -411,7 +398,8 @@ static void put_states(const struct printout *printout, const char *separator, s
     const size_t start = out->length;
 
     for (size_t i = 0; i < schema->event_count; i++) {
-        const double coverage = coverage_of(printout, i);
+        const double coverage = event_coverage(printout->frame, &printout->frame->all, i,
+                                               printout->settings->basis.totals);
         const bool disabled = schema->events[i].state == EVENT_DISABLED;
 
         if (!disabled && !(coverage < 1))
@@ -447,8 +435,7 @@ static void add_syscalls(struct table *table, const struct printout *printout,
         syscall_table_of(subject->row->syscalls, SYSCALLS_BY_CALLS, printout->scratch);
 
     for (const struct syscall_row *row = calls.rows; row && row < calls.rows + calls.count; row++) {
-        table_add(table, subject->id);
-        table_add(table, row->name);
+        TABLE_ADD(table, subject->id, row->name);
         add_syscall_number(table, printout, row->calls, 1);
         add_syscall_number(table, printout, row->errors, 1);
         add_syscall_number(table, printout, row->time_ns, 1.0 / NS_PER_SECOND);
@@ -475,12 +462,8 @@ static void put_syscalls(const struct printout *printout, struct buffer *out)
         add_subject(&subjects, &frame->unattributed, "-", "(unattributed)", NULL);
 
     table_printf(&table, "%7s", thread_headings[settings->group_by].id);
-    table_add(&table, "SYSCALL");
-    table_add(&table, "CALLS");
-    table_add(&table, "ERRORS");
-    table_add(&table, "TIME[s]");
-    table_add(&table, "ERROR");
-    table_add(&table, thread_headings[settings->group_by].name);
+    TABLE_ADD(&table, "SYSCALL", "CALLS", "ERRORS", "TIME[s]", "ERROR",
+              thread_headings[settings->group_by].name);
     for (size_t i = 0; i < subjects.count; i++)
         add_syscalls(&table, printout, &subjects.items[i]);
     buffer_putc(out, '\n');

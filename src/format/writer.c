@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/format/series.h"
 #include "countertop/frame/abridge.h"
 #include "format/printout.h"
@@ -37,10 +38,7 @@ struct writer {
 
 const struct format *format_find(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcasecmp(formats[i].name, name) == 0)
-            return &formats[i];
-    return NULL;
+    return ARRAY_FIND(format, formats, strcasecmp(format->name, name) == 0);
 }
 
 struct writer *writer_new(const struct format *format, const struct format_settings *settings)
@@ -86,16 +84,14 @@ void writer_free(struct writer *writer)
 
 static bool refuse_sort(const struct schema *schema, const char *name, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
 
     for (size_t i = 0; i < schema->event_count; i++)
         buffer_printf(&names, ", %s", schema->events[i].label.name);
     for (size_t i = 0; i < schema->metric_count; i++)
         buffer_printf(&names, ", %s", schema->metrics[i].label.name);
     error_usage(err, "--sort: there is no column '%s'", name);
-    error_remedy(err, "choose from id, %s%s", BUSY_COLUMN_NAME, buffer_text(&names));
-    buffer_free(&names);
-    return false;
+    return error_remedy(err, "choose from id, %s%s", BUSY_COLUMN_NAME, buffer_text(&names));
 }
 
 /* False if the column is not there, which leaves the order by %CPU. */
@@ -163,7 +159,7 @@ static bool write_printout(struct writer *writer, const struct frame *frame, str
         syscalls = frame_ref(frame);
     }
 
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     struct printout printout = {
         .syscalls = syscalls,
         .syscall_lifetime = syscall_sum_list(&writer->syscalls.lifetime),
@@ -182,7 +178,6 @@ static bool write_printout(struct writer *writer, const struct frame *frame, str
                          (writer->format->exports || list_rows(writer, &printout, listed, order)) &&
                          writer->format->write(&printout, out) && !out->failed && !scratch.failed;
 
-    arena_free(&scratch);
     frame_unref(listed);
     frame_unref(syscalls);
     writer->started = true;

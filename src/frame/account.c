@@ -261,6 +261,32 @@ void account_merge(struct book *book, struct account *account, const struct acco
     add_balances(book, account, other);
 }
 
+struct account *account_open_sum(struct book *book, struct hashmap *sums, const void *key,
+                                 const struct thread_identity *who)
+{
+    bool added = false;
+    struct account *sum = book->failed ? NULL : hashmap_put(sums, key, &added);
+
+    book->failed |= !sum;
+    if (sum && added) {
+        account_identify(book, sum, who);
+        sum->socket = PLACE_UNKNOWN;
+    }
+    return sum;
+}
+
+void account_move_sum(struct book *book, struct hashmap *sums, const void *key,
+                      struct account *target)
+{
+    struct account *sum = hashmap_get(sums, key);
+
+    if (!target || target == sum)
+        return;
+    account_merge(book, target, sum);
+    account_drop_stays(sum);
+    hashmap_remove(sums, key);
+}
+
 static void copy_totals(struct book *book, struct account *account, const struct account *old,
                         const int32_t *from)
 {

@@ -32,6 +32,16 @@ const char *book_text(struct book *book, const char *known, const char *text);
 void account_identify(struct book *book, struct account *account,
                       const struct thread_identity *who);
 
+/* In a map of sums, such as the folds: the one with that key, which is `who`'s if it is new. NULL
+ * when memory runs out. */
+struct account *account_open_sum(struct book *book, struct hashmap *sums, const void *key,
+                                 const struct thread_identity *who);
+
+/* Merges the sum with that key into `target`, which may be NULL or that same one, and removes it.
+ */
+void account_move_sum(struct book *book, struct hashmap *sums, const void *key,
+                      struct account *target);
+
 /* Adds the interval of a row of the draft, and gives the row its totals and all its stays. */
 void account_post(struct book *book, struct account *account, struct thread_row *thread,
                   struct frame *draft);

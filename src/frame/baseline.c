@@ -59,9 +59,9 @@ static bool follow_into_fold(const struct comparison *comparison, struct listing
     };
     struct listing_entry *fold =
         gone->kind <= ENTRY_PROCESS ? find(comparison, listing, key) : NULL;
-    struct row *sum = fold ? ARENA_NEW(comparison->arena, struct row, 1) : NULL;
+    struct row *sum = fold ? row_new(ROW_NARROW, schema, comparison->arena) : NULL;
 
-    if (!sum || !row_init(sum, ROW_NARROW, schema, comparison->arena))
+    if (!sum)
         return !fold;
     if (fold->before)
         row_add(schema, sum, fold->before);

@@ -39,15 +39,8 @@ struct account *branches_open(struct hashmap *branches, struct book *book,
 {
     const char *name = who->pid == NO_ID ? book_text(book, NULL, who->comm) : NULL;
     const struct branch_key key = {who->start_ns, (uintptr_t)name, who->branch};
-    bool added = false;
-    struct account *branch = book->failed ? NULL : hashmap_put(branches, &key, &added);
 
-    book->failed |= !branch;
-    if (branch && added) {
-        account_identify(book, branch, who);
-        branch->socket = PLACE_UNKNOWN;
-    }
-    return branch;
+    return account_open_sum(book, branches, &key, who);
 }
 
 /* `process` is NULL for the root. `name` is NULL for the process's own threads. */
@@ -133,14 +126,13 @@ static struct thread_row with_interval_as_totals(const struct book *book, struct
 void branches_add_interval(struct hashmap *branches, struct book *book, struct registry *registry,
                            const struct thread_row *fold, uint32_t joined)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     struct thread_row part = with_interval_as_totals(book, *fold, &arena);
 
     part.folded = joined;
     book->failed |= arena.failed;
     if (!book->failed)
         branches_add_totals(branches, book, registry, &part);
-    arena_free(&arena);
 }
 
 static void weigh_line(struct pruning *pruning, const struct account *account, double weight)
@@ -180,14 +172,8 @@ static void move(struct pruning *pruning, size_t index, const struct process *pa
     const struct branch_key key = *(const struct branch_key *)hashmap_key_at(branches, index);
     const struct thread_identity who =
         placed(((const struct account *)hashmap_value_at(branches, index))->who, parent, name);
-    struct account *target = branches_open(branches, pruning->book, &who);
-    struct account *branch = hashmap_value_at(branches, index);
 
-    if (!target || target == branch)
-        return;
-    account_merge(pruning->book, target, branch);
-    account_drop_stays(branch);
-    hashmap_remove(branches, &key);
+    account_move_sum(pruning->book, branches, &key, branches_open(branches, pruning->book, &who));
 }
 
 /* The process itself if it stays, or else its nearest ancestor that does; or NULL. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 #include "countertop/frame/frame.h"
 
@@ -129,10 +130,7 @@ static bool is_unit(const char *name)
 {
     static const char *const kinds[] = {".service", ".scope", ".socket", ".mount", ".swap"};
 
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (text_ends_with(name, kinds[i]))
-            return true;
-    return false;
+    return ARRAY_FIND(kind, kinds, text_ends_with(name, *kind));
 }
 
 /* What lies below any other unit is that unit's own business, such as a container's services. */
@@ -163,7 +161,7 @@ struct cgroup_name_pair cgroup_names_find(struct cgroup_names *names, const char
         names->known = HASHMAP_OF(uint64_t, struct cgroup_name_pair);
 
     struct cgroup_name_pair *pair =
-        hashmap_put(&names->known, &(uint64_t){hash_bytes(path, strlen(path))}, &added);
+        hashmap_put(&names->known, &(uint64_t){hash_text(path)}, &added);
     names->arena->failed |= !pair;
     if (pair && added)
         *pair = (struct cgroup_name_pair){cgroup_container_name(names->frame, path, names->arena),

@@ -160,16 +160,14 @@ bool column_find(const struct schema *schema, const char *name, struct column *o
 
 static bool refuse_target(const struct schema *schema, const char *text, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
     size_t listed = 0;
 
     while (listed < schema->event_count && names.length < sizeof err->remedy / 2)
         buffer_printf(&names, "%s, ", schema->events[listed++].label.name);
     error_usage(err, "there is no counter '%s'", text);
-    error_remedy(err, "name one of %s%sor all", buffer_text(&names),
-                 listed < schema->event_count ? "... " : "");
-    buffer_free(&names);
-    return false;
+    return error_remedy(err, "name one of %s%sor all", buffer_text(&names),
+                        listed < schema->event_count ? "... " : "");
 }
 
 bool target_find(const struct schema *schema, const char *text, struct command_target *out,

@@ -35,10 +35,8 @@ void eras_free(struct eras *eras)
 
 bool eras_in_gap(const struct eras *eras, uint64_t moment_ns)
 {
-    VECTOR_FOR_EACH (gap, &eras->gaps)
-        if (moment_ns > gap->first_ns + NS_PER_SECOND && moment_ns < gap->last_ns)
-            return true;
-    return false;
+    return VECTOR_FIND(gap, &eras->gaps,
+                       moment_ns > gap->first_ns + NS_PER_SECOND && moment_ns < gap->last_ns);
 }
 
 struct range eras_range(const struct eras *eras)

@@ -1,8 +1,5 @@
 #include "frame/folds.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "countertop/base/limits.h"
 #include "countertop/base/vector.h"
 
@@ -36,15 +33,8 @@ struct account *folds_open(struct hashmap *folds, struct book *book,
 {
     const struct fold_key key = {book_text(book, NULL, who->comm),
                                  book_text(book, NULL, who->cgroup), who->pid, who->uid};
-    bool added = false;
-    struct account *fold = book->failed ? NULL : hashmap_put(folds, &key, &added);
 
-    book->failed |= !fold;
-    if (fold && added) {
-        account_identify(book, fold, who);
-        fold->socket = PLACE_UNKNOWN;
-    }
-    return fold;
+    return account_open_sum(book, folds, &key, who);
 }
 
 /* A fold first loses its process, and then its name. Its owners live on as stays. */
@@ -63,14 +53,8 @@ static void broaden(struct hashmap *folds, struct book *book, const struct fold_
 {
     const struct thread_identity who =
         broader(((const struct account *)hashmap_get(folds, key))->who);
-    struct account *target = folds_open(folds, book, &who);
-    struct account *fold = hashmap_get(folds, key);
 
-    if (!target || target == fold)
-        return;
-    account_merge(book, target, fold);
-    account_drop_stays(fold);
-    hashmap_remove(folds, key);
+    account_move_sum(book, folds, key, folds_open(folds, book, &who));
 }
 
 static int compare_lightest_first(const void *a, const void *b)
@@ -81,7 +65,7 @@ static int compare_lightest_first(const void *a, const void *b)
 
 static void prune(struct hashmap *folds, struct book *book)
 {
-    VECTOR(struct weighed_fold) order = {0};
+    AUTO(vector_free) VECTOR(struct weighed_fold) order = {0};
     double sums[1 + MAX_SPLIT_EVENTS] = {0};
 
     book->failed |= !VECTOR_RESERVE(&order, folds->count);
@@ -96,7 +80,6 @@ static void prune(struct hashmap *folds, struct book *book)
     VECTOR_SORT(&order, compare_lightest_first);
     for (size_t i = 0; !book->failed && i + FOLDS_AFTER_PRUNING < order.count; i++)
         broaden(folds, book, &order.items[i].key);
-    VECTOR_FREE(&order);
 }
 
 void folds_add(struct hashmap *folds, struct book *book, const struct account *exited)

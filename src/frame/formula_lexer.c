@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 #define DIGITS  "0123456789"
@@ -42,10 +43,7 @@ static bool is_word(const char *text, size_t length, const char *word)
 
 static const struct keyword *find_keyword(const char *text, size_t length)
 {
-    for (size_t i = 0; i < COUNT_OF(keywords); i++)
-        if (is_word(text, length, keywords[i].word))
-            return &keywords[i];
-    return NULL;
+    return ARRAY_FIND(keyword, keywords, is_word(text, length, keyword->word));
 }
 
 /* OP_COUNT if there is none. */

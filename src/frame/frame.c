@@ -1,9 +1,11 @@
 #include "countertop/frame/frame.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 
 struct frame *frame_new(const struct schema *schema)
 {
@@ -89,6 +91,13 @@ bool row_init(struct row *row, enum row_shape shape, const struct schema *schema
     return row->counts && row->lifetimes;
 }
 
+struct row *row_new(enum row_shape shape, const struct schema *schema, struct arena *arena)
+{
+    struct row *row = ARENA_NEW(arena, struct row, 1);
+
+    return row && row_init(row, shape, schema, arena) ? row : NULL;
+}
+
 static struct count *find_count(const struct schema *schema, const struct row *row, size_t event)
 {
     if (!row->counts)
@@ -111,11 +120,9 @@ static struct count none_of(const struct count *all)
 const struct row *row_at_rest(const struct frame *frame, struct arena *arena)
 {
     const struct schema *schema = frame->schema;
-    struct row *row = ARENA_NEW(arena, struct row, 1);
+    struct row *row = row_new(ROW_NARROW, schema, arena);
 
-    if (!row || !row_init(row, ROW_NARROW, schema, arena))
-        return NULL;
-    if (schema->engine == ENGINE_NONE)
+    if (!row || schema->engine == ENGINE_NONE)
         return row;
     row->busy = none_of(&frame->all.busy);
     for (size_t event = 0; event < schema->event_count; event++)
@@ -162,12 +169,28 @@ void row_add(const struct schema *schema, struct row *sum, const struct row *par
     }
 }
 
+double event_coverage(const struct frame *frame, const struct row *row, size_t event, bool totals)
+{
+    const struct tally *tally = &frame->tallies[event];
+
+    if (!totals)
+        return count_coverage(row_count(frame->schema, row, event));
+    return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
+}
+
+int cpu_row_compare(const void *left, const void *right)
+{
+    return COMPARE(((const struct cpu_row *)left)->cpu, ((const struct cpu_row *)right)->cpu);
+}
+
+int socket_row_compare(const void *left, const void *right)
+{
+    return COMPARE(((const struct row *)left)->socket, ((const struct row *)right)->socket);
+}
+
 static int compare_to_cpu_row(const void *key, const void *item)
 {
-    const int cpu = *(const int *)key;
-    const struct cpu_row *row = item;
-
-    return (cpu > row->cpu) - (cpu < row->cpu);
+    return COMPARE(*(const int *)key, ((const struct cpu_row *)item)->cpu);
 }
 
 const struct cpu_row *frame_find_cpu(const struct frame *frame, int cpu)
@@ -179,8 +202,5 @@ const struct cpu_row *frame_find_cpu(const struct frame *frame, int cpu)
 
 const struct row *frame_find_socket(const struct frame *frame, int socket)
 {
-    for (size_t i = 0; i < frame->socket_count; i++)
-        if (frame->sockets[i].socket == socket)
-            return &frame->sockets[i];
-    return NULL;
+    return FIND(row, frame->sockets, frame->socket_count, row->socket == socket);
 }

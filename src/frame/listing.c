@@ -47,11 +47,10 @@ bool listing_key_equal(const struct listing_key *a, const struct listing_key *b)
 
 uint64_t listing_key_hash(const struct listing_key *key)
 {
-    const uint64_t numbers[] = {
-        (uint64_t)key->id, start_tick(key->start_ns),
-        key->kind == ENTRY_EXITED_CHILDREN ? hash_bytes(key->name, strlen(key->name)) : 0};
+    const uint64_t numbers[] = {(uint64_t)key->id, start_tick(key->start_ns),
+                                key->kind == ENTRY_EXITED_CHILDREN ? hash_text(key->name) : 0};
 
-    return key->kind + (is_known_by_name(key->kind) ? hash_bytes(key->name, strlen(key->name))
+    return key->kind + (is_known_by_name(key->kind) ? hash_text(key->name)
                                                     : hash_bytes(numbers, sizeof numbers));
 }
 
@@ -84,22 +83,17 @@ void listing_mix(struct listing_entry *entry, const struct listing_entry *other)
 }
 
 /* As unsigned numbers, so that NO_ID comes last. */
-static int compare_unsigned(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_ids(const struct listing_entry *a, const struct listing_entry *b)
 {
     if (a->id != b->id)
-        return compare_unsigned((uint64_t)a->id, (uint64_t)b->id);
+        return COMPARE((uint64_t)a->id, (uint64_t)b->id);
 
     const int by_name = strcmp(a->name, b->name);
     if (by_name)
         return by_name;
     if (a->kind != b->kind)
-        return compare_unsigned(a->kind, b->kind);
-    return compare_unsigned((uintptr_t)a->thread, (uintptr_t)b->thread);
+        return COMPARE(a->kind, b->kind);
+    return COMPARE((uintptr_t)a->thread, (uintptr_t)b->thread);
 }
 
 static int compare_entries(const void *left, const void *right, void *ids_descend)

@@ -44,9 +44,9 @@ static struct row *begin_sum(const struct frame *frame, const struct listing_key
 {
     const struct row *shared =
         key->kind == ENTRY_SOCKET ? frame_find_socket(frame, (int)key->id) : NULL;
-    struct row *sum = ARENA_NEW(arena, struct row, 1);
+    struct row *sum = row_new(ROW_WITH_LIFETIMES, frame->schema, arena);
 
-    if (!sum || !row_init(sum, ROW_WITH_LIFETIMES, frame->schema, arena))
+    if (!sum)
         return NULL;
     sum->socket = socket;
     for (size_t event = 0; shared && event < frame->schema->event_count; event++) {
@@ -84,7 +84,7 @@ static bool list_in_group(const struct frame *frame, const struct cpu_row *cpu,
                           struct arena *arena, struct listing *out)
 {
     const uint64_t identity =
-        key->kind == ENTRY_CORE_TYPE ? hash_bytes(key->name, strlen(key->name)) : (uint64_t)key->id;
+        key->kind == ENTRY_CORE_TYPE ? hash_text(key->name) : (uint64_t)key->id;
     struct cpu_group *group = hashmap_put(groups, &identity, NULL);
 
     if (!group)
@@ -122,7 +122,7 @@ enum entry_kind entry_kind_of_cpus(enum cpu_grouping grouping)
 bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
                      const struct ordering *order, struct arena *arena, struct listing *out)
 {
-    struct hashmap groups = HASHMAP_OF(uint64_t, struct cpu_group);
+    AUTO(hashmap_free) struct hashmap groups = HASHMAP_OF(uint64_t, struct cpu_group);
 
     *out = (struct listing){.entries = ARENA_NEW(arena, struct listing_entry, frame->cpu_count)};
 
@@ -136,7 +136,6 @@ bool listing_of_cpus(const struct frame *frame, enum cpu_grouping grouping,
         else
             ok = list_in_group(frame, cpu, &key, &groups, arena, out);
     }
-    hashmap_free(&groups);
     if (ok)
         listing_order(out, frame, order);
     else
@@ -161,9 +160,7 @@ const struct row *listing_cpu_row(const struct frame *frame, const struct listin
 
         if (!is_member(frame, cpu->cpu, key))
             continue;
-        if (!sum)
-            sum = begin_sum(frame, key, cpu->row.socket, arena);
-        if (!sum)
+        if (!sum && !(sum = begin_sum(frame, key, cpu->row.socket, arena)))
             return NULL;
         add_cpu(frame, sum, cpu);
     }

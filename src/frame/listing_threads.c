@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "countertop/base/hashmap.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/base/string_pool.h"
-#include "countertop/base/text.h"
 #include "countertop/frame/cgroup_path.h"
 #include "countertop/frame/process.h"
 #include "countertop/frame/throttling.h"
@@ -62,10 +62,8 @@ static bool asks_for_ancestry(const struct thread_query *query)
 
 static bool asks_for_ended_processes(const struct thread_query *query)
 {
-    for (size_t i = 0; i < query->within_count; i++)
-        if (query->within[i].kind == ENTRY_EXITED_PROCESSES)
-            return true;
-    return query->grouping == GROUP_BY_PROCESS;
+    return FIND(key, query->within, query->within_count, key->kind == ENTRY_EXITED_PROCESSES) ||
+           query->grouping == GROUP_BY_PROCESS;
 }
 
 static struct survey survey_begin(const struct frame *frame, const struct thread_query *query,

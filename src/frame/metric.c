@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 #include "countertop/frame/metric_program.h"
 
 enum {
@@ -61,10 +62,8 @@ static const struct row *row_for(const struct evaluation *run, const struct inst
 
 static bool some_socket_is_unknown(const struct frame *frame, size_t event)
 {
-    for (size_t i = 0; i < frame->socket_count; i++)
-        if (row_count(frame->schema, &frame->sockets[i], event)->quality == QUALITY_UNKNOWN)
-            return true;
-    return false;
+    return FIND(socket, frame->sockets, frame->socket_count,
+                row_count(frame->schema, socket, event)->quality == QUALITY_UNKNOWN);
 }
 
 /* Of an event that the row lacks: it was counted all the same, so on another core type. */

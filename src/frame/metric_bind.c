@@ -66,21 +66,15 @@ static const struct formula *compile(struct binder *binder, finder *find, const 
 static bool bind_formula(struct binder *binder, finder *find, const char *text,
                          const struct formula **out, struct error *err)
 {
-    struct arena names = {0};
-    step_list steps = {0};
-    bool bound = formula_parse(text, NULL, &names, &steps, err);
+    AUTO(arena_free) struct arena names = {0};
+    AUTO(vector_free) step_list steps = {0};
+    const bool parsed = formula_parse(text, NULL, &names, &steps, err);
 
     binder->steps += steps.count;
-    if (bound && binder->steps > MAX_SCHEMA_STEPS)
-        bound = error_usage(err, "all formulas together may have at most %d operands and operators",
-                            MAX_SCHEMA_STEPS);
-    if (bound) {
-        *out = compile(binder, find, &steps);
-        bound = *out || error_no_memory(err);
-    }
-    VECTOR_FREE(&steps);
-    arena_free(&names);
-    return bound;
+    if (parsed && binder->steps > MAX_SCHEMA_STEPS)
+        return error_usage(err, "all formulas together may have at most %d operands and operators",
+                           MAX_SCHEMA_STEPS);
+    return parsed && ((*out = compile(binder, find, &steps)) || error_no_memory(err));
 }
 
 /* Levels rise along every branch, so no log can make a circle. */

@@ -1,7 +1,5 @@
 #include "countertop/frame/process.h"
 
-#include <string.h>
-
 #include "countertop/base/limits.h"
 #include "countertop/base/text.h"
 

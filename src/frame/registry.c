@@ -89,8 +89,6 @@ static void end_walk(struct registry *registry)
 static void drop_unvisited_processes(struct registry *registry)
 {
     for (size_t i = registry->processes.count; i--;) {
-        const int32_t pid = *(const int32_t *)hashmap_key_at(&registry->processes, i);
-
         for (struct record **link = chain_at(registry, i), *record; (record = *link);) {
             if (record->visit == registry->visit) {
                 link = &record->older;
@@ -103,21 +101,20 @@ static void drop_unvisited_processes(struct registry *registry)
             free(record);
         }
         if (!*chain_at(registry, i))
-            hashmap_remove(&registry->processes, &pid);
+            hashmap_remove_at(&registry->processes, i);
     }
 }
 
 static void drop_unvisited_containers(struct registry *registry, uint64_t before_round)
 {
     for (size_t i = registry->containers.count; i--;) {
-        const uint64_t key = *(const uint64_t *)hashmap_key_at(&registry->containers, i);
         struct named_container *container = hashmap_value_at(&registry->containers, i);
 
         if (container->visit == registry->visit || container->round + RECENT_ROUNDS >= before_round)
             continue;
         registry->bytes -= size_of_texts(container->texts);
         free(container->texts);
-        hashmap_remove(&registry->containers, &key);
+        hashmap_remove_at(&registry->containers, i);
     }
 }
 
@@ -213,14 +210,9 @@ bool registry_put(struct registry *registry, const struct process *process)
     return record;
 }
 
-static uint64_t key_of_container(const char *id)
-{
-    return hash_bytes(id, strlen(id));
-}
-
 bool registry_name_container(struct registry *registry, const struct container *container)
 {
-    const uint64_t key = key_of_container(container->id);
+    const uint64_t key = hash_text(container->id);
     struct named_container *known = hashmap_put(&registry->containers, &key, NULL);
 
     if (!known)
@@ -265,8 +257,8 @@ static void visit_container(struct registry *registry, const char *cgroup)
     if (!registry->containers.count || cgroup == registry->last_cgroup)
         return;
 
-    struct named_container *container = hashmap_get(
-        &registry->containers, &(uint64_t){key_of_container(cgroup_container(cgroup).id)});
+    struct named_container *container =
+        hashmap_get(&registry->containers, &(uint64_t){hash_text(cgroup_container(cgroup).id)});
     if (container)
         container->visit = registry->visit;
     registry->last_cgroup = cgroup;
@@ -333,7 +325,7 @@ static bool list_containers(const struct registry *registry, bool all, struct fr
 
 bool registry_annotate(struct registry *registry, struct frame *draft)
 {
-    record_list listed = {0};
+    AUTO(vector_free) record_list listed = {0};
 
     if (!VECTOR_RESERVE(&listed, registry->count))
         return false;
@@ -351,22 +343,19 @@ bool registry_annotate(struct registry *registry, struct frame *draft)
         (*record)->round = registry->round;
     }
     VECTOR_FREE(&registry->news);
-    VECTOR_FREE(&listed);
     end_walk(registry);
     return ok;
 }
 
 bool registry_list_all(const struct registry *registry, struct frame *draft)
 {
-    record_list all = {0};
+    AUTO(vector_free) record_list all = {0};
     bool ok = VECTOR_RESERVE(&all, registry->count);
 
     for (size_t i = 0; ok && i < registry->processes.count; i++)
         for (struct record *record = *chain_at(registry, i); record; record = record->older)
             all.items[all.count++] = record;
-    ok = ok && list_processes(&all, true, draft) && list_containers(registry, true, draft);
-    VECTOR_FREE(&all);
-    return ok;
+    return ok && list_processes(&all, true, draft) && list_containers(registry, true, draft);
 }
 
 bool registry_is_crowded(const struct registry *registry)

@@ -8,9 +8,9 @@ void row_sum_add(struct row_sum *sum, const struct row *part, const struct schem
         return;
     }
     if (!sum->own) {
-        struct row *own = ARENA_NEW(arena, struct row, 1);
+        struct row *own = row_new(ROW_NARROW, schema, arena);
 
-        if (!own || !row_init(own, ROW_NARROW, schema, arena))
+        if (!own)
             return;
         row_add(schema, own, sum->row);
         own->syscalls = sum->row->syscalls;

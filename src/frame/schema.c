@@ -85,7 +85,7 @@ int schema_find_figure(const struct schema *schema, enum figure_kind figure)
 
 const char *schema_copy_text(struct arena *arena, const char *text)
 {
-    struct buffer repaired = {0};
+    AUTO(buffer_free) struct buffer repaired = {0};
 
     if (!text || !*text)
         return "";
@@ -95,9 +95,7 @@ const char *schema_copy_text(struct arena *arena, const char *text)
         arena->failed |= repaired.failed;
     }
 
-    const char *copy = arena_strdup(arena, text);
-    buffer_free(&repaired);
-    return copy ? copy : "";
+    return arena_strdup(arena, text) ?: "";
 }
 
 struct event_label event_label_copy(struct arena *arena, const struct event_label *label)

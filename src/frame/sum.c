@@ -244,10 +244,8 @@ static bool add_processes(struct sum *sum, const struct frame *frame)
 
 static bool add_note(struct sum *sum, const char *note)
 {
-    VECTOR_FOR_EACH (known, &sum->notes)
-        if (strcmp(*known, note) == 0)
-            return true;
-    return sum->notes.count == MAX_NOTES ||
+    return VECTOR_FIND(known, &sum->notes, strcmp(*known, note) == 0) ||
+           sum->notes.count == MAX_NOTES ||
            (pool_text(sum, &note) && VECTOR_PUSH(&sum->notes, note));
 }
 
@@ -345,16 +343,6 @@ static struct row make_row(const struct sum *sum, const struct account *account,
     return row;
 }
 
-static int compare_cpus(const void *a, const void *b)
-{
-    return COMPARE(((const struct cpu_row *)a)->cpu, ((const struct cpu_row *)b)->cpu);
-}
-
-static int compare_sockets(const void *a, const void *b)
-{
-    return COMPARE(((const struct row *)a)->socket, ((const struct row *)b)->socket);
-}
-
 static void make_machine_rows(const struct sum *sum, struct frame *frame)
 {
     frame->all = make_row(sum, &sum->all, ROW_WITH_LIFETIMES, frame);
@@ -375,8 +363,8 @@ static void make_machine_rows(const struct sum *sum, struct frame *frame)
             make_row(sum, hashmap_value_at(&sum->sockets, i), ROW_WITH_LIFETIMES, frame);
     frame->cpu_count = sum->cpus.count;
     frame->socket_count = sum->sockets.count;
-    qsort(frame->cpus, frame->cpu_count, sizeof *frame->cpus, compare_cpus);
-    qsort(frame->sockets, frame->socket_count, sizeof *frame->sockets, compare_sockets);
+    qsort(frame->cpus, frame->cpu_count, sizeof *frame->cpus, cpu_row_compare);
+    qsort(frame->sockets, frame->socket_count, sizeof *frame->sockets, socket_row_compare);
 }
 
 static struct thread_row *make_threads(const struct sum *sum, const struct hashmap *accounts,

@@ -94,26 +94,9 @@ bool sum_columns_follow(struct sum_columns *columns, const struct frame *frame, 
     return true;
 }
 
-static void copy_machine(struct schema *schema, const struct schema *from)
-{
-    struct arena *arena = &schema->arena;
-    struct cpu_place *cpus =
-        arena_copy(arena, from->topology.cpus, from->topology.count, sizeof *cpus);
-
-    schema->host = schema_copy_text(arena, from->host);
-    schema->kernel = schema_copy_text(arena, from->kernel);
-    schema->command_line = schema_copy_text(arena, from->command_line);
-    schema->scope = schema_copy_text(arena, from->scope);
-    schema->engine = from->engine;
-    schema->delay_ns = from->delay_ns;
-    schema->topology = (struct topology){cpus, from->topology.count};
-    for (size_t i = 0; cpus && i < from->topology.count; i++)
-        cpus[i].type = schema_copy_text(arena, cpus[i].type);
-}
-
 const struct schema *sum_columns_schema(const struct sum_columns *columns, struct error *err)
 {
-    struct schema *schema = schema_new();
+    struct schema *schema = schema_borrow(columns->schema);
 
     if (!schema) {
         error_no_memory(err);
@@ -121,7 +104,7 @@ const struct schema *sum_columns_schema(const struct sum_columns *columns, struc
     }
 
     struct arena *arena = &schema->arena;
-    copy_machine(schema, columns->schema);
+    schema->event_count = schema->metric_count = schema->node_count = 0;
     schema->split_count = columns->split_count;
     schema->events = ARENA_NEW(arena, struct event_info, columns->events.count);
     schema->metrics = ARENA_NEW(arena, struct metric_info, columns->metrics.count);

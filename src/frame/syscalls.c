@@ -79,7 +79,7 @@ bool syscall_sum_add(struct syscall_sum *sum, const struct syscall_list *list,
 
 struct syscall_list syscall_list_copy(const struct syscall_list *list, struct arena *arena)
 {
-    struct syscall_sum sum = {0};
+    AUTO(syscall_sum_free) struct syscall_sum sum = {0};
     struct syscall_list copy = {0};
 
     arena->failed |= !syscall_sum_add(&sum, list, NULL);
@@ -92,7 +92,6 @@ struct syscall_list syscall_list_copy(const struct syscall_list *list, struct ar
         count->name = arena_strdup(arena, count->name);
         count->error = *count->error ? arena_strdup(arena, count->error) : "";
     }
-    syscall_sum_free(&sum);
     return arena->failed ? (struct syscall_list){0} : copy;
 }
 

@@ -209,10 +209,10 @@ static bool is_folded(const struct folding *folding, const struct node *node)
     const struct listing_key key = listing_key_of(&node->entry);
     const bool usually = folding->levels && node->place.depth + 1 >= folding->levels;
 
-    for (size_t i = 0; i < folding->exception_count; i++)
-        if (listing_key_equal(&folding->exceptions[i], &key))
-            return !usually;
-    return usually;
+    return FIND(other, folding->exceptions, folding->exception_count,
+                listing_key_equal(other, &key))
+               ? !usually
+               : usually;
 }
 
 static void list_nodes(const struct tree *tree, struct node *node, uint64_t rails,

@@ -1,9 +1,7 @@
 #include "countertop/kernel/access.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/capability.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -14,40 +12,24 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
+#include <limits.h>
 #endif
-
-static bool read_sysctl(const char *name, long *out)
-{
-    struct buffer text = {0};
-    const bool found = procfs_read(&text, "/proc/sys/%s", name);
-
-    if (found)
-        *out = strtol(text.data, NULL, 10);
-    buffer_free(&text);
-    return found;
-}
 
 /* Capabilities in any other user namespace mean nothing to perf and BPF. */
 static bool in_first_user_namespace(void)
 {
-    struct buffer map = {0};
-    const bool first = !procfs_read(&map, "/proc/self/uid_map") || strstr(map.data, " 4294967295");
-
-    buffer_free(&map);
-    return first;
+    AUTO(buffer_free) struct buffer map = {0};
+    return !procfs_read(&map, "/proc/self/uid_map") || strstr(map.data, " 4294967295");
 }
 
 static bool find_core_pmu(void)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     const struct name_list pmus = sysfs_list(&scratch, SYSFS_PMUS);
-    bool found = false;
 
-    for (size_t i = 0; i < pmus.count && !found; i++)
-        found = strcmp(pmus.names[i], "cpu") == 0 || strcmp(pmus.names[i], "cpum_cf") == 0 ||
-                sysfs_exists(SYSFS_PMUS "/%s/cpus", pmus.names[i]);
-    arena_free(&scratch);
-    return found;
+    return FIND(name, pmus.names, pmus.count,
+                strcmp(*name, "cpu") == 0 || strcmp(*name, "cpum_cf") == 0 ||
+                    sysfs_exists(SYSFS_PMUS "/%s/cpus", *name));
 }
 
 static bool runs_under_hypervisor(void)
@@ -67,12 +49,9 @@ static bool runs_under_hypervisor(void)
 
 static bool kvm_mediates_pmu(const char *module)
 {
-    struct buffer value = {0};
-    const bool on = sysfs_read(&value, "sys/module/%s/parameters/enable_mediated_pmu", module) &&
-                    strcmp(value.data, "Y") == 0;
-
-    buffer_free(&value);
-    return on;
+    AUTO(buffer_free) struct buffer value = {0};
+    return sysfs_read(&value, "sys/module/%s/parameters/enable_mediated_pmu", module) &&
+           strcmp(value.data, "Y") == 0;
 }
 
 static int try_least_privileged_event(void)
@@ -98,22 +77,19 @@ static uint64_t descriptor_limit(void)
 struct access access_read(void)
 {
     const bool capable = in_first_user_namespace();
-    long paranoid = 2;
-    long watchdog = 0;
-    const bool has_sysctl = read_sysctl("kernel/perf_event_paranoid", &paranoid);
+    const long paranoid = procfs_setting("kernel/perf_event_paranoid", LONG_MIN);
     const int closed_errno = try_least_privileged_event();
 
-    read_sysctl("kernel/nmi_watchdog", &watchdog);
     return (struct access){
-        .has_perf = has_sysctl || closed_errno != ENOSYS,
-        .paranoid = (int)paranoid,
+        .has_perf = paranoid != LONG_MIN || closed_errno != ENOSYS,
+        .paranoid = paranoid == LONG_MIN ? 2 : (int)paranoid,
         .closed_errno = closed_errno,
         .perfmon = capable && rights_has(CAP_PERFMON),
         .sys_admin = capable && rights_has(CAP_SYS_ADMIN),
         .bpf = capable && rights_has(CAP_BPF),
         .has_core_pmu = find_core_pmu(),
         .virtual_machine = runs_under_hypervisor(),
-        .nmi_watchdog = watchdog != 0,
+        .nmi_watchdog = procfs_setting("kernel/nmi_watchdog", 0) != 0,
         .mediated_pmu = kvm_mediates_pmu("kvm_intel") || kvm_mediates_pmu("kvm_amd"),
         .descriptor_limit = descriptor_limit(),
     };
@@ -121,11 +97,10 @@ struct access access_read(void)
 
 bool access_blame_lockdown(struct error *err, const char *what)
 {
-    struct buffer modes = {0};
+    AUTO(buffer_free) struct buffer modes = {0};
     const bool locked = sysfs_read(&modes, "sys/kernel/security/lockdown") &&
                         strstr(modes.data, "[confidentiality]");
 
-    buffer_free(&modes);
     if (locked) {
         error_fail(err, "the kernel is locked down for confidentiality, which rules out %s", what);
         error_remedy(err, "root will not help: boot with lockdown=integrity");
@@ -136,12 +111,12 @@ bool access_blame_lockdown(struct error *err, const char *what)
 uint64_t access_raise_descriptor_limit(void)
 {
     struct rlimit limit;
-    long ceiling = 0;
+    const long ceiling = procfs_setting("fs/nr_open", 0);
 
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return 0;
     /* Only CAP_SYS_RESOURCE can go past the hard limit. */
-    if (!read_sysctl("fs/nr_open", &ceiling) || (rlim_t)ceiling <= limit.rlim_max ||
+    if ((rlim_t)ceiling <= limit.rlim_max ||
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)ceiling, (rlim_t)ceiling}) != 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     return descriptor_limit();

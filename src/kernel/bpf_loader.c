@@ -66,7 +66,7 @@ static void keep_verifier_reason(const char *message)
 static PRINTF_LIKE(2, 0) int take_message(enum libbpf_print_level level, const char *format,
                                           va_list arguments)
 {
-    struct buffer message = {0};
+    AUTO(buffer_free) struct buffer message = {0};
 
     if (level != LIBBPF_WARN)
         return 0;
@@ -74,7 +74,6 @@ static PRINTF_LIKE(2, 0) int take_message(enum libbpf_print_level level, const c
     keep_verifier_reason(buffer_text(&message));
     if (secure_getenv("COUNTERTOP_DEBUG_BPF"))
         fputs(buffer_text(&message), stderr);
-    buffer_free(&message);
     return 0;
 }
 

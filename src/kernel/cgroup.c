@@ -45,11 +45,11 @@ static bool is_version_1(const char *wanted, struct error *err)
 {
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     char line[2 * PATH_MAX];
-    struct buffer path = {0};
+    AUTO(buffer_free) struct buffer path = {0};
     struct mntent entry;
     bool found = false;
 
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
     while (mounts && !found && *wanted && getmntent_r(mounts, &entry, line, sizeof line)) {
         struct stat status;
 
@@ -58,7 +58,6 @@ static bool is_version_1(const char *wanted, struct error *err)
         found = strcmp(entry.mnt_type, "cgroup") == 0 && stat(buffer_text(&path), &status) == 0 &&
                 S_ISDIR(status.st_mode);
     }
-    rights_restore(saved);
     if (found) {
         error_fail(err, "'%s' is a cgroup of version 1, under %s, and -G takes only version 2",
                    wanted, entry.mnt_dir);
@@ -67,7 +66,6 @@ static bool is_version_1(const char *wanted, struct error *err)
     }
     if (mounts)
         endmntent(mounts);
-    buffer_free(&path);
     return found;
 }
 
@@ -81,10 +79,8 @@ static bool find_below(const char *mount, const char *wanted, struct arena *aren
     if (!path)
         return error_no_memory(err);
 
-    const struct saved_rights saved = rights_lower();
-    const bool found = *wanted && realpath(path, real) && below(real, mount) &&
-                       stat(real, &status) == 0 && S_ISDIR(status.st_mode);
-    rights_restore(saved);
+    const bool found = AS_USER(*wanted && realpath(path, real) && below(real, mount) &&
+                               stat(real, &status) == 0 && S_ISDIR(status.st_mode));
     if (!found && is_version_1(wanted, err))
         return false;
     if (!found) {
@@ -102,22 +98,19 @@ static bool find_below(const char *mount, const char *wanted, struct arena *aren
 bool cgroup_find(const char *wanted, struct arena *arena, const char **name, const char **directory,
                  struct error *err)
 {
-    struct buffer mount = {0};
-    bool found = cgroup_mount_point(&mount);
+    AUTO(buffer_free) struct buffer mount = {0};
 
-    if (found) {
-        found = find_below(mount.data, wanted, arena, name, directory, err);
-    } else if (!is_version_1(wanted, err)) {
-        error_fail(err, "-G needs the cgroup2 file system, and it is not mounted");
-        error_remedy(err, "mount -t cgroup2 none DIRECTORY");
-    }
-    buffer_free(&mount);
-    return found;
+    if (cgroup_mount_point(&mount))
+        return find_below(mount.data, wanted, arena, name, directory, err);
+    if (is_version_1(wanted, err))
+        return false;
+    error_fail(err, "-G needs the cgroup2 file system, and it is not mounted");
+    return error_remedy(err, "mount -t cgroup2 none DIRECTORY");
 }
 
 bool cgroup_busy_ns(const char *directory, uint64_t *out)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     const char *value = procfs_read(&text, "%s/cpu.stat", directory)
                             ? pseudo_file_field(text.data, "usage_usec ")
                             : NULL;
@@ -125,7 +118,6 @@ bool cgroup_busy_ns(const char *directory, uint64_t *out)
 
     if (found)
         *out *= NS_PER_US;
-    buffer_free(&text);
     return found;
 }
 
@@ -162,11 +154,9 @@ static bool walk(struct buffer *path, cgroup_visitor *visit, void *context)
 
 bool cgroup_walk(const char *directory, cgroup_visitor *visit, void *context)
 {
-    struct buffer path = {0};
+    AUTO(buffer_free) struct buffer path = {0};
 
     buffer_puts(&path, directory);
 
-    const bool whole = walk(&path, visit, context);
-    buffer_free(&path);
-    return whole;
+    return walk(&path, visit, context);
 }

@@ -13,14 +13,11 @@
 /* NULL if it is missing or damaged. */
 static json_t *load(const char *path)
 {
-    struct buffer text = {0};
-    struct error err;
-    json_t *root = path && file_read(path, MAX_JSON_BYTES, &text, &err)
-                       ? json_loadb(buffer_text(&text), text.length, JSON_DECODE_INT_AS_REAL, NULL)
-                       : NULL;
+    AUTO(buffer_free) struct buffer text = {0};
 
-    buffer_free(&text);
-    return root;
+    return path && file_read(path, MAX_JSON_BYTES, &text, IGNORE_ERROR)
+               ? json_loadb(buffer_text(&text), text.length, JSON_DECODE_INT_AS_REAL, NULL)
+               : NULL;
 }
 
 static bool take(const char *name, struct buffer *out)
@@ -32,11 +29,10 @@ static bool take(const char *name, struct buffer *out)
 
 static bool from_docker(const char *data, const char *id, struct arena *arena, struct buffer *out)
 {
-    json_t *root = load(arena_printf(arena, "%s/docker/containers/%s/config.v2.json", data, id));
-    const bool found = take(json_string_value(json_object_get(root, "Name")), out);
+    json_auto_t *root =
+        load(arena_printf(arena, "%s/docker/containers/%s/config.v2.json", data, id));
 
-    json_decref(root);
-    return found;
+    return take(json_string_value(json_object_get(root, "Name")), out);
 }
 
 static bool from_podman(const char *data, const char *id, struct arena *arena, struct buffer *out)
@@ -45,7 +41,7 @@ static bool from_podman(const char *data, const char *id, struct arena *arena, s
     bool found = false;
 
     for (size_t file = 0; !found && file < COUNT_OF(files); file++) {
-        json_t *root = load(
+        json_auto_t *root = load(
             arena_printf(arena, "%s/containers/storage/overlay-containers/%s", data, files[file]));
 
         for (size_t i = 0; !found && i < json_array_size(root); i++) {
@@ -55,7 +51,6 @@ static bool from_podman(const char *data, const char *id, struct arena *arena, s
                     take(json_string_value(json_array_get(json_object_get(container, "names"), 0)),
                          out);
         }
-        json_decref(root);
     }
     return found;
 }
@@ -63,10 +58,7 @@ static bool from_podman(const char *data, const char *id, struct arena *arena, s
 /* The entry of a directory that ends so, without that end; or NULL. */
 static char *find_entry(const char *directory, const char *end, struct arena *arena)
 {
-    const struct saved_rights saved = rights_lower();
-    const struct name_list list = sysfs_list(arena, "%s", directory);
-
-    rights_restore(saved);
+    const struct name_list list = AS_USER(sysfs_list(arena, "%s", directory));
     for (size_t i = 0; end && i < list.count; i++)
         if (text_ends_with(list.names[i], end))
             return arena_strndup(arena, list.names[i], strlen(list.names[i]) - strlen(end));
@@ -103,7 +95,7 @@ static const char *own_data(struct arena *arena)
 
 bool container_find_name(const char *id, const char *pod, struct buffer *out)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const char *const places[] = {arena_printf(&arena, "%s/var/lib", sysfs_root()),
                                   own_data(&arena)};
     bool found = *pod && from_kubelet(id, pod, &arena, out);
@@ -111,6 +103,5 @@ bool container_find_name(const char *id, const char *pod, struct buffer *out)
     for (size_t i = 0; !found && i < COUNT_OF(places); i++)
         found = places[i] && (from_docker(places[i], id, &arena, out) ||
                               from_podman(places[i], id, &arena, out));
-    arena_free(&arena);
     return found && !out->failed;
 }

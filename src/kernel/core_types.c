@@ -37,7 +37,7 @@ static struct cpuset *cpus_of_type(struct core_types *found, const char *name)
 
 static bool find_by_pmu(struct core_types *found)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     const struct name_list pmus = sysfs_list(&scratch, SYSFS_PMUS);
 
     found->count = 0;
@@ -50,15 +50,13 @@ static bool find_by_pmu(struct core_types *found)
             *members = cpus;
     }
 
-    const bool complete = !scratch.failed;
-    arena_free(&scratch);
-    return complete;
+    return !scratch.failed;
 }
 
 /* Without a PMU, Arm's cpuinfo still names each core's design. */
 static void find_by_part(struct core_types *found)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     uint64_t cpu = MAX_CPUS;
 
     found->count = 0;
@@ -73,7 +71,6 @@ static void find_by_part(struct core_types *found)
             (members = cpus_of_type(found, value + 2)))
             cpuset_add(members, (int)cpu);
     }
-    buffer_free(&text);
 }
 
 static const char *familiar_name(const struct core_types *found, const struct core_type *type)

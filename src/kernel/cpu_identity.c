@@ -175,21 +175,18 @@ bool cpu_identity_matches(const char *id, const char *pattern)
 
 bool counter_facility_read(struct counter_facility *out)
 {
-    struct buffer text = {0};
-    const char *line = NULL;
+    AUTO(buffer_free) struct buffer text = {0};
+    const char *line = sysfs_read(&text, "proc/service_levels")
+                           ? strstr(buffer_text(&text), "CPU-MF: Counter facility:")
+                           : NULL;
 
-    if (sysfs_read(&text, "proc/service_levels"))
-        line = strstr(buffer_text(&text), "CPU-MF: Counter facility:");
-
-    const bool found = line != NULL;
-    if (found)
+    if (line)
         *out = (struct counter_facility){
             .first_version = (uint32_t)number_after(line, "version=", 10),
             .second_version = (uint32_t)number_after(line, ".", 10),
             .authorization = (uint32_t)number_after(line, "authorization=", 16),
         };
-    buffer_free(&text);
-    return found;
+    return line;
 }
 
 const char *counter_facility_forbids(const struct counter_facility *facility, uint64_t counter)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
 
@@ -84,20 +85,17 @@ struct hotplug *hotplug_open(void)
     return NULL;
 }
 
-void hotplug_close(struct hotplug *hotplug)
+void hotplug_close(UNUSED struct hotplug *hotplug)
 {
-    (void)hotplug;
 }
 
-int hotplug_fd(const struct hotplug *hotplug)
+int hotplug_fd(UNUSED const struct hotplug *hotplug)
 {
-    (void)hotplug;
     return -1;
 }
 
-bool hotplug_drain(struct hotplug *hotplug, struct cpuset *changed)
+bool hotplug_drain(UNUSED struct hotplug *hotplug, UNUSED struct cpuset *changed)
 {
-    (void)hotplug, (void)changed;
     return false;
 }
 

@@ -1,7 +1,6 @@
 #include "countertop/kernel/launch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -104,16 +103,14 @@ static bool look_for_end(struct launch *launch, int options)
 
 bool launch_release(struct launch *launch, struct error *err)
 {
-    ssize_t got;
     int errnum;
 
     launch->started_ns = clock_monotonic_ns();
     /* A successful exec closes the other end; a failed one sends its errno. */
     if (send(launch->gate_fd, "", 1, MSG_NOSIGNAL) < 0 && errno != EPIPE)
         return error_system(err, errno, "cannot start %s", launch->name);
-    do
-        got = recv(launch->gate_fd, &errnum, sizeof errnum, MSG_WAITALL);
-    while (got < 0 && errno == EINTR);
+    const ssize_t got =
+        TEMP_FAILURE_RETRY(recv(launch->gate_fd, &errnum, sizeof errnum, MSG_WAITALL));
     file_close(&launch->gate_fd);
     if (got != sizeof errnum)
         return true;

@@ -9,7 +9,7 @@
 
 static bool read_cpu_list(const char *name, struct cpuset *out, struct error *err)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     bool found = sysfs_read(&text, SYSFS_CPUS "/%s", name);
 
     if (!found) {
@@ -20,7 +20,6 @@ static bool read_cpu_list(const char *name, struct cpuset *out, struct error *er
         err->kind = ERROR_FAILURE;
         found = error_context(err, "%s/" SYSFS_CPUS "/%s", sysfs_root(), name);
     }
-    buffer_free(&text);
     return found;
 }
 
@@ -68,7 +67,7 @@ static struct cpu_place read_place(int cpu)
 
 static bool assign_nodes(struct topology *topology)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     const struct name_list nodes = sysfs_list(&scratch, "sys/devices/system/node");
 
     for (size_t i = 0; i < nodes.count; i++) {
@@ -84,9 +83,7 @@ static bool assign_nodes(struct topology *topology)
                 topology->cpus[k].node = (int32_t)node;
     }
 
-    const bool complete = !scratch.failed;
-    arena_free(&scratch);
-    return complete;
+    return !scratch.failed;
 }
 
 bool machine_topology(struct arena *arena, struct topology *out, struct error *err)

@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
 
@@ -205,13 +206,12 @@ const struct pmu_format *pmu_formats(struct pmu_table *table, struct pmu *pmu, s
     if (pmu->probed && !pmu->formats_read) {
         const struct name_list list = list_directory(table, pmu->name, "format");
         struct pmu_format *formats = ARENA_NEW(&table->arena, struct pmu_format, list.count);
-        struct buffer text = {0};
+        AUTO(buffer_free) struct buffer text = {0};
 
         for (size_t i = 0; formats && i < list.count; i++)
             if (read_file(table, &text, pmu, "format", list.names[i], "") &&
                 pmu_format_parse(buffer_text(&text), &formats[pmu->format_count]))
                 formats[pmu->format_count++].name = list.names[i];
-        buffer_free(&text);
         pmu->formats = formats;
         pmu->formats_read = true;
     }
@@ -224,10 +224,7 @@ const struct pmu_format *pmu_find_format(struct pmu_table *table, struct pmu *pm
     size_t count = 0;
     const struct pmu_format *formats = pmu_formats(table, pmu, &count);
 
-    for (size_t i = 0; i < count; i++)
-        if (strcasecmp(formats[i].name, name) == 0)
-            return &formats[i];
-    return NULL;
+    return FIND(format, formats, count, strcasecmp(format->name, name) == 0);
 }
 
 static bool describes_another_file(const char *name)
@@ -275,23 +272,21 @@ static bool read_flag(struct pmu_table *table, struct buffer *text, const struct
 bool pmu_read_alias(struct pmu_table *table, struct pmu *pmu, const char *name, struct arena *arena,
                     struct pmu_alias *out)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     name = alias_spelling(table, pmu, name);
     *out = (struct pmu_alias){.name = name, .unit = "", .scale = 1};
 
-    bool ok = name && read_file(table, &text, pmu, "events", name, "");
-    if (ok) {
-        out->terms = arena_strdup(arena, buffer_text(&text));
-        if (read_file(table, &text, pmu, "events", name, ".unit"))
-            out->unit = arena_strdup(arena, buffer_text(&text));
-        if (read_file(table, &text, pmu, "events", name, ".scale"))
-            ok = number_parse_real(buffer_text(&text), &out->scale) && out->scale > 0;
-        out->per_package = read_flag(table, &text, pmu, name, ".per-pkg");
-        out->snapshot = read_flag(table, &text, pmu, name, ".snapshot");
-    }
-    buffer_free(&text);
-    return ok && !arena->failed;
+    if (!name || !read_file(table, &text, pmu, "events", name, ""))
+        return false;
+    out->terms = arena_strdup(arena, buffer_text(&text));
+    if (read_file(table, &text, pmu, "events", name, ".unit"))
+        out->unit = arena_strdup(arena, buffer_text(&text));
+    out->per_package = read_flag(table, &text, pmu, name, ".per-pkg");
+    out->snapshot = read_flag(table, &text, pmu, name, ".snapshot");
+    return !arena->failed &&
+           (!read_file(table, &text, pmu, "events", name, ".scale") ||
+            (number_parse_real(buffer_text(&text), &out->scale) && out->scale > 0));
 }
 
 int pmu_table_failure(const struct pmu_table *table)

@@ -5,10 +5,12 @@
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/file.h"
 #include "countertop/base/limits.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
@@ -17,12 +19,16 @@
 bool procfs_read(struct buffer *out, const char *format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, vsnprintf, path, sizeof path);
     return pseudo_file_read(path, out);
+}
+
+long procfs_setting(const char *name, long otherwise)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+
+    return procfs_read(&text, "/proc/sys/%s", name) ? strtol(text.data, NULL, 10) : otherwise;
 }
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -84,12 +90,9 @@ bool procfs_parse_stat(const char *text, struct task_stat *out)
 
 bool procfs_task_stat(struct task_id task, struct task_stat *out)
 {
-    struct buffer text = {0};
-    const bool found = procfs_read(&text, "/proc/%d/task/%d/stat", task.pid, task.tid) &&
-                       procfs_parse_stat(text.data, out);
-
-    buffer_free(&text);
-    return found;
+    AUTO(buffer_free) struct buffer text = {0};
+    return procfs_read(&text, "/proc/%d/task/%d/stat", task.pid, task.tid) &&
+           procfs_parse_stat(text.data, out);
 }
 
 /* The number in `column`, from 0, of the line with that key. */
@@ -121,30 +124,24 @@ bool procfs_parse_status(const char *text, struct task_status *out)
 
 bool procfs_task_status(pid_t tid, struct task_status *out)
 {
-    struct buffer text = {0};
-    const bool found =
-        procfs_read(&text, "/proc/%d/status", tid) && procfs_parse_status(text.data, out);
-
-    buffer_free(&text);
-    return found;
+    AUTO(buffer_free) struct buffer text = {0};
+    return procfs_read(&text, "/proc/%d/status", tid) && procfs_parse_status(text.data, out);
 }
 
 bool procfs_task_schedule(struct task_id task, struct task_schedule *out)
 {
-    struct buffer text = {0};
-    bool found = procfs_read(&text, "/proc/%d/task/%d/schedstat", task.pid, task.tid);
+    AUTO(buffer_free) struct buffer text = {0};
+    const bool found = procfs_read(&text, "/proc/%d/task/%d/schedstat", task.pid, task.tid);
     const char *at = buffer_text(&text);
 
-    found = found && next_number(&at, &out->busy_ns) && next_number(&at, &out->waited_ns) &&
-            next_number(&at, &out->turns);
-    buffer_free(&text);
     /* A kernel that does not keep the figures prints zeros. */
-    return found && out->turns;
+    return found && next_number(&at, &out->busy_ns) && next_number(&at, &out->waited_ns) &&
+           next_number(&at, &out->turns) && out->turns;
 }
 
 bool procfs_is_ours(struct error *err)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     const bool found = procfs_read(&text, "/proc/self/status");
     /* Our id in its namespace, and then in each one below. */
     const char *ids = found ? pseudo_file_field(text.data, "NSpid:") : NULL;
@@ -152,7 +149,6 @@ bool procfs_is_ours(struct error *err)
                              ? ids && (ids += strspn(ids, "\t "), ids[strcspn(ids, "\t\n")] == '\t')
                              : errno == ENOENT;
 
-    buffer_free(&text);
     if (!foreign)
         return true;
     error_fail(err, "/proc does not show this PID namespace, so its threads cannot be found");
@@ -178,10 +174,9 @@ size_t procfs_arguments(pid_t pid, char *out, size_t size)
 
     snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
 
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO(file_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
     const ssize_t length = fd < 0 ? 0 : read(fd, out, size);
-    if (fd >= 0)
-        close(fd);
+
     return (size_t)MAX(length, 0);
 }
 

@@ -1,9 +1,9 @@
 #include "countertop/kernel/scope.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/machine.h"
@@ -24,7 +24,7 @@ static bool check_cpus(const char *text, const struct cpuset *present, struct cp
 
 static bool resolve_cpus(const char *text, struct scope *scope, struct error *err)
 {
-    struct buffer list = {0};
+    AUTO(buffer_free) struct buffer list = {0};
     struct cpuset present;
 
     if (!machine_present_cpus(&present, err))
@@ -34,9 +34,7 @@ static bool resolve_cpus(const char *text, struct scope *scope, struct error *er
         return true;
     cpuset_format(&present, &list);
     error_context(err, "-C '%s'", text);
-    error_remedy(err, "this machine has CPUs %s", buffer_text(&list));
-    buffer_free(&list);
-    return false;
+    return error_remedy(err, "this machine has CPUs %s", buffer_text(&list));
 }
 
 static bool add_id(struct scope *scope, uint64_t number, struct error *err)
@@ -154,18 +152,13 @@ bool scope_has_cpu(const struct scope *scope, int cpu)
 
 bool scope_has_id(const struct scope *scope, pid_t id)
 {
-    for (size_t i = 0; i < scope->id_count; i++)
-        if (scope->ids[i] == id)
-            return true;
-    return false;
+    return FIND(known, scope->ids, scope->id_count, *known == id);
 }
 
 bool scope_has_name(const struct scope *scope, const char *name)
 {
-    for (size_t i = 0; i < scope->name_count; i++)
-        if (strncmp(scope->names[i], name, MAX_PROCESS_NAME) == 0)
-            return true;
-    return false;
+    return FIND(known, scope->names, scope->name_count,
+                strncmp(*known, name, MAX_PROCESS_NAME) == 0);
 }
 
 static void describe_ids(const struct scope *scope, const char *one, const char *several,

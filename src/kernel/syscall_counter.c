@@ -9,11 +9,12 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "countertop/base/embedded.h"
+#include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "kernel/bpf_loader.h"
 
 enum {
@@ -110,7 +111,7 @@ static void visit_entries(const struct syscall_entry *entries, size_t count, sys
 static bool walk(struct syscall_counter *counter, enum program program, syscall_visitor *visit,
                  void *context)
 {
-    const int fd = bpf_iter_create(bpf_link__fd(counter->links[program]));
+    AUTO(file_close) int fd = bpf_iter_create(bpf_link__fd(counter->links[program]));
     struct syscall_entry entries[WALK_ENTRIES];
     ssize_t got;
 
@@ -118,7 +119,6 @@ static bool walk(struct syscall_counter *counter, enum program program, syscall_
         return false;
     while ((got = read(fd, entries, sizeof entries)) > 0 || (got < 0 && errno == EAGAIN))
         visit_entries(entries, (size_t)MAX(got, 0) / sizeof *entries, visit, context);
-    close(fd);
     return got == 0;
 }
 
@@ -224,16 +224,14 @@ bool syscall_counter_take_open(struct syscall_counter *counter, syscall_visitor 
 #else
 
 /* Without BPF there is no tracer, and so no counter to call the others on. */
-struct syscall_counter *syscall_counter_open(struct tracer *tracer, struct error *err)
+struct syscall_counter *syscall_counter_open(UNUSED struct tracer *tracer, struct error *err)
 {
-    (void)tracer;
     error_fail(err, "this countertop was built without BPF");
     return NULL;
 }
 
-void syscall_counter_close(struct syscall_counter *counter)
+void syscall_counter_close(UNUSED struct syscall_counter *counter)
 {
-    (void)counter;
 }
 
 bool syscall_counter_take_ended(struct syscall_counter *counter, syscall_visitor *visit,
@@ -242,10 +240,9 @@ bool syscall_counter_take_ended(struct syscall_counter *counter, syscall_visitor
     return syscall_counter_take_open(counter, visit, context);
 }
 
-bool syscall_counter_take_open(struct syscall_counter *counter, syscall_visitor *visit,
-                               void *context)
+bool syscall_counter_take_open(UNUSED struct syscall_counter *counter,
+                               UNUSED syscall_visitor *visit, UNUSED void *context)
 {
-    (void)counter, (void)visit, (void)context;
     return false;
 }
 

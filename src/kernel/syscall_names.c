@@ -11,6 +11,7 @@
 #include <seccomp.h>
 #endif
 
+#include "countertop/base/macros.h"
 #include "countertop/kernel/syscall_format.h"
 
 enum {
@@ -43,9 +44,8 @@ static char *look_up(uint32_t number, uint32_t in_table)
 
 #else
 
-static char *look_up(uint32_t number, uint32_t in_table)
+static char *look_up(UNUSED uint32_t number, UNUSED uint32_t in_table)
 {
-    (void)number, (void)in_table;
     return NULL;
 }
 

@@ -33,14 +33,6 @@ static PRINTF_LIKE(2, 0) void make_path(struct path *path, const char *format, v
         path->text[0] = '\0';
 }
 
-#define PATH_FROM_ARGUMENTS(path, format)                                                          \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        make_path(path, format, arguments);                                                        \
-        va_end(arguments);                                                                         \
-    } while (0)
-
 static bool read_text(const struct path *path, struct buffer *out)
 {
     if (!pseudo_file_read(path->text, out))
@@ -57,7 +49,7 @@ bool sysfs_read(struct buffer *out, const char *format, ...)
 {
     struct path path;
 
-    PATH_FROM_ARGUMENTS(&path, format);
+    FORWARD_FORMAT(format, make_path, &path);
     return read_text(&path, out);
 }
 
@@ -75,28 +67,24 @@ static bool parse_signed(const char *text, int64_t *out)
 
 bool sysfs_read_number(int64_t *out, const char *format, ...)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     struct path path;
 
-    PATH_FROM_ARGUMENTS(&path, format);
-    const bool found = read_text(&path, &text) && parse_signed(text.data, out);
-    buffer_free(&text);
-    return found;
+    FORWARD_FORMAT(format, make_path, &path);
+    return read_text(&path, &text) && parse_signed(text.data, out);
 }
 
 bool sysfs_read_cpus(struct cpuset *out, const char *format, ...)
 {
-    struct buffer text = {0};
-    struct error ignored;
+    AUTO(buffer_free) struct buffer text = {0};
     struct path path;
 
-    PATH_FROM_ARGUMENTS(&path, format);
+    FORWARD_FORMAT(format, make_path, &path);
     bool found = read_text(&path, &text);
-    if (found && !cpuset_parse(text.data, out, &ignored)) {
+    if (found && !cpuset_parse(text.data, out, IGNORE_ERROR)) {
         errno = EINVAL;
         found = false;
     }
-    buffer_free(&text);
     return found;
 }
 
@@ -104,7 +92,7 @@ bool sysfs_exists(const char *format, ...)
 {
     struct path path;
 
-    PATH_FROM_ARGUMENTS(&path, format);
+    FORWARD_FORMAT(format, make_path, &path);
     return access(path.text, F_OK) == 0;
 }
 
@@ -115,10 +103,10 @@ static int compare_names(const void *a, const void *b)
 
 struct name_list sysfs_list(struct arena *arena, const char *format, ...)
 {
-    VECTOR(const char *) names = {0};
+    AUTO(vector_free) VECTOR(const char *) names = {0};
     struct path path;
 
-    PATH_FROM_ARGUMENTS(&path, format);
+    FORWARD_FORMAT(format, make_path, &path);
     DIR *directory = opendir(path.text);
     if (!directory)
         return (struct name_list){0};
@@ -137,6 +125,5 @@ struct name_list sysfs_list(struct arena *arena, const char *format, ...)
         .names = arena_copy(arena, (const void *)names.items, names.count, sizeof *names.items),
     };
     list.count = list.names ? names.count : 0;
-    VECTOR_FREE(&names);
     return list;
 }

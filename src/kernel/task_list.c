@@ -40,7 +40,7 @@ static bool list_directory(const char *path, id_list *out)
 
 static bool add_process(pid_t pid, task_list *out)
 {
-    id_list tids = {0};
+    AUTO(vector_free) id_list tids = {0};
     char path[32];
 
     snprintf(path, sizeof path, "/proc/%d/task", pid);
@@ -48,7 +48,6 @@ static bool add_process(pid_t pid, task_list *out)
     bool ok = list_directory(path, &tids);
     VECTOR_FOR_EACH (tid, &tids)
         ok = ok && VECTOR_PUSH(out, (struct task_id){pid, *tid});
-    VECTOR_FREE(&tids);
     return ok;
 }
 
@@ -109,28 +108,25 @@ static bool read_family(const struct scope *scope, const id_list *pids, struct h
 static bool add_processes(const struct scope *scope, task_list *out)
 {
     const bool everyone = scope->kind == SCOPE_SYSTEM;
-    struct hashmap family = HASHMAP_OF(pid_t, struct kin);
-    id_list pids = {0};
+    AUTO(hashmap_free) struct hashmap family = HASHMAP_OF(pid_t, struct kin);
+    AUTO(vector_free) id_list pids = {0};
     bool ok = list_directory("/proc", &pids) && (everyone || read_family(scope, &pids, &family));
 
     VECTOR_FOR_EACH (pid, &pids)
         if (ok && (everyone || descends_from_scope(&family, *pid)))
             ok = add_process(*pid, out);
-    hashmap_free(&family);
-    VECTOR_FREE(&pids);
     return ok;
 }
 
 static bool add_cgroup_members(const char *directory, void *out)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     bool ok = procfs_read(&text, "%s/cgroup.threads", directory) || !is_shortage(errno);
     pid_t tid;
 
     for (char *rest = text.data, *line; ok && (line = strsep(&rest, "\n"));)
         if (parse_id(line, &tid))
             ok = add_thread(tid, out);
-    buffer_free(&text);
     return ok;
 }
 

@@ -34,19 +34,17 @@ static int open_events_under(const char *root, const char *mount_point)
 
     snprintf(path, sizeof path, "%s%s", root, mount_point);
 
-    const int top = open(path, O_PATH | O_CLOEXEC);
+    AUTO(file_close) int top = open(path, O_PATH | O_CLOEXEC);
     if (top < 0)
         return -errno;
 
     const int events = open_directory(top, "events");
-    const int result = events < 0 ? -errno : events;
-    close(top);
-    return result;
+    return events < 0 ? -errno : events;
 }
 
 static int mount_detached(void)
 {
-    const int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+    AUTO(file_close) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
     if (context < 0)
         return -errno;
@@ -55,9 +53,7 @@ static int mount_detached(void)
     if (mount == 0)
         mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 
-    const int result = mount < 0 ? -errno : mount;
-    close(context);
-    return result;
+    return mount < 0 ? -errno : mount;
 }
 
 static bool explain(int errnum, bool mounted, struct error *err)
@@ -122,22 +118,18 @@ bool tracefs_read(const struct tracefs *tracefs, struct buffer *out, const char 
 {
     char path[PATH_MAX];
     struct error err;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, vsnprintf, path, sizeof path);
 
-    const int fd = openat(tracefs->events, path, O_RDONLY | O_CLOEXEC);
+    AUTO(file_close) int fd = openat(tracefs->events, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     buffer_clear(out);
 
-    const bool ok = file_read_fd(fd, path, MAX_FILE_BYTES, out, &err);
-    close(fd);
-    if (!ok)
-        errno = err.errnum;
-    return ok;
+    if (file_read_fd(fd, path, MAX_FILE_BYTES, out, &err))
+        return true;
+    errno = err.errnum;
+    return false;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -148,7 +140,7 @@ static int compare_names(const void *a, const void *b)
 struct name_list tracefs_list(const struct tracefs *tracefs, struct arena *arena,
                               const char *subsystem)
 {
-    VECTOR(const char *) names = {0};
+    AUTO(vector_free) VECTOR(const char *) names = {0};
     int fd = open_directory(tracefs->events, subsystem ? subsystem : ".");
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 
@@ -168,29 +160,23 @@ struct name_list tracefs_list(const struct tracefs *tracefs, struct arena *arena
         list.names = arena_copy(arena, (const void *)names.items, names.count, sizeof(char *));
         list.count = list.names ? names.count : 0;
     }
-    VECTOR_FREE(&names);
     return list;
 }
 
 bool tracefs_id(const struct tracefs *tracefs, struct tracepoint tracepoint, uint64_t *out)
 {
-    struct buffer text = {0};
-    bool ok = tracefs_read(tracefs, &text, "%s/%s/id", tracepoint.subsystem, tracepoint.name);
-    int errnum = errno;
+    AUTO(buffer_free) struct buffer text = {0};
 
-    if (ok && !(text.data && number_parse_decimal(text_trim(text.data), out))) {
-        ok = false;
-        errnum = EINVAL;
-    }
-    buffer_free(&text);
-    errno = errnum;
-    return ok;
+    if (!tracefs_read(tracefs, &text, "%s/%s/id", tracepoint.subsystem, tracepoint.name))
+        return false;
+    errno = EINVAL;
+    return text.data && number_parse_decimal(text_trim(text.data), out);
 }
 
 bool tracefs_find_id(const struct tracefs *tracefs, uint64_t id, struct arena *arena,
                      struct tracepoint *out)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     const struct name_list subsystems = tracefs_list(tracefs, &scratch, NULL);
     bool found = false;
 
@@ -207,6 +193,5 @@ bool tracefs_find_id(const struct tracefs *tracefs, uint64_t id, struct arena *a
     *out = found ? (struct tracepoint){arena_strdup(arena, out->subsystem),
                                        arena_strdup(arena, out->name)}
                  : (struct tracepoint){0};
-    arena_free(&scratch);
     return out->subsystem && out->name;
 }

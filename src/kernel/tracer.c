@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/procfs.h"
 #include "kernel/bpf_loader.h"
@@ -266,7 +268,8 @@ static bool follow_cgroup(struct tracer *tracer, const struct scope *scope, stru
 {
     const struct bpf_tracer *bpf = bpf_of(tracer);
     const uint64_t id = cgroup_id(scope->cgroup_directory);
-    const int directory = open(scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO(file_close)
+    int directory = open(scope->cgroup_directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     const uint32_t key = 0;
     const bool admitted =
         directory >= 0 &&
@@ -274,8 +277,6 @@ static bool follow_cgroup(struct tracer *tracer, const struct scope *scope, stru
 
     if (!admitted)
         error_system(err, errno, "cannot watch cgroup %s", scope->cgroup);
-    if (directory >= 0)
-        close(directory);
     CPUSET_FOR_EACH (cpu, &bpf->watched)
         bpf->cpus[cpu].scope_cgroup = id;
     return admitted;
@@ -285,7 +286,7 @@ static bool follow_cgroup(struct tracer *tracer, const struct scope *scope, stru
 static bool admit_descendants(const struct scope *scope, volatile uint8_t *members,
                               struct error *err)
 {
-    task_list tasks = {0};
+    AUTO(vector_free) task_list tasks = {0};
     bool listed = true;
     bool found_more = true;
 
@@ -297,7 +298,6 @@ static bool admit_descendants(const struct scope *scope, volatile uint8_t *membe
             members[task->pid % TRACE_PID_LIMIT] = TRACE_MEMBER;
         }
     }
-    VECTOR_FREE(&tasks);
     return listed;
 }
 
@@ -324,16 +324,16 @@ static bool check_members(struct tracer *tracer, const struct scope *scope)
 {
     struct bpf_tracer *bpf = bpf_of(tracer);
     const uint64_t before = bpf->misses;
-    struct error ignored;
 
     bpf->misses = bpf_load_misses(&bpf->load);
     if (bpf->misses == before)
         return true;
 
-    uint8_t *members =
-        scope->kind == SCOPE_THREADS ? NULL : share_map(bpf, "members", TRACE_PID_LIMIT, &ignored);
+    uint8_t *members = scope->kind == SCOPE_THREADS
+                           ? NULL
+                           : share_map(bpf, "members", TRACE_PID_LIMIT, IGNORE_ERROR);
     if (members) {
-        admit_descendants(scope, members, &ignored);
+        admit_descendants(scope, members, IGNORE_ERROR);
         munmap(members, TRACE_PID_LIMIT);
     }
     return false;
@@ -368,12 +368,10 @@ struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct 
     static const struct tracer_ops ops = {
         attach_counter, arm_slots,  collect_round, follow_cgroup, read_processes,
         check_members,  set_timing, take_census,   look_for,      close_tracer};
-    struct bpf_tracer *bpf = calloc(1, sizeof *bpf);
+    struct bpf_tracer *bpf = allocate_or_fail(sizeof *bpf, err);
 
-    if (!bpf) {
-        error_no_memory(err);
+    if (!bpf)
         return NULL;
-    }
     bpf->tracer = (struct tracer){&ops, .in_pid_namespace = in_pid_namespace()};
     bpf->load.settings.scope = trace_scopes[scope->kind];
     bpf->load.settings.price = price_of_reading(budget);
@@ -394,10 +392,9 @@ struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct 
 
 #else
 
-struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct error *err)
+struct tracer *bpf_tracer_open(UNUSED const struct scope *scope, UNUSED double budget,
+                               struct error *err)
 {
-    (void)scope;
-    (void)budget;
     error_fail(err, "this countertop was built without BPF");
     error_remedy(err, "install clang and libbpf, and build it again");
     return NULL;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "countertop/base/ini.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 #define FIELD(name) offsetof(struct options, name)
@@ -37,15 +38,13 @@ static const char *key_of(const struct ini_entry *entry)
 
 static const struct option_spec *find_option(const char *key, bool configurable)
 {
-    for (size_t i = 0; i < option_count; i++)
-        if (option_table[i].configurable == configurable && ini_is(key, option_table[i].name))
-            return &option_table[i];
-    return NULL;
+    return FIND(option, option_table, option_count,
+                option->configurable == configurable && ini_is(key, option->name));
 }
 
 static bool refuse_key(const struct ini_entry *entry, struct error *err)
 {
-    struct buffer keys = {0};
+    AUTO(buffer_free) struct buffer keys = {0};
 
     if (!*entry->name && find_option(key_of(entry), false))
         return error_usage(err, "'%s' can be given only on the command line", entry->key);
@@ -53,9 +52,7 @@ static bool refuse_key(const struct ini_entry *entry, struct error *err)
         if (option_table[i].configurable)
             buffer_printf(&keys, "%s%s", keys.length ? ", " : "", option_table[i].name);
     error_usage(err, "unknown key '%s%s%s'", entry->key, *entry->name ? " " : "", entry->name);
-    error_remedy(err, "the keys are %s", buffer_text(&keys));
-    buffer_free(&keys);
-    return false;
+    return error_remedy(err, "the keys are %s", buffer_text(&keys));
 }
 
 static bool chooses_events(const struct option_spec *option)
@@ -161,7 +158,7 @@ static bool apply_file(struct options *options, const struct ini_file *file, str
 {
     struct config_loader loader = {.options = options, .file = file};
     struct settled by_arguments = {0};
-    text_list own_defines = options->defines;
+    AUTO(vector_free) text_list own_defines = options->defines;
 
     for (size_t i = 0; i < option_count; i++)
         if (options->given[i])
@@ -175,7 +172,6 @@ static bool apply_file(struct options *options, const struct ini_file *file, str
                    apply_sections(&loader, false, &by_arguments, err);
     VECTOR_FOR_EACH (definition, &own_defines)
         applied = applied && (VECTOR_PUSH(&options->defines, *definition) || error_no_memory(err));
-    VECTOR_FREE(&own_defines);
     options_free(&loader.unused);
     return applied;
 }
@@ -184,22 +180,18 @@ bool config_apply(struct options *options, struct error *err)
 {
     const char *path =
         options->config ? options->config : ini_user_path(&options->arena, "config.ini");
-    struct ini_file file = {0};
+    AUTO(ini_free) struct ini_file file = {0};
 
     if (!path)
         return !options->arena.failed || error_no_memory(err);
 
-    bool applied = ini_add_file(&file, path, err);
-    if (applied) {
+    if (ini_add_file(&file, path, err)) {
         options->config = path;
-        applied = apply_file(options, &file, err);
-    } else if (!options->config) {
-        /* After su or setpriv, HOME may still be one that this user cannot look into. */
-        applied = err->errnum == ENOENT || err->errnum == ENOTDIR ||
-                  (err->errnum == EACCES && access(path, F_OK) != 0);
+        return apply_file(options, &file, err);
     }
-    ini_free(&file);
-    return applied;
+    /* After su or setpriv, HOME may still be one that this user cannot look into. */
+    return !options->config && (err->errnum == ENOENT || err->errnum == ENOTDIR ||
+                                (err->errnum == EACCES && access(path, F_OK) != 0));
 }
 
 static unsigned find_line(const struct ini_file *file, const char *key, const char *value)
@@ -216,16 +208,12 @@ static unsigned find_line(const struct ini_file *file, const char *key, const ch
 unsigned config_line_of(const struct options *options, const char *key, const char *value)
 {
     const struct option_spec *option = find_option(key, true);
-    struct ini_file file = {0};
-    struct error ignored;
+    AUTO(ini_free) struct ini_file file = {0};
     struct stat status;
 
     if (!options->config || (may_be_replaced(option) && option_was_typed(options, key)) ||
         stat(options->config, &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
 
-    const unsigned line =
-        ini_add_file(&file, options->config, &ignored) ? find_line(&file, key, value) : 0;
-    ini_free(&file);
-    return line;
+    return ini_add_file(&file, options->config, IGNORE_ERROR) ? find_line(&file, key, value) : 0;
 }

@@ -22,7 +22,7 @@ void help_describe_option(struct buffer *out, const struct option_spec *option)
 
 static void write_option(struct buffer *out, const struct option_spec *option)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (option->letter)
         buffer_printf(out, "  -%c, --%s", option->letter, option->name);
@@ -34,7 +34,6 @@ static void write_option(struct buffer *out, const struct option_spec *option)
     help_describe_option(&text, option);
     text_wrap(out, OPTION_TEXT_COLUMN, HELP_WIDTH, buffer_text(&text));
     out->failed |= text.failed;
-    buffer_free(&text);
 }
 
 static void write_options(struct buffer *out, enum subcommand_id subcommand)

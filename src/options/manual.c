@@ -38,13 +38,12 @@ static void put_styled(struct buffer *out, char font, const char *prefix, const 
 
 static void write_sentence(struct buffer *out, const char *text)
 {
-    struct buffer escaped = {0};
+    AUTO(buffer_free) struct buffer escaped = {0};
 
     put_text(&escaped, text);
     buffer_putc(&escaped, '.');
     text_wrap(out, 0, HELP_WIDTH, buffer_text(&escaped));
     out->failed |= escaped.failed;
-    buffer_free(&escaped);
 }
 
 static void write_item(struct buffer *out, int indent, const char *label, const char *help)
@@ -104,7 +103,7 @@ static void write_takers(struct buffer *out, const struct option_spec *option)
 
 static void write_option(struct buffer *out, const struct option_spec *option)
 {
-    struct buffer help = {0};
+    AUTO(buffer_free) struct buffer help = {0};
 
     buffer_puts(out, ".TP\n");
     if (option->letter) {
@@ -121,7 +120,6 @@ static void write_option(struct buffer *out, const struct option_spec *option)
     help_describe_option(&help, option);
     write_sentence(out, buffer_text(&help));
     out->failed |= help.failed;
-    buffer_free(&help);
 
     if (option->type == OPTION_LIST)
         write_sentence(out, "May be repeated");

@@ -5,44 +5,24 @@
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/clock.h"
+#include "countertop/base/ini.h"
 #include "countertop/base/number.h"
 #include "countertop/options/options.h"
-
-static int find_word(const char *const *words, const char *word)
-{
-    for (int i = 0; words[i]; i++)
-        if (strcasecmp(words[i], word) == 0)
-            return i;
-    return -1;
-}
-
-static bool parse_flag(const char *value, bool *out, struct error *err)
-{
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1", NULL};
-    const int index = value ? find_word(words, value) : 1;
-
-    if (index < 0)
-        return error_usage(err, "'%s' is neither yes nor no", value);
-    *out = index % 2;
-    return true;
-}
 
 static bool parse_choice(const struct option_spec *option, const char *value, uint32_t *out,
                          struct error *err)
 {
-    const int index = find_word(option->choices, value);
-    struct buffer list = {0};
+    AUTO(buffer_free) struct buffer list = {0};
 
-    if (index >= 0) {
-        *out = (uint32_t)index;
-        return true;
+    for (uint32_t i = 0; option->choices[i]; i++) {
+        if (strcasecmp(option->choices[i], value) == 0) {
+            *out = i;
+            return true;
+        }
+        buffer_printf(&list, "%s%s", list.length ? ", " : "", option->choices[i]);
     }
-    for (const char *const *choice = option->choices; *choice; choice++)
-        buffer_printf(&list, "%s%s", list.length ? ", " : "", *choice);
     error_usage(err, "'%s' is not known", value);
-    error_remedy(err, "choose one of %s", buffer_text(&list));
-    buffer_free(&list);
-    return false;
+    return error_remedy(err, "choose one of %s", buffer_text(&list));
 }
 
 static bool parse_number(const struct option_spec *option, const char *value, double *out,
@@ -114,7 +94,7 @@ static bool store_quantity(const struct option_spec *option, const char *value, 
 static bool store_text(struct options *options, const struct option_spec *option, const char *value,
                        void *field, struct error *err)
 {
-    uint32_t choice;
+    uint32_t choice = 0;
 
     if (option->type == OPTION_PATH && !*value)
         return error_usage(err, "the path is empty");
@@ -138,7 +118,8 @@ bool option_apply(struct options *options, const struct option_spec *option, con
 
     switch (option->type) {
     case OPTION_FLAG:
-        return parse_flag(value, field, err);
+        return ini_parse_truth(value ?: "yes", field) ||
+               error_usage(err, "'%s' is neither yes nor no", value);
     case OPTION_TALLY:
         return ++*(uint64_t *)field;
     case OPTION_CHOICE:
@@ -162,8 +143,6 @@ bool option_apply(struct options *options, const struct option_spec *option, con
 
 bool option_was_typed(const struct options *options, const char *name)
 {
-    for (size_t i = 0; i < option_count; i++)
-        if (options->given[i] && strcmp(option_table[i].name, name) == 0)
-            return true;
-    return false;
+    return FIND(option, option_table, option_count,
+                options->given[option - option_table] && strcmp(option->name, name) == 0);
 }

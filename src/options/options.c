@@ -48,10 +48,8 @@ static const struct option_spec *find_option(int code, enum subcommand_id subcom
 {
     if (code >= FIRST_ROW)
         return &option_table[code - FIRST_ROW];
-    for (size_t row = 0; code && row < option_count; row++)
-        if (option_table[row].letter == code && option_taken_by(&option_table[row], subcommand))
-            return &option_table[row];
-    return NULL;
+    return FIND(option, option_table, option_count,
+                code && option->letter == code && option_taken_by(option, subcommand));
 }
 
 static bool point_to_help(const struct options *options, struct error *err)
@@ -171,16 +169,14 @@ static void put_quoted(struct buffer *out, const char *word)
 
 const char *options_join(struct arena *arena, char *const argv[])
 {
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     for (; *argv; argv++) {
         put_quoted(&line, *argv);
         buffer_puts(&line, argv[1] ? " " : "");
     }
 
-    const char *copy = line.failed ? NULL : arena_strdup(arena, buffer_text(&line));
-    buffer_free(&line);
-    return copy;
+    return arena_keep(arena, &line);
 }
 
 bool options_parse(int argc, char *argv[], struct options *out, struct error *err)

@@ -44,8 +44,7 @@ bool study_each(set_visitor *visit, void *context)
         if (!text_after(embedded_files[i].path, DIRECTORY))
             continue;
 
-        struct error ignored;
-        struct study *study = open_file(&embedded_files[i], &ignored);
+        struct study *study = open_file(&embedded_files[i], IGNORE_ERROR);
 
         ok = study &&
              visit(&(struct set_entry){study->name, property(study, "description")}, context);
@@ -64,7 +63,7 @@ static bool list_name(const struct set_entry *entry, void *context)
 
 struct study *study_open(const char *name, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
     char path[64];
 
     snprintf(path, sizeof path, DIRECTORY "%.40s" SUFFIX, name);
@@ -75,7 +74,6 @@ struct study *study_open(const char *name, struct error *err)
     study_each(list_name, &names);
     error_usage(err, "there is no study named '%s'", name);
     error_remedy(err, "choose one of %s", buffer_text(&names));
-    buffer_free(&names);
     return NULL;
 }
 

@@ -42,10 +42,7 @@ static bool find_counters(struct change *change, const struct change_request *re
 
 static bool check_countable(const counter_list *counters, struct error *err)
 {
-    VECTOR_FOR_EACH (counter, counters)
-        if (counter_is_countable(*counter))
-            return true;
-    if (!counters->count)
+    if (!counters->count || VECTOR_FIND(counter, counters, counter_is_countable(*counter)))
         return true;
 
     const struct counter *obstacle = counters->items[0];
@@ -57,10 +54,8 @@ static bool check_countable(const counter_list *counters, struct error *err)
 static bool check_splittable(const counter_list *counters, const struct placement *placement,
                              struct error *err)
 {
-    VECTOR_FOR_EACH (counter, counters)
-        if (placement_may_split(placement, *counter))
-            return true;
-    return error_fail(err, "that counter cannot be split by thread here");
+    return VECTOR_FIND(counter, counters, placement_may_split(placement, *counter)) ||
+           error_fail(err, "that counter cannot be split by thread here");
 }
 
 bool change_prepare(struct change *change, const struct change_request *request,

@@ -1,5 +1,7 @@
 #include "sampler/counter.h"
 
+#include "countertop/base/macros.h"
+
 bool counter_is_countable(const struct counter *counter)
 {
     return counter->state == EVENT_ENABLED || counter->state == EVENT_DISABLED;
@@ -12,26 +14,17 @@ bool counter_is_software(const struct counter *counter)
 
 bool counter_is_confined(const struct counter *counter)
 {
-    for (size_t i = 0; i < counter->event_count; i++)
-        if (counter->events[i].pmu->confined)
-            return true;
-    return false;
+    return FIND(event, counter->events, counter->event_count, event->pmu->confined);
 }
 
 const struct pmu_event *counter_event_on(const struct counter *counter, const struct pmu_unit *pmu)
 {
-    for (size_t i = 0; i < counter->event_count; i++)
-        if (counter->events[i].pmu == pmu)
-            return &counter->events[i];
-    return NULL;
+    return FIND(event, counter->events, counter->event_count, event->pmu == pmu);
 }
 
 bool counter_covers(const struct counter *counter, int cpu)
 {
-    for (size_t i = 0; i < counter->event_count; i++)
-        if (pmu_unit_covers(counter->events[i].pmu, cpu))
-            return true;
-    return false;
+    return FIND(event, counter->events, counter->event_count, pmu_unit_covers(event->pmu, cpu));
 }
 
 bool counter_same_event(const struct counter *a, const struct counter *b)
@@ -119,8 +112,5 @@ struct counter *counters_find(const counter_list *counters, const char *name)
 
 bool counters_have(const counter_list *counters, const struct counter *counter)
 {
-    VECTOR_FOR_EACH (item, counters)
-        if (*item == counter)
-            return true;
-    return false;
+    return VECTOR_FIND(item, counters, *item == counter);
 }

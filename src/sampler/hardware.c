@@ -96,8 +96,7 @@ static bool refresh_topology(struct hardware *hardware)
 {
     struct arena arena = {0};
     struct topology fresh;
-    struct error ignored;
-    bool read = hardware->kernel->topology(&arena, &fresh, &ignored);
+    bool read = hardware->kernel->topology(&arena, &fresh, IGNORE_ERROR);
 
     /* The kernel no longer says where an offline CPU sits, but we remember. */
     for (size_t i = 0; read && i < fresh.count; i++) {

@@ -119,18 +119,18 @@ bool meter_command(struct meter *meter, const struct command *command,
                    const struct selection *selection, const struct frame **frame, struct error *err)
 {
     const struct change_request request = {command, selection, meter->publisher.schema};
-    struct change change;
-    bool done = change_prepare(&change, &request, &meter->roster, &meter->placement, err);
+    AUTO(change_free) struct change change = {0};
 
-    *frame = done ? end_interval(meter, &change) : NULL;
-    if (done) {
-        done = *frame ? !change_edits_roster(&change) || report_trouble(meter, change.kind, err)
-                      : error_no_memory(err);
-        notes_end_interval(&meter->notes);
-    } else {
+    *frame = NULL;
+    if (!change_prepare(&change, &request, &meter->roster, &meter->placement, err)) {
         perf_files_keep_anchors(&meter->files, &meter->roster.counters);
+        return false;
     }
-    change_free(&change);
+    *frame = end_interval(meter, &change);
+    const bool done = *frame
+                          ? !change_edits_roster(&change) || report_trouble(meter, change.kind, err)
+                          : error_no_memory(err);
+    notes_end_interval(&meter->notes);
     return done;
 }
 
@@ -189,13 +189,10 @@ static bool choose_counters(struct meter *meter, const struct selection *selecti
                             struct error *err)
 {
     const struct change_request request = {&(struct command){.kind = COMMAND_ADD}, selection, NULL};
-    struct change change;
-    const bool done =
-        change_prepare(&change, &request, &meter->roster, &meter->placement, err) &&
-        (change_apply(&change, &meter->roster, &meter->placement) || error_no_memory(err));
+    AUTO(change_free) struct change change = {0};
 
-    change_free(&change);
-    return done;
+    return change_prepare(&change, &request, &meter->roster, &meter->placement, err) &&
+           (change_apply(&change, &meter->roster, &meter->placement) || error_no_memory(err));
 }
 
 /* The first reading is only a baseline: opening took time, and not all counters started at once. */
@@ -222,12 +219,10 @@ static bool start(struct meter *meter, bool disabled, struct error *err)
 struct meter *meter_open(const struct kernel *kernel, const struct sampler_setup *setup,
                          const struct selection *selection, struct error *err)
 {
-    struct meter *meter = calloc(1, sizeof *meter);
+    struct meter *meter = allocate_or_fail(sizeof *meter, err);
 
-    if (!meter) {
-        error_no_memory(err);
+    if (!meter)
         return NULL;
-    }
     meter->scope = setup->scope;
     meter->files = (struct perf_files){kernel, kernel->access(), .notes = &meter->notes};
     meter->publisher = (struct publisher){

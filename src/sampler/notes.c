@@ -1,6 +1,5 @@
 #include "sampler/notes.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "countertop/base/text.h"
@@ -8,13 +7,10 @@
 void note(struct notes *notes, enum note_topic topic, const char *format, ...)
 {
     char line[2 * sizeof *notes->lines];
-    va_list arguments;
 
     if (topic < FIRST_STANDING_NOTE && notes->lines[topic][0])
         return;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, vsnprintf, line, sizeof line);
     text_copy(notes->lines[topic], sizeof *notes->lines, line);
 }
 

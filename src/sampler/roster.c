@@ -1,5 +1,7 @@
 #include "sampler/roster.h"
 
+#include "countertop/base/macros.h"
+
 static void free_counters(counter_list *counters)
 {
     VECTOR_FOR_EACH (counter, counters)
@@ -24,10 +26,8 @@ void roster_free(struct roster *roster)
 
 bool metric_reads(const struct metric_spec *metric, const struct counter *counter)
 {
-    for (size_t i = 0; i < metric->input_count; i++)
-        if (strcmp(metric->inputs[i], counter->spec.label.name) == 0)
-            return true;
-    return false;
+    return FIND(input, metric->inputs, metric->input_count,
+                strcmp(*input, counter->spec.label.name) == 0);
 }
 
 /* Topdown's members cannot count without their leader. */
@@ -51,10 +51,7 @@ void roster_switch(struct roster *roster, const counter_list *counters, enum eve
 
 static bool is_read(const struct roster *roster, const struct counter *counter)
 {
-    VECTOR_FOR_EACH (metric, &roster->metrics)
-        if (metric_reads(&metric->spec, counter))
-            return true;
-    return false;
+    return VECTOR_FIND(metric, &roster->metrics, metric_reads(&metric->spec, counter));
 }
 
 void roster_retire_unused(struct roster *roster)
@@ -77,10 +74,8 @@ void roster_retire_unused(struct roster *roster)
 
 static bool has_followers(const struct roster *roster, const struct counter *leader)
 {
-    VECTOR_FOR_EACH (counter, &roster->counters)
-        if (*counter != leader && (*counter)->spec.group == leader->spec.group)
-            return true;
-    return false;
+    return VECTOR_FIND(counter, &roster->counters,
+                       *counter != leader && (*counter)->spec.group == leader->spec.group);
 }
 
 void roster_remove(struct roster *roster, const counter_list *counters)

@@ -221,11 +221,9 @@ static bool start(struct sampler *sampler, const struct sampler_setup *setup,
 struct sampler *sampler_open(const struct sampler_setup *setup, const struct selection *selection,
                              struct error *err)
 {
-    struct sampler *sampler = calloc(1, sizeof *sampler);
+    struct sampler *sampler = allocate_or_fail(sizeof *sampler, err);
 
-    if (!sampler)
-        error_no_memory(err);
-    else if (start(sampler, setup, selection, err))
+    if (!sampler || start(sampler, setup, selection, err))
         return sampler;
     sampler_close(sampler);
     return NULL;

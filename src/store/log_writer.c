@@ -67,11 +67,9 @@ struct log_writer *log_writer_open(const char *path, struct error *err)
 
 void log_writer_close(struct log_writer *writer)
 {
-    struct error ignored;
-
     if (!writer)
         return;
-    backlog_close(&writer->file, &ignored);
+    backlog_close(&writer->file, IGNORE_ERROR);
     ledger_free(writer->ledger);
     frame_unref(writer->unwritten);
     free(writer);
@@ -214,11 +212,9 @@ void log_writer_skip_own(struct log_writer *writer)
 
 void log_writer_skip_earlier(struct log_writer *writer)
 {
-    struct error ignored;
-
     /* A log from the future, after the clock was set back, must not cost us the present. */
-    writer->skipping =
-        log_last_time(writer->file.output.fd, writer->file.output.name, &writer->last_ns, &ignored);
+    writer->skipping = log_last_time(writer->file.output.fd, writer->file.output.name,
+                                     &writer->last_ns, IGNORE_ERROR);
     writer->last_ns = MIN(writer->last_ns, clock_wall_ns());
 }
 

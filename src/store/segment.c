@@ -50,11 +50,7 @@ static int compare_names(const void *left, const void *right)
 
 static int open_within(int directory, const char *name, int flags)
 {
-    const struct saved_rights saved = rights_lower();
-    const int fd = openat(directory, name, flags | O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-
-    rights_restore(saved);
-    return fd;
+    return AS_USER(openat(directory, name, flags | O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 }
 
 bool segments_list(int directory, const char *store, uint64_t after, segment_names *out,
@@ -99,7 +95,7 @@ void segment_write_ending(struct buffer *out, ZSTD_CCtx *packer, const struct ou
 {
     const size_t start = out->length;
     struct segment_record end = {.kind = RECORD_END, .seq = offset};
-    struct buffer body = {0};
+    AUTO(buffer_free) struct buffer body = {0};
 
     outline_write_series(outline, &body);
     record_write(out, packer, (struct segment_record){.kind = RECORD_SERIES}, &body);
@@ -108,7 +104,6 @@ void segment_write_ending(struct buffer *out, ZSTD_CCtx *packer, const struct ou
     outline_write_summary(outline, &body);
     record_write(out, packer, (struct segment_record){.kind = RECORD_SUMMARY}, &body);
     record_write(out, packer, end, NULL);
-    buffer_free(&body);
 }
 
 /* The record that fills the file from `start` to `end`. */
@@ -130,16 +125,12 @@ bool segment_read_outline(int fd, enum record_kind kind, ZSTD_DCtx *unpacker, st
     const uint64_t size = (uint64_t)lseek(fd, 0, SEEK_END);
     struct segment_record end;
     struct segment_record record;
-    struct buffer bytes = {0};
-    struct error ignored;
-    const bool ok = read_record(fd, size - HEADER_BYTES, size, RECORD_END, &bytes, &end) &&
-                    (kind == RECORD_SERIES
-                         ? read_record(fd, end.seq, MIN(end.time_ns, size), kind, &bytes, &record)
-                         : read_record(fd, end.time_ns, size, kind, &bytes, &record)) &&
-                    record_unpack(&record, unpacker, out, &ignored);
-
-    buffer_free(&bytes);
-    return ok;
+    AUTO(buffer_free) struct buffer bytes = {0};
+    return read_record(fd, size - HEADER_BYTES, size, RECORD_END, &bytes, &end) &&
+           (kind == RECORD_SERIES
+                ? read_record(fd, end.seq, MIN(end.time_ns, size), kind, &bytes, &record)
+                : read_record(fd, end.time_ns, size, kind, &bytes, &record)) &&
+           record_unpack(&record, unpacker, out, IGNORE_ERROR);
 }
 
 static struct extent extent_of_records(const struct buffer *bytes)
@@ -163,18 +154,17 @@ static struct extent extent_of_records(const struct buffer *bytes)
 bool segment_read_extent(int fd, const char *name, ZSTD_DCtx *unpacker, struct extent *out,
                          bool *finished, struct error *err)
 {
-    struct buffer bytes = {0};
-    bool ok = true;
+    AUTO(buffer_free) struct buffer bytes = {0};
 
     *finished = segment_read_outline(fd, RECORD_SUMMARY, unpacker, &bytes) &&
                 summary_read_extent(wire_of_buffer(&bytes), out);
-    if (!*finished) {
-        buffer_clear(&bytes);
-        lseek(fd, 0, SEEK_SET);
-        ok = file_read_fd(fd, name, MAX_SEGMENT_BYTES, &bytes, err) || !is_shortage(err->errnum);
-        *out = extent_of_records(&bytes);
-    }
-    buffer_free(&bytes);
+    if (*finished)
+        return true;
+    buffer_clear(&bytes);
+    lseek(fd, 0, SEEK_SET);
+    const bool ok =
+        file_read_fd(fd, name, MAX_SEGMENT_BYTES, &bytes, err) || !is_shortage(err->errnum);
+    *out = extent_of_records(&bytes);
     return ok;
 }
 

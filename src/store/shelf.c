@@ -12,18 +12,17 @@
 /* If the group cannot be given, the file stays closed to it. */
 static void admit_readers(const struct shelf *shelf, int fd, mode_t mode)
 {
-    const struct saved_rights saved = rights_lower();
+    WITH_USER_RIGHTS;
 
     if (shelf->setup.readers != NO_GROUP && fchown(fd, (uid_t)-1, shelf->setup.readers) == 0)
         fchmod(fd, mode);
-    rights_restore(saved);
 }
 
 /* One that cannot be read is not ours to drop. */
 static bool shelve(struct shelf *shelf, const struct segment_name *name, ZSTD_DCtx *unpacker,
                    struct error *err)
 {
-    int fd = segment_open(shelf->directory, shelf->setup.path, name, err);
+    AUTO(file_close) int fd = segment_open(shelf->directory, shelf->setup.path, name, err);
     struct extent extent;
     bool finished;
 
@@ -37,20 +36,18 @@ static bool shelve(struct shelf *shelf, const struct segment_name *name, ZSTD_DC
         (VECTOR_PUSH(&shelf->segments, (struct shelved){*name, bytes, extent.last_ns}) ||
          error_no_memory(err));
     shelf->bytes += bytes;
-    file_close(&fd);
     return ok;
 }
 
 static bool take_stock(struct shelf *shelf, struct error *err)
 {
     ZSTD_DCtx *unpacker = ZSTD_createDCtx();
-    segment_names names = {0};
+    AUTO(vector_free) segment_names names = {0};
     bool ok = unpacker ? segments_list(shelf->directory, shelf->setup.path, 0, &names, err)
                        : error_no_memory(err);
 
     for (size_t i = 0; ok && i < names.count; i++)
         ok = shelve(shelf, &names.items[i], unpacker, err);
-    VECTOR_FREE(&names);
     ZSTD_freeDCtx(unpacker);
     return ok;
 }
@@ -106,11 +103,8 @@ int shelf_begin_segment(struct shelf *shelf, uint64_t time_ns, struct error *err
         return -1;
 
     const struct segment_name name = segment_name_for(++shelf->last_number, time_ns);
-    const struct saved_rights saved = rights_lower();
-    const int fd = openat(shelf->directory, name.text,
-                          O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-
-    rights_restore(saved);
+    const int fd = AS_USER(openat(shelf->directory, name.text,
+                                  O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600));
     if (fd < 0) {
         error_system(err, errno, "cannot write to %s", shelf->setup.path);
         return -1;
@@ -123,10 +117,7 @@ int shelf_begin_segment(struct shelf *shelf, uint64_t time_ns, struct error *err
 
 static void drop(struct shelf *shelf, const struct shelved *segment)
 {
-    const struct saved_rights saved = rights_lower();
-
-    unlinkat(shelf->directory, segment->name.text, 0);
-    rights_restore(saved);
+    AS_USER(unlinkat(shelf->directory, segment->name.text, 0));
     shelf->bytes -= segment->bytes;
 }
 

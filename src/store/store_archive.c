@@ -4,6 +4,7 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "countertop/store/archive.h"
 #include "store/archive_kind.h"
 #include "store/segment_reader.h"
@@ -41,13 +42,12 @@ static bool read_extent(struct store_archive *store, size_t index, struct error 
     const struct archive *archive = &store->archive;
     const struct segment_name *name = &store->names.items[index];
     struct chapter *chapter = &archive->chapters.items[index];
-    int fd = segment_open(archive->fd, archive->name, name, err);
+    AUTO(file_close) int fd = segment_open(archive->fd, archive->name, name, err);
     struct extent extent = {0};
     const bool ok = fd < 0 ? !is_fatal(err)
                            : segment_read_extent(fd, name->text, store->outliner.unpacker, &extent,
                                                  &store->last_finished, err);
 
-    file_close(&fd);
     if (extent.frames > chapter->extent.frames) {
         chapter_free(chapter);
         chapter->extent = extent;
@@ -215,10 +215,9 @@ static bool store_seek(struct archive *archive, size_t era, uint64_t time_ns, st
     }
 }
 
-static bool store_list_chapters(struct archive *archive, uint64_t until_ns, double *progress,
+static bool store_list_chapters(struct archive *archive, UNUSED uint64_t until_ns, double *progress,
                                 struct error *err)
 {
-    (void)until_ns;
     *progress = 1;
     return catch_up(store_of(archive), err);
 }
@@ -245,16 +244,13 @@ static struct wire store_read_outline(struct archive *archive, size_t index, enu
     struct segment_reader *reader = &store->outliner;
     struct chapter *chapter = &archive->chapters.items[index];
     const struct segment_name *name = &store->names.items[index];
-    struct error ignored;
-    int fd = segment_open(archive->fd, archive->name, name, &ignored);
-    const bool stored = fd >= 0 && segment_read_outline(
-                                       fd, part == OUTLINE_SUMMARY ? RECORD_SUMMARY : RECORD_SERIES,
-                                       reader->unpacker, &reader->unpacked);
+    AUTO(file_close) int fd = segment_open(archive->fd, archive->name, name, IGNORE_ERROR);
 
-    file_close(&fd);
-    if (stored)
+    if (fd >= 0 &&
+        segment_read_outline(fd, part == OUTLINE_SUMMARY ? RECORD_SUMMARY : RECORD_SERIES,
+                             reader->unpacker, &reader->unpacked))
         return wire_of_buffer(&reader->unpacked);
-    if (segment_reader_open(reader, archive->fd, name, &ignored))
+    if (segment_reader_open(reader, archive->fd, name, IGNORE_ERROR))
         rebuild_outline(reader, chapter);
     segment_reader_close(reader);
     return wire_of_buffer(part == OUTLINE_SUMMARY ? &chapter->summary : &chapter->series);

@@ -105,11 +105,9 @@ bool store_writer_finish(struct store_writer *writer, struct error *err)
 
 void store_writer_close(struct store_writer *writer)
 {
-    struct error ignored;
-
     if (!writer)
         return;
-    store_writer_finish(writer, &ignored);
+    store_writer_finish(writer, IGNORE_ERROR);
     shelf_close(&writer->shelf);
     encoder_free(writer->encoder);
     ZSTD_freeCCtx(writer->packer);
@@ -180,7 +178,6 @@ bool store_writer_add(struct store_writer *writer, const struct frame *frame, st
 
     const struct frame *whole = followed ? frame_to_write(writer, frame) : NULL;
     const bool ok = whole ? append_frame(writer, whole, err) : error_no_memory(err);
-    struct error ignored;
 
     frame_unref(whole);
     writer->skip_to_ns = 0;
@@ -188,7 +185,7 @@ bool store_writer_add(struct store_writer *writer, const struct frame *frame, st
     writer->missing = ok ? 0 : writer->missing + 1;
     if (!ok) {
         writer->trouble = *err;
-        store_writer_finish(writer, &ignored);
+        store_writer_finish(writer, IGNORE_ERROR);
     }
     return ok;
 }

@@ -29,18 +29,15 @@ static double bound(const struct change *change, int side)
 static void add_side(struct table *table, const char *side, const char *name,
                      const struct summary *summary)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     buffer_puts(&text, *summary->command ? summary->command : summary->scope);
     if (summary->runs > 1)
         buffer_printf(&text, "  (%" PRIu64 " runs)", summary->runs);
     if (summary->failed_runs)
         buffer_printf(&text, "  (%" PRIu64 " FAILED)", summary->failed_runs);
-    table_add(table, side);
-    table_add(table, name);
-    table_add(table, buffer_text(&text));
-    table->cells.failed |= text.failed;
-    buffer_free(&text);
+    TABLE_ADD(table, side, name);
+    table_take(table, &text);
 }
 
 static void add_change(struct table *table, const struct change *change, bool per_second)
@@ -86,8 +83,7 @@ static void put_causes(const struct comparison *comparison, struct buffer *out)
         for (const struct cause *cause = change->causes;
              cause < change->causes + change->cause_count; cause++) {
             if (!table.cells.length)
-                table_add_all(&table, (const char *[]){"COUNTER", "OLD", "NEW", "OF THE CHANGE",
-                                                       "PROGRAM", NULL});
+                TABLE_ADD(&table, "COUNTER", "OLD", "NEW", "OF THE CHANGE", "PROGRAM");
             if (cause == change->causes)
                 quantity_add_heading(&table, change->quantity, comparison->new->per_second);
             else
@@ -115,7 +111,7 @@ void comparison_write_text(const struct comparison *comparison, struct buffer *o
 
     VECTOR_FOR_EACH (change, &comparison->changes)
         tested |= !isnan(change->margin);
-    table_add_all(&table, (const char *[]){"COUNTER", "OLD", "NEW", "CHANGE", NULL});
+    TABLE_ADD(&table, "COUNTER", "OLD", "NEW", "CHANGE");
     if (tested)
         table_printf(&table, "%d%% INTERVAL", CONFIDENCE_PERCENT);
     else

@@ -183,9 +183,9 @@ static struct part part_of(const struct listing_entry *entry)
 static const struct row *sum_of(struct intake *intake, const struct row *a, const struct row *b)
 {
     const struct schema *schema = intake->run->frame->schema;
-    struct row *sum = ARENA_NEW(&intake->scratch, struct row, 1);
+    struct row *sum = row_new(ROW_NARROW, schema, &intake->scratch);
 
-    if (!sum || !row_init(sum, ROW_NARROW, schema, &intake->scratch))
+    if (!sum)
         return a;
     row_add(schema, sum, a);
     row_add(schema, sum, b);

@@ -79,10 +79,7 @@ static void put_summary(struct buffer *out, const struct summary *summary, doubl
     emit_text(out, "engine", summary->engine);
     emit_u64(out, "runs", summary->runs);
     emit_u64(out, "failed_runs", summary->failed_runs);
-    emit_open(out, "notes", '[');
-    VECTOR_FOR_EACH (note, &summary->notes)
-        emit_text(out, NULL, *note);
-    buffer_putc(out, ']');
+    emit_texts(out, "notes", summary->notes.items, summary->notes.count);
     emit_open(out, "counters", '[');
     VECTOR_FOR_EACH (quantity, &summary->quantities)
         put_quantity(out, quantity);
@@ -229,7 +226,7 @@ static void read_summary(struct summary_reader *reader, const json_t *root)
 bool summary_read_json(struct summary *summary, const char *text, size_t length, struct error *err)
 {
     struct summary_reader reader = {.in.err = err, .summary = summary};
-    json_t *root = input_parse(text, length, err);
+    json_auto_t *root = input_parse(text, length, err);
 
     if (!root)
         return false;
@@ -246,6 +243,5 @@ bool summary_read_json(struct summary *summary, const char *text, size_t length,
     if (summary->failed || reader.texts.failed)
         input_no_memory(&reader.in);
     arena_free(&reader.texts);
-    json_decref(root);
     return !reader.in.failed;
 }

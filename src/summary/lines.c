@@ -113,14 +113,12 @@ void quantity_write_name(struct buffer *out, const struct quantity *quantity)
 void quantity_add_heading(struct table *table, const struct quantity *quantity, bool per_second)
 {
     const bool is_rate = per_second && quantity->kind != QUANTITY_METRIC && !quantity->level;
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     quantity_write_name(&text, quantity);
     if (*quantity->unit || is_rate)
         buffer_printf(&text, "[%s%s]", quantity->unit, is_rate ? "/s" : "");
-    table_add(table, buffer_text(&text));
-    table->cells.failed |= text.failed;
-    buffer_free(&text);
+    table_take(table, &text);
 }
 
 void figure_add_cell(struct table *table, const struct quantity *quantity, struct figure figure)

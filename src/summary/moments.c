@@ -9,11 +9,6 @@ enum {
     BISECTIONS = 50,
 };
 
-void moments_add(struct moments *moments, double value)
-{
-    moments_merge(moments, (struct moments){1, value, 0});
-}
-
 void moments_merge(struct moments *moments, struct moments more)
 {
     if (!more.count)

@@ -34,10 +34,8 @@ static void write_value(struct buffer *out, const struct summary_line *line)
 /* perf puts the first metric of an event on that event's line. */
 static const struct quantity *metric_of(const struct summary *summary, const struct quantity *event)
 {
-    VECTOR_FOR_EACH (metric, &summary->quantities)
-        if (metric->kind == QUANTITY_METRIC && metric->of_event == event->name)
-            return metric;
-    return NULL;
+    return VECTOR_FIND(metric, &summary->quantities,
+                       metric->kind == QUANTITY_METRIC && metric->of_event == event->name);
 }
 
 static bool has_own_line(const struct summary *summary, const struct summary_style *style,

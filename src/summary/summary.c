@@ -67,13 +67,12 @@ void summary_free(struct summary *summary)
 
 const char *summary_text(struct summary *summary, const char *text)
 {
-    struct buffer valid = {0};
+    AUTO(buffer_free) struct buffer valid = {0};
 
     text_repair(&valid, text ? text : "");
 
     const char *kept =
         valid.failed ? NULL : string_pool_intern(&summary->texts, buffer_text(&valid));
-    buffer_free(&valid);
     summary->failed |= !kept;
     return kept ? kept : "";
 }
@@ -83,10 +82,8 @@ void summary_add_note(struct summary *summary, const char *note)
     if (summary->notes.count == MAX_NOTES)
         return;
     note = summary_text(summary, note);
-    VECTOR_FOR_EACH (said, &summary->notes)
-        if (*said == note)
-            return;
-    summary->failed |= !VECTOR_PUSH(&summary->notes, note);
+    if (!VECTOR_FIND(said, &summary->notes, *said == note))
+        summary->failed |= !VECTOR_PUSH(&summary->notes, note);
 }
 
 static ptrdiff_t find(const struct summary *summary, const struct hashmap *index, int64_t kind,

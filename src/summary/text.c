@@ -39,7 +39,7 @@ static void add_value(struct table *table, const struct summary_style *style,
                       const struct summary_line *line)
 {
     struct table alone = {.columns = 1};
-    struct buffer cell = {0};
+    AUTO(buffer_free) struct buffer cell = {0};
     const struct figure figure = line->figure;
 
     if (quantity_is_clock(line->quantity) && figure.moments.mean >= 10 * NS_PER_US)
@@ -51,7 +51,6 @@ static void add_value(struct table *table, const struct summary_style *style,
     table_printf(table, "%*s", VALUE_WIDTH, buffer_text(&cell));
     table->cells.failed |= alone.cells.failed || cell.failed;
     buffer_free(&alone.cells);
-    buffer_free(&cell);
 }
 
 static void write_name(struct buffer *out, const struct quantity *quantity)
@@ -86,17 +85,10 @@ static void write_remarks(struct buffer *out, const struct summary *summary,
                       figure.running_ns / (double)summary->runs);
 }
 
-static void add_text(struct table *table, struct buffer *text)
-{
-    table_add(table, buffer_text(text));
-    table->cells.failed |= text->failed;
-    buffer_clear(text);
-}
-
 static void add_lines(struct table *table, const struct summary *summary,
                       const struct summary_style *style, bool times)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     for (struct summary_line line = {0}; summary_next_line(summary, style, &line);) {
         if ((line.quantity->kind == QUANTITY_TIME) != times || line.quantity->syscall)
@@ -105,15 +97,14 @@ static void add_lines(struct table *table, const struct summary *summary,
             table_printf(table, "%10.3f", style->at);
         if (line.part) {
             part_write_label(&text, line.part);
-            add_text(table, &text);
+            table_take(table, &text);
         }
         add_value(table, style, &line);
         write_name(&text, line.quantity);
-        add_text(table, &text);
+        table_take(table, &text);
         write_remarks(&text, summary, style, &line);
-        add_text(table, &text);
+        table_take(table, &text);
     }
-    buffer_free(&text);
 }
 
 static void put_lines(const struct summary *summary, const struct summary_style *style, bool times,
@@ -205,7 +196,7 @@ static void put_programs(const struct summary *summary, const struct summary_sty
                          struct buffer *out)
 {
     const ptrdiff_t sorted = summary_find_named(summary, style->sort ? style->sort : CPU_TIME_NAME);
-    VECTOR(struct ranked) ranked = {0};
+    AUTO(vector_free) VECTOR(struct ranked) ranked = {0};
 
     for (size_t i = 0; sorted >= 0 && i < summary->parts.count; i++)
         if (summary->parts.items[i].kind == ENTRY_NAME)
@@ -215,7 +206,6 @@ static void put_programs(const struct summary *summary, const struct summary_sty
     VECTOR_SORT(&ranked, compare_heaviest_first);
     if (ranked.count > 1)
         put_ranked(summary, style, ranked.items, ranked.count, (size_t)sorted, out);
-    VECTOR_FREE(&ranked);
 }
 
 static void put_title(const struct summary *summary, const struct summary_style *style,
@@ -235,7 +225,7 @@ static void put_title(const struct summary *summary, const struct summary_style 
 static void put_notes(const struct summary *summary, const struct summary_style *style,
                       struct buffer *out)
 {
-    struct buffer inert = {0};
+    AUTO(buffer_free) struct buffer inert = {0};
 
     buffer_putc(out, '\n');
     VECTOR_FOR_EACH (note, &summary->notes) {
@@ -245,7 +235,6 @@ static void put_notes(const struct summary *summary, const struct summary_style 
         text_wrap(out, strlen("note:  "), PAGE_WIDTH, buffer_text(&inert));
         out->failed |= inert.failed;
     }
-    buffer_free(&inert);
 }
 
 void summary_write_text(const struct summary *summary, const struct summary_style *style,

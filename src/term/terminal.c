@@ -70,7 +70,7 @@ static bool check_type(const char *type, struct error *err)
 static bool start_curses(struct terminal *terminal, const char *type, struct error *err)
 {
     /* The environment names the files that describe the terminal. */
-    const struct saved_rights rights = rights_lower();
+    WITH_USER_RIGHTS;
 
     if (check_type(type, err)) {
         /* ncurses keeps its hands off this signal only if it finds it taken. */
@@ -80,7 +80,6 @@ static bool start_curses(struct terminal *terminal, const char *type, struct err
         if (!terminal->screen)
             error_fail(err, "cannot set up a terminal of type '%s'", type);
     }
-    rights_restore(rights);
     return terminal->screen ||
            error_remedy(err, "try TERM=xterm-256color, or use -b for plain text");
 }
@@ -119,13 +118,11 @@ static void dismiss_other_readers(struct terminal *terminal)
 
 struct terminal *terminal_open(const struct terminal_settings *settings, struct error *err)
 {
-    struct terminal *terminal = calloc(1, sizeof *terminal);
+    struct terminal *terminal = allocate_or_fail(sizeof *terminal, err);
     const char *type = getenv("TERM");
 
-    if (!terminal) {
-        error_no_memory(err);
+    if (!terminal)
         return NULL;
-    }
     type = type ? type : "";
     if (!open_input(terminal, err) || !spool_open(&terminal->spool, STDOUT_FILENO, err) ||
         !start_curses(terminal, type, err)) {

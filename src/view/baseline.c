@@ -5,12 +5,11 @@
 #include "countertop/frame/baseline.h"
 #include "view/series.h"
 
-struct request toggle_baseline(struct view *view, enum action action)
+struct request toggle_baseline(struct view *view, UNUSED enum action action)
 {
     const struct frame *old = view->baseline;
     const struct frame *whole = old ? NULL : view_whole_frame(view);
 
-    (void)action;
     view_invalidate(view);
     view->baseline = whole ? frame_ref(whole) : NULL;
     frame_unref(old);
@@ -80,7 +79,7 @@ void add_baseline_facts(struct view *view, struct column column, struct phrases 
     struct pane *pane = view_selected_pane(view);
     const bool of_threads = series_subject(view)->kind < ENTRY_CPU;
     const struct basis basis = of_threads ? view->derived.query.order.basis : view->settings.basis;
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const struct listing_entry entry =
         pane ? pane_selected(pane)
              : (struct listing_entry){
@@ -93,7 +92,6 @@ void add_baseline_facts(struct view *view, struct column column, struct phrases 
         column_value_before(schema, column, view->baseline, entry.before, basis);
     const struct value change = value_change(now, was);
 
-    arena_free(&arena);
     if (!quality_has_value(change.quality) || change.no_activity)
         return;
     phrases_add(line, 1, "now", readout_with_unit(schema, column, basis, now));

@@ -71,8 +71,7 @@ struct request toggle_numbered(struct view *view, size_t index)
 {
     if (index < view->derived.numbered.count)
         return toggle(view, &view->derived.numbered.items[index]);
-    view_message(view, "There is no counter %zu", index + 1);
-    return NO_REQUEST;
+    return view_message(view, "There is no counter %zu", index + 1);
 }
 
 struct request act_on_counter(struct view *view, enum action action)

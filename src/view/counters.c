@@ -91,9 +91,7 @@ static int compare_weighed(const void *left, const void *right)
     const struct weighed *a = left;
     const struct weighed *b = right;
 
-    if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    return (a->given_at > b->given_at) - (a->given_at < b->given_at);
+    return COMPARE(b->weight, a->weight) ?: COMPARE(a->given_at, b->given_at);
 }
 
 static bool sort_counters(const struct frame *frame, const struct counter_query *query,

@@ -75,14 +75,13 @@ static void write_event(const struct frame *frame, uint32_t index, enum charset 
 {
     const struct event_info *event = &frame->schema->events[index];
     const struct column column = {COLUMN_EVENT, index};
-    struct buffer total = {0};
+    AUTO(buffer_free) struct buffer total = {0};
 
     buffer_printf(out, "  %-12s  %8s  %8s  ", event_state_names[event->state],
                   readout_coverage(event_coverage(frame, &frame->all, index, true)).text,
                   readout_duration(frame->tallies[index].counted_ns).text);
     text_escape(&total, readout_total(frame, &frame->all, column, false).text, charset);
     buffer_printf(out, "%15s  ", buffer_text(&total));
-    buffer_free(&total);
     text_escape(out, event->label.name, charset);
     if (event->user_only)
         buffer_puts(out, " (:u, without the kernel)");
@@ -98,7 +97,7 @@ static void write_sources(const struct schema *schema, enum charset charset, str
     const char *heading = "\nSources\n";
 
     for (enum count_source source = SOURCE_UNKNOWN + 1; source < SOURCE_COUNT; source++) {
-        struct buffer names = {0};
+        AUTO(buffer_free) struct buffer names = {0};
 
         for (size_t i = 0; i < schema->event_count; i++)
             if (schema->events[i].source == source)
@@ -109,7 +108,6 @@ static void write_sources(const struct schema *schema, enum charset charset, str
             heading = "";
         }
         write_field(out, charset, count_source_names[source], buffer_text(&names));
-        buffer_free(&names);
     }
 }
 

@@ -18,14 +18,13 @@ static bool draw_obstacle(struct view *view, const struct counter_item *counter,
 
     const struct event_info *event = &view->frame->schema->events[counter->column.index];
     const enum event_state state = counter_status(view->frame, counter, false).state;
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (state == EVENT_ENABLED || state == EVENT_DISABLED)
         return false;
     buffer_printf(&text, "%s is %s: %s%s%s", counter->name, event_state_names[state], event->reason,
                   *event->remedy ? "; " : "", event->remedy);
     paragraph_draw(grid, band, STYLE_WARNING, buffer_text(&text));
-    buffer_free(&text);
     return true;
 }
 
@@ -63,8 +62,8 @@ static void draw_process(struct view *view, struct pen pen)
     const struct process *process = view->derived.chosen_process;
     const struct thread_row *thread = view->derived.chosen.thread;
     const struct pane *pane = &view_level(view)->threads;
-    struct likeness others = likeness_new(false, view->derived.query.filter);
-    struct arena arena = {0};
+    AUTO(likeness_free) struct likeness others = likeness_new(false, view->derived.query.filter);
+    AUTO(arena_free) struct arena arena = {0};
     const char *container =
         thread ? cgroup_container_name(view->derived.frame, thread->who.cgroup, &arena) : "";
 
@@ -86,15 +85,13 @@ static void draw_process(struct view *view, struct pen pen)
     likeness_add(&others, process->name, process->command_line);
     likeness_draw(&others, &pen, STYLE_PLAIN, process->name,
                   *process->command_line ? process->command_line : process->name);
-    likeness_free(&others);
-    arena_free(&arena);
 }
 
 static void add_row_facts(struct view *view, struct column column, struct phrases *line)
 {
     const struct frame *frame = view->derived.frame;
     const struct basis basis = view->settings.basis;
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const struct row *row = series_row(view, frame, basis.totals, &arena);
 
     if (row && row_has_totals(view, series_subject(view)))
@@ -105,7 +102,6 @@ static void add_row_facts(struct view *view, struct column column, struct phrase
         if (coverage < 1)
             phrases_add(line, 3, "counted", readout_coverage(coverage));
     }
-    arena_free(&arena);
 }
 
 static void draw_words(struct view *view, const struct counter_item *counter,
@@ -114,13 +110,12 @@ static void draw_words(struct view *view, const struct counter_item *counter,
     const struct schema *schema = view->frame->schema;
     const struct column column = counter->column;
     struct phrases line = {.glyphs = pen.grid->glyphs};
-    struct buffer name = {0};
+    AUTO(buffer_free) struct buffer name = {0};
 
     buffer_printf(&name, "%s, ", counter->name);
     write_key_name(&name, series_subject(view));
     phrases_add_name(&line, 0, STYLE_STRONG, buffer_text(&name),
                      MAX(pen.end - 48, pen.end * 2 / 5));
-    buffer_free(&name);
     if (view_baseline(view))
         add_baseline_facts(view, column, &line);
     if (peak_at) {

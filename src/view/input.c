@@ -21,9 +21,8 @@ static struct request flip(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-static struct request go_back(struct view *view, enum action action)
+static struct request go_back(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     if (view->depth) {
         view_zoom_out(view);
     } else if (*view->filter.text) {
@@ -39,7 +38,7 @@ static struct request go_back(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-static struct request pass_on(struct view *view, enum action action)
+static struct request pass_on(UNUSED struct view *view, enum action action)
 {
     static const enum request_kind requests[ACTION_COUNT] = {
         [ACTION_SAVE_TEXT] = REQUEST_SAVE_TEXT,
@@ -48,7 +47,6 @@ static struct request pass_on(struct view *view, enum action action)
         [ACTION_QUIT] = REQUEST_QUIT,
     };
 
-    (void)view;
     return (struct request){.kind = requests[action]};
 }
 

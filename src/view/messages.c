@@ -19,15 +19,12 @@ void view_error(struct view *view, const struct error *err)
     view->message_is_error = true;
 }
 
-void view_message(struct view *view, const char *format, ...)
+struct request view_message(struct view *view, const char *format, ...)
 {
-    va_list arguments;
-
     buffer_clear(&view->message);
-    va_start(arguments, format);
-    buffer_vprintf(&view->message, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, buffer_vprintf, &view->message);
     view->message_is_error = false;
+    return NO_REQUEST;
 }
 
 bool view_has_message(const struct view *view)

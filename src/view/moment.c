@@ -85,16 +85,14 @@ static bool refuse(const char *text, struct error *err)
 
 static bool refuse_outside(const char *text, const struct eras *eras, struct error *err)
 {
-    struct buffer spans = {0};
+    AUTO(buffer_free) struct buffer spans = {0};
 
     for (size_t i = 0; i < eras->list.count && spans.length < sizeof err->remedy; i++)
         buffer_printf(&spans, "%sfrom %s to %s", i ? ", then " : "",
                       readout_time(eras->list.items[i].first_ns, "%F %T").text,
                       readout_time(eras->list.items[i].last_ns, "%F %T").text);
     error_usage(err, "there is no frame at %s", text);
-    error_remedy(err, "the frames run %s", buffer_text(&spans));
-    buffer_free(&spans);
-    return false;
+    return error_remedy(err, "the frames run %s", buffer_text(&spans));
 }
 
 static time_t seconds_of(uint64_t time_ns)

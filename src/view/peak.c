@@ -8,8 +8,7 @@ static struct request go_to_found_peak(struct view *view)
 
     if (bin)
         return view_seek(view, bin->peak.moment_ns);
-    view_message(view, "No frame has a value for %s", view->peak_search.survey.column);
-    return NO_REQUEST;
+    return view_message(view, "No frame has a value for %s", view->peak_search.survey.column);
 }
 
 static void search_recording(struct view *view)
@@ -20,17 +19,14 @@ static void search_recording(struct view *view)
 
 /* A recording has outlines of `all` alone. Another row's peak takes reading every frame, so that
  * waits until the history has no higher one to offer. */
-struct request go_to_peak(struct view *view, enum action action)
+struct request go_to_peak(struct view *view, UNUSED enum action action)
 {
     const struct counter_item counter = view_counter(view);
     const bool recording = view->settings.recording;
     uint64_t position = view->position;
 
-    (void)action;
-    if (!counter.name || counter.family) {
-        view_message(view, "Select one counter to go to its peak");
-        return NO_REQUEST;
-    }
+    if (!counter.name || counter.family)
+        return view_message(view, "Select one counter to go to its peak");
 
     const bool outlined = recording && series_subject(view)->kind == ENTRY_ALL;
     const bool found = !outlined && series_peak(view, series_whole_stretch(view), &position);

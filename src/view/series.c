@@ -36,19 +36,15 @@ struct value series_value_in(struct view *view, const struct frame *frame)
     const struct counter_item counter = view_counter(view);
     const struct basis basis = {.raw = view->settings.basis.raw};
     struct column column = counter.column;
-    struct value value = {0};
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
 
     if (!counter.name || counter.family ||
         (frame->schema != view->frame->schema &&
          !column_find(frame->schema, counter.name, &column)))
-        return value;
+        return (struct value){0};
 
     const struct row *row = series_row_or_rest(view, frame, false, &arena);
-    if (row)
-        value = column_value(frame, row, column, basis);
-    arena_free(&arena);
-    return value;
+    return row ? column_value(frame, row, column, basis) : (struct value){0};
 }
 
 struct value series_value(struct view *view, uint64_t position)
@@ -72,7 +68,7 @@ void series_forget(struct view *view)
 static void follow_counter(struct view *view)
 {
     const char *name = view_counter(view).name;
-    const uint64_t graphed = name ? hash_bytes(name, strlen(name)) : 0;
+    const uint64_t graphed = name ? hash_text(name) : 0;
 
     if (graphed != view->graphed)
         series_forget(view);

@@ -8,9 +8,8 @@ enum {
 static const double slowest = 1.0 / 16;
 static const double fastest = 1024;
 
-struct request toggle_pause(struct view *view, enum action action)
+struct request toggle_pause(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     view_set_paused(view, !view->paused);
     return NO_REQUEST;
 }

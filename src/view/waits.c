@@ -25,17 +25,13 @@ static const struct segment {
     {FIGURE_BLOCKED_TIME, "D", STYLE_HOT},
 };
 
-struct request toggle_waits(struct view *view, enum action action)
+struct request toggle_waits(struct view *view, UNUSED enum action action)
 {
     const struct schema *schema = view_newest_frame(view)->schema;
-    struct buffer missing = {0};
-    struct request request = NO_REQUEST;
+    AUTO(buffer_free) struct buffer missing = {0};
 
-    (void)action;
-    if (!view_has_threads(view)) {
-        view_message(view, "Threads are not counted here");
-        return request;
-    }
+    if (!view_has_threads(view))
+        return view_message(view, "Threads are not counted here");
     view->shows_waits = !view->shows_waits;
     view_level(view)->cpus_focused = false;
     view_invalidate(view);
@@ -44,19 +40,17 @@ struct request toggle_waits(struct view *view, enum action action)
         if (schema_find_figure(schema, part->figure) < 0)
             buffer_printf(&missing, "%s%s", missing.length ? "," : "", figure_names[part->figure]);
     if (missing.length && view->settings.local && !view->ended)
-        request = ask_command(view, COMMAND_ADD, missing.data);
-    else if (missing.length)
+        return ask_command(view, COMMAND_ADD, missing.data);
+    if (missing.length)
         view_message(view, "Not counted: %s; --set waits has them", missing.data);
-    buffer_free(&missing);
-    return request;
+    return NO_REQUEST;
 }
 
-struct request show_rivals(struct view *view, enum action action)
+struct request show_rivals(struct view *view, UNUSED enum action action)
 {
     struct pane *pane = &view_level(view)->threads;
     struct cpuset cpus = {0};
 
-    (void)action;
     if (!pane->selected)
         pane_select(pane, pane->scroller.top);
 
@@ -68,11 +62,9 @@ struct request show_rivals(struct view *view, enum action action)
             cpuset_add(&cpus, thread->by_cpu[i].cpu);
     if (thread && thread->who.cpu != NO_ID)
         cpuset_add(&cpus, thread->who.cpu);
-    if (!cpuset_count(&cpus) || view->depth + 1 == MAX_LEVELS) {
-        view_message(view, cpuset_count(&cpus) ? "This is the deepest zoom"
-                                               : "Select one thread that ran or waited");
-        return NO_REQUEST;
-    }
+    if (!cpuset_count(&cpus) || view->depth + 1 == MAX_LEVELS)
+        return view_message(view, cpuset_count(&cpus) ? "This is the deepest zoom"
+                                                      : "Select one thread that ran or waited");
     view_zoom_in(view, PAGE_TABLES, &(struct listing_key){ENTRY_ALL, NO_ID, 0, ""})->rivals_on =
         cpus;
     view->by_id = view->settings.inverted = false;

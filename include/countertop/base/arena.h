@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "countertop/base/buffer.h"
 #include "countertop/base/macros.h"
 
 struct arena {
@@ -22,6 +23,8 @@ void *arena_copy(struct arena *arena, const void *from, size_t count, size_t siz
 /* Copies NULL as NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
+/* Copies the text of a buffer, and fails if that did. */
+char *arena_keep(struct arena *arena, const struct buffer *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 

@@ -19,6 +19,9 @@ struct error {
     char remedy[384]; /* may be empty */
 };
 
+/* For a call whose failure needs no explanation. */
+#define IGNORE_ERROR (&(struct error){0})
+
 /* Whether a call failed for lack of memory or descriptors, and so says nothing about its object. */
 bool is_shortage(int errnum);
 

@@ -28,6 +28,7 @@ void *hashmap_put(struct hashmap *map, const void *key, bool *added);
 
 /* The last entry takes the removed one's index, so remove while walking backwards. */
 void hashmap_remove(struct hashmap *map, const void *key);
+void hashmap_remove_at(struct hashmap *map, size_t index);
 
 /* For 0 <= index < count. */
 const void *hashmap_key_at(const struct hashmap *map, size_t index);
@@ -38,3 +39,4 @@ void hashmap_clear(struct hashmap *map);
 void hashmap_free(struct hashmap *map);
 
 uint64_t hash_bytes(const void *bytes, size_t length);
+uint64_t hash_text(const char *text);

@@ -54,3 +54,6 @@ bool ini_blame(const struct ini_section *section, unsigned line, struct error *e
 
 /* `name` in the user's configuration directory. NULL if there is no home, or no memory. */
 const char *ini_user_path(struct arena *arena, const char *name);
+
+/* Yes, true, on or 1, or the opposite, in any case. */
+bool ini_parse_truth(const char *text, bool *out);

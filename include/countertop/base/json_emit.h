@@ -14,7 +14,9 @@ void emit_null(struct buffer *out, const char *key);
 void emit_bool(struct buffer *out, const char *key, bool value);
 void emit_u64(struct buffer *out, const char *key, uint64_t number);
 void emit_i64(struct buffer *out, const char *key, int64_t number);
+/* Null for NULL. */
 void emit_text(struct buffer *out, const char *key, const char *text);
+void emit_texts(struct buffer *out, const char *key, const char *const *texts, size_t count);
 /* Null unless finite. It reads back as the same double. */
 void emit_real(struct buffer *out, const char *key, double number);
 void emit_seconds(struct buffer *out, const char *key, uint64_t ns);

@@ -1,6 +1,9 @@
 /* Small things that C lacks. */
 #pragma once
 
+#include <stdarg.h>
+#include <stddef.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Both evaluate an argument twice. */
@@ -14,6 +17,31 @@
 
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
     __attribute__((format(printf, format_at, arguments_at)))
+
+/* The first of `count` items for which `wanted` holds, or NULL. It sees each as `*item`. */
+#define FIND(item, items, count, wanted)                                                           \
+    ({                                                                                             \
+        __typeof__(&*(items)) item = (items);                                                      \
+        size_t item##_left = (count);                                                              \
+        for (; item##_left && !(wanted); item##_left--)                                            \
+            item++;                                                                                \
+        item##_left ? item : NULL;                                                                 \
+    })
+#define ARRAY_FIND(item, array, wanted) FIND(item, array, COUNT_OF(array), wanted)
+
+#define UNUSED __attribute__((unused))
+
+/* Before a local variable: wherever its block is left, `release` is called with its address. */
+#define AUTO(release) __attribute__((cleanup(release), unused))
+
+/* In a function whose `...` follows `format`: calls one such as vprintf() with them at the end. */
+#define FORWARD_FORMAT(format, function, ...)                                                      \
+    do {                                                                                           \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        function(__VA_ARGS__, format, arguments_);                                                 \
+        va_end(arguments_);                                                                        \
+    } while (0)
 
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer) - __builtin_offsetof(type, member)))

@@ -20,8 +20,12 @@ struct table {
 /* The text is made inert. */
 void table_add(struct table *table, const char *text);
 void table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The same with what the buffer holds, which is then cleared. */
+void table_take(struct table *table, struct buffer *text);
+
 /* A cell for each text, up to a NULL. */
 void table_add_all(struct table *table, const char *const *texts);
+#define TABLE_ADD(table, ...) table_add_all(table, (const char *const[]){__VA_ARGS__, NULL})
 /* A signed percentage after a mark; "new" for an infinite one, and nothing for NAN. */
 void table_add_change(struct table *table, const char *mark, double percent);
 

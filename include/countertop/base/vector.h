@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
+
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \
         type *items;                                                                               \
@@ -15,6 +17,9 @@
 
 /* `items` is the address of the vector's pointer. Use the macros below. */
 bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+/* Of any vector, for AUTO(). */
+void vector_free(void *vector);
 
 #define VECTOR_ITEM_SIZE(vector) sizeof(__typeof__(*(vector)->items))
 
@@ -31,6 +36,8 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 #define VECTOR_FOR_EACH(item, vector)                                                              \
     for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+#define VECTOR_FIND(item, vector, wanted) FIND(item, (vector)->items, (vector)->count, wanted)
 
 /* Drops the items for which `wanted` is false. That is worked out once for each, as `*item`. */
 #define VECTOR_KEEP(item, vector, wanted)                                                          \

@@ -185,6 +185,9 @@ enum row_shape {
 bool row_init(struct row *row, enum row_shape shape, const struct schema *schema,
               struct arena *arena);
 
+/* The same in the arena; NULL when memory runs out. */
+struct row *row_new(enum row_shape shape, const struct schema *schema, struct arena *arena);
+
 /* Of a thread that the frame does not list: it did not run, so it has 0 of whatever was counted by
  * thread. NULL when memory runs out. */
 const struct row *row_at_rest(const struct frame *frame, struct arena *arena);
@@ -194,6 +197,13 @@ const struct count *row_count(const struct schema *schema, const struct row *row
 
 /* Adds `part` to `sum`, which row_init() made. The two may differ in shape. */
 void row_add(const struct schema *schema, struct row *sum, const struct row *part);
+
+/* The counted share of the interval, or of the totals; NAN if the event was not enabled. */
+double event_coverage(const struct frame *frame, const struct row *row, size_t event, bool totals);
+
+/* The orders of a frame's CPUs and sockets, for qsort(). */
+int cpu_row_compare(const void *left, const void *right);
+int socket_row_compare(const void *left, const void *right);
 
 /* NULL if the frame has no such row. */
 const struct cpu_row *frame_find_cpu(const struct frame *frame, int cpu);

@@ -18,6 +18,9 @@ typedef VECTOR(struct task_id) task_list;
 /* Replaces `out` with a file such as "/proc/%d/maps". On failure errno says why. */
 bool procfs_read(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The number in a file of /proc/sys, such as "fs/nr_open"; or `otherwise`. */
+long procfs_setting(const char *name, long otherwise);
+
 /* Fails if its ids are those of another PID namespace. */
 bool procfs_is_ours(struct error *err);
 

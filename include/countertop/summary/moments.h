@@ -10,7 +10,6 @@ struct moments {
     double squares; /* the sum of the squared distances from the mean */
 };
 
-void moments_add(struct moments *moments, double value);
 void moments_merge(struct moments *moments, struct moments more);
 
 /* Of one measurement, and of the mean. Both are NAN for fewer than two. */

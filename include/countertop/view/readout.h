@@ -46,8 +46,6 @@ const char *readout_title(const struct schema *schema, struct column column, str
 /* "off", "n/a"...; for an enabled event "on". */
 struct readout readout_state(enum event_state state);
 
-/* The counted share of the interval, or of the totals; NAN if the event was not enabled. */
-double event_coverage(const struct frame *frame, const struct row *row, size_t event, bool totals);
 /* Never rounded up to 100% or down to 0%. */
 struct readout readout_coverage(double share);
 

@@ -80,7 +80,8 @@ void view_end(struct view *view, bool show_totals);
 /* A notice stays among the notes. A message or an error goes with the next key, and a message also
  * with view_expire_message(). */
 void view_notice(struct view *view, const struct error *notice);
-void view_message(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Returns NO_REQUEST, for a key that does nothing else. */
+struct request view_message(struct view *view, const char *format, ...) PRINTF_LIKE(2, 3);
 void view_error(struct view *view, const struct error *err);
 bool view_has_message(const struct view *view);
 void view_expire_message(struct view *view);

@@ -30,10 +30,9 @@ struct batch {
 
 static void finish_source(struct batch *batch)
 {
-    struct error err;
-
     if (!batch->finishing)
-        batch->source->ops->command(batch->source, &(struct command){.kind = COMMAND_FINISH}, &err);
+        batch->source->ops->command(batch->source, &(struct command){.kind = COMMAND_FINISH},
+                                    IGNORE_ERROR);
     batch->finishing = true;
 }
 
@@ -86,9 +85,7 @@ static void send_output(struct batch *batch, bool wait)
 
 static void send_messages(struct batch *batch, bool wait)
 {
-    struct error ignored;
-
-    if (!(wait ? backlog_drain : backlog_send)(&batch->messages, &ignored))
+    if (!(wait ? backlog_drain : backlog_send)(&batch->messages, IGNORE_ERROR))
         backlog_discard(&batch->messages);
 }
 

@@ -28,7 +28,7 @@ static bool share_a_fate(const struct event_info *a, const struct event_info *b)
 static void list_unnamed(struct warnings *warnings, const struct schema *schema, size_t first,
                          struct buffer *names)
 {
-    struct buffer key = {0};
+    AUTO(buffer_free) struct buffer key = {0};
     size_t count = 0;
 
     for (size_t i = first; i < schema->event_count; i++) {
@@ -43,12 +43,11 @@ static void list_unnamed(struct warnings *warnings, const struct schema *schema,
     }
     if (count > MAX_NAMES)
         buffer_printf(names, " and %zu more", count - MAX_NAMES);
-    buffer_free(&key);
 }
 
 static void warn_of_events(struct warnings *warnings, const struct schema *schema)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
 
     for (size_t i = 0; i < schema->event_count; i++) {
         const struct event_info *event = &schema->events[i];
@@ -61,7 +60,6 @@ static void warn_of_events(struct warnings *warnings, const struct schema *schem
                            *event->reason ? ": " : "", event->reason, *event->remedy ? "; " : "",
                            event->remedy);
     }
-    buffer_free(&names);
 }
 
 void warnings_give(struct warnings *warnings, const struct frame *frame)

@@ -46,14 +46,12 @@ static const struct quantity *find_named(const struct summary *summary, const ch
 
 static bool refuse_name(const struct summary *summary, const char *name, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
 
     VECTOR_FOR_EACH (quantity, &summary->quantities)
         buffer_printf(&names, "%s%s", names.length ? ", " : "", quantity->name);
     error_usage(err, "-e: neither side has '%s'", name);
-    error_remedy(err, "choose from %s", buffer_text(&names));
-    buffer_free(&names);
-    return false;
+    return error_remedy(err, "choose from %s", buffer_text(&names));
 }
 
 /* An event's own name may hold commas, so the whole list is tried first. */
@@ -117,6 +115,7 @@ static bool compare_counts(struct diff *diff, struct error *err)
     const bool totals = diff->options->totals || diff->old.kind == SIDE_RESULT ||
                         diff->new.kind == SIDE_RESULT ||
                         (side_is_a_run(&diff->old) && side_is_a_run(&diff->new));
+    AUTO(comparison_free)
     struct comparison comparison = {
         diff->old.name,     diff->new.name,      &diff->old.summary,
         &diff->new.summary, charset_of_locale(), {0},
@@ -127,16 +126,13 @@ static bool compare_counts(struct diff *diff, struct error *err)
         return error_remedy(err, "make them with countertop record, or use -f text or json");
     }
 
-    bool ok = side_summarise(&diff->old, totals, err) && side_summarise(&diff->new, totals, err) &&
-              choose_changes(diff, &comparison, err);
-    if (ok) {
-        warn_of_differences(comparison.old, comparison.new);
-        (diff->format == REPORT_JSON ? comparison_write_json : comparison_write_text)(&comparison,
-                                                                                      &diff->text);
-        ok = judge_counts(diff, &comparison, err);
-    }
-    comparison_free(&comparison);
-    return ok;
+    if (!side_summarise(&diff->old, totals, err) || !side_summarise(&diff->new, totals, err) ||
+        !choose_changes(diff, &comparison, err))
+        return false;
+    warn_of_differences(comparison.old, comparison.new);
+    (diff->format == REPORT_JSON ? comparison_write_json : comparison_write_text)(&comparison,
+                                                                                  &diff->text);
+    return judge_counts(diff, &comparison, err);
 }
 
 static struct report *read_recording(const struct side *side, const struct report_request *request,
@@ -195,17 +191,6 @@ static bool compare(struct diff *diff, struct error *err)
     return error_remedy(err, "compare a recording with another recording");
 }
 
-static int write_output(struct diff *diff)
-{
-    const char *path = diff->options->output;
-    struct error err;
-
-    if (!path || strcmp(path, "-") == 0 || diff->text.failed)
-        return print_and_free(&diff->text);
-    return file_replace(path, diff->text.data, diff->text.length, 0666, &err) ? EXIT_OK
-                                                                              : report_error(&err);
-}
-
 int diff_main(const struct options *options)
 {
     struct diff diff = {
@@ -221,7 +206,7 @@ int diff_main(const struct options *options)
 
     const bool ok = side_open(&diff.old, options->operands.items[0], &err) &&
                     side_open(&diff.new, options->operands.items[1], &err) && compare(&diff, &err);
-    int status = ok || diff.text.length ? write_output(&diff) : EXIT_OK;
+    int status = ok || diff.text.length ? save_and_free(&diff.text, options->output) : EXIT_OK;
 
     if (!ok) {
         status = report_error(&err);

@@ -72,7 +72,7 @@ static bool is_recording(int fd)
  */
 static bool read_results(struct side *side, struct error *err)
 {
-    struct splitter splitter = {0};
+    AUTO(splitter_free) struct splitter splitter = {0};
     struct frame_stamp stamp;
     struct record record;
     bool ok = true;
@@ -91,7 +91,6 @@ static bool read_results(struct side *side, struct error *err)
             break;
         }
     }
-    splitter_free(&splitter);
     if (!ok || side->summary.runs || side->kind == SIDE_FRAMES)
         return ok;
     error_fail(err, "%s holds nothing to compare", side->path);
@@ -171,7 +170,6 @@ static bool read_frames(struct side *side, struct error *err)
 
 bool side_open(struct side *side, const char *operand, struct error *err)
 {
-    struct stat status;
 
     *side = (struct side){.name = operand, .fd = -1};
     summary_init(&side->summary);
@@ -183,7 +181,7 @@ bool side_open(struct side *side, const char *operand, struct error *err)
         return false;
     if (is_recording(side->fd))
         side->kind = SIDE_RECORDING;
-    else if (fstat(side->fd, &status) == 0 && S_ISDIR(status.st_mode))
+    else if (file_is_directory(side->fd))
         side->kind = SIDE_FRAMES;
     else if (!read_results(side, err))
         return false;

@@ -94,7 +94,7 @@ static bool open_scope(struct live_profile *profile, const struct selection *sel
 static bool open_event(struct live_profile *profile, struct resolver *resolver, const char *event,
                        const char *filter, struct error *err)
 {
-    struct selection selection = {0};
+    AUTO(selection_free) struct selection selection = {0};
     const bool known = event ? resolver_add_filtered(resolver, event, filter, &selection, err)
                              : study_select(WAITS_STUDY, resolver, &selection, err);
     bool opened = false;
@@ -103,7 +103,6 @@ static bool open_event(struct live_profile *profile, struct resolver *resolver, 
         profile->scope = &profile->scopes.choices[i];
         opened = open_scope(profile, &selection, !event, err);
     }
-    selection_free(&selection);
     return opened;
 }
 
@@ -198,7 +197,7 @@ void live_profile_close(struct live_profile *profile)
         return;
     collector_close(profile->collector);
     live_stacks_close(profile->stacks);
-    live_scopes_free(&profile->scopes);
+    arena_free(&profile->scopes.arena);
     buffer_free(&profile->records);
     buffer_free(&profile->note);
     arena_free(&profile->arena);
@@ -253,15 +252,11 @@ bool live_profile_take_samples(struct live_profile *profile)
 
 bool live_profile_take_frame(struct live_profile *profile, const struct frame *frame)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     struct listing members;
-    const bool ok =
-        profile->scopes.pid || (live_profile_take_samples(profile) &&
-                                listing_of_threads(frame, &profile->group, &arena, &members) &&
-                                judge_threads(profile, frame, &members));
-
-    arena_free(&arena);
-    return ok;
+    return profile->scopes.pid || (live_profile_take_samples(profile) &&
+                                   listing_of_threads(frame, &profile->group, &arena, &members) &&
+                                   judge_threads(profile, frame, &members));
 }
 
 static void write_note(const struct live_profile *profile, const struct live_summary *summary,
@@ -285,7 +280,7 @@ bool live_profile_report(struct live_profile *profile, struct function_report *r
 {
     const struct ring_counts counts = collector_counts(profile->collector);
     struct live_summary summary;
-    struct buffer note = {0};
+    AUTO(buffer_free) struct buffer note = {0};
 
     *report = (struct function_report){.event = collector_event(profile->collector, 0),
                                        .is_time = profile->waits,
@@ -299,7 +294,6 @@ bool live_profile_report(struct live_profile *profile, struct function_report *r
         report->stacks = summary.stacks;
         report->count = summary.count;
     }
-    buffer_free(&note);
     if (!report->note)
         arena_free(&report->arena);
     return report->note != NULL;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "countertop/base/hashmap.h"
+#include "countertop/base/macros.h"
 #include "countertop/kernel/cgroup.h"
 
 enum {
@@ -12,10 +13,7 @@ enum {
 
 static const struct listing_key *find_key(const struct thread_query *group, enum entry_kind kind)
 {
-    for (size_t i = 0; i < group->within_count; i++)
-        if (group->within[i].kind == kind)
-            return &group->within[i];
-    return NULL;
+    return FIND(key, group->within, group->within_count, key->kind == kind);
 }
 
 static bool add_ids(struct live_scopes *scopes, enum scope_kind kind, const pid_t *ids,
@@ -30,8 +28,8 @@ static bool add_ids(struct live_scopes *scopes, enum scope_kind kind, const pid_
 
 static bool add_own_processes(struct live_scopes *scopes, const struct listing *members)
 {
-    struct hashmap seen = HASHMAP_OF(pid_t, char);
-    VECTOR(pid_t) own = {0};
+    AUTO(hashmap_free) struct hashmap seen = HASHMAP_OF(pid_t, char);
+    AUTO(vector_free) VECTOR(pid_t) own = {0};
     const uid_t user = geteuid();
     bool ok = true;
 
@@ -43,22 +41,16 @@ static bool add_own_processes(struct live_scopes *scopes, const struct listing *
             ok = hashmap_put(&seen, &who->pid, &added) && (!added || VECTOR_PUSH(&own, who->pid));
     }
     scopes->last_leaves_out = own.count != 0;
-    ok = ok && (!own.count || add_ids(scopes, SCOPE_PROCESSES, own.items, own.count));
-    hashmap_free(&seen);
-    VECTOR_FREE(&own);
-    return ok;
+    return ok && (!own.count || add_ids(scopes, SCOPE_PROCESSES, own.items, own.count));
 }
 
 static bool is_costly(const struct scope *scope)
 {
-    task_list tasks = {0};
-    struct error ignored;
+    AUTO(vector_free) task_list tasks = {0};
 
-    scope_list_tasks(scope, &tasks, &ignored);
+    scope_list_tasks(scope, &tasks, IGNORE_ERROR);
 
-    const bool costly = tasks.count * (size_t)sysconf(_SC_NPROCESSORS_CONF) > MANY_PAIRS;
-    VECTOR_FREE(&tasks);
-    return costly;
+    return tasks.count * (size_t)sysconf(_SC_NPROCESSORS_CONF) > MANY_PAIRS;
 }
 
 static bool add_tasks(struct live_scopes *scopes, enum scope_kind kind, pid_t *ids, size_t count)
@@ -112,9 +104,4 @@ bool live_scopes_find(const struct function_request *request, const struct listi
         out->choices[i].cpus = *cpus;
     }
     return true;
-}
-
-void live_scopes_free(struct live_scopes *scopes)
-{
-    arena_free(&scopes->arena);
 }

@@ -13,8 +13,7 @@ struct live_scopes {
     bool last_leaves_out; /* it has only the user's own processes among the row's */
 };
 
-/* `members` are the row's threads so far. `counted` is the scope of the screen. Call
- * live_scopes_free() whatever the result. */
+/* `members` are the row's threads so far. `counted` is the scope of the screen. Free the arena
+ * whatever the result. */
 bool live_scopes_find(const struct function_request *request, const struct listing *members,
                       const struct scope *counted, struct live_scopes *out, struct error *err);
-void live_scopes_free(struct live_scopes *scopes);

@@ -25,13 +25,11 @@ void screen_leave_totals(const struct screen *screen)
     struct writer *writer = screen->last && screen->last->key && !screen->failed
                                 ? writer_new(format_find("text"), &settings)
                                 : NULL;
-    struct buffer text = {0};
-    struct error err;
+    AUTO(buffer_free) struct buffer text = {0};
 
-    if (writer && writer_add(writer, screen->last, &text, &err)) {
+    if (writer && writer_add(writer, screen->last, &text, IGNORE_ERROR)) {
         fputs(buffer_text(&text), stdout);
         fflush(stdout);
     }
     writer_free(writer);
-    buffer_free(&text);
 }

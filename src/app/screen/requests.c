@@ -46,8 +46,8 @@ static void save(struct screen *screen, enum request_kind kind)
 {
     const char *directory = screen->options->snapshot_dir;
     const struct grid *grid = kind == REQUEST_SAVE_JSON ? NULL : &screen->grid;
-    struct buffer path = {0};
-    struct buffer graph = {0};
+    AUTO(buffer_free) struct buffer path = {0};
+    AUTO(buffer_free) struct buffer graph = {0};
     struct error err;
 
     if (!screen_draw(screen))
@@ -60,8 +60,6 @@ static void save(struct screen *screen, enum request_kind kind)
         view_message(screen->view, "Saved %s and the text", buffer_text(&graph));
     else
         view_message(screen->view, "Saved %s", buffer_text(&path));
-    buffer_free(&path);
-    buffer_free(&graph);
 }
 
 static bool offer_event(const struct event_entry *entry, void *view)
@@ -95,14 +93,12 @@ static const char *mark_of_set(struct set_offers *offers, const char *name)
                                                      [OUTCOME_BUSY] = "busy"};
     const struct screen *screen = offers->screen;
     struct verdict verdict = {.outcome = OUTCOME_UNSUPPORTED};
-    struct selection selection = {0};
-    struct scope scope = {0};
+    AUTO(selection_free) struct selection selection = {0};
+    AUTO(scope_free) struct scope scope = {0};
 
     if (choose_set(name, screen->options, screen->source->resolver, &scope, &selection,
                    &verdict.why))
         verdict = trials_run(&offers->trials, &selection, false);
-    selection_free(&selection);
-    scope_free(&scope);
     return marks[verdict.outcome];
 }
 
@@ -119,9 +115,8 @@ static bool offer_set(const struct set_entry *entry, void *context)
 static void offer_sets(struct screen *screen)
 {
     struct set_offers offers = {.screen = screen};
-    struct error err;
 
-    offers.can_try = trials_prepare(&offers.trials, &err);
+    offers.can_try = trials_prepare(&offers.trials, IGNORE_ERROR);
     if (!set_each(offer_set, &offers))
         show_no_memory(screen->view);
 }

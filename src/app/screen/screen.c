@@ -220,11 +220,10 @@ static void run_loop(struct screen *screen)
 static void finish_source(struct screen *screen)
 {
     struct source *source = screen->source;
-    struct error err;
 
     screen->leaving = true;
     if (screen->source_ended ||
-        !source->ops->command(source, &(struct command){.kind = COMMAND_FINISH}, &err))
+        !source->ops->command(source, &(struct command){.kind = COMMAND_FINISH}, IGNORE_ERROR))
         return;
     for (take_updates(screen); !screen->source_ended; take_updates(screen))
         if (!screen->source_behind)

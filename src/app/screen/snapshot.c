@@ -76,7 +76,7 @@ static bool save(const struct buffer *content, const char *extension, struct buf
 bool snapshot_save(struct view *view, const struct grid *grid, const char *directory,
                    struct buffer *path, struct error *err)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (grid) {
         grid_to_text(grid, &text);
@@ -91,17 +91,15 @@ bool snapshot_save(struct view *view, const struct grid *grid, const char *direc
     }
     write_stem(path, directory, view_frame(view));
 
-    const bool ok = save(&text, grid ? ".txt" : ".json", path, err);
-    buffer_free(&text);
-    return ok;
+    return save(&text, grid ? ".txt" : ".json", path, err);
 }
 
 bool snapshot_save_flame_graph(struct view *view, const char *directory, struct buffer *path,
                                struct error *err)
 {
     const struct function_report *report = view_functions(view);
-    struct buffer title = {0};
-    struct buffer picture = {0};
+    AUTO(buffer_free) struct buffer title = {0};
+    AUTO(buffer_free) struct buffer picture = {0};
 
     view_title_functions(view, &title);
     if (report->lost)
@@ -110,8 +108,5 @@ bool snapshot_save_flame_graph(struct view *view, const char *directory, struct 
                           report->note, &picture);
     write_stem(path, directory, view_frame(view));
 
-    const bool ok = save(&picture, ".svg", path, err);
-    buffer_free(&title);
-    buffer_free(&picture);
-    return ok;
+    return save(&picture, ".svg", path, err);
 }

@@ -33,7 +33,7 @@ static void take_frame(struct screen *screen, const struct frame *frame)
 
 static void take_notice(struct screen *screen, const struct error *notice)
 {
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     view_notice(screen->view, notice);
     /* The first of a command names its output file, as the source does again when it closes. */
@@ -44,7 +44,6 @@ static void take_notice(struct screen *screen, const struct error *notice)
         !memmem(buffer_text(&screen->notices), screen->notices.length, buffer_text(&line),
                 line.length))
         buffer_add(&screen->notices, buffer_text(&line), line.length + 1);
-    buffer_free(&line);
 }
 
 static void take_end(struct screen *screen, const struct update *update)

@@ -1,6 +1,5 @@
 #include "app/sources/command_run.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,15 +38,10 @@ static int create_output(const struct options *options, struct command_run *run,
 static bool prepare_behind_screen(struct command_run *run, const struct options *options,
                                   struct error *err)
 {
-    int input = file_open("/dev/null", err);
-    int output = input < 0 ? -1 : create_output(options, run, err);
+    AUTO(file_close) int input = file_open("/dev/null", err);
+    AUTO(file_close) int output = input < 0 ? -1 : create_output(options, run, err);
     const struct launch_streams streams = {input, output, output, .own_session = true};
-    const bool prepared =
-        output >= 0 && launch_prepare(&run->launch, options->command, streams, err);
-
-    file_close(&input);
-    file_close(&output);
-    return prepared;
+    return output >= 0 && launch_prepare(&run->launch, options->command, streams, err);
 }
 
 /* As in perf, stat shares /dev/stdout with the command. That would spoil a recording. */

@@ -61,7 +61,7 @@ static void live_next(struct source *source, struct update *out)
 static bool live_command(struct source *source, const struct command *command, struct error *err)
 {
     struct live_source *live = live_of(source);
-    struct selection selection = {0};
+    AUTO(selection_free) struct selection selection = {0};
     bool taken;
 
     if (command->kind == COMMAND_FINISH)
@@ -81,9 +81,7 @@ static bool live_command(struct source *source, const struct command *command, s
     } else {
         return sampler_submit(live->sampler, command, NULL, err);
     }
-    taken = taken && sampler_submit(live->sampler, command, &selection, err);
-    selection_free(&selection);
-    return taken;
+    return taken && sampler_submit(live->sampler, command, &selection, err);
 }
 
 static int live_close(struct source *source)
@@ -150,13 +148,11 @@ static bool open_poll_fd(struct live_source *live, struct error *err)
 static struct source *open_live(const struct options *options, bool for_screen,
                                 event_chooser *choose, struct error *err)
 {
-    struct live_source *live = calloc(1, sizeof *live);
-    struct selection selection = {0};
+    struct live_source *live = allocate_or_fail(sizeof *live, err);
+    AUTO(selection_free) struct selection selection = {0};
 
-    if (!live) {
-        error_no_memory(err);
+    if (!live)
         return NULL;
-    }
     live->source = (struct source){.ops = &live_ops, .fd = -1, .label = "", .scope = &live->scope};
     live->options = options;
 
@@ -169,7 +165,6 @@ static struct source *open_live(const struct options *options, bool for_screen,
         (file_watch(live->source.fd, sampler_fd(live->sampler)) ||
          error_system(err, errno, "cannot watch the sampler"));
 
-    selection_free(&selection);
     if (!opened)
         live_close(&live->source);
     return opened ? &live->source : NULL;

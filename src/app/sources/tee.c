@@ -54,7 +54,6 @@ static void take_log_trouble(struct tee *tee, const struct error *trouble)
 {
     const bool failed = trouble->errnum != EAGAIN;
     const bool for_good = failed && (tee->log_is_vital || trouble->errnum == EPIPE);
-    struct error ignored;
 
     if (failed) {
         tee->log_error = *trouble;
@@ -63,7 +62,8 @@ static void take_log_trouble(struct tee *tee, const struct error *trouble)
     if (for_good)
         close_log(tee);
     if (for_good && tee->log_is_vital) {
-        tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH}, &ignored);
+        tee->inner->ops->command(tee->inner, &(struct command){.kind = COMMAND_FINISH},
+                                 IGNORE_ERROR);
     } else if (for_good || !tee->log_is_missing_frames) {
         tee->notice = *trouble;
         error_context(&tee->notice, "the log has stopped%s", for_good ? "" : " for now");
@@ -227,10 +227,9 @@ struct source *tee_open(struct source *inner, const struct options *options, con
     if (!inner || (!wants_log(options) && !socket))
         return inner;
 
-    struct tee *tee = malloc(sizeof *tee);
+    struct tee *tee = allocate_or_fail(sizeof *tee, err);
     if (!tee) {
         inner->ops->close(inner);
-        error_no_memory(err);
         return NULL;
     }
     *tee = (struct tee){.source = *inner, .inner = inner, .epoll = -1, .log_fd = -1};

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <poll.h>
 #include <string.h>
-#include <strings.h>
 
 #include "app/batch/batch.h"
 #include "app/messages.h"
@@ -66,17 +65,16 @@ static void add_total(struct table *table, const struct frame *frame, struct col
 static void add_event(struct table *table, const struct frame *frame, uint32_t index)
 {
     const struct event_info *event = &frame->schema->events[index];
-    const struct tally *tally = &frame->tallies[index];
+    const double coverage = event_coverage(frame, &frame->all, index, true);
 
     table_printf(table, "%s%s", event->label.name, event->user_only ? ":u" : "");
     table_add(table, event_state_names[event->state]);
     add_total(table, frame, (struct column){COLUMN_EVENT, index});
-    if (tally->enabled_ns)
-        table_printf(table, "%.0f%%",
-                     floor(100 * ((double)tally->running_ns / (double)tally->enabled_ns)));
+    if (!isnan(coverage))
+        table_printf(table, "%.0f%%", floor(100 * coverage));
     else
         table_add(table, "-");
-    table_printf(table, "%.3f", (double)tally->counted_ns / (double)NS_PER_SECOND);
+    table_printf(table, "%.3f", (double)frame->tallies[index].counted_ns / (double)NS_PER_SECOND);
     table_add(table, *event->reason ? event->reason : event->label.unit);
 }
 
@@ -87,9 +85,7 @@ static void add_metric(struct table *table, const struct frame *frame, uint32_t 
     table_add(table, label->name);
     table_add(table, label->model ? "model" : "metric");
     add_total(table, frame, (struct column){COLUMN_METRIC, index});
-    table_add(table, "-");
-    table_add(table, "-");
-    table_add(table, label->unit);
+    TABLE_ADD(table, "-", "-", label->unit);
 }
 
 /* A counter that was never enabled has as little to tell as one at 0. */
@@ -112,15 +108,9 @@ static bool is_shown(const struct frame *frame, struct column column,
 static void write_counters(struct buffer *out, const struct frame *frame,
                            const struct command_target *target, const struct options *options)
 {
-    static const char *const headings[] = {"EVENT", "STATE", "TOTAL", "COUNTED", "SECONDS", ""};
-    struct table table = {
-        .columns = COUNT_OF(headings),
-        .left_aligned = 2,
-        .charset = charset_of_locale(),
-    };
+    struct table table = {.columns = 6, .left_aligned = 2, .charset = charset_of_locale()};
 
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_add(&table, headings[i]);
+    TABLE_ADD(&table, "EVENT", "STATE", "TOTAL", "COUNTED", "SECONDS", "");
     for (uint32_t i = 0; i < frame->schema->event_count; i++)
         if (is_shown(frame, (struct column){COLUMN_EVENT, i}, target, options))
             add_event(&table, frame, i);

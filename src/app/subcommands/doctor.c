@@ -3,6 +3,7 @@
 
 #include "app/messages.h"
 #include "app/subcommands/subcommands.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 enum {
@@ -15,12 +16,11 @@ enum {
 /* The first line's margin is already written. A word is never broken. */
 static void put_wrapped(struct buffer *out, const struct buffer *text)
 {
-    struct buffer inert = {0};
+    AUTO(buffer_free) struct buffer inert = {0};
 
     text_escape(&inert, buffer_text(text), CHARSET_ASCII);
     text_wrap(out, MARGIN, LINE_WIDTH, buffer_text(&inert));
     out->failed |= text->failed || inert.failed;
-    buffer_free(&inert);
 }
 
 static void put_finding(struct buffer *out, const char *subject, const struct finding *finding)
@@ -60,11 +60,10 @@ void doctor_report(struct buffer *out)
     doctor_write(&examination, out);
 }
 
-int doctor_main(const struct options *options)
+int doctor_main(UNUSED const struct options *options)
 {
     struct buffer report = {0};
 
-    (void)options;
     doctor_report(&report);
     return print_and_free(&report);
 }

@@ -10,6 +10,7 @@
 #include "app/choose.h"
 #include "app/subcommands/doctor.h"
 #include "config.h"
+#include "countertop/base/macros.h"
 #include "countertop/kernel/cpu_identity.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/kernel/pmu.h"
@@ -27,12 +28,8 @@ enum {
 static PRINTF_LIKE(3, 4) void find(struct finding *finding, enum finding_verdict verdict,
                                    const char *format, ...)
 {
-    va_list arguments;
-
     finding->verdict = verdict;
-    va_start(arguments, format);
-    buffer_vprintf(&finding->text, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, buffer_vprintf, &finding->text);
 }
 
 static void find_error(struct finding *finding, enum finding_verdict verdict,
@@ -45,9 +42,8 @@ static void find_error(struct finding *finding, enum finding_verdict verdict,
 static struct cpuset online_cpus(void)
 {
     struct cpuset online = {0};
-    struct error ignored;
 
-    machine_online_cpus(&online, &ignored);
+    machine_online_cpus(&online, IGNORE_ERROR);
     return online;
 }
 
@@ -114,7 +110,7 @@ static void check_virtualisation(const struct examination *examination, struct f
 /* Boxes such as uncore_cha_0 and uncore_cha_1 are named once. */
 static size_t list_pmus(struct buffer *out, bool shared)
 {
-    struct pmu_table table = {0};
+    AUTO(pmu_table_free) struct pmu_table table = {0};
     const char *last = "";
     size_t count = 0;
 
@@ -128,7 +124,6 @@ static size_t list_pmus(struct buffer *out, bool shared)
         buffer_printf(out, "%s%.*s", count++ ? ", " : "", (int)length, pmu->name);
         last = pmu->name;
     }
-    pmu_table_free(&table);
     return count;
 }
 
@@ -224,13 +219,12 @@ static void check_bpf(const struct examination *examination, struct finding *fin
         find_error(finding, VERDICT_NO, &examination->why_no_bpf);
 }
 
-static void check_tracefs(const struct examination *examination, struct finding *finding)
+static void check_tracefs(UNUSED const struct examination *examination, struct finding *finding)
 {
     struct tracefs tracefs;
     struct error why;
     uint64_t id;
 
-    (void)examination;
     if (!tracefs_open(&tracefs, &why)) {
         find_error(finding, VERDICT_NO, &why);
     } else if (!tracefs_id(&tracefs, (struct tracepoint){"sched", "sched_switch"}, &id)) {
@@ -275,26 +269,16 @@ static void check_open_files(const struct examination *examination, struct findi
                       usual);
 }
 
-static long read_setting(const char *name)
-{
-    struct buffer text = {0};
-    const long value =
-        procfs_read(&text, "/proc/sys/kernel/%s", name) ? strtol(buffer_text(&text), NULL, 10) : 0;
-
-    buffer_free(&text);
-    return value;
-}
-
 static void check_sampling(const struct examination *examination, struct finding *finding)
 {
-    const long ring_kib = read_setting("perf_event_mlock_kb");
+    const long ring_kib = procfs_setting("kernel/perf_event_mlock_kb", 0);
 
     if (!examination->counts_own_threads) {
         find(finding, VERDICT_NO, "record needs perf events");
         return;
     }
     find(finding, VERDICT_OK, "at most %ld samples a second; a user may lock %ld KiB for each CPU",
-         read_setting("perf_event_max_sample_rate"), ring_kib);
+         procfs_setting("kernel/perf_event_max_sample_rate", 0), ring_kib);
     if (ring_kib < USUAL_RING_KIB && !examination->access.sys_admin) {
         finding->verdict = VERDICT_LIMITED;
         buffer_printf(&finding->fix, "sudo sysctl kernel.perf_event_mlock_kb=%d", USUAL_RING_KIB);
@@ -314,21 +298,17 @@ static void check_libpfm(const struct examination *examination, struct finding *
 
 static bool has_core_pmu(void)
 {
-    struct pmu_table pmus = {0};
-    const bool found = pmu_count(&pmus, "cpu");
-
-    pmu_table_free(&pmus);
-    return found;
+    AUTO(pmu_table_free) struct pmu_table pmus = {0};
+    return pmu_count(&pmus, "cpu");
 }
 
-static void check_top_down(const struct examination *examination, struct finding *finding)
+static void check_top_down(UNUSED const struct examination *examination, struct finding *finding)
 {
     const struct cpu_identity cpu = cpu_identity_read(-1);
-    struct selection tree = {0};
+    AUTO(selection_free) struct selection tree = {0};
     struct error why;
     struct resolver *resolver = resolver_open(NULL, &why);
 
-    (void)examination;
     if (!resolver || !choose_tree("", &(struct options){0}, resolver, &tree, &why)) {
         find_error(finding, VERDICT_NO, &why);
     } else {
@@ -348,7 +328,6 @@ static void check_top_down(const struct examination *examination, struct finding
             ". For the vendor's other metrics, give --event-list the directory "
             "tools/perf/pmu-events/arch of Linux's source: its mapfile.csv names the files for %s",
             *cpu.id ? cpu.id : "this CPU");
-    selection_free(&tree);
     resolver_close(resolver);
 }
 

@@ -1,16 +1,20 @@
 /* countertop encode: what would be opened, as one JSON object for each event on each PMU. */
 #include <inttypes.h>
-#include <jansson.h>
+#include <stdio.h>
 
 #include "app/choose.h"
 #include "app/messages.h"
 #include "app/subcommands/subcommands.h"
+#include "countertop/base/json_emit.h"
 #include "countertop/kernel/machine.h"
 #include "countertop/profile/study.h"
 
-static json_t *hex(uint64_t value)
+static void emit_hex(struct buffer *out, const char *key, uint64_t value)
 {
-    return json_sprintf("0x%" PRIx64, value);
+    char text[sizeof "0x0123456789abcdef"];
+
+    snprintf(text, sizeof text, "0x%" PRIx64, value);
+    emit_text(out, key, text);
 }
 
 struct places {
@@ -19,93 +23,71 @@ struct places {
 };
 
 /* A shared PMU is opened on its own CPUs, whichever the user chose. */
-static json_t *cpu_array(const struct encoding *encoding, const struct places *places)
+static void emit_cpus(struct buffer *out, const struct encoding *encoding,
+                      const struct places *places)
 {
     struct cpuset cpus = encoding->cpus ? *encoding->cpus : places->chosen;
-    json_t *array = json_array();
 
     if (encoding->role != PMU_SHARED)
         cpuset_intersect(&cpus, &places->chosen);
     else if (places->topology.count)
         cpus = topology_choose_domains(&places->topology, &cpus, encoding->within, false);
-    CPUSET_FOR_EACH (cpu, &cpus) {
-        if (json_array_append_new(array, json_integer(cpu)) != 0) {
-            json_decref(array);
-            return NULL;
-        }
-    }
-    return array;
+    emit_open(out, "cpus", '[');
+    CPUSET_FOR_EACH (cpu, &cpus)
+        emit_i64(out, NULL, cpu);
+    buffer_putc(out, ']');
 }
 
 /* These keys are left out where they are 0, false or empty. */
-static bool add_rare_keys(json_t *object, const struct event_spec *event,
-                          const struct perf_config *config)
+static void emit_rare_keys(struct buffer *out, const struct event_spec *event,
+                           const struct perf_config *config)
 {
-    const struct {
-        const char *key;
-        bool set;
-    } flags[] = {
-        {"exclude_hv", config->exclude_hv},
-        {"exclude_idle", config->exclude_idle},
-        {"exclude_host", config->exclude_host},
-        {"exclude_guest", config->exclude_guest},
-        {"pinned", config->pinned},
-        {"exclusive", config->exclusive},
-        {"precise_max", config->precise_max},
-        {"weak_group", event->weak_group},
-        {"per_package", event->per_package},
-        {"snapshot", event->label.level},
-    };
-    const struct {
-        const char *key;
-        uint64_t value;
-    } numbers[] = {
-        {"bp_type", config->bp_type},
-        {"period", config->period},
-        {"frequency", config->frequency},
-    };
-    int failed = 0;
-
     if (config->filter)
-        failed |= json_object_set_new(object, "filter", json_string(event->label.filter));
+        emit_text(out, "filter", event->label.filter);
     if (config->config3)
-        failed |= json_object_set_new(object, "config3", hex(config->config3));
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (flags[i].set)
-            failed |= json_object_set_new(object, flags[i].key, json_true());
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (numbers[i].value)
-            failed |= json_object_set_new(
-                object, numbers[i].key, json_integer((json_int_t)MIN(numbers[i].value, INT64_MAX)));
-    if (event->label.unit && *event->label.unit)
-        failed |= json_object_set_new(object, "unit", json_string(event->label.unit));
+        emit_hex(out, "config3", config->config3);
+    emit_flag(out, "exclude_hv", config->exclude_hv);
+    emit_flag(out, "exclude_idle", config->exclude_idle);
+    emit_flag(out, "exclude_host", config->exclude_host);
+    emit_flag(out, "exclude_guest", config->exclude_guest);
+    emit_flag(out, "pinned", config->pinned);
+    emit_flag(out, "exclusive", config->exclusive);
+    emit_flag(out, "precise_max", config->precise_max);
+    emit_flag(out, "weak_group", event->weak_group);
+    emit_flag(out, "per_package", event->per_package);
+    emit_flag(out, "snapshot", event->label.level);
+    if (config->bp_type)
+        emit_u64(out, "bp_type", config->bp_type);
+    if (config->period)
+        emit_u64(out, "period", config->period);
+    if (config->frequency)
+        emit_u64(out, "frequency", config->frequency);
+    emit_text_if_any(out, "unit", event->label.unit ?: "");
     if (event->label.scale != 1)
-        failed |= json_object_set_new(object, "scale", json_real(event->label.scale));
-    return !failed;
-}
-
-static int collect(const char *bytes, size_t length, void *out)
-{
-    buffer_add(out, bytes, length);
-    return 0;
+        emit_real(out, "scale", event->label.scale);
 }
 
 static void write_encoding(struct buffer *out, const struct event_spec *event,
                            const struct encoding *encoding, const struct places *places)
 {
     const struct perf_config *config = &encoding->config;
-    json_t *object = json_pack(
-        "{ss ss sI so so so sb sb si sI so}", "name", event->label.name, "pmu", encoding->pmu,
-        "type", (json_int_t)config->type, "config", hex(config->config), "config1",
-        hex(config->config1), "config2", hex(config->config2), "exclude_user", config->exclude_user,
-        "exclude_kernel", config->exclude_kernel, "precise_ip", config->precise_ip, "group",
-        (json_int_t)event->group, "cpus", cpu_array(encoding, places));
+    AUTO(buffer_free) struct buffer json = {0};
 
-    if (!object || !add_rare_keys(object, event, config) ||
-        json_dump_callback(object, collect, out, JSON_ENSURE_ASCII) != 0)
-        out->failed = true;
-    buffer_putc(out, '\n');
-    json_decref(object);
+    emit_open(&json, NULL, '{');
+    emit_text(&json, "name", event->label.name);
+    emit_text(&json, "pmu", encoding->pmu);
+    emit_u64(&json, "type", config->type);
+    emit_hex(&json, "config", config->config);
+    emit_hex(&json, "config1", config->config1);
+    emit_hex(&json, "config2", config->config2);
+    emit_bool(&json, "exclude_user", config->exclude_user);
+    emit_bool(&json, "exclude_kernel", config->exclude_kernel);
+    emit_u64(&json, "precise_ip", config->precise_ip);
+    emit_i64(&json, "group", event->group);
+    emit_cpus(&json, encoding, places);
+    emit_rare_keys(&json, event, config);
+    buffer_puts(&json, "}\n");
+    emit_spaced(out, &json);
 }
 
 static int print_selection(const struct selection *selection, const struct places *places)
@@ -144,8 +126,8 @@ static bool select_events(const struct options *options, struct resolver *resolv
 int encode_main(const struct options *options)
 {
     struct error err;
-    struct scope scope = {0};
-    struct selection selection = {0};
+    AUTO(scope_free) struct scope scope = {0};
+    AUTO(selection_free) struct selection selection = {0};
     struct places places = {0};
     struct resolver *resolver = resolver_open(options->event_list, &err);
     const bool ok =
@@ -158,8 +140,6 @@ int encode_main(const struct options *options)
         cpuset_intersect(&places.chosen, &scope.cpus);
 
     const int status = ok ? print_selection(&selection, &places) : report_error(&err);
-    selection_free(&selection);
-    scope_free(&scope);
     resolver_close(resolver);
     return status;
 }

@@ -106,17 +106,14 @@ static bool make_plan(struct recorder *recorder, const struct selection *selecti
 static bool has_own_events(const struct options *options, const struct selection *selection,
                            struct error *err)
 {
-    VECTOR_FOR_EACH (event, &selection->events)
-        if (!event->label.hidden)
-            return true;
-    return !options->sets.count ||
+    return VECTOR_FIND(event, &selection->events, !event->label.hidden) || !options->sets.count ||
            error_fail(err, "set '%s' cannot be sampled, since its columns are ratios of counts",
                       options->sets.items[0]);
 }
 
 static bool plan_events(struct recorder *recorder, struct error *err)
 {
-    struct selection selection = {0};
+    AUTO(selection_free) struct selection selection = {0};
     const bool ok =
         choose_events(recorder->options, recorder->resolver, &recorder->scope, &selection, err) &&
         has_own_events(recorder->options, &selection, err) && make_plan(recorder, &selection, err);
@@ -125,13 +122,11 @@ static bool plan_events(struct recorder *recorder, struct error *err)
     for (size_t i = ok ? 0 : 1; collector_refusal(recorder->collector, i); i++)
         report_error(collector_refusal(recorder->collector, i));
 
-    struct buffer moot = {0};
+    AUTO(buffer_free) struct buffer moot = {0};
     VECTOR_FOR_EACH (event, &selection.events)
         event_tell_moot_modifiers(event, USE_SAMPLED, &moot);
     if (ok && moot.length)
         report_warning("%s", moot.data);
-    buffer_free(&moot);
-    selection_free(&selection);
     return ok;
 }
 
@@ -146,12 +141,11 @@ static bool plan_study(struct recorder *recorder, struct error *err)
         return error_usage(err, "the study '%s' times every wait, so it takes neither -c nor -F",
                            recorder->options->study);
     for (bool tried = false;; tried = true) {
-        struct selection selection = {0};
+        AUTO(selection_free) struct selection selection = {0};
         struct error unfit;
         const bool fits = study_next(recorder->study, recorder->resolver, &selection, &unfit);
         const bool planned = fits && make_plan(recorder, &selection, err);
 
-        selection_free(&selection);
         if (planned && !collector_refusal(recorder->collector, 0))
             return true;
         if (planned)
@@ -232,12 +226,11 @@ static void describe_progress(const struct recorder *recorder, struct buffer *ou
 
 static void show_progress(struct recorder *recorder)
 {
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     buffer_puts(&line, "recording: ");
     describe_progress(recorder, &line);
     progress_show(&recorder->progress, buffer_text(&line));
-    buffer_free(&line);
 }
 
 static void follow_cpus(struct recorder *recorder)
@@ -301,8 +294,8 @@ static bool run(struct recorder *recorder, struct error *err)
 
 static void lay_out_file(struct recorder *recorder)
 {
-    struct buffer head = {0};
-    struct buffer tail = {0};
+    AUTO(buffer_free) struct buffer head = {0};
+    AUTO(buffer_free) struct buffer tail = {0};
     struct error err;
 
     recording_lay_out(recorder->writer, recorder->file.size, &head, &tail);
@@ -310,8 +303,6 @@ static void lay_out_file(struct recorder *recorder)
         report_warning("the recording is whole, but keeps the pipe layout, which some versions of "
                        "perf cannot read: %s",
                        err.cause);
-    buffer_free(&head);
-    buffer_free(&tail);
 }
 
 /* Having no samples must not pass for the event not happening. Fails if none of them ran. */
@@ -338,7 +329,7 @@ static bool check_events_ran(const struct recorder *recorder, struct error *err)
 static bool finish(struct recorder *recorder, struct error *err)
 {
     const uint64_t duration = clock_monotonic_ns() - recorder->start_ns;
-    struct buffer summary = {0};
+    AUTO(buffer_free) struct buffer summary = {0};
 
     collector_stop(recorder->collector, &recorder->records);
     if (!write_round(recorder, err))
@@ -359,7 +350,6 @@ static bool finish(struct recorder *recorder, struct error *err)
         report_warning("the recorder fell behind: sample less often%s or give more --ring-pages",
                        choose_call_graph(recorder) == CALL_GRAPH_AUTO ? ", use --call-graph fp,"
                                                                       : "");
-    buffer_free(&summary);
     return check_events_ran(recorder, err);
 }
 

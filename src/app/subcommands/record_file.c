@@ -60,11 +60,8 @@ static bool take_over(const struct record_file *file, struct error *err)
     if (file->created || file->output.may_stall)
         return true;
 
-    const struct saved_rights saved = rights_lower();
-    const bool ok = fchown(fd, geteuid(), (gid_t)-1) == 0 && fchmod(fd, PRIVATE_MODE) == 0 &&
-                    ftruncate(fd, 0) == 0;
-
-    rights_restore(saved);
+    const bool ok = AS_USER(fchown(fd, geteuid(), (gid_t)-1) == 0 &&
+                            fchmod(fd, PRIVATE_MODE) == 0 && ftruncate(fd, 0) == 0);
     return ok || error_system(err, errno, "cannot make %s private and empty", file->output.name);
 }
 

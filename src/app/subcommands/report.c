@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "app/exit_status.h"
 #include "app/messages.h"
 #include "app/progress.h"
 #include "app/subcommands/record_file.h"
@@ -29,7 +28,7 @@ static void show_progress(uint64_t done, uint64_t size, void *context)
 {
     struct paced_progress *progress = context;
     const uint64_t now = clock_monotonic_ns();
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (now < progress->next_ns)
         return;
@@ -40,7 +39,6 @@ static void show_progress(uint64_t done, uint64_t size, void *context)
                       done * 100 / size);
     progress_show(&progress->line, buffer_text(&text));
     progress->next_ns = now + PROGRESS_STEP_NS;
-    buffer_free(&text);
 }
 
 static bool to_standard_output(const struct options *options)
@@ -91,25 +89,17 @@ static bool check_output(const char *input, const struct options *options, struc
 static bool read_input(const struct options *options, struct report *report, struct error *err)
 {
     const char *path = options->input ?: DEFAULT_RECORDING;
-    int fd = open_input(path, err);
-    const bool ok = fd >= 0 && check_output(path, options, err) &&
-                    report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
-    file_close(&fd);
-    return ok;
+    AUTO(file_close) int fd = open_input(path, err);
+    return fd >= 0 && check_output(path, options, err) &&
+           report_read(report, fd, strcmp(path, "-") ? path : "standard input", err);
 }
 
 static int write_output(const struct options *options, const struct report *report)
 {
     struct buffer text = {0};
-    struct error err;
-    int status = EXIT_OK;
 
     report_write(report, &text);
-    if (to_standard_output(options) || text.failed)
-        status = print_and_free(&text);
-    else if (!file_replace(options->output, buffer_text(&text), text.length, 0666, &err))
-        status = report_error(&err);
-    buffer_free(&text);
+    const int status = save_and_free(&text, options->output);
     for (size_t i = 0; report_warning_at(report, i); i++)
         report_warning("%s", report_warning_at(report, i));
     return status;

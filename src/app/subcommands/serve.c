@@ -21,9 +21,8 @@ static void tell_service_manager(void)
     const char *path = secure_getenv("NOTIFY_SOCKET");
     static const char ready[] = "READY=1";
     struct sockaddr_un address;
-    struct error err;
 
-    if (!path || !socket_address(path, &address, &err))
+    if (!path || !socket_address(path, &address, IGNORE_ERROR))
         return;
     if (*path == '@')
         address.sun_path[0] = '\0';
@@ -49,8 +48,7 @@ int serve_main(const struct options *options)
         return report_error(&err);
 
     /* From here on a signal waits for the main loop, which removes the socket. */
-    int signals = signals_open(NULL, &err);
-    file_close(&signals);
+    AUTO(file_close) int signals = signals_open(NULL, &err);
     report_warning("serving on %s", path);
     tell_service_manager();
 

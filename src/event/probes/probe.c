@@ -15,14 +15,13 @@ enum {
 static bool kernel_has_function(const char *name)
 {
     const size_t length = strlen(name);
-    struct buffer symbols = {0};
+    AUTO(buffer_free) struct buffer symbols = {0};
     bool found = !procfs_read(&symbols, "/proc/kallsyms") || !symbols.length;
 
     /* A line is "ADDRESS TYPE NAME", and may go on with a tab and a module. */
     for (const char *at = buffer_text(&symbols); !found && (at = strstr(at, name)); at++)
         found = at - symbols.data >= 2 && at[-1] == ' ' && strchr("tTwW", at[-2]) &&
                 strchr("\t\n", at[length]);
-    buffer_free(&symbols);
     return found;
 }
 
@@ -68,7 +67,7 @@ static bool add_in_file(struct resolver *resolver, const struct written_probe *p
                         struct draft *draft, struct error *err)
 {
     struct probe_file file;
-    probe_sites sites = {0};
+    AUTO(vector_free) probe_sites sites = {0};
     bool ok = probe_files_find(&resolver->probe_files, probe->file, &file, err) &&
               probe_sites_find(&file, probe, &sites, err);
 
@@ -76,7 +75,6 @@ static bool add_in_file(struct resolver *resolver, const struct written_probe *p
         ok = ok && add_site(resolver, probe,
                             arena_printf(&resolver->scratch, "/proc/self/fd/%d", file.fd), *site,
                             draft, err);
-    VECTOR_FREE(&sites);
     return ok;
 }
 

@@ -39,18 +39,15 @@ static int open_within(int root, const char *path, int flags)
 {
     const struct open_how how = {.flags = (unsigned)(flags | O_CLOEXEC),
                                  .resolve = RESOLVE_IN_ROOT};
-    const struct saved_rights rights = rights_lower();
-    const long fd = root == AT_FDCWD ? open(path, flags | O_CLOEXEC)
-                                     : syscall(SYS_openat2, root, path, &how, sizeof how);
 
-    rights_restore(rights);
-    return (int)fd;
+    return AS_USER(root == AT_FDCWD ? open(path, flags | O_CLOEXEC)
+                                    : (int)syscall(SYS_openat2, root, path, &how, sizeof how));
 }
 
 /* It is looked at before it is opened, since a container may have put a device there. */
 int probe_open_elf(int root, const char *path)
 {
-    int handle = open_within(root, path, O_PATH);
+    AUTO(file_close) int handle = open_within(root, path, O_PATH);
     char text[sizeof "/proc/self/fd/2147483647"];
     struct stat status;
 
@@ -64,7 +61,6 @@ int probe_open_elf(int root, const char *path)
 
     if (fd >= 0 && (pread(fd, text, SELFMAG, 0) != SELFMAG || memcmp(text, ELFMAG, SELFMAG) != 0))
         file_close(&fd);
-    file_close(&handle);
     errno = errnum;
     return fd;
 }
@@ -132,7 +128,7 @@ static bool fits(const char *path, const char *name)
 /* What a process runs may since have been replaced on the disk. */
 static void search_mappings(struct search *search, pid_t pid)
 {
-    struct buffer maps = {0};
+    AUTO(buffer_free) struct buffer maps = {0};
     char *rest = procfs_read(&maps, "/proc/%d/maps", pid) ? maps.data : NULL;
 
     for (char *line; (line = strsep(&rest, "\n"));) {
@@ -156,7 +152,6 @@ static void search_mappings(struct search *search, pid_t pid)
         if (link && shown && !consider(search, probe_open_elf(AT_FDCWD, link), shown) && !deleted)
             try_path(search, path);
     }
-    buffer_free(&maps);
 }
 
 static void search_for_library(struct search *search, const char *directory)
@@ -232,11 +227,10 @@ static bool shares_our_mounts(pid_t pid)
 /* First what its processes have mapped, then what they could. */
 static void search_scope(struct search *search, const struct scope *scope)
 {
-    task_list tasks = {0};
-    struct error ignored;
+    AUTO(vector_free) task_list tasks = {0};
 
     if (scope->kind != SCOPE_SYSTEM && scope->kind != SCOPE_COMMAND)
-        scope_list_tasks(scope, &tasks, &ignored);
+        scope_list_tasks(scope, &tasks, IGNORE_ERROR);
     for (int on_disk = false; on_disk <= true && !search->path; on_disk++) {
         size_t processes = 0;
 
@@ -251,7 +245,6 @@ static void search_scope(struct search *search, const struct scope *scope)
             close(search->root);
         }
     }
-    VECTOR_FREE(&tasks);
 }
 
 /* In /proc/PID/root/NAME, NAME is sought as that process would see it. */

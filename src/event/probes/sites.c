@@ -63,21 +63,18 @@ static void add_site(struct finder *finder, probe_sites *sites, uint64_t address
     if (sites->count > MAX_SPLIT_EVENTS || !offset_of(finder->elf, address, PF_X, &site.code) ||
         (semaphore && !offset_of(finder->elf, semaphore, PF_W, &site.semaphore)))
         return;
-    VECTOR_FOR_EACH (known, sites)
-        if (known->code == site.code)
-            return;
-    finder->failed |= !VECTOR_PUSH(sites, site);
+    if (!VECTOR_FIND(known, sites, known->code == site.code))
+        finder->failed |= !VECTOR_PUSH(sites, site);
 }
 
 static void add_hint(struct finder *finder, const char *provider, const char *name)
 {
-    struct buffer hint = {0};
+    AUTO(buffer_free) struct buffer hint = {0};
 
     buffer_printf(&hint, " %s%s%s,", provider, *provider ? ":" : "", name);
     if (finder->hints.length + hint.length < MAX_HINT_BYTES &&
         !strstr(buffer_text(&finder->hints), buffer_text(&hint)))
         buffer_puts(&finder->hints, buffer_text(&hint));
-    buffer_free(&hint);
 }
 
 static bool is_old_version(Elf_Data *versions, int index, const char *suffix)
@@ -123,14 +120,14 @@ static void search_debug_file(struct finder *finder, int root)
 {
     const void *bytes = NULL;
     const ssize_t length = dwelf_elf_gnu_build_id(finder->elf, &bytes);
-    struct buffer path = {0};
+    AUTO(buffer_free) struct buffer path = {0};
 
     buffer_puts(&path, "/usr/lib/debug/.build-id/");
     for (ssize_t i = 0; i < length; i++)
         buffer_printf(&path, i ? "%02x" : "%02x/", ((const uint8_t *)bytes)[i]);
     buffer_puts(&path, ".debug");
 
-    int fd = length > 1 ? probe_open_elf(root, buffer_text(&path)) : -1;
+    AUTO(file_close) int fd = length > 1 ? probe_open_elf(root, buffer_text(&path)) : -1;
     Elf *debug = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
     const void *its_bytes = NULL;
 
@@ -139,8 +136,6 @@ static void search_debug_file(struct finder *finder, int root)
         memcmp(bytes, its_bytes, (size_t)length) == 0)
         search_symbols(finder, debug, ".symtab");
     elf_end(debug);
-    file_close(&fd);
-    buffer_free(&path);
 }
 
 static bool offer_hints(struct finder *finder, const char *lead, const char *otherwise,

@@ -122,7 +122,7 @@ static bool note_dropped(const struct application *application, struct error *er
 static bool widen_scope(const struct application *application, struct error *err)
 {
     struct scope *scope = application->builder->scope;
-    struct buffer cpus = {0};
+    AUTO(buffer_free) struct buffer cpus = {0};
 
     if (!application->sockets || cpuset_equal(application->sockets, &scope->cpus))
         return true;
@@ -134,7 +134,6 @@ static bool widen_scope(const struct application *application, struct error *err
                                                   application->name, cpus.data);
     if (noted)
         scope->cpus = *application->sockets;
-    buffer_free(&cpus);
     return noted;
 }
 
@@ -176,10 +175,6 @@ bool builder_apply_set(struct builder *builder, const char *name, const struct i
 
 bool builder_add_set(struct builder *builder, const char *name, bool strict, struct error *err)
 {
-    struct ini_file set = {0};
-    const bool added =
-        set_load(name, &set, err) && builder_apply_set(builder, name, &set, strict, err);
-
-    ini_free(&set);
-    return added;
+    AUTO(ini_free) struct ini_file set = {0};
+    return set_load(name, &set, err) && builder_apply_set(builder, name, &set, strict, err);
 }

@@ -57,11 +57,8 @@ bool list_has_word(const char *list, char separator, const char *word)
 
 static bool check_formula(struct builder *builder, const char *text, struct error *err)
 {
-    step_list steps = {0};
-    const bool parsed = formula_parse(text, NULL, &builder->arena, &steps, err);
-
-    VECTOR_FREE(&steps);
-    return parsed;
+    AUTO(vector_free) step_list steps = {0};
+    return formula_parse(text, NULL, &builder->arena, &steps, err);
 }
 
 bool builder_define(struct builder *builder, const char *text, struct error *err)
@@ -104,10 +101,7 @@ bool builder_note_if_unused(struct builder *builder, size_t index, struct error 
 
 struct event_spec *builder_find_event(const struct builder *builder, const char *name)
 {
-    VECTOR_FOR_EACH (event, &builder->selection->events)
-        if (strcmp(event->label.name, name) == 0)
-            return event;
-    return NULL;
+    return VECTOR_FIND(event, &builder->selection->events, strcmp(event->label.name, name) == 0);
 }
 
 struct metric_spec *builder_find_metric(const struct builder *builder, const char *name)
@@ -132,7 +126,7 @@ static struct probe describe(const struct event_spec *event)
 
 static struct probe try_resolving(struct builder *builder, const char *name)
 {
-    struct selection trial = {0};
+    AUTO(selection_free) struct selection trial = {0};
     struct probe probe = {0};
     struct error err;
 
@@ -144,7 +138,6 @@ static struct probe try_resolving(struct builder *builder, const char *name)
         builder->arena.failed |= err.errnum == ENOMEM;
         builder->failed_probes++;
     }
-    selection_free(&trial);
     return probe;
 }
 
@@ -197,10 +190,9 @@ static bool same_counter(const struct event_spec *a, const struct event_spec *b)
 struct event_spec *builder_find_counter(const struct builder *builder,
                                         const struct event_spec *event)
 {
-    VECTOR_FOR_EACH (other, &builder->selection->events)
-        if ((event->encoding_count || event->label.figure) && same_counter(other, event))
-            return other;
-    return NULL;
+    return VECTOR_FIND(other, &builder->selection->events,
+                       (event->encoding_count || event->label.figure) &&
+                           same_counter(other, event));
 }
 
 /* A member of a group is needed in that group, even if the selection has its like elsewhere. */

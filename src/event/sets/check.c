@@ -1,6 +1,7 @@
 /* The shape of a set file. It is checked whole, also where this machine would skip a section. */
 #include "countertop/base/buffer.h"
 #include "countertop/base/limits.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "event/sets/builder.h"
 
@@ -67,24 +68,20 @@ static const struct key_rule {
 
 static const struct key_rule *find_key(const char *kind, const char *key)
 {
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (ini_is(kind, keys[i].kind) && (!keys[i].key || ini_is(key, keys[i].key)))
-            return &keys[i];
-    return NULL;
+    return ARRAY_FIND(known, keys,
+                      ini_is(kind, known->kind) && (!known->key || ini_is(key, known->key)));
 }
 
 static bool refuse_key(const struct ini_section *section, const struct ini_entry *entry,
                        struct error *err)
 {
-    struct buffer known = {0};
+    AUTO(buffer_free) struct buffer known = {0};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (ini_is(section->kind, keys[i].kind))
             buffer_printf(&known, "%s%s", known.length ? ", " : "", keys[i].key);
     error_usage(err, "unknown key '%s' in [%s]", entry->key, section->kind);
-    error_remedy(err, "its keys are %s", buffer_text(&known));
-    buffer_free(&known);
-    return false;
+    return error_remedy(err, "its keys are %s", buffer_text(&known));
 }
 
 static bool check_entry(const struct ini_section *section, const struct ini_entry *entry,

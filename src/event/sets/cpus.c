@@ -4,13 +4,6 @@
 #include "countertop/kernel/machine.h"
 #include "event/sets/apply.h"
 
-static int32_t socket_of(const struct topology *topology, int cpu)
-{
-    const struct cpu_place *place = topology_find(topology, cpu);
-
-    return place ? place->socket : PLACE_UNKNOWN;
-}
-
 static bool plan_sockets(struct application *application, const struct topology *topology,
                          struct error *err)
 {
@@ -22,7 +15,7 @@ static bool plan_sockets(struct application *application, const struct topology 
     if (!sockets)
         return error_no_memory(err);
     CPUSET_FOR_EACH (cpu, chosen) {
-        const int32_t socket = socket_of(topology, cpu);
+        const int32_t socket = topology_socket_of(topology, cpu);
 
         if (socket == PLACE_UNKNOWN || cpuset_has(&done, cpu))
             continue;
@@ -38,17 +31,14 @@ static bool plan_sockets(struct application *application, const struct topology 
 static const struct encoding *resolve_filter(struct builder *builder, const char *text,
                                              struct error *err)
 {
-    const struct encoding *filter = NULL;
-    struct selection resolved;
+    AUTO(selection_free) struct selection resolved = {0};
 
-    if (builder_resolve(builder, text, &resolved, err)) {
-        if (resolved.events.count == 1 && resolved.events.items[0].encoding_count == 1)
-            filter = resolved.events.items[0].encodings;
-        else
-            error_usage(err, "'%s' is not one box of this machine", text);
-    }
-    selection_free(&resolved);
-    return filter;
+    if (!builder_resolve(builder, text, &resolved, err))
+        return NULL;
+    if (resolved.events.count == 1 && resolved.events.items[0].encoding_count == 1)
+        return resolved.events.items[0].encodings;
+    error_usage(err, "'%s' is not one box of this machine", text);
+    return NULL;
 }
 
 /* A box has one filter, so on one socket it can follow only one core or thread. */
@@ -63,7 +53,7 @@ static bool map_cpu(struct application *application, const struct topology *topo
         const int other = cpuset_next(box->cpu, -1);
 
         if (strcmp(box->filter->pmu, filter->pmu) != 0 ||
-            socket_of(topology, other) != socket_of(topology, cpu))
+            topology_socket_of(topology, other) != topology_socket_of(topology, cpu))
             continue;
         if (box->filter->config.config == filter->config.config &&
             box->filter->config.config1 == filter->config.config1)
@@ -117,11 +107,10 @@ static bool plan_boxes(struct application *application, const struct topology *t
 bool set_plan_cpus(struct application *application, bool whole_sockets, struct error *err)
 {
     struct builder *builder = application->builder;
+    const bool has_map =
+        VECTOR_FIND(section, &application->set->sections, ini_is(section->kind, "box-map"));
     struct topology topology;
-    bool has_map = false;
 
-    VECTOR_FOR_EACH (section, &application->set->sections)
-        has_map |= ini_is(section->kind, "box-map");
     if (!builder->scope || !builder->scope->some_cpus || (!has_map && !whole_sockets))
         return true;
     if (!machine_topology(&builder->arena, &topology, err))
@@ -141,13 +130,12 @@ static bool confine_to_boxes(struct application *application, struct event_spec 
     if (!kept)
         return error_no_memory(err);
     VECTOR_FOR_EACH (box, &application->boxes) {
-        size_t i = 0;
+        const struct encoding *on_box = FIND(encoding, event->encodings, event->encoding_count,
+                                             strcmp(encoding->pmu, box->filter->pmu) == 0);
 
-        while (i < event->encoding_count && strcmp(event->encodings[i].pmu, box->filter->pmu) != 0)
-            i++;
-        if (i == event->encoding_count)
+        if (!on_box)
             continue;
-        kept[count] = event->encodings[i];
+        kept[count] = *on_box;
         kept[count].within = box->cpu;
         if (filtered) {
             kept[count].config.config |= box->filter->config.config;

@@ -166,7 +166,7 @@ static bool rename_event(struct selection *resolved, const char *name, struct er
 static bool add_list(const struct block *block, const char *name, const char *list,
                      struct error *err)
 {
-    struct selection resolved;
+    AUTO(selection_free) struct selection resolved = {0};
 
     if (++block->application->requests > MAX_REQUESTS)
         return error_usage(err, "a set may ask for at most %d events", MAX_REQUESTS);
@@ -179,7 +179,6 @@ static bool add_list(const struct block *block, const char *name, const char *li
         added = rename_event(&resolved, name, err);
     VECTOR_FOR_EACH (event, &resolved.events)
         added = added && add_event(block, *event, err);
-    selection_free(&resolved);
     return added;
 }
 
@@ -198,10 +197,9 @@ static bool add_items(const struct block *block, const char *list, struct error 
 
 static bool is_excepted(const struct ini_section *section, const char *alias)
 {
-    VECTOR_FOR_EACH (entry, &section->entries)
-        if (ini_is(entry->key, "except") && fnmatch(entry->value, alias, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
+    return VECTOR_FIND(entry, &section->entries,
+                       ini_is(entry->key, "except") &&
+                           fnmatch(entry->value, alias, FNM_CASEFOLD) == 0);
 }
 
 /* Each event that sysfs lists for a PMU, as FAMILY.EVENT. */

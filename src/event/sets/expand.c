@@ -191,7 +191,7 @@ static bool expand_source(struct expansion *run, struct set_source source)
 {
     const struct name_oracle oracle = {knows, run};
     struct builder *builder = run->builder;
-    step_list steps = {0};
+    AUTO(vector_free) step_list steps = {0};
 
     builder->modelled |= source.model;
     builder->expanded_bytes += strlen(source.text);
@@ -210,7 +210,6 @@ static bool expand_source(struct expansion *run, struct set_source source)
     for (size_t i = 0; expanded && i < steps.count; i++)
         expanded = expand_step(run, &source, steps.items[i]);
     run->depth--;
-    VECTOR_FREE(&steps);
     return expanded;
 }
 
@@ -236,29 +235,16 @@ bool builder_expand(struct builder *builder, const char *formula, const char *pm
            (!builder->arena.failed || error_no_memory(err)) && check_answered(out, err);
 }
 
-static bool read_truth(const char *text, bool *out)
-{
-    static const char *const words[] = {"no", "yes", "false", "true", "off", "on"};
-
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (ini_is(text, words[i])) {
-            *out = i % 2;
-            return true;
-        }
-    return false;
-}
-
 static bool test_formula(struct builder *builder, const char *formula, bool *out, struct error *err)
 {
-    step_list steps = {0};
-    bool tested = builder_expand(builder, formula, "", &steps, err);
+    AUTO(vector_free) step_list steps = {0};
 
-    if (tested && steps.count == 1 && steps.items[0].op == OP_NUMBER)
-        *out = steps.items[0].number != 0;
-    else if (tested)
-        tested = error_usage(err, "'%s' is not yes, no or a formula about the machine", formula);
-    VECTOR_FREE(&steps);
-    return tested;
+    if (!builder_expand(builder, formula, "", &steps, err))
+        return false;
+    if (steps.count != 1 || steps.items[0].op != OP_NUMBER)
+        return error_usage(err, "'%s' is not yes, no or a formula about the machine", formula);
+    *out = steps.items[0].number != 0;
+    return true;
 }
 
 bool builder_test(struct builder *builder, const struct ini_section *section, const char *key,
@@ -267,6 +253,6 @@ bool builder_test(struct builder *builder, const struct ini_section *section, co
     const struct ini_entry *entry = ini_find(section, key);
 
     *out = if_absent;
-    return !entry || read_truth(entry->value, out) ||
+    return !entry || ini_parse_truth(entry->value, out) ||
            test_formula(builder, entry->value, out, err) || ini_blame(section, entry->line, err);
 }

@@ -17,9 +17,8 @@ typedef double fact_reader(void);
 static double count_cpus(bool (*read)(struct cpuset *, struct error *))
 {
     struct cpuset cpus;
-    struct error ignored;
 
-    return read(&cpus, &ignored) ? (double)cpuset_count(&cpus) : NAN;
+    return read(&cpus, IGNORE_ERROR) ? (double)cpuset_count(&cpus) : NAN;
 }
 
 static double present_cpus(void)
@@ -36,10 +35,9 @@ static double online_cpus(void)
  * package's apart. A file that is missing has one value. */
 static double count_places(const char *file)
 {
-    struct hashmap seen = HASHMAP_OF(int64_t[2], bool);
+    AUTO(hashmap_free) struct hashmap seen = HASHMAP_OF(int64_t[2], bool);
     struct cpuset online;
-    struct error ignored;
-    bool counted = machine_online_cpus(&online, &ignored);
+    bool counted = machine_online_cpus(&online, IGNORE_ERROR);
 
     for (int cpu = -1; counted && (cpu = cpuset_next(&online, cpu)) >= 0;) {
         int64_t place[2] = {0};
@@ -51,9 +49,7 @@ static double count_places(const char *file)
         counted = hashmap_put(&seen, place, NULL);
     }
 
-    const double count = counted ? (double)seen.count : NAN;
-    hashmap_free(&seen);
-    return count;
+    return counted ? (double)seen.count : NAN;
 }
 
 static double packages(void)
@@ -93,24 +89,21 @@ static double has_pmem(void)
 /* Arm's pipeline width. */
 static double slots(void)
 {
-    struct arena arena = {0};
+    AUTO(arena_free) struct arena arena = {0};
     const struct name_list pmus = sysfs_list(&arena, SYSFS_PMUS);
     int64_t count = 0;
 
     for (size_t i = 0; i < pmus.count && count <= 0; i++)
         sysfs_read_number(&count, SYSFS_PMUS "/%s/caps/slots", pmus.names[i]);
-    arena_free(&arena);
     return count > 0 ? (double)count : NAN;
 }
 
 static double core_types(void)
 {
-    struct pmu_table pmus = {0};
+    AUTO(pmu_table_free) struct pmu_table pmus = {0};
     const double count = (double)pmu_count(&pmus, "cpu");
-    const bool failed = pmu_table_failure(&pmus);
 
-    pmu_table_free(&pmus);
-    return failed ? NAN : count;
+    return pmu_table_failure(&pmus) ? NAN : count;
 }
 
 /* A guest's PMU may describe precise events, and yet say that it has none. */
@@ -164,20 +157,18 @@ static const struct literal {
 
 bool literal_value(const char *name, struct step *step, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(literals); i++) {
-        if (strcasecmp(name, literals[i].name) != 0)
-            continue;
+    const struct literal *literal = ARRAY_FIND(known, literals, strcasecmp(name, known->name) == 0);
+    const double value = literal ? literal->read() : NAN;
 
-        const double value = literals[i].read();
-        if (!isfinite(value)) {
-            error_unknown(err, "this machine does not tell its #%s", name);
-            return error_remedy(err, "give it with --define %s=VALUE", name);
-        }
-        *step = (struct step){
-            .op = OP_NUMBER, .number = value, .machine_wide = literals[i].machine_wide};
+    if (literal && isfinite(value)) {
+        *step =
+            (struct step){.op = OP_NUMBER, .number = value, .machine_wide = literal->machine_wide};
         return true;
     }
-    error_usage(err, "unknown literal #%s", name);
+    if (literal)
+        error_unknown(err, "this machine does not tell its #%s", name);
+    else
+        error_usage(err, "unknown literal #%s", name);
     return error_remedy(err, "give it with --define %s=VALUE", name);
 }
 

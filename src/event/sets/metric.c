@@ -1,7 +1,6 @@
 /* Turns a formula into a metric of the selection, with its inputs. */
 #include <strings.h>
 
-#include "countertop/base/text.h"
 #include "countertop/frame/column.h"
 #include "event/sets/builder.h"
 
@@ -81,16 +80,15 @@ static struct event_spec *select_input(struct metric_draft *draft, const char *n
                                        struct error *err)
 {
     struct event_spec *input = builder_find_event(draft->builder, name);
-    struct selection resolved;
+    AUTO(selection_free) struct selection resolved = {0};
 
     if (input)
         return input;
     if (builder_resolve(draft->builder, name, &resolved, err))
-        input = select_resolved(draft, &resolved, name, err);
-    else if (pmu_next(&draft->builder->resolver->pmus, name, NULL))
+        return select_resolved(draft, &resolved, name, err);
+    if (pmu_next(&draft->builder->resolver->pmus, name, NULL))
         error_remedy(err, "in a formula, write %s/EVENT/ as %s@EVENT@", name, name);
-    selection_free(&resolved);
-    return input;
+    return NULL;
 }
 
 static bool add_input(struct metric_draft *draft, struct step *step, struct error *err)
@@ -101,10 +99,8 @@ static bool add_input(struct metric_draft *draft, struct step *step, struct erro
         return false;
     input->optional &= draft->optional;
     step->name = input->label.name;
-    VECTOR_FOR_EACH (name, &draft->inputs)
-        if (*name == step->name)
-            return true;
-    return VECTOR_PUSH(&draft->inputs, step->name) || error_no_memory(err);
+    return VECTOR_FIND(name, &draft->inputs, *name == step->name) ||
+           VECTOR_PUSH(&draft->inputs, step->name) || error_no_memory(err);
 }
 
 static bool reads_event(const struct step *step)
@@ -162,31 +158,25 @@ static bool finish_steps(const struct metric_draft *draft, step_list *out, struc
 static const char *store_formula(struct metric_draft *draft, struct error *err)
 {
     struct builder *builder = draft->builder;
-    struct buffer text = {0};
-    step_list steps = {0};
-    const char *stored = NULL;
+    AUTO(buffer_free) struct buffer text = {0};
+    AUTO(vector_free) step_list steps = {0};
 
-    if (finish_steps(draft, &steps, err)) {
-        formula_print(&steps, &text);
-        steps.count = 0;
-        stored = text.failed ? NULL : arena_strdup(&builder->selection->arena, text.data);
-        if (!stored)
-            error_no_memory(err);
-        else if (!formula_parse(stored, NULL, &builder->arena, &steps, err))
-            stored = NULL;
-    }
-    VECTOR_FREE(&steps);
-    buffer_free(&text);
-    return stored;
+    if (!finish_steps(draft, &steps, err))
+        return NULL;
+    formula_print(&steps, &text);
+    steps.count = 0;
+    const char *stored = arena_keep(&builder->selection->arena, &text);
+    return (stored ? formula_parse(stored, NULL, &builder->arena, &steps, err)
+                   : error_no_memory(err))
+               ? stored
+               : NULL;
 }
 
 static bool check_name(const struct builder *builder, const char *name, struct error *err)
 {
-    bool taken = strcasecmp(name, BUSY_COLUMN_NAME) == 0 || strcasecmp(name, "all") == 0;
 
-    VECTOR_FOR_EACH (event, &builder->selection->events)
-        taken |= strcmp(event->label.name, name) == 0;
-    if (taken) {
+    if (strcasecmp(name, BUSY_COLUMN_NAME) == 0 || strcasecmp(name, "all") == 0 ||
+        builder_find_event(builder, name)) {
         error_usage(err, "that name is taken by a counter");
         return error_remedy(err, "give the metric another");
     }

@@ -58,11 +58,9 @@ static bool add_source(struct catalogue *catalogue, const char *directory, const
 static bool add_own_sources(struct catalogue *catalogue)
 {
     const char *path = ini_user_path(&catalogue->arena, SETS);
-    const struct saved_rights rights = rights_lower();
-    DIR *directory = path ? opendir(path) : NULL;
+    DIR *directory = path ? AS_USER(opendir(path)) : NULL;
     bool added = !catalogue->arena.failed;
 
-    rights_restore(rights);
     if (!directory)
         return added;
     for (const struct dirent *entry; added && (entry = readdir(directory));)
@@ -107,15 +105,13 @@ static bool is_hidden(const struct catalogue *catalogue, const struct set_source
 
 static bool refuse_unknown(const struct catalogue *catalogue, const char *name, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
 
     VECTOR_FOR_EACH (source, &catalogue->sources)
         if (!is_hidden(catalogue, source))
             buffer_printf(&names, "%s%s", names.length ? ", " : "", source->name);
     error_usage(err, "unknown set '%s'", name);
-    error_remedy(err, "the sets are %s", buffer_text(&names));
-    buffer_free(&names);
-    return false;
+    return error_remedy(err, "the sets are %s", buffer_text(&names));
 }
 
 /* No source is read twice, so a user's set can include the built-in one that it hides. */
@@ -202,35 +198,28 @@ static bool read_with_includes(struct catalogue *catalogue, const char *name, st
 
 bool set_load(const char *name, struct ini_file *out, struct error *err)
 {
-    struct catalogue catalogue = {0};
-    const bool loaded = (catalogue_read(&catalogue) || error_no_memory(err)) &&
-                        read_with_includes(&catalogue, name, out, err) && set_check(out, err);
-
-    catalogue_free(&catalogue);
-    return loaded;
+    AUTO(catalogue_free) struct catalogue catalogue = {0};
+    return (catalogue_read(&catalogue) || error_no_memory(err)) &&
+           read_with_includes(&catalogue, name, out, err) && set_check(out, err);
 }
 
 /* A broken set is listed too, with its fault for a description. */
 static bool visit_set(const char *name, set_visitor *visit, void *context)
 {
-    struct ini_file set = {0};
+    AUTO(ini_free) struct ini_file set = {0};
     struct error err;
     const char *description =
         set_load(name, &set, &err) ? set_property(&set, "description") : err.cause;
-    const bool go_on = visit(&(struct set_entry){name, description}, context);
-
-    ini_free(&set);
-    return go_on;
+    return visit(&(struct set_entry){name, description}, context);
 }
 
 bool set_each(set_visitor *visit, void *context)
 {
-    struct catalogue catalogue = {0};
+    AUTO(catalogue_free) struct catalogue catalogue = {0};
     bool go_on = catalogue_read(&catalogue);
 
     VECTOR_FOR_EACH (source, &catalogue.sources)
         if (go_on && !is_hidden(&catalogue, source))
             go_on = visit_set(source->name, visit, context);
-    catalogue_free(&catalogue);
     return go_on;
 }

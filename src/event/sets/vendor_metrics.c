@@ -34,8 +34,9 @@ static const char *name_for(struct builder *builder, const char *name, const cha
  * One that cannot be read is left out: the metric is no less true. */
 static const char *threshold_of(struct builder *builder, const struct vendor_metric *metric)
 {
-    step_list steps = {0}, scaled = {0};
-    struct buffer text = {0};
+    AUTO(vector_free) step_list steps = {0};
+    AUTO(vector_free) step_list scaled = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     struct error err = {0};
     bool ok =
         *metric->threshold && formula_parse(metric->threshold, NULL, &builder->arena, &steps, &err);
@@ -58,12 +59,8 @@ static const char *threshold_of(struct builder *builder, const struct vendor_met
     if (ok)
         formula_print(&scaled, &text);
 
-    const char *threshold = arena_strdup(&builder->arena, buffer_text(&text));
-    builder->arena.failed |= text.failed || err.errnum == ENOMEM;
-    VECTOR_FREE(&steps);
-    VECTOR_FREE(&scaled);
-    buffer_free(&text);
-    return threshold;
+    builder->arena.failed |= err.errnum == ENOMEM;
+    return arena_keep(&builder->arena, &text);
 }
 
 /* Lists say NAME_PS for the precise form of an event, whether or not they have that name. */
@@ -108,8 +105,8 @@ struct metric_label builder_label_listed(struct builder *builder,
         .name = name_for(builder, metric->name, metric->pmu),
         .formula = metric->formula,
         .threshold = threshold_of(builder, metric),
-        .model = metric->whole_core && literal_value("smt_on", &smt, &(struct error){0}) &&
-                 smt.number != 0,
+        .model =
+            metric->whole_core && literal_value("smt_on", &smt, IGNORE_ERROR) && smt.number != 0,
     };
 
     label.scale = scale_of(metric, &label.unit);
@@ -140,7 +137,7 @@ static bool place_once(struct builder *builder, const struct vendor_metric *metr
 
 static bool refuse_unknown(const struct vendor_list *list, const char *name, struct error *err)
 {
-    struct buffer similar = {0};
+    AUTO(buffer_free) struct buffer similar = {0};
 
     VECTOR_FOR_EACH (metric, &list->metrics)
         if (similar.length < sizeof err->remedy / 2 &&
@@ -151,7 +148,6 @@ static bool refuse_unknown(const struct vendor_list *list, const char *name, str
         error_remedy(err, "did you mean %s?", buffer_text(&similar));
     else
         error_remedy(err, "write -m NAME=FORMULA, or name a metric or a group of the --event-list");
-    buffer_free(&similar);
     return false;
 }
 

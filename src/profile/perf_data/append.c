@@ -81,12 +81,8 @@ void append_end(struct buffer *out, size_t start)
 
 void append_extra(struct buffer *out, const char *key, const char *format, ...)
 {
-    va_list arguments;
-
     buffer_printf(out, "%s=", key);
-    va_start(arguments, format);
-    buffer_vprintf(out, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, buffer_vprintf, out);
     buffer_putc(out, '\0');
 }
 

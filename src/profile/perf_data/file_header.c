@@ -29,11 +29,8 @@ struct header_reader {
 /* Returns how many bytes came, or -1. */
 static ssize_t read_some(const struct header_reader *reader, char *bytes, size_t size)
 {
-    ssize_t got;
+    const ssize_t got = TEMP_FAILURE_RETRY(read(reader->stream->fd, bytes, size));
 
-    do
-        got = read(reader->stream->fd, bytes, size);
-    while (got < 0 && errno == EINTR);
     if (got < 0)
         error_system(reader->err, errno, "cannot read %s", reader->stream->name);
     return got;
@@ -68,8 +65,8 @@ static struct cursor load_section(const struct header_reader *reader, struct sec
 static void load_events(const struct header_reader *reader, struct section section,
                         uint64_t entry_size)
 {
-    struct buffer table = {0};
-    struct buffer id_bytes = {0};
+    AUTO(buffer_free) struct buffer table = {0};
+    AUTO(buffer_free) struct buffer id_bytes = {0};
     struct cursor entries = load_section(reader, section, &table);
     uint64_t id_budget =
         reader->header->file_size; /* damaged entries could all name one huge section */
@@ -83,15 +80,13 @@ static void load_events(const struct header_reader *reader, struct section secti
             break;
         id_budget -= ids.size;
     }
-    buffer_free(&table);
-    buffer_free(&id_bytes);
 }
 
 /* After the data comes a section for each bit that is set. The features that we use are all among
  * the first 64. */
 static void load_features(const struct header_reader *reader, uint64_t present)
 {
-    struct buffer bytes = {0};
+    AUTO(buffer_free) struct buffer bytes = {0};
     struct section entry = {reader->stream->end, SECTION_SIZE};
 
     for (; present; present &= present - 1, entry.offset += SECTION_SIZE) {
@@ -105,7 +100,6 @@ static void load_features(const struct header_reader *reader, uint64_t present)
             recording_add_feature(reader->recording, feature,
                                   load_section(reader, section, &bytes));
     }
-    buffer_free(&bytes);
 }
 
 /* The ordinary layout has the names of its events at its end, where a pipe cannot go first. */
@@ -137,7 +131,7 @@ static bool read_ordinary_layout(const struct header_reader *reader)
 {
     const uint64_t file_size = reader->header->file_size;
     struct record_stream *stream = reader->stream;
-    struct buffer bytes = {0};
+    AUTO(buffer_free) struct buffer bytes = {0};
     struct cursor fields =
         load_section(reader, (struct section){0, MIN(FILE_HEADER_SIZE, file_size)}, &bytes);
 
@@ -147,7 +141,6 @@ static bool read_ordinary_layout(const struct header_reader *reader)
     const struct section data = next_section(&fields);
     next_section(&fields); /* unused */
     const uint64_t features = cursor_u64(&fields);
-    buffer_free(&bytes);
 
     /* perf fills in the size as it ends, so it is 0 if perf was killed. */
     stream->offset = MIN(data.offset, file_size);

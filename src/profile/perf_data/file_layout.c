@@ -113,7 +113,7 @@ void file_layout_make(const struct buffer *preamble, uint64_t size, struct buffe
 {
     struct cursor bytes = {.at = buffer_text(preamble), .left = preamble->length};
     struct description description = {0};
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
     struct perf_record record;
 
     cursor_take(&bytes, PIPE_HEADER_SIZE);
@@ -127,5 +127,4 @@ void file_layout_make(const struct buffer *preamble, uint64_t size, struct buffe
                 head);
     head->failed |= preamble->failed || description.failed || names.failed;
     VECTOR_FREE(&description.events);
-    buffer_free(&names);
 }

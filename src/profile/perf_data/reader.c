@@ -101,11 +101,8 @@ static bool advance(struct data_reader *reader, struct sibling *sibling)
 /* Not blocking, in case it is a FIFO. */
 static int open_in_directory(const struct data_reader *reader, const char *name)
 {
-    const struct saved_rights saved = rights_lower();
-    const int fd = openat(reader->directory_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-
-    rights_restore(saved);
-    return fd;
+    return AS_USER(
+        openat(reader->directory_fd, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
 }
 
 static bool open_siblings(struct data_reader *reader)
@@ -198,14 +195,14 @@ static bool finish(struct data_reader *reader)
 bool reader_run(int fd, const char *name, struct session *session, struct read_state *reading,
                 struct error *err)
 {
-    struct stat status;
     struct data_reader reader = {
         .name = name,
-        .directory_fd = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) ? fd : -1,
+        .directory_fd = file_is_directory(fd) ? fd : -1,
         .session = session,
         .reading = reading,
         .err = err,
     };
+    AUTO(file_close)
     int inner_fd = reader.directory_fd >= 0 ? open_in_directory(&reader, "data") : -1;
 
     if (reader.directory_fd >= 0 && inner_fd < 0) {
@@ -225,6 +222,5 @@ bool reader_run(int fd, const char *name, struct session *session, struct read_s
     record_stream_free(&reader.stream);
     reorder_free(&reader.queue);
     file_close(&reader.header.copy_fd);
-    file_close(&inner_fd);
     return ok;
 }

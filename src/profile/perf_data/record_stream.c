@@ -25,13 +25,11 @@ static ssize_t read_more(struct record_stream *stream, struct error *err)
 {
     const uint64_t left = stream->end - stream->offset - stream->unread.left;
     struct buffer *window = &stream->window;
-    ssize_t got;
 
     if (!make_room(window, &stream->unread, err))
         return -1;
-    do
-        got = read(stream->fd, window->data + window->length, (size_t)MIN(left, CHUNK_SIZE));
-    while (got < 0 && errno == EINTR);
+    const ssize_t got = TEMP_FAILURE_RETRY(
+        read(stream->fd, window->data + window->length, (size_t)MIN(left, CHUNK_SIZE)));
     if (got < 0)
         error_system(err, errno, "cannot read %s", stream->name);
     else

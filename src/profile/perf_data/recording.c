@@ -136,13 +136,12 @@ static const char *read_string(struct cursor *payload)
 
 static void read_command_line(struct recording *recording, struct cursor *payload)
 {
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     for (uint32_t left = cursor_u32(payload); left && !payload->overrun; left--)
         buffer_printf(&line, "%s%s", line.length ? " " : "", read_string(payload));
     recording->command_line = arena_strdup(&recording->arena, buffer_text(&line));
     check_memory(recording, !line.failed);
-    buffer_free(&line);
 }
 
 static void read_event_names(struct recording *recording, struct cursor *payload)
@@ -183,7 +182,7 @@ static bool read_build_id(struct recording *recording, uint16_t misc, struct cur
 
     const struct build_id id = build_id_from(
         field, misc & MISC_BUILD_ID_SIZE ? (uint8_t)field[MAX_BUILD_ID_SIZE] : MAX_BUILD_ID_SIZE);
-    const uint64_t key = hash_bytes(path, strlen(path));
+    const uint64_t key = hash_text(path);
     struct build_id *slot = hashmap_put(&recording->build_id_of_path, &key, NULL);
 
     check_memory(recording, slot);
@@ -207,7 +206,7 @@ static void read_build_ids(struct recording *recording, struct cursor *payload)
 
 struct build_id recording_build_id(const struct recording *recording, const char *path)
 {
-    const uint64_t key = hash_bytes(path, strlen(path));
+    const uint64_t key = hash_text(path);
     const struct build_id *id = hashmap_get(&recording->build_id_of_path, &key);
 
     return id ? *id : (struct build_id){0};

@@ -1,7 +1,5 @@
 #include "profile/perf_data/reorder.h"
 
-#include "profile/perf_data/layout.h"
-
 /* A file without rounds must not fill the memory. */
 enum {
     MAX_ROUND_BYTES = 512 << 20
@@ -12,19 +10,13 @@ static int compare_records(const void *left, const void *right)
     const struct queued_record *a = left;
     const struct queued_record *b = right;
 
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    if (a->round != b->round)
-        return a->round < b->round ? -1 : 1;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return COMPARE(a->time, b->time) ?: COMPARE(a->round, b->round) ?: COMPARE(a->offset, b->offset);
 }
 
 static bool has_changes_until(const struct reorder_queue *queue, uint64_t limit)
 {
-    VECTOR_FOR_EACH (queued, &queue->records)
-        if (queued->type != PERF_RECORD_SAMPLE && queued->time <= limit)
-            return true;
-    return false;
+    return VECTOR_FIND(queued, &queue->records,
+                       queued->type != PERF_RECORD_SAMPLE && queued->time <= limit);
 }
 
 static bool pass_on_until(struct reorder_queue *queue, struct session *session, uint64_t limit)

@@ -11,8 +11,7 @@
 static uint64_t address_of(struct blocked_reader *reader, char *line)
 {
     bool added;
-    uint64_t *address =
-        hashmap_put(&reader->address_of_line, &(uint64_t){hash_bytes(line, strlen(line))}, &added);
+    uint64_t *address = hashmap_put(&reader->address_of_line, &(uint64_t){hash_text(line)}, &added);
     const char *blank = strchr(line, ' ');
     char *plus = blank ? strchr(blank, '+') : NULL;
 

@@ -3,16 +3,11 @@
 #include <sys/utsname.h>
 
 #include "profile/perf_data/append.h"
-#include "profile/symbols/session.h"
 
-struct chain_maker {
-    struct session *session;
-};
-
-struct chain_maker *chain_maker_open(const struct sampling_plan *plan)
+struct session *chain_maker_open(const struct sampling_plan *plan)
 {
-    struct chain_maker *maker = calloc(1, sizeof *maker);
-    struct buffer records = {0};
+    struct session *session = session_open(NULL, NULL);
+    AUTO(buffer_free) struct buffer records = {0};
     struct utsname host = {0};
 
     uname(&host);
@@ -21,35 +16,21 @@ struct chain_maker *chain_maker_open(const struct sampling_plan *plan)
     for (size_t i = 0; i < plan->events.count; i++)
         append_attr(&records, &plan->events.items[i].attr, plan_id_of_event(i));
 
-    const bool ok = maker && (maker->session = session_open(NULL, NULL)) &&
-                    session_take_all(maker->session, &records);
-    buffer_free(&records);
-    if (ok)
-        maker->session->is_live = true;
-    else
-        chain_maker_close(maker);
-    return ok ? maker : NULL;
+    if (!session || !session_take_all(session, &records)) {
+        session_close(session);
+        return NULL;
+    }
+    session->is_live = true;
+    return session;
 }
 
-void chain_maker_close(struct chain_maker *maker)
-{
-    if (maker)
-        session_close(maker->session);
-    free(maker);
-}
-
-void chain_maker_follow(struct chain_maker *maker, struct buffer *out, size_t start)
+void chain_maker_follow(struct session *session, struct buffer *out, size_t start)
 {
     struct cursor bytes = {.at = buffer_text(out) + start, .left = out->length - start};
     struct perf_record record;
 
     while (record_next(&bytes, &record))
-        out->failed |= !session_take(maker->session, &record);
-}
-
-struct session *chain_maker_session(const struct chain_maker *maker)
-{
-    return maker->session;
+        out->failed |= !session_take(session, &record);
 }
 
 static void add_between(struct buffer *out, const char *start, const char *end)
@@ -57,10 +38,9 @@ static void add_between(struct buffer *out, const char *start, const char *end)
     buffer_add(out, start, (size_t)(end - start));
 }
 
-void chain_maker_convert(struct chain_maker *maker, size_t event,
+void chain_maker_convert(struct session *session, size_t event,
                          const struct perf_event_header *header, struct buffer *out)
 {
-    struct session *session = maker->session;
     struct cursor bytes = {.at = (const char *)header, .left = header->size};
     struct perf_record record;
     struct sample sample;

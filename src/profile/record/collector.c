@@ -50,7 +50,7 @@ struct collector {
     bool started;
 
     struct rings rings;
-    struct members members;
+    struct hashmap members;
     VECTOR(struct descriptor) descriptors;
     struct cpuset *covered; /* for each source, the CPUs where it is open */
     struct cpuset online;
@@ -210,7 +210,7 @@ static bool open_on_cpu(struct collector *collector, const task_list *tasks, int
 
 static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus, struct error *err)
 {
-    task_list tasks = {0};
+    AUTO(vector_free) task_list tasks = {0};
     bool ok = !follows_tasks(collector) || scope_list_tasks(collector->scope, &tasks, err);
 
     if (collector->scope->name_count && !collector->started)
@@ -220,7 +220,6 @@ static bool open_on_cpus(struct collector *collector, const struct cpuset *cpus,
     else
         CPUSET_FOR_EACH (cpu, cpus)
             ok = ok && open_on_cpu(collector, &tasks, cpu, err);
-    VECTOR_FREE(&tasks);
     return ok;
 }
 
@@ -263,7 +262,7 @@ struct collector *collector_new(const struct scope *scope, struct error *err)
 
     if (collector)
         *collector = (struct collector){
-            .scope = scope, .epoll_fd = -1, .cgroup_fd = -1, .lineage = lineage_new()};
+            .scope = scope, .epoll_fd = -1, .cgroup_fd = -1, .lineage = HASHMAP_OF(pid_t, bool)};
     return collector;
 }
 
@@ -311,9 +310,9 @@ void collector_close(struct collector *collector)
         return;
     VECTOR_FOR_EACH (descriptor, &collector->descriptors)
         close(descriptor->fd);
-    chain_maker_close(collector->rings.chain_maker);
+    session_close(collector->rings.chain_maker);
     rings_close(&collector->rings);
-    members_free(&collector->members);
+    hashmap_free(&collector->members);
     file_close(&collector->epoll_fd);
     file_close(&collector->cgroup_fd);
     VECTOR_FREE(&collector->descriptors);
@@ -336,7 +335,8 @@ static void enable(struct collector *collector, bool trackers_only)
 
 static bool may_find_waits(const struct collector *collector)
 {
-    return collector->plan.times_waits && collector->scope->kind != SCOPE_COMMAND;
+    return collector->plan.times_waits && collector->rings.chain_maker &&
+           collector->scope->kind != SCOPE_COMMAND;
 }
 
 static void find_waits(struct collector *collector, struct buffer *out)
@@ -345,9 +345,9 @@ static void find_waits(struct collector *collector, struct buffer *out)
         return;
 
     const struct collector_request *request = &collector->request;
-    struct blocked_reader reader = {.session = chain_maker_session(collector->rings.chain_maker),
+    struct blocked_reader reader = {.session = collector->rings.chain_maker,
                                     .unwinds = collector->plan.unwinds};
-    task_list tasks = {0};
+    AUTO(vector_free) task_list tasks = {0};
     struct error err;
 
     out->failed |= !scope_list_tasks(collector->scope, &tasks, &err) && err.errnum == ENOMEM;
@@ -356,7 +356,6 @@ static void find_waits(struct collector *collector, struct buffer *out)
             collector->rings.counts.samples +=
                 describe_wait(&collector->plan, collector->scope, &reader, *task, out);
     out->failed |= reader.session->symbols.failed;
-    VECTOR_FREE(&tasks);
     blocked_reader_free(&reader);
 }
 
@@ -371,7 +370,7 @@ uint64_t collector_start(struct collector *collector, struct buffer *out)
         collector_describe_tasks(collector, out);
     /* It takes long enough for a ring to fill. */
     if (may_find_waits(collector))
-        symbols_load_kernel(&chain_maker_session(collector->rings.chain_maker)->symbols);
+        symbols_load_kernel(&collector->rings.chain_maker->symbols);
 
     const uint64_t now = clock_monotonic_ns();
     enable(collector, false);
@@ -559,18 +558,17 @@ static bool open_for_strangers(struct collector *collector, const task_list *tas
 
 bool collector_follow_names(struct collector *collector, struct buffer *out, struct error *err)
 {
-    task_list tasks = {0};
+    AUTO(vector_free) task_list tasks = {0};
 
     if (!collector->scope->name_count)
         return true;
 
     /* Listed first, so that the forks of all who are listed are in the rings. */
-    bool ok = scope_list_tasks(collector->scope, &tasks, err);
+    const bool ok = scope_list_tasks(collector->scope, &tasks, err);
+
     collector_drain(collector, out);
     lineage_keep_strangers(&collector->lineage, &tasks);
-    ok = ok && (!tasks.count || open_for_strangers(collector, &tasks, out, err));
-    VECTOR_FREE(&tasks);
-    return ok;
+    return ok && (!tasks.count || open_for_strangers(collector, &tasks, out, err));
 }
 
 bool collector_awaits_names(const struct collector *collector)

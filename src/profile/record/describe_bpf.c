@@ -60,9 +60,8 @@ void describe_bpf_programs(uint32_t *last_id, struct buffer *out)
         request.prog_id = *last_id = request.next_id;
         request.next_id = 0;
 
-        int fd = ask_kernel(BPF_PROG_GET_FD_BY_ID, &request);
+        AUTO(file_close) int fd = ask_kernel(BPF_PROG_GET_FD_BY_ID, &request);
         if (fd >= 0)
             describe_program(fd, out);
-        file_close(&fd);
     }
 }

@@ -48,10 +48,7 @@ static uint32_t subleaf_limit(uint32_t leaf)
                                        0x12, 0x14,       0x17,       0x18,      0x1d, 0x1f,
                                        0x23, 0x8000001d, 0x80000020, 0x80000026};
 
-    for (size_t i = 0; i < COUNT_OF(indexed); i++)
-        if (indexed[i] == leaf)
-            return 16;
-    return 1;
+    return ARRAY_FIND(known, indexed, *known == leaf) ? 16 : 1;
 }
 
 /* Leaves that are all zero are left out, and a subleaf that starts with zeros ends its leaf. */
@@ -78,12 +75,11 @@ static void append_extras(const struct sampling_plan *plan, const struct scope *
 {
     const size_t start = append_begin_extras(out);
     const struct build_id kernel = build_id_of_kernel();
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     int64_t line_size;
 
     scope_describe(scope, &text);
     append_extra(out, EXTRA_SCOPE, "%.4096s", buffer_text(&text));
-    buffer_free(&text);
     if (study)
         append_extra(out, EXTRA_STUDY, "%s", study);
     describe_sampling(plan, out);
@@ -116,10 +112,9 @@ static void append_cpu_count(const struct sampling_plan *plan, struct buffer *ou
 {
     const size_t start = append_begin_feature(out, FEATURE_CPU_COUNT);
     struct cpuset present = plan->online;
-    struct error ignored;
     int limit = 0;
 
-    machine_present_cpus(&present, &ignored);
+    machine_present_cpus(&present, IGNORE_ERROR);
     CPUSET_FOR_EACH (cpu, &present)
         limit = cpu + 1;
     append_u32(out, (uint32_t)limit);
@@ -127,27 +122,19 @@ static void append_cpu_count(const struct sampling_plan *plan, struct buffer *ou
     append_end(out, start);
 }
 
-static bool uses_type(const struct sampling_plan *plan, int64_t type)
-{
-    VECTOR_FOR_EACH (source, &plan->sources)
-        if (source->config.type == type)
-            return true;
-    return false;
-}
-
 /* Type numbers change from boot to boot, so readers need the names of those in use. */
 static void append_pmus(const struct sampling_plan *plan, struct buffer *out)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     const struct name_list pmus = sysfs_list(&scratch, SYSFS_PMUS);
-    struct buffer entries = {0};
+    AUTO(buffer_free) struct buffer entries = {0};
     uint32_t count = 0;
 
     for (size_t i = 0; i < pmus.count && count < MAX_PMUS; i++) {
         int64_t type;
 
         if (sysfs_read_number(&type, SYSFS_PMUS "/%s/type", pmus.names[i]) &&
-            uses_type(plan, type)) {
+            VECTOR_FIND(source, &plan->sources, source->config.type == type)) {
             append_u32(&entries, (uint32_t)type);
             append_string(&entries, pmus.names[i]);
             count++;
@@ -161,8 +148,6 @@ static void append_pmus(const struct sampling_plan *plan, struct buffer *out)
         append_end(out, start);
     }
     out->failed |= entries.failed || scratch.failed;
-    buffer_free(&entries);
-    arena_free(&scratch);
 }
 
 /* It comes early in kallsyms, all of which would take the kernel long to print. 0 if hidden. */

@@ -28,13 +28,12 @@ static struct build_id find_build_id(struct describer *describer, const struct m
 
     if (id && added) {
         struct file_root root;
-        int fd = locate_in_place(file);
+        AUTO(file_close) int fd = locate_in_place(file);
 
         if (fd < 0)
             fd = locate_through_process(file, &root);
         if (fd >= 0)
             *id = build_id_of_file(fd);
-        file_close(&fd);
     }
     return id ? *id : (struct build_id){0};
 }
@@ -97,7 +96,7 @@ void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
         .build_ids = HASHMAP_OF(struct file_key, struct build_id),
         .out = out,
     };
-    task_list tasks = {0};
+    AUTO(vector_free) task_list tasks = {0};
     pid_t described = 0;
     struct error err;
 
@@ -114,7 +113,6 @@ void describe_tasks(const struct sampling_plan *plan, const struct scope *scope,
             described = task->pid;
     }
     out->failed |= describer.text.failed;
-    VECTOR_FREE(&tasks);
     hashmap_free(&describer.build_ids);
     buffer_free(&describer.text);
 }

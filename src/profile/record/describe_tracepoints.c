@@ -9,7 +9,7 @@
 static bool append_file(const struct tracefs *tracefs, const char *path, struct buffer *out,
                         struct error *err)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     const bool ok = tracefs_read(tracefs, &text, "%s", path) ||
                     error_system(err, errno, "cannot read %s in tracefs", path);
 
@@ -18,7 +18,6 @@ static bool append_file(const struct tracefs *tracefs, const char *path, struct 
         buffer_putc(&text, '\n');
     append_u64(out, text.length);
     buffer_add(out, buffer_text(&text), text.length);
-    buffer_free(&text);
     return ok;
 }
 
@@ -40,7 +39,7 @@ static bool identify(const struct tracefs *tracefs, const struct sampling_event 
 static bool append_tracepoint(const struct tracefs *tracefs, const struct sampling_event *event,
                               struct buffer *out, struct error *err)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     struct tracepoint found;
     const char *path = identify(tracefs, event, &scratch, &found)
                            ? arena_printf(&scratch, "%s/%s/format", found.subsystem, found.name)
@@ -51,10 +50,8 @@ static bool append_tracepoint(const struct tracefs *tracefs, const struct sampli
         append_u32(out, 1);
     }
 
-    const bool ok = path ? append_file(tracefs, path, out, err)
-                         : error_fail(err, "cannot find %s in tracefs", event->name);
-    arena_free(&scratch);
-    return ok;
+    return path ? append_file(tracefs, path, out, err)
+                : error_fail(err, "cannot find %s in tracefs", event->name);
 }
 
 static bool is_tracepoint(const struct sampling_event *event)
@@ -91,7 +88,7 @@ static bool append_payload(const struct tracefs *tracefs, const struct sampling_
 bool describe_tracepoints(const struct sampling_plan *plan, struct buffer *out, struct error *err)
 {
     struct tracefs tracefs;
-    struct buffer payload = {0};
+    AUTO(buffer_free) struct buffer payload = {0};
     uint32_t count = 0;
 
     VECTOR_FOR_EACH (event, &plan->events)
@@ -109,6 +106,5 @@ bool describe_tracepoints(const struct sampling_plan *plan, struct buffer *out, 
         buffer_add(out, payload.data, payload.length);
     }
     tracefs_close(&tracefs);
-    buffer_free(&payload);
     return ok;
 }

@@ -9,11 +9,6 @@ struct fork_record {
     pid_t pid;
 };
 
-struct hashmap lineage_new(void)
-{
-    return HASHMAP_OF(pid_t, bool);
-}
-
 bool lineage_add(struct hashmap *lineage, const task_list *tasks)
 {
     VECTOR_FOR_EACH (task, tasks)

@@ -5,9 +5,7 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/kernel/procfs.h"
 
-/* A map of their ids. What returns bool is false when memory runs out. */
-struct hashmap lineage_new(void);
-
+/* `lineage` is a set of their ids. What returns bool is false when memory runs out. */
 bool lineage_add(struct hashmap *lineage, const task_list *tasks);
 /* Adds the children that the records from `start` on tell of. */
 bool lineage_follow(struct hashmap *lineage, const struct buffer *records, size_t start);

@@ -12,36 +12,29 @@ static const uint32_t *word_of(const struct perf_event_header *record, size_t in
     return (const uint32_t *)(const void *)(record + 1) + index;
 }
 
-bool members_begin(struct members *members, const struct scope *scope)
+bool members_begin(struct hashmap *members, const struct scope *scope)
 {
-    task_list tasks = {0};
-    struct error ignored;
-    bool ok = scope->kind == SCOPE_COMMAND || scope_list_tasks(scope, &tasks, &ignored);
+    AUTO(vector_free) task_list tasks = {0};
+    bool ok = scope->kind == SCOPE_COMMAND || scope_list_tasks(scope, &tasks, IGNORE_ERROR);
 
-    members->tids = HASHMAP_OF(uint32_t, bool);
+    *members = HASHMAP_OF(uint32_t, bool);
     VECTOR_FOR_EACH (task, &tasks)
-        ok = ok && hashmap_put(&members->tids, &task->tid, NULL);
-    VECTOR_FREE(&tasks);
+        ok = ok && hashmap_put(members, &task->tid, NULL);
     return ok;
 }
 
-bool members_follow(struct members *members, const struct perf_event_header *record)
+bool members_follow(struct hashmap *members, const struct perf_event_header *record)
 {
     if (record->type == PERF_RECORD_EXIT)
-        hashmap_remove(&members->tids, word_of(record, TID_IN_FORK));
+        hashmap_remove(members, word_of(record, TID_IN_FORK));
     if (record->type != PERF_RECORD_FORK && record->type != PERF_RECORD_COMM)
         return true;
     return hashmap_put(
-        &members->tids,
-        word_of(record, record->type == PERF_RECORD_FORK ? TID_IN_FORK : TID_IN_COMM), NULL);
+        members, word_of(record, record->type == PERF_RECORD_FORK ? TID_IN_FORK : TID_IN_COMM),
+        NULL);
 }
 
-void members_free(struct members *members)
+bool members_made(const struct hashmap *members, const struct perf_event_header *sample)
 {
-    hashmap_free(&members->tids);
-}
-
-bool members_made(const struct members *members, const struct perf_event_header *sample)
-{
-    return hashmap_get(&members->tids, word_of(sample, TID_IN_SAMPLE));
+    return hashmap_get(members, word_of(sample, TID_IN_SAMPLE));
 }

@@ -7,14 +7,9 @@
 #include "countertop/base/hashmap.h"
 #include "countertop/kernel/scope.h"
 
-struct members {
-    struct hashmap tids;
-};
+/* Makes a set of thread ids, once the tracker runs. A command becomes a member at its exec. Both
+ * are false when memory runs out. */
+bool members_begin(struct hashmap *members, const struct scope *scope);
+bool members_follow(struct hashmap *members, const struct perf_event_header *record);
 
-/* Once the tracker runs. A command becomes a member at its exec. Both are false when memory runs
- * out. */
-bool members_begin(struct members *members, const struct scope *scope);
-bool members_follow(struct members *members, const struct perf_event_header *record);
-void members_free(struct members *members);
-
-bool members_made(const struct members *members, const struct perf_event_header *sample);
+bool members_made(const struct hashmap *members, const struct perf_event_header *sample);

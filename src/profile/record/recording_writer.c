@@ -72,7 +72,7 @@ static void keep_if_private(struct recording_writer *writer, const struct mapped
 void recording_save_symbols(struct recording_writer *writer, struct buffer *records, size_t start)
 {
     struct cursor bytes = {.at = buffer_text(records) + start, .left = records->length - start};
-    struct buffer kept = {0};
+    AUTO(buffer_free) struct buffer kept = {0};
     struct perf_record record;
 
     while (record_next(&bytes, &record) && writer->bytes_kept + kept.length < MAX_KEPT_BYTES) {
@@ -85,7 +85,6 @@ void recording_save_symbols(struct recording_writer *writer, struct buffer *reco
     if (!kept.failed)
         buffer_add(records, buffer_text(&kept), kept.length);
     writer->bytes_kept += kept.length;
-    buffer_free(&kept);
 }
 
 struct recording_writer *recording_writer_open(const struct collector *collector,

@@ -14,9 +14,9 @@
 
 struct rings {
     size_t size;
-    bool may_shrink;                 /* to what can be locked */
-    struct chain_maker *chain_maker; /* borrowed; NULL if nothing needs one */
-    struct members *members;         /* borrowed; NULL unless some descriptor is unscoped */
+    bool may_shrink;             /* to what can be locked */
+    struct session *chain_maker; /* borrowed; NULL if nothing needs one */
+    struct hashmap *members;     /* borrowed; NULL unless some descriptor is unscoped */
     struct hashmap ring_of_cpu;
     struct hashmap event_of_id;
     struct hashmap unscoped_ids;

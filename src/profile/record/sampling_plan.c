@@ -41,18 +41,6 @@ struct planner {
     uint32_t last_group;
 };
 
-/* 0 if it cannot be read. */
-static uint64_t read_limit(const char *name)
-{
-    struct buffer text = {0};
-    const uint64_t limit = procfs_read(&text, "/proc/sys/kernel/perf_event_%s", name)
-                               ? strtoull(buffer_text(&text), NULL, 10)
-                               : 0;
-
-    buffer_free(&text);
-    return limit;
-}
-
 static struct perf_target trial_target(const struct planner *planner,
                                        const struct sampling_source *source)
 {
@@ -369,8 +357,9 @@ bool sampling_plan_make(struct sampling_plan *plan, const struct selection *sele
     struct planner planner = {
         .plan = plan,
         .request = request,
-        .highest_frequency = read_limit("max_sample_rate") ?: UINT64_MAX,
-        .max_frames = (uint16_t)read_limit("max_stack"),
+        .highest_frequency =
+            (uint64_t)procfs_setting("kernel/perf_event_max_sample_rate", 0) ?: UINT64_MAX,
+        .max_frames = (uint16_t)procfs_setting("kernel/perf_event_max_stack", 0),
         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | READ_FORMAT_LOST,
         .last_group = selection->last_group,
     };

@@ -101,7 +101,7 @@ static bool choose_event(struct difference *difference)
 
 static uint64_t hash_onto(uint64_t earlier, const char *text)
 {
-    const uint64_t both[] = {earlier, hash_bytes(text, strlen(text))};
+    const uint64_t both[] = {earlier, hash_text(text)};
 
     return hash_bytes(both, sizeof both);
 }
@@ -145,11 +145,10 @@ static int compare_most_changed_first(const void *left, const void *right)
 
 static bool match_functions(struct difference *difference)
 {
-    struct hashmap index = HASHMAP_OF(uint64_t, size_t);
+    AUTO(hashmap_free) struct hashmap index = HASHMAP_OF(uint64_t, size_t);
     const bool ok =
         add_functions(difference, NEW, &index) && add_functions(difference, OLD, &index);
 
-    hashmap_free(&index);
     VECTOR_SORT(&difference->functions, compare_most_changed_first);
     return ok;
 }
@@ -199,8 +198,7 @@ static void write_text(const struct report_pair *pair, const struct difference *
     }
     table_finish(&sides, out);
     buffer_putc(out, '\n');
-    table_add_all(
-        &table, (const char *[]){"OLD", "NEW", "CHANGE", "OF ALL", "", "OBJECT", "FUNCTION", NULL});
+    TABLE_ADD(&table, "OLD", "NEW", "CHANGE", "OF ALL", "", "OBJECT", "FUNCTION");
     add_change(&table, difference, &difference->whole);
     for (size_t i = 0; i < shown; i++)
         add_change(&table, difference, &difference->functions.items[i]);
@@ -273,7 +271,7 @@ static uint64_t *hash_paths(const struct stack_tree *tree, bool with_threads)
 static uint64_t *find_old_weights(const struct stack_tree *old, const struct stack_tree *new)
 {
     const bool with_threads = !has_one_thread(old) || !has_one_thread(new);
-    struct hashmap weights = HASHMAP_OF(uint64_t, uint64_t);
+    AUTO(hashmap_free) struct hashmap weights = HASHMAP_OF(uint64_t, uint64_t);
     uint64_t *old_paths = hash_paths(old, with_threads);
     bool ok = old_paths;
 
@@ -290,7 +288,6 @@ static uint64_t *find_old_weights(const struct stack_tree *old, const struct sta
 
         found[i] = weight ? *weight : 0;
     }
-    hashmap_free(&weights);
     free(old_paths);
     return found;
 }
@@ -299,7 +296,7 @@ static void write_flame_graph(const struct report_pair *pair, const struct diffe
                               struct buffer *out)
 {
     uint64_t *before = find_old_weights(tree_of(difference, OLD), tree_of(difference, NEW));
-    struct buffer title = {0};
+    AUTO(buffer_free) struct buffer title = {0};
 
     buffer_printf(&title, "%s: %+.1f%% from %s to %s", pair->event, percent_of(&difference->whole),
                   pair->old_name, pair->new_name);
@@ -308,7 +305,6 @@ static void write_flame_graph(const struct report_pair *pair, const struct diffe
                          "to see what vanished.",
                          out);
     out->failed |= !before || title.failed;
-    buffer_free(&title);
     free(before);
 }
 

@@ -27,7 +27,7 @@ static void add_xml_text(struct buffer *out, const char *text)
         {"\xef\xbf\xbe", "\\ufffe"}, /* XML has no way to write these two */
         {"\xef\xbf\xbf", "\\uffff"},
     };
-    struct buffer inert = {0};
+    AUTO(buffer_free) struct buffer inert = {0};
 
     text_escape(&inert, text, CHARSET_UTF8);
     for (const char *at = buffer_text(&inert); *at;) {
@@ -44,7 +44,6 @@ static void add_xml_text(struct buffer *out, const char *text)
         }
     }
     out->failed |= inert.failed;
-    buffer_free(&inert);
 }
 
 /* The hue tells what kind of code it is, and the name picks a shade, the same in every graph. */

@@ -13,14 +13,6 @@ static void emit_measure(struct buffer *out, const char *key, double number)
     emit_real(out, key, strtod(text, NULL));
 }
 
-static void emit_texts(struct buffer *out, const char *key, const char *const *texts, size_t count)
-{
-    emit_open(out, key, '[');
-    for (size_t i = 0; i < count; i++)
-        emit_text(out, NULL, texts[i]);
-    buffer_putc(out, ']');
-}
-
 static void add_row(const struct report *report, const struct ranking *table,
                     const struct ranking_row *row, struct buffer *out)
 {
@@ -113,12 +105,8 @@ static void add_summary(const struct report *report, struct buffer *out)
         emit_u64(out, "duration_ns", recording->duration_ns);
     else
         emit_null(out, "duration_ns");
-    for (const struct report_fact *fact = report->facts; fact->key; fact++) {
-        if (fact->value)
-            emit_text(out, fact->key, fact->value);
-        else
-            emit_null(out, fact->key);
-    }
+    for (const struct report_fact *fact = report->facts; fact->key; fact++)
+        emit_text(out, fact->key, fact->value);
     emit_texts(out, "cpuid_leaves", recording->cpuid_leaves.items, recording->cpuid_leaves.count);
     add_events(recording, out);
     add_stacks(&report->wholeness, out);
@@ -127,7 +115,7 @@ static void add_summary(const struct report *report, struct buffer *out)
 
 void report_write_json(const struct report *report, struct buffer *out)
 {
-    struct buffer json = {0};
+    AUTO(buffer_free) struct buffer json = {0};
 
     emit_open(&json, NULL, '{');
     add_summary(report, &json);
@@ -142,5 +130,4 @@ void report_write_json(const struct report *report, struct buffer *out)
     }
     buffer_puts(&json, "}\n");
     emit_spaced(out, &json);
-    buffer_free(&json);
 }

@@ -1,5 +1,6 @@
 #include "countertop/profile/live_stacks.h"
 
+#include "countertop/base/macros.h"
 #include "profile/report/stacks.h"
 
 enum {
@@ -46,10 +47,7 @@ static bool hold_back(struct live_stacks *live, const struct sample *sample,
 
 static bool has_unnamed_code(const struct call_stack *stack)
 {
-    for (size_t i = 0; i < stack->depth; i++)
-        if (stack->frames[i]->name[0] == '[')
-            return true;
-    return false;
+    return FIND(frame, stack->frames, stack->depth, (*frame)->name[0] == '[');
 }
 
 /* NULL if there is none yet. */
@@ -144,12 +142,9 @@ void live_stacks_end_round(struct live_stacks *live)
         else
             held->is_old = true;
     }
-    for (size_t i = live->verdicts.count; i--;) {
-        const pid_t tid = *(const pid_t *)hashmap_key_at(&live->verdicts, i);
-
+    for (size_t i = live->verdicts.count; i--;)
         if (((const struct verdict *)hashmap_value_at(&live->verdicts, i))->exited)
-            hashmap_remove(&live->verdicts, &tid);
-    }
+            hashmap_remove_at(&live->verdicts, i);
 }
 
 bool live_stacks_refresh(struct live_stacks *live)

@@ -102,7 +102,7 @@ static bool observe(struct ranking *table, const struct observation *seen)
     if (!row)
         return false;
     if (!row->samples || kind->relabels)
-        kind->label(seen, &table->arena, row);
+        kind->label(seen, row);
 
     const bool weighs = !kind->ranks_by || seen->detail.traits & kind->ranks_by;
     row->samples++;
@@ -128,7 +128,8 @@ static bool observe_branches(struct ranking *table, struct session *session, str
         const struct detail detail = detail_of_branch(&sample.branches, &sample.ip);
 
         sample.mode = sample.ip >> 63 ? MODE_KERNEL : MODE_USER;
-        if (sample.ip && !observe(table, &(struct observation){session, &sample, detail}))
+        if (sample.ip &&
+            !observe(table, &(struct observation){session, &table->arena, &sample, detail}))
             return false;
     }
     return true;
@@ -136,7 +137,7 @@ static bool observe_branches(struct ranking *table, struct session *session, str
 
 bool ranking_add(struct ranking *table, struct session *session, const struct sample *sample)
 {
-    struct observation seen = {session, sample, {.address = sample->address}};
+    struct observation seen = {session, &table->arena, sample, {.address = sample->address}};
 
     if (table->kind->walks_branch_stacks && sample->branches.left)
         return observe_branches(table, session, *sample);
@@ -163,12 +164,8 @@ static bool matches(const struct ranking_row *row, const char *filter)
 
 void ranking_finish(struct ranking *table, const char *filter)
 {
-    size_t kept = 0;
-
-    VECTOR_FOR_EACH (row, &table->rows)
-        if (matches(row, filter) && (!table->kind->keep || table->kind->keep(row)))
-            table->rows.items[kept++] = *row;
-    table->rows.count = kept;
+    VECTOR_KEEP(row, &table->rows,
+                matches(row, filter) && (!table->kind->keep || table->kind->keep(row)));
     VECTOR_SORT(&table->rows, compare_rows);
 }
 

@@ -11,6 +11,7 @@
 /* A sample, with all that is needed to place it. */
 struct observation {
     struct session *session;
+    struct arena *names; /* the table's */
     const struct sample *sample;
     struct detail detail;
 };
@@ -82,7 +83,7 @@ struct ranking_kind {
     /* Fills in the key, or returns false if the sample does not belong here. */
     bool (*place)(const struct observation *seen, struct ranking_key *key);
     /* Names a row, for its first sample or for each. */
-    void (*label)(const struct observation *seen, struct arena *arena, struct ranking_row *row);
+    void (*label)(const struct observation *seen, struct ranking_row *row);
     bool relabels;
     /* Only samples with one of these traits add weight; 0 for all. */
     uint32_t ranks_by;

@@ -1,6 +1,7 @@
 /* The tables that a report can have. Their names and their columns' keys are part of the JSON. */
 #include <inttypes.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 #include "profile/report/ranking.h"
 #include "profile/report/stacks.h"
@@ -101,10 +102,7 @@ static bool is_plumbing(const struct function *function)
     static const char *const objects[] = {"[",   "libc.so",   "libc-", "libpthread",
                                           "ld-", "libstdc++", "libc++"};
 
-    for (size_t i = 0; i < COUNT_OF(objects); i++)
-        if (text_after(function->object, objects[i]))
-            return true;
-    return false;
+    return ARRAY_FIND(prefix, objects, text_after(function->object, *prefix));
 }
 
 /* The innermost function that is the program's own; else the outermost that is known. */
@@ -130,75 +128,63 @@ static bool place_wait(const struct observation *seen, struct ranking_key *key)
     return true;
 }
 
-static void label_wait(const struct observation *seen, struct arena *arena, struct ranking_row *row)
+static void label_wait(const struct observation *seen, struct ranking_row *row)
 {
     const struct function *waiter = waiter_of(seen);
 
-    (void)arena;
     /* The kernel's own threads all start in one function. */
     row->name = waiter->object[0] == '[' ? waiter->object : waiter->name;
     row->remark = row->key.number ? code_of(seen).function->name : unknown_function.name;
 }
 
-static void label_function(const struct observation *seen, struct arena *arena,
-                           struct ranking_row *row)
+static void label_function(const struct observation *seen, struct ranking_row *row)
 {
     const struct function *function = code_of(seen).function;
 
-    (void)arena;
     row->name = function->name;
     row->remark = function->object;
 }
 
-static void label_instruction(const struct observation *seen, struct arena *arena,
-                              struct ranking_row *row)
+static void label_instruction(const struct observation *seen, struct ranking_row *row)
 {
-    label_function(seen, arena, row);
-    row->name = arena_printf(arena, "%s+0x%" PRIx64, row->name, row->key.number);
+    label_function(seen, row);
+    row->name = arena_printf(seen->names, "%s+0x%" PRIx64, row->name, row->key.number);
 }
 
-static void label_thread(const struct observation *seen, struct arena *arena,
-                         struct ranking_row *row)
+static void label_thread(const struct observation *seen, struct ranking_row *row)
 {
-    (void)arena;
     row->name = tasks_name(&seen->session->tasks, seen->sample->tid);
 }
 
-static void label_cpu(const struct observation *seen, struct arena *arena, struct ranking_row *row)
+static void label_cpu(const struct observation *seen, struct ranking_row *row)
 {
-    row->name = arena_printf(arena, "%" PRId32, seen->sample->cpu);
+    row->name = arena_printf(seen->names, "%" PRId32, seen->sample->cpu);
 }
 
-static void label_event(const struct observation *seen, struct arena *arena,
-                        struct ranking_row *row)
+static void label_event(const struct observation *seen, struct ranking_row *row)
 {
-    (void)arena;
     row->name = seen->sample->event->name;
 }
 
-static void label_level(const struct observation *seen, struct arena *arena,
-                        struct ranking_row *row)
+static void label_level(const struct observation *seen, struct ranking_row *row)
 {
-    (void)arena;
     row->name = memory_level_names[seen->detail.level];
 }
 
-static void label_address(const struct observation *seen, struct arena *arena,
-                          struct ranking_row *row)
+static void label_address(const struct observation *seen, struct ranking_row *row)
 {
     const struct mapping *mapping =
         address_space_find(tasks_space(&seen->session->tasks, row->key.pid), seen->detail.address);
 
-    row->name = arena_printf(arena, "0x%" PRIx64, row->key.number);
+    row->name = arena_printf(seen->names, "0x%" PRIx64, row->key.number);
     row->remark = mapping ? mapping->object->name : unknown_function.object;
 }
 
 /* The function that found the line modified says most; until there is one, any that touched it. */
-static void label_contended(const struct observation *seen, struct arena *arena,
-                            struct ranking_row *row)
+static void label_contended(const struct observation *seen, struct ranking_row *row)
 {
     if (!row->name)
-        label_address(seen, arena, row);
+        label_address(seen, row);
     if (!row->weight)
         row->remark = code_of(seen).function->name;
 }
@@ -370,8 +356,5 @@ static const struct ranking_kind kinds[] = {
 
 const struct ranking_kind *ranking_kind_find(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(kinds[i].name, name) == 0)
-            return &kinds[i];
-    return NULL;
+    return ARRAY_FIND(kind, kinds, strcmp(kind->name, name) == 0);
 }

@@ -108,20 +108,19 @@ PRINTF_LIKE(2, 3) static void warn(struct report *report, const char *format, ..
 static void warn_of_stacks(struct report *report)
 {
     for (enum stack_end end = 0; end < STACK_END_COUNT; end++) {
-        struct buffer advice = {0};
+        AUTO(buffer_free) struct buffer advice = {0};
 
         wholeness_advise(&report->wholeness, &report->session->recording, end, &advice);
         if (advice.length)
             warn(report, "%s", buffer_text(&advice));
         report->arena.failed |= advice.failed;
-        buffer_free(&advice);
     }
 }
 
 static void warn_of_unused_parts(struct report *report)
 {
     const struct ranking_kind *study = report->study_table.kind;
-    struct buffer parts = {0};
+    AUTO(buffer_free) struct buffer parts = {0};
 
     unused_describe(
         report->session,
@@ -129,7 +128,6 @@ static void warn_of_unused_parts(struct report *report)
     if (parts.length)
         warn(report, "this report does not use %s; perf script shows them", buffer_text(&parts));
     report->arena.failed |= parts.failed;
-    buffer_free(&parts);
 }
 
 static void collect_warnings(struct report *report, const char *name)
@@ -187,7 +185,7 @@ static void collect_facts(struct report *report)
 
 static bool check_event(const struct report *report, const char *name, struct error *err)
 {
-    struct buffer names = {0};
+    AUTO(buffer_free) struct buffer names = {0};
     bool found = !report->request.event;
 
     VECTOR_FOR_EACH (event, &report->session->recording.events) {
@@ -195,12 +193,10 @@ static bool check_event(const struct report *report, const char *name, struct er
         if (recorded_event_is_sampled(event))
             buffer_printf(&names, "%s%s", names.length ? ", " : "", event->name);
     }
-    if (!found) {
-        error_usage(err, "%s has no event named '%s'", name, report->request.event);
-        error_remedy(err, "it has %s", buffer_text(&names));
-    }
-    buffer_free(&names);
-    return found;
+    if (found)
+        return true;
+    error_usage(err, "%s has no event named '%s'", name, report->request.event);
+    return error_remedy(err, "it has %s", buffer_text(&names));
 }
 
 double report_tree_percent(const struct report *report, uint64_t weight)

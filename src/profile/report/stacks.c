@@ -1,5 +1,6 @@
 #include "profile/report/stacks.h"
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 struct child_key {
@@ -51,10 +52,8 @@ struct call_stack *stack_tree_find(struct stack_tree *tree, struct session *sess
 
 static bool mentions(const struct call_stack *stack, const char *filter)
 {
-    for (size_t i = 0; i < stack->depth; i++)
-        if (strcasestr(stack->frames[i]->name, filter))
-            return true;
-    return strcasestr(stack->thread, filter);
+    return FIND(frame, stack->frames, stack->depth, strcasestr((*frame)->name, filter)) ||
+           strcasestr(stack->thread, filter);
 }
 
 bool stack_tree_add(struct stack_tree *tree, struct session *session, const struct sample *sample,
@@ -105,14 +104,13 @@ static bool add_path(struct stack_tree *tree, struct hashmap *children,
 
 static bool make_nodes(struct stack_tree *tree)
 {
-    struct hashmap children = HASHMAP_OF(struct child_key, uint32_t);
+    AUTO(hashmap_free) struct hashmap children = HASHMAP_OF(struct child_key, uint32_t);
 
     tree->nodes.count = 0;
 
     bool ok = VECTOR_PUSH(&tree->nodes, (struct stack_node){.name = "all"});
     VECTOR_FOR_EACH (stack, &tree->stacks)
         ok = ok && (!stack->samples || add_path(tree, &children, stack));
-    hashmap_free(&children);
     return ok;
 }
 
@@ -180,7 +178,7 @@ static void add_folded_name(struct buffer *line, const struct stack_node *node)
 void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out)
 {
     size_t length_at_depth[MAX_STACK_DEPTH + 2] = {0};
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     for (uint32_t at = 0; (at = stack_tree_next(tree, at, true)) && !line.failed;) {
         const struct stack_node *node = &tree->nodes.items[at];
@@ -199,5 +197,4 @@ void stack_tree_write_folded(const struct stack_tree *tree, struct buffer *out)
         }
     }
     out->failed |= line.failed;
-    buffer_free(&line);
 }

@@ -134,8 +134,7 @@ static void add_tree(const struct report *report, struct buffer *out)
     buffer_putc(out, '\n');
     table_printf(&cells, "%*s", NUMBER_WIDTH, "SELF");
     table_printf(&cells, "%*s", NUMBER_WIDTH, "TOTAL");
-    table_add(&cells, "OBJECT");
-    table_add(&cells, "FUNCTION");
+    TABLE_ADD(&cells, "OBJECT", "FUNCTION");
     VECTOR_FOR_EACH (row, &report->calls) {
         add_number(&cells, report_tree_percent(report, row->self), 2, "%");
         add_number(&cells, report_tree_percent(report, row->total), 2, "%");

@@ -1,6 +1,5 @@
 #include "profile/report/wholeness.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "profile/unwind/unwind.h"

@@ -9,7 +9,7 @@ static void write_flame_graph(const struct report *report, struct buffer *out)
     const struct recording *recording = &report->session->recording;
     const struct stack_tree *stacks = &report->tallies.items[report->stacks_event].stacks;
     const uint64_t lost = losses_total(&report->session->losses);
-    struct buffer title = {0};
+    AUTO(buffer_free) struct buffer title = {0};
 
     buffer_printf(&title, "%s: %" PRIu64 " samples",
                   recording->events.items[report->stacks_event].name,
@@ -29,7 +29,6 @@ static void write_flame_graph(const struct report *report, struct buffer *out)
     }
     stack_tree_write_svg(stacks, NULL, buffer_text(&title), recording->command_line ?: "", out);
     out->failed |= title.failed;
-    buffer_free(&title);
 }
 
 enum report_format report_format_for(const char *name, const char *output)

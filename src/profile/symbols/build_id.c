@@ -57,6 +57,17 @@ struct build_id build_id_of_file(int fd)
     return id;
 }
 
+int build_id_require(int fd, const struct build_id *id)
+{
+    if (fd >= 0) {
+        const struct build_id found = build_id_of_file(fd);
+
+        if (!build_id_equal(&found, id))
+            file_close(&fd);
+    }
+    return fd;
+}
+
 static struct build_id find_in_notes(struct cursor notes)
 {
     while (notes.left) {
@@ -74,12 +85,9 @@ static struct build_id find_in_notes(struct cursor notes)
 
 struct build_id build_id_of_kernel(void)
 {
-    struct buffer notes = {0};
-    struct error ignored;
-    struct build_id id = {0};
+    AUTO(buffer_free) struct buffer notes = {0};
 
-    if (file_read("/sys/kernel/notes", 1 << 20, &notes, &ignored))
-        id = find_in_notes((struct cursor){.at = notes.data, .left = notes.length});
-    buffer_free(&notes);
-    return id;
+    if (!file_read("/sys/kernel/notes", 1 << 20, &notes, IGNORE_ERROR))
+        return (struct build_id){0};
+    return find_in_notes((struct cursor){.at = notes.data, .left = notes.length});
 }

@@ -29,3 +29,6 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b);
 
 struct build_id build_id_of_file(int fd);
 struct build_id build_id_of_kernel(void);
+
+/* Passes `fd` on if it has this build id, or none when none is wanted; else closes it. */
+int build_id_require(int fd, const struct build_id *id);

@@ -5,11 +5,11 @@
 #if HAVE_LIBIBERTY
 
 #include <setjmp.h>
-#include <string.h>
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <demangle.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
 /* Both schemes refer back to earlier parts, so a short name can stand for terabytes. */
@@ -50,9 +50,8 @@ bool demangle(const char *name, struct buffer *out)
 
 #else
 
-bool demangle(const char *name, struct buffer *out)
+bool demangle(UNUSED const char *name, struct buffer *out)
 {
-    (void)name;
     buffer_clear(out);
     return false;
 }

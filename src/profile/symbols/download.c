@@ -27,18 +27,12 @@ static int download(const struct build_id *id, bool debug_file)
     const char *servers = secure_getenv("DEBUGINFOD_URLS");
     Dwfl *dwfl = servers && *servers && id->size ? dwfl_begin(&callbacks) : NULL;
     Dwfl_Module *module = dwfl ? dwfl_report_module(dwfl, "", 0, 1) : NULL;
-    int fd = module && dwfl_module_report_build_id(module, id->bytes, id->size, 0) == 0
-                 ? fetch(module, debug_file)
-                 : -1;
+    const int fd = module && dwfl_module_report_build_id(module, id->bytes, id->size, 0) == 0
+                       ? fetch(module, debug_file)
+                       : -1;
 
     dwfl_end(dwfl);
-    if (fd >= 0) {
-        const struct build_id found = build_id_of_file(fd);
-
-        if (!build_id_equal(&found, id))
-            file_close(&fd);
-    }
-    return fd;
+    return build_id_require(fd, id);
 }
 
 int download_program(const struct build_id *id)

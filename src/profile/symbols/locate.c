@@ -22,17 +22,14 @@ bool locate_is_file(const char *name)
     static const char *const anonymous[] = {"//", "/memfd:", "/dev/zero", "/anon_hugepage",
                                             "/SYSV"};
 
-    for (size_t i = 0; i < COUNT_OF(anonymous); i++)
-        if (text_after(name, anonymous[i]))
-            return false;
-    return name[0] == '/';
+    return name[0] == '/' && !ARRAY_FIND(prefix, anonymous, text_after(name, *prefix));
 }
 
 /* Opening a device or a pipe could block or have effects, so it is looked at through O_PATH. */
 static int open_regular(const char *path, int flags)
 {
-    const struct saved_rights saved = rights_lower();
-    int handle = open(path, O_PATH | O_CLOEXEC | flags);
+    WITH_USER_RIGHTS;
+    AUTO(file_close) int handle = open(path, O_PATH | O_CLOEXEC | flags);
     int fd = -1;
     struct stat status;
 
@@ -42,8 +39,6 @@ static int open_regular(const char *path, int flags)
         snprintf(again, sizeof again, "/proc/self/fd/%d", handle);
         fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
-    file_close(&handle);
-    rights_restore(saved);
     return fd;
 }
 
@@ -58,24 +53,12 @@ int locate_path(const char *format, ...)
     return length < (int)sizeof path ? open_regular(path, 0) : -1;
 }
 
-/* Passes `fd` on if it has this build id, or none when none is wanted; else closes it. */
-static int if_built_as(int fd, const struct build_id *id)
-{
-    if (fd >= 0) {
-        const struct build_id found = build_id_of_file(fd);
-
-        if (!build_id_equal(&found, id))
-            file_close(&fd);
-    }
-    return fd;
-}
-
 static int if_same(int fd, const struct mapped_file *file)
 {
     struct stat status;
 
     if (file->id.size)
-        return if_built_as(fd, &file->id);
+        return build_id_require(fd, &file->id);
     if (fd >= 0 && (fstat(fd, &status) != 0 || status.st_ino != file->inode))
         file_close(&fd);
     return fd;
@@ -161,7 +144,7 @@ static int locate_by_build_id(const char *root, const struct build_id *id)
 {
     const struct build_id_text hex = build_id_format(id);
 
-    return if_built_as(
+    return build_id_require(
         locate_path("%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, hex.text, hex.text + 2), id);
 }
 
@@ -181,16 +164,16 @@ int locate_debug_file(const char *root, const char *path, const char *link,
     if (fd < 0 && *root)
         fd = locate_by_build_id("", id);
     for (size_t i = 0; fd < 0 && link && slash && i < COUNT_OF(places); i++)
-        fd = if_built_as(locate_path("%s%s%.*s%s/%s", root, places[i].before, (int)(slash - path),
-                                     path, places[i].after, link),
-                         id);
+        fd = build_id_require(locate_path("%s%s%.*s%s/%s", root, places[i].before,
+                                          (int)(slash - path), path, places[i].after, link),
+                              id);
     return fd;
 }
 
 /* The last number of the NSpid line. */
 static long innermost_pid(pid_t pid)
 {
-    struct buffer status = {0};
+    AUTO(buffer_free) struct buffer status = {0};
     long innermost = pid;
     char *at = procfs_read(&status, "/proc/%d/status", pid) && status.data
                    ? strstr(status.data, "\nNSpid:")
@@ -199,7 +182,6 @@ static long innermost_pid(pid_t pid)
     if (at)
         for (at += strlen("\nNSpid:"); *at == '\t';)
             innermost = strtol(at + 1, &at, 10);
-    buffer_free(&status);
     return innermost;
 }
 
@@ -220,12 +202,11 @@ int locate_vdso(void)
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes its address as a number */
     const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
     int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    struct error ignored;
 
     /* The section headers come last. */
     if (fd >= 0 &&
         !file_write(fd, "vdso", image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize,
-                    &ignored))
+                    IGNORE_ERROR))
         file_close(&fd);
     return fd;
 }

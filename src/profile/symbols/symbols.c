@@ -83,10 +83,8 @@ static void add_note(struct symbols *symbols, const struct object *object, const
 
 void symbols_note(struct symbols *symbols, const char *text)
 {
-    VECTOR_FOR_EACH (note, &symbols->notes)
-        if (*note == text)
-            return;
-    symbols->failed |= !VECTOR_PUSH(&symbols->notes, text);
+    if (!VECTOR_FIND(note, &symbols->notes, *note == text))
+        symbols->failed |= !VECTOR_PUSH(&symbols->notes, text);
 }
 
 static bool is_running_kernel(const struct recording *recording)
@@ -110,7 +108,7 @@ static void finish_loading(struct symbols *symbols, struct object *object)
 void symbols_load_kernel(struct symbols *symbols)
 {
     struct object *kernel = &symbols->kernel;
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (kernel->loaded)
         return;
@@ -127,7 +125,6 @@ void symbols_load_kernel(struct symbols *symbols)
             add_note(symbols, kernel, "no names, since /proc/kallsyms hides addresses; try root");
     }
     symbols->failed |= text.failed;
-    buffer_free(&text);
     finish_loading(symbols, kernel);
 }
 
@@ -243,21 +240,18 @@ static struct object *jit_object(struct symbols *symbols, pid_t pid)
 
 static void load_jit(struct symbols *symbols, struct object *object, pid_t pid)
 {
-    struct buffer text = {0};
-    struct error ignored;
+    AUTO(buffer_free) struct buffer text = {0};
     struct stat status;
-    int fd = locate_jit_map(pid);
+    AUTO(file_close) int fd = locate_jit_map(pid);
 
     if (fd >= 0 && fstat(fd, &status) == 0 && status.st_size != object->bytes_read &&
-        file_read_fd(fd, JIT_PATH, MAX_JIT_MAP_BYTES, &text, &ignored)) {
+        file_read_fd(fd, JIT_PATH, MAX_JIT_MAP_BYTES, &text, IGNORE_ERROR)) {
         symtab_free(&object->table);
         symtab_add_map(&object->table, buffer_text(&text));
         finish_loading(symbols, object);
         object->bytes_read = status.st_size;
     }
     object->loaded = true;
-    file_close(&fd);
-    buffer_free(&text);
 }
 
 void symbols_refresh_jit(struct symbols *symbols, pid_t pid)

@@ -96,7 +96,7 @@ static void read_relocations(struct stub_reader *reader, const struct elf_sectio
 
 static void add_stub(struct stub_reader *reader, uint64_t address, uint64_t size, const char *name)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     uint64_t offset;
 
     buffer_printf(&text, "%s" STUB_SUFFIX, name);
@@ -104,7 +104,6 @@ static void add_stub(struct stub_reader *reader, uint64_t address, uint64_t size
         symtab_add(reader->table, (struct symbol){offset, offset + size, .name = text.data},
                    text.length);
     reader->table->arena.failed |= text.failed;
-    buffer_free(&text);
 }
 
 static void read_stubs(struct stub_reader *reader, const struct elf_section *section,
@@ -130,12 +129,11 @@ static void read_stubs(struct stub_reader *reader, const struct elf_section *sec
 void symtab_add_plt(struct symtab *table, Elf *elf, const code_segments *segments)
 {
     struct stub_reader reader = {table, elf, segments, HASHMAP_OF(uint64_t, const char *)};
-    const struct stub_format *format = NULL;
     GElf_Ehdr header;
+    const struct stub_format *format =
+        gelf_getehdr(elf, &header) ? ARRAY_FIND(known, formats, known->machine == header.e_machine)
+                                   : NULL;
 
-    for (size_t i = 0; i < COUNT_OF(formats) && gelf_getehdr(elf, &header); i++)
-        if (formats[i].machine == header.e_machine)
-            format = &formats[i];
     for (struct elf_section section = {0}; format && elf_next_section(elf, &section);)
         if (section.header.sh_type == SHT_RELA && section.header.sh_flags & SHF_ALLOC)
             read_relocations(&reader, &section);

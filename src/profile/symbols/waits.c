@@ -125,12 +125,11 @@ bool waits_settle(struct waits *waits)
     bool ok = true;
 
     for (size_t i = waits->of_thread.count; ok && i--;) {
-        const pid_t tid = *(const pid_t *)hashmap_key_at(&waits->of_thread, i);
         struct wait *wait = hashmap_value_at(&waits->of_thread, i);
 
         if (wait->exited && wait->since + LONGEST_EXIT_NS < waits->now) {
             buffer_free(&wait->bytes);
-            hashmap_remove(&waits->of_thread, &tid);
+            hashmap_remove_at(&waits->of_thread, i);
         } else if (wait->state == WAIT_BLOCKED && !wait->exited) {
             ok = pass_on_until(waits, wait, waits->now);
         }

@@ -15,16 +15,14 @@ static bool learn_cgroup(const char *directory, void *context)
 
 static void learn_cgroup_of(struct identities *identities, struct task_id member)
 {
-    struct buffer path = {0};
-    struct buffer directory = {0};
+    AUTO(buffer_free) struct buffer path = {0};
+    AUTO(buffer_free) struct buffer directory = {0};
 
     if (procfs_task_cgroup(member, &path)) {
         buffer_printf(&directory, "%s%s", identities->cgroup_mount.data, path.data);
         if (!directory.failed)
             learn_cgroup(directory.data, identities);
     }
-    buffer_free(&path);
-    buffer_free(&directory);
 }
 
 static struct known_name *search(struct identities *identities, uint64_t id, size_t depth);
@@ -40,16 +38,13 @@ static bool learn_removed(struct identities *identities, uint64_t id, size_t dep
 
         const struct trace_removal removal = removals->ring[i];
         const struct known_name *parent = search(identities, removal.parent, depth + 1);
-        struct buffer path = {0};
+        AUTO(buffer_free) struct buffer path = {0};
 
         if (parent && *parent->text)
             buffer_printf(&path, "%s/%.*s", parent->text[1] ? parent->text : "",
                           (int)sizeof removal.name, removal.name);
 
-        const bool learnt =
-            name_table_put(&identities->cgroups, id, buffer_text(&path), &identities->texts);
-        buffer_free(&path);
-        return learnt;
+        return name_table_put(&identities->cgroups, id, buffer_text(&path), &identities->texts);
     }
     return false;
 }

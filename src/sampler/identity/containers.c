@@ -36,11 +36,10 @@ void containers_free(struct containers *containers)
 static void find_name(struct lookup *lookup)
 {
     struct container_place *place = &CONTAINER_OF(lookup, struct container_lookup, lookup)->place;
-    struct buffer name = {0};
+    AUTO(buffer_free) struct buffer name = {0};
 
     if (container_find_name(place->id, place->pod, &name) && utf8_valid(name.data))
         text_copy(place->name, sizeof place->name, name.data);
-    buffer_free(&name);
 }
 
 static void ask(struct containers *containers, const struct container_place *place)
@@ -80,13 +79,10 @@ static bool consider(struct containers *containers, const char *cgroup)
 
 static void forget_the_idle(struct containers *containers)
 {
-    for (size_t i = containers->tries.count; i--;) {
-        const uint64_t key = *(const uint64_t *)hashmap_key_at(&containers->tries, i);
-
+    for (size_t i = containers->tries.count; i--;)
         if (((const struct try *)hashmap_value_at(&containers->tries, i))->due + LONGEST_PAUSE <
             containers->interval)
-            hashmap_remove(&containers->tries, &key);
-    }
+            hashmap_remove_at(&containers->tries, i);
 }
 
 bool containers_update(struct containers *containers, const struct frame *draft,

@@ -22,7 +22,7 @@ bool task_has_ended(const struct task_stat *stat)
 static void read_owner(struct known_thread *known, struct task_id task)
 {
     struct owner owner = {known->cgroup ? known->who.uid : (uint32_t)NO_ID, known->cgroup ?: ""};
-    struct buffer cgroup = {0};
+    AUTO(buffer_free) struct buffer cgroup = {0};
     struct task_status status;
 
     if (procfs_task_status(task.tid, &status))
@@ -37,7 +37,6 @@ static void read_owner(struct known_thread *known, struct task_id task)
         known->cgroup = strdup(owner.cgroup);
         known->who.uid = owner.uid;
     }
-    buffer_free(&cgroup);
 }
 
 void known_thread_describe(struct known_thread *known, struct task_id task,

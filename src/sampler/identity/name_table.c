@@ -33,12 +33,11 @@ struct known_name *name_table_put(struct hashmap *table, uint64_t id, const char
 void name_table_sweep(struct hashmap *table, const struct frame_texts *texts, uint64_t intervals)
 {
     for (size_t i = table->count; i--;) {
-        const uint64_t id = *(const uint64_t *)hashmap_key_at(table, i);
         struct known_name *name = hashmap_value_at(table, i);
 
         if (texts->interval - name->used_in >= intervals) {
             free(name->text);
-            hashmap_remove(table, &id);
+            hashmap_remove_at(table, i);
         }
     }
     if (!table->count)

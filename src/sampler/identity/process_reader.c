@@ -76,10 +76,8 @@ void process_reader_free(struct process_reader *reader)
 
 static bool may_read_command_line(const struct process_reader *reader, pid_t pid)
 {
-    VECTOR_FOR_EACH (stuck, &reader->stuck)
-        if (stuck->pid == pid)
-            return false;
-    return reader->command_lines && reader->stuck.count < MAX_STUCK;
+    return reader->command_lines && reader->stuck.count < MAX_STUCK &&
+           !VECTOR_FIND(stuck, &reader->stuck, stuck->pid == pid);
 }
 
 bool process_reader_ask(struct process_reader *reader, const process_questions *questions)

@@ -56,15 +56,13 @@ static const struct process *find_exactly(const struct processes *processes, pid
 /* Takes a name that need not be valid UTF-8. */
 static bool put(struct processes *processes, struct process process)
 {
-    struct buffer name = {0};
+    AUTO(buffer_free) struct buffer name = {0};
 
     text_repair(&name, process.name);
     process.name = buffer_text(&name);
     process.news = false;
 
-    const bool ok = !name.failed && registry_put(processes->registry, &process);
-    buffer_free(&name);
-    return ok;
+    return !name.failed && registry_put(processes->registry, &process);
 }
 
 static bool ask_at_once(struct processes *processes, pid_t pid, uint64_t start_ns)
@@ -101,7 +99,7 @@ bool processes_take_report(struct processes *processes, const struct trace_proce
     const pid_t ppid = known ? known->ppid : (pid_t)report->ppid > 0 ? (pid_t)report->ppid : NO_ID;
     const struct process *parent = registry_find(processes->registry, ppid, report->start_ns);
     struct watch *watch = hashmap_get(&processes->watches, &pid);
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     if (watch)
         watch->asked = false;
@@ -122,7 +120,6 @@ bool processes_take_report(struct processes *processes, const struct trace_proce
         (!report->forked || line.length || !processes->command_lines ||
          VECTOR_PUSH(&processes->heirs, (struct process_question){pid, report->start_ns}));
     processes->reported_bytes += line.length + (known ? 0 : BYTES_PER_PROCESS);
-    buffer_free(&line);
     return ok;
 }
 
@@ -209,7 +206,7 @@ static bool ask(struct processes *processes, size_t rereads)
 {
     struct hashmap *watches = &processes->watches;
     const size_t first = (size_t)processes->interval * MAX_REREADS;
-    process_questions questions = {0};
+    AUTO(vector_free) process_questions questions = {0};
     bool urgent = false;
 
     for (size_t i = 0; i < watches->count; i++) {
@@ -232,18 +229,16 @@ static bool ask(struct processes *processes, size_t rereads)
     }
 
     const bool asked = questions.count && process_reader_ask(&processes->reader, &questions);
-    VECTOR_FREE(&questions);
     return asked && urgent;
 }
 
 static void forget_the_idle(struct processes *processes)
 {
     for (size_t i = processes->watches.count; i--;) {
-        const pid_t pid = *(const pid_t *)hashmap_key_at(&processes->watches, i);
         const struct watch *watch = hashmap_value_at(&processes->watches, i);
 
         if (!watch->has_run && !watch->asked && watch->due + LONGEST_PAUSE < processes->interval)
-            hashmap_remove(&processes->watches, &pid);
+            hashmap_remove_at(&processes->watches, i);
     }
 }
 

@@ -5,14 +5,11 @@
 /* The id that the kernel last gave to any thread, or 0. */
 static uint64_t read_last_pid(void)
 {
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
     const char *word = procfs_read(&text, "/proc/loadavg") ? strrchr(text.data, ' ') : NULL;
-    uint64_t pid = 0;
+    uint64_t pid;
 
-    if (word && (word++, !number_scan(&word, &pid)))
-        pid = 0;
-    buffer_free(&text);
-    return pid;
+    return word && number_scan(&(const char *){word + 1}, &pid) ? pid : 0;
 }
 
 bool thread_finder_look(struct thread_finder *finder, const struct scope *scope,

@@ -161,14 +161,13 @@ static void note_refused_events(const counter_list *counters, struct notes *note
 
 static void note_moot_modifiers(struct notes *notes, const counter_list *counters)
 {
-    struct buffer line = {0};
+    AUTO(buffer_free) struct buffer line = {0};
 
     VECTOR_FOR_EACH (counter, counters)
         event_tell_moot_modifiers(&(*counter)->spec, USE_COUNTED, &line);
     note_clear(notes, NOTE_MODIFIERS);
     if (line.length)
         note(notes, NOTE_MODIFIERS, "%s", line.data);
-    buffer_free(&line);
 }
 
 static void note_unsplit(const struct placement *placement, const counter_list *counters)
@@ -217,7 +216,7 @@ static void note_unsplit(const struct placement *placement, const counter_list *
 static void hand_over(const struct placement *placement, size_t index, const counter_list *counters)
 {
     struct provider *provider = placement->providers.items[index];
-    counter_list leaving = provider->counters;
+    AUTO(vector_free) counter_list leaving = provider->counters;
 
     provider->counters = (counter_list){0};
     provider->dormant.count = 0;
@@ -234,7 +233,6 @@ static void hand_over(const struct placement *placement, size_t index, const cou
                         slots_find(&placement->with.interval->slots, *counter));
     if (leaving.count && provider->kind->stop)
         provider->kind->stop(provider, &leaving);
-    VECTOR_FREE(&leaving);
 }
 
 void placement_update(struct placement *placement, const counter_list *counters)

@@ -4,6 +4,7 @@
 #include "sampler/providers/bpf_times.h"
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 
 enum {
     AUDITS_PER_ROUND = 4
@@ -107,11 +108,10 @@ static struct baseline *baseline_of(struct bpf_times *times, const struct trace_
     return baseline;
 }
 
-static void take_citizen(void *context, const struct trace_entry *entry, uint32_t width)
+static void take_citizen(void *context, const struct trace_entry *entry, UNUSED uint32_t width)
 {
     struct baseline *baseline = baseline_of(context, entry);
 
-    (void)width;
     if (baseline && !baseline->task)
         set_baseline(baseline, &entry->standing, entry->standing.at_ns);
     remember_waiter(context, &entry->standing, entry->start_ns);

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 #include "sampler/identity/known_thread.h"
 #include "sampler/identity/thread_finder.h"
 #include "sampler/providers/task_figures.h"
@@ -108,14 +109,13 @@ static void drop_unlisted(struct proc_reader *proc)
 {
     for (size_t i = proc->sightings.count; i--;) {
         struct sighting *sighting = hashmap_value_at(&proc->sightings, i);
-        const pid_t tid = *(const pid_t *)hashmap_key_at(&proc->sightings, i);
 
         if (sighting->listed_in == proc->finder.round)
             continue;
         if (!proc->provider.with.kernel->thread_exists(known_thread_id(&sighting->known)))
             report_gone(proc, sighting);
         known_thread_free(&sighting->known);
-        hashmap_remove(&proc->sightings, &tid);
+        hashmap_remove_at(&proc->sightings, i);
     }
 }
 
@@ -182,10 +182,9 @@ static void close_provider(struct provider *provider)
     thread_finder_free(&proc->finder);
 }
 
-static enum count_rows offer(const struct provider *provider, const struct counter *counter,
+static enum count_rows offer(UNUSED const struct provider *provider, const struct counter *counter,
                              bool split)
 {
-    (void)provider;
     return split && counter->figure != FIGURE_NONE ? ROWS_THREADS : ROWS_NONE;
 }
 

@@ -79,8 +79,7 @@ static bool add_targets(const struct provider_setup *with, pid_t pid, target_lis
 static bool list_targets(const struct scope_totals *totals, target_list *out)
 {
     const struct provider_setup *with = &totals->provider.with;
-    task_list tasks = {0};
-    struct error err;
+    AUTO(vector_free) task_list tasks = {0};
 
     if (!totals->started && with->scope->kind == SCOPE_COMMAND)
         return add_targets(with, with->scope->ids[0], out);
@@ -92,10 +91,9 @@ static bool list_targets(const struct scope_totals *totals, target_list *out)
         return true;
     }
 
-    bool ok = scope_list_tasks(with->scope, &tasks, &err);
+    bool ok = scope_list_tasks(with->scope, &tasks, IGNORE_ERROR);
     VECTOR_FOR_EACH (task, &tasks)
         ok &= add_targets(with, task->tid, out);
-    VECTOR_FREE(&tasks);
     return ok;
 }
 
@@ -150,10 +148,7 @@ static void open_total(struct scope_totals *totals, const struct counter *counte
 
 static bool is_open(const struct scope_totals *totals, const struct counter *counter)
 {
-    VECTOR_FOR_EACH (total, &totals->totals)
-        if (total->counter == counter)
-            return true;
-    return false;
+    return VECTOR_FIND(total, &totals->totals, total->counter == counter);
 }
 
 static bool same_targets(const target_list *a, const target_list *b)
@@ -170,8 +165,8 @@ static void open_missing(struct scope_totals *totals)
     const struct provider *provider = &totals->provider;
     const enum scope_kind kind = provider->with.scope->kind;
     const size_t first = totals->totals.count;
-    target_list before = {0};
-    target_list after = {0};
+    AUTO(vector_free) target_list before = {0};
+    AUTO(vector_free) target_list after = {0};
 
     if (!provider->counters.count && !provider->dormant.count && !backs_up_threads(&provider->with))
         return;
@@ -195,8 +190,6 @@ static void open_missing(struct scope_totals *totals)
         totals->totals.items[i].incomplete |= !sure;
     if (totals->cgroup_fd >= 0)
         close(totals->cgroup_fd);
-    VECTOR_FREE(&before);
-    VECTOR_FREE(&after);
 }
 
 static void set_running(struct scope_total *total, bool running)

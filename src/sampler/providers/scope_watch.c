@@ -20,12 +20,8 @@ static struct scope_watch *watch_of(struct provider *provider)
 
 static bool has_members(const struct scope *scope)
 {
-    task_list tasks = {0};
-    struct error err;
-    const bool found = scope_list_tasks(scope, &tasks, &err) && tasks.count;
-
-    VECTOR_FREE(&tasks);
-    return found;
+    AUTO(vector_free) task_list tasks = {0};
+    return scope_list_tasks(scope, &tasks, IGNORE_ERROR) && tasks.count;
 }
 
 static bool open_provider(struct provider *provider)

@@ -36,9 +36,8 @@ void syscalls_release(const struct placement *placement, uint64_t holder)
 {
     struct syscall_watch *watch = find_watch(placement);
 
-    for (size_t i = watch ? watch->holders.count : 0; i--;)
-        if (watch->holders.items[i] == holder)
-            watch->holders.items[i] = watch->holders.items[--watch->holders.count];
+    if (watch)
+        VECTOR_KEEP(other, &watch->holders, *other != holder);
 }
 
 bool syscalls_hold(const struct placement *placement, uint64_t holder, struct error *err)

@@ -44,10 +44,7 @@ uint32_t task_figures_slots(const struct slots *slots)
 
 static bool wants(const struct slots *slots, enum figure_kind figure)
 {
-    for (uint32_t slot = 0; slot < MAX_SPLIT_EVENTS; slot++)
-        if (slots->owners[slot] && slots->owners[slot]->figure == figure)
-            return true;
-    return false;
+    return ARRAY_FIND(owner, slots->owners, *owner && (*owner)->figure == figure);
 }
 
 /* One that is on a CPU has had a turn more than it has ended. */

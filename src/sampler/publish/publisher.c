@@ -217,14 +217,6 @@ static bool add_cpu_rows(const struct maker *maker)
     return maker->draft->cpus;
 }
 
-static int compare_sockets(const void *first, const void *second)
-{
-    const struct row *a = first;
-    const struct row *b = second;
-
-    return (a->socket > b->socket) - (a->socket < b->socket);
-}
-
 static bool add_socket_rows(const struct maker *maker)
 {
     const struct hardware *hardware = maker->with->hardware;
@@ -247,7 +239,7 @@ static bool add_socket_rows(const struct maker *maker)
             return false;
         row->socket = topology_socket_of(&hardware->topology, place);
     }
-    qsort(draft->sockets, draft->socket_count, sizeof *draft->sockets, compare_sockets);
+    qsort(draft->sockets, draft->socket_count, sizeof *draft->sockets, socket_row_compare);
     return true;
 }
 

@@ -9,7 +9,7 @@ static void describe_machine(struct schema *schema, const struct provider_setup 
     struct arena *arena = &schema->arena;
     const struct topology *topology = &with->hardware->topology;
     struct utsname system = {0};
-    struct buffer scope = {0};
+    AUTO(buffer_free) struct buffer scope = {0};
     const char *type = NULL;
 
     uname(&system);
@@ -18,7 +18,6 @@ static void describe_machine(struct schema *schema, const struct provider_setup 
     scope_describe(with->scope, &scope);
     schema->scope = schema_copy_text(arena, buffer_text(&scope));
     arena->failed |= scope.failed;
-    buffer_free(&scope);
 
     schema->topology.cpus =
         arena_copy(arena, topology->cpus, topology->count, sizeof *topology->cpus);
@@ -72,7 +71,6 @@ const struct schema *schema_make(const struct roster *roster, const struct provi
                                  const char *command_line, uint64_t delay_ns)
 {
     struct schema *schema = schema_new();
-    struct error ignored;
 
     if (!schema)
         return NULL;
@@ -83,7 +81,7 @@ const struct schema *schema_make(const struct roster *roster, const struct provi
     describe_events(schema, roster, with->slots);
     describe_metrics(schema, roster);
     /* The formulas were checked when they were chosen, so only memory can fail them now. */
-    if (!schema->arena.failed && metrics_bind(schema, &ignored))
+    if (!schema->arena.failed && metrics_bind(schema, IGNORE_ERROR))
         return schema;
     schema_unref(schema);
     return NULL;

@@ -108,7 +108,7 @@ static bool add_up_shares(const struct row_maker *maker, const struct active_thr
 static bool add_syscalls(const struct row_maker *maker, const struct active_thread *active,
                          const struct owner *owner, struct row *row)
 {
-    struct syscall_sum sum = {0};
+    AUTO(syscall_sum_free) struct syscall_sum sum = {0};
 
     if (!maker->activity->calls.count)
         return true;
@@ -118,7 +118,6 @@ static bool add_syscalls(const struct row_maker *maker, const struct active_thre
     const bool summed = activity_sum_calls(maker->activity, active, owner, &sum);
     row->syscalls = syscall_sum_list(&sum);
     row->syscalls = syscall_list_copy(&row->syscalls, &maker->draft->arena);
-    syscall_sum_free(&sum);
     return summed;
 }
 

@@ -291,7 +291,7 @@ static bool put_table(struct encoder *encoder, const struct table *table)
 static bool put_schema(struct buffer *out, const struct schema *schema)
 {
     struct frame *empty = frame_new(schema);
-    struct buffer json = {0};
+    AUTO(buffer_free) struct buffer json = {0};
 
     if (!empty)
         return false;
@@ -300,7 +300,6 @@ static bool put_schema(struct buffer *out, const struct schema *schema)
     frame_unref(empty);
     wire_put_part(out, json.data, json.length);
     out->failed |= json.failed;
-    buffer_free(&json);
     return true;
 }
 

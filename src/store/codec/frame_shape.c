@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "countertop/base/limits.h"
+#include "countertop/base/macros.h"
 #include "store/codec/shape.h"
 
 #define FIELD(tag_, kind_, member, ...)                                                            \
@@ -38,9 +39,8 @@ static uint64_t number_at(const void *item, size_t offset)
     return number;
 }
 
-static uint64_t nothing(const struct clues *clues)
+static uint64_t nothing(UNUSED const struct clues *clues)
 {
-    (void)clues;
     return 0;
 }
 
@@ -182,9 +182,8 @@ static size_t row_width(const void *item, const struct schema *schema)
     return ((const struct row *)item)->narrow ? schema->split_count : schema->event_count;
 }
 
-static size_t event_count(const void *item, const struct schema *schema)
+static size_t event_count(UNUSED const void *item, const struct schema *schema)
 {
-    (void)item;
     return schema->event_count;
 }
 
@@ -230,8 +229,7 @@ static uint64_t stay_key(const void *item)
 {
     const struct thread_row *stay = item;
 
-    return thread_key(stay) ^ hash_bytes(stay->who.cgroup, strlen(stay->who.cgroup)) ^
-           stay->who.uid;
+    return thread_key(stay) ^ hash_text(stay->who.cgroup) ^ stay->who.uid;
 }
 
 static bool thread_is_sound(const void *item)
@@ -253,14 +251,14 @@ static uint64_t container_key(const void *item)
 {
     const char *id = ((const struct container *)item)->id;
 
-    return hash_bytes(id, strlen(id));
+    return hash_text(id);
 }
 
 static uint64_t limit_key(const void *item)
 {
     const char *cgroup = ((const struct cpu_limit *)item)->cgroup;
 
-    return hash_bytes(cgroup, strlen(cgroup));
+    return hash_text(cgroup);
 }
 
 static uint64_t holdup_key(const void *item)

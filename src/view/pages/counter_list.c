@@ -254,44 +254,38 @@ static struct request change_order(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-static struct request zoom(struct view *view, enum action action)
+static struct request zoom(struct view *view, UNUSED enum action action)
 {
     const struct counter_item counter = selected_counter(view);
 
-    (void)action;
-    if (!counter.name || counter.family) {
-        view_message(view, "Select one counter to see it by CPU and thread");
-        return NO_REQUEST;
-    }
+    if (!counter.name || counter.family)
+        return view_message(view, "Select one counter to see it by CPU and thread");
     view_select(view, counter.name);
     view_zoom_in(view, PAGE_TABLES, &view->levels[0].subject.key)->one_counter = true;
     return split_selected(view);
 }
 
-static struct request click(struct view *view, enum target heading, size_t order)
+static struct request click(struct view *view, UNUSED enum target heading, size_t order)
 {
     struct counter_list *list = view->states[PAGE_COUNTERS];
 
-    (void)heading;
     view->settings.inverted ^= order == list->order;
     list->order = (enum counter_order)order;
     view_invalidate(view);
     return NO_REQUEST;
 }
 
-static struct request show_or_leave(struct view *view, enum action action)
+static struct request show_or_leave(struct view *view, UNUSED enum action action)
 {
     const bool leaving = view->levels[0].page == PAGE_COUNTERS;
 
-    (void)action;
     view->filter.text[0] = '\0';
     view_start_over(view, leaving ? PAGE_TABLES : PAGE_COUNTERS);
     return leaving ? split_selected(view) : NO_REQUEST;
 }
 
-static struct request hide_zero(struct view *view, enum action action)
+static struct request hide_zero(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     view->settings.hide_zero = !view->settings.hide_zero;
     if (view_page(view) != &counter_list_page)
         view_message(view, "Counters at zero are %s in the list of counters, which v shows",

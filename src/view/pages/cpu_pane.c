@@ -186,13 +186,12 @@ static void draw_with_heat_map(struct view *view, const struct table_plan *plan,
         draw_heat_map(view, grid, (struct band){band.y + leading, band.height - leading});
     const struct readout highest = readout_quantity(view->frame->schema, view_column(view),
                                                     view->settings.basis, full_scale(view));
-    struct buffer remark = {0};
+    AUTO(buffer_free) struct buffer remark = {0};
 
     if (per_cell > 1)
         buffer_printf(&remark, "highest of %zu CPUs a cell; ", per_cell);
     buffer_printf(&remark, "%s is %s", grid->glyphs->rise[EIGHTHS], highest.text);
     picture_rule_end(title, buffer_text(&remark));
-    buffer_free(&remark);
 }
 
 int cpu_pane_height(struct view *view, const struct grid *grid)

@@ -1,9 +1,8 @@
 /* The prompt for the filter, which acts as it is typed. */
 #include "view/state.h"
 
-static struct request open_prompt(struct view *view, enum action action)
+static struct request open_prompt(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     view->overlay = PAGE_FILTER;
     /* Below the list of counters, the filter is that list's. */
     while (view_level(view)->one_counter)

@@ -95,11 +95,9 @@ struct request open_functions(struct view *view, const struct listing_key *key,
     const struct column column = view_column(view);
 
     if (view->settings.local && entry->exited &&
-        (entry->kind == ENTRY_THREAD || entry->kind == ENTRY_PROCESS)) {
-        view_message(view, "That %s has exited",
-                     entry->kind == ENTRY_THREAD ? "thread" : "process");
-        return NO_REQUEST;
-    }
+        (entry->kind == ENTRY_THREAD || entry->kind == ENTRY_PROCESS))
+        return view_message(view, "That %s has exited",
+                            entry->kind == ENTRY_THREAD ? "thread" : "process");
     return sample_functions(view, key, entry->thread ? entry->thread->who.pid : (int32_t)entry->id,
                             event_to_sample(view->frame->schema, column));
 }
@@ -111,10 +109,8 @@ struct request sample_functions(struct view *view, const struct listing_key *key
     struct function_request *request = &list->request;
     const struct listing_key subject = living(*key);
 
-    if (!view->settings.local) {
-        view_message(view, "Functions can be sampled only while counting on this machine");
-        return NO_REQUEST;
-    }
+    if (!view->settings.local)
+        return view_message(view, "Functions can be sampled only while counting on this machine");
 
     request->event = event;
     request->filter = event ? filter_of(view->frame->schema, event) : NULL;
@@ -201,12 +197,11 @@ void view_show_functions(struct view *view, const struct function_report *report
         select_busiest(list, NULL);
 }
 
-static struct request turn_round(struct view *view, enum action action)
+static struct request turn_round(struct view *view, UNUSED enum action action)
 {
     struct function_list *list = list_in(view);
     const struct function *function = selected_row(list) ? selected_row(list)->function : NULL;
 
-    (void)action;
     list->direction = list->direction == BY_CALLERS ? BY_CALLEES : BY_CALLERS;
     list->scroller.top = 0;
     list_rows(view);
@@ -239,9 +234,8 @@ static struct request open_or_close(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-static struct request save(struct view *view, enum action action)
+static struct request save(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     return (struct request){.kind = list_in(view)->report.samples ? REQUEST_SAVE_FLAME_GRAPH
                                                                   : REQUEST_SAVE_TEXT};
 }
@@ -357,8 +351,8 @@ static void draw_title(struct view *view, struct pen pen)
 {
     const struct function_report *report = &list_in(view)->report;
     const struct glyphs *glyphs = pen.grid->glyphs;
-    struct buffer name = {0};
-    struct buffer amount = {0};
+    AUTO(buffer_free) struct buffer name = {0};
+    AUTO(buffer_free) struct buffer amount = {0};
 
     write_key_name(&name, &view_level(view)->subject.key);
     write_amount(report, &amount);
@@ -374,8 +368,6 @@ static void draw_title(struct view *view, struct pen pen)
     pen_tail(&span, STYLE_ACCENT, buffer_text(&name));
     pen_text(&pen, STYLE_ACCENT, buffer_text(&amount));
     picture_rule_end(&pen, "");
-    buffer_free(&name);
-    buffer_free(&amount);
 }
 
 static void draw(struct view *view, struct grid *grid, const struct layout *layout)

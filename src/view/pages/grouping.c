@@ -35,13 +35,12 @@ struct request cycle_grouping(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-struct request toggle_tree(struct view *view, enum action action)
+struct request toggle_tree(struct view *view, UNUSED enum action action)
 {
     struct level *level = view_level(view);
     const enum thread_grouping before = level->grouping;
     const bool wanted = !level->tree.shown;
 
-    (void)action;
     regroup(view, wanted ? tree_grouping(before) : level->tree.grouping_before);
     level->tree.shown = wanted;
     level->tree.grouping_before = before;

@@ -2,9 +2,8 @@
 #include "countertop/view/moment.h"
 #include "view/state.h"
 
-static struct request open_prompt(struct view *view, enum action action)
+static struct request open_prompt(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     view->overlay = PAGE_JUMP;
     *(struct typed_line *)view->states[PAGE_JUMP] = (struct typed_line){0};
     return NO_REQUEST;

@@ -14,12 +14,11 @@ static const struct hint hints[] = {
     {0},
 };
 
-static void scroll(struct view *view, enum target under_mouse, ptrdiff_t lines)
+static void scroll(struct view *view, UNUSED enum target under_mouse, ptrdiff_t lines)
 {
     struct pager *pager = view->states[PAGE_PAGER];
     const size_t last_top = pager->line_count - MIN(pager->page, pager->line_count);
 
-    (void)under_mouse;
     pager->top = (size_t)MAX((ptrdiff_t)pager->top + lines, 0);
     pager->top = MIN(pager->top, last_top);
 }

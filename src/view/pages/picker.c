@@ -173,23 +173,21 @@ static struct request open_picker(struct view *view, enum action action)
 {
     struct picker *picker = view->states[PAGE_PICKER];
 
-    if (!view->settings.local || view->ended) {
-        view_message(view, "%s",
-                     view->ended ? "Counting has ended"
-                                 : "Counters can be changed only while counting on this machine");
-        return NO_REQUEST;
-    }
+    if (!view->settings.local || view->ended)
+        return view_message(view, "%s",
+                            view->ended
+                                ? "Counting has ended"
+                                : "Counters can be changed only while counting on this machine");
     view->overlay = PAGE_PICKER;
     picker->title = action == ACTION_ADD ? "Add an event" : "Choose a set";
     picker->command = action == ACTION_ADD ? COMMAND_ADD : COMMAND_USE_SET;
     return (struct request){.kind = action == ACTION_ADD ? REQUEST_EVENTS : REQUEST_SETS};
 }
 
-static struct request offer_groupings(struct view *view, enum action action)
+static struct request offer_groupings(struct view *view, UNUSED enum action action)
 {
     struct picker *picker = view->states[PAGE_PICKER];
 
-    (void)action;
     view->overlay = PAGE_PICKER;
     picker->title = "Group threads by";
     picker->of_groupings = true;

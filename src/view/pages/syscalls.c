@@ -95,7 +95,7 @@ static struct syscall_list calls_in(struct view *view, const struct frame *frame
 
 static bool span_add(struct view *view, struct span *span, const struct frame *frame)
 {
-    struct arena scratch = {0};
+    AUTO(arena_free) struct arena scratch = {0};
     bool ok = true;
 
     if (frame_restarts_totals(frame, span->last)) {
@@ -109,7 +109,6 @@ static bool span_add(struct view *view, struct span *span, const struct frame *f
     }
     frame_unref(span->last);
     span->last = frame_ref(frame);
-    arena_free(&scratch);
     return ok;
 }
 
@@ -280,7 +279,7 @@ static void draw_row(struct view *view, struct pen line, size_t place)
 static void draw_absence(const struct view *view, struct grid *grid, struct band band)
 {
     const struct error *refusal = &page_of(view)->refusal;
-    struct buffer text = {0};
+    AUTO(buffer_free) struct buffer text = {0};
 
     if (*refusal->cause)
         buffer_printf(&text, "%s%s%s", refusal->cause, *refusal->remedy ? "; " : "",
@@ -293,7 +292,6 @@ static void draw_absence(const struct view *view, struct grid *grid, struct band
     else
         buffer_puts(&text, "Counting system calls...");
     paragraph_draw(grid, band, *refusal->cause ? STYLE_WARNING : STYLE_FAINT, buffer_text(&text));
-    buffer_free(&text);
 }
 
 static struct list list_of(struct view *view)
@@ -307,7 +305,7 @@ static struct list list_of(struct view *view)
 static void draw_title(struct view *view, struct pen pen)
 {
     const struct syscalls *page = page_of(view);
-    struct buffer title = {0};
+    AUTO(buffer_free) struct buffer title = {0};
 
     buffer_puts(&title, "System calls of ");
     write_key_name(&title, &view_level(view)->subject.key);
@@ -315,12 +313,11 @@ static void draw_title(struct view *view, struct pen pen)
         buffer_printf(&title, ": totals of %s", readout_duration(page->counted_ns).text);
     picture_title(pen, buffer_text(&title),
                   window_remark(page->scroller.top, page->scroller.page, list_of(view).count).text);
-    buffer_free(&title);
 }
 
-static void measure(struct view *view, const struct grid *grid, struct layout_wishes *wishes)
+static void measure(UNUSED struct view *view, UNUSED const struct grid *grid,
+                    struct layout_wishes *wishes)
 {
-    (void)view, (void)grid;
     wishes->lines[PART_LOWER_HEADING] = 1;
 }
 
@@ -365,35 +362,30 @@ static struct request sort(struct view *view, enum action action)
     return sort_by(view, scroller_neighbour(page->order, SYSCALLS_BY_NAME + 1, action), false);
 }
 
-static struct request click(struct view *view, enum target target, size_t order)
+static struct request click(struct view *view, UNUSED enum target target, size_t order)
 {
-    (void)target;
     return sort_by(view, order, page_of(view)->order == order && !page_of(view)->inverted);
 }
 
-static struct request close_page(struct view *view, enum action action)
+static struct request close_page(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     view_zoom_out(view);
     return NO_REQUEST;
 }
 
 /* The filter is a part of what the subject is. */
-static struct request keep_filter(struct view *view, enum action action)
+static struct request keep_filter(struct view *view, UNUSED enum action action)
 {
-    (void)action;
-    view_message(view, "Filter threads before pressing y");
-    return NO_REQUEST;
+    return view_message(view, "Filter threads before pressing y");
 }
 
 /* With no row selected, the subject is what was last zoomed into. */
-static struct request open_page(struct view *view, enum action action)
+static struct request open_page(struct view *view, UNUSED enum action action)
 {
     const struct pane *pane = view_selected_pane(view);
     const struct listing_key *subject =
         pane ? &pane->selection.key : &view_level(view)->subject.key;
 
-    (void)action;
     if (is_cpu_kind(subject->kind) || subject->kind == ENTRY_IDLE)
         view_message(view, "System calls are counted by thread: select a thread, a group or all");
     else if (view->depth + 1 == MAX_LEVELS)

@@ -273,7 +273,7 @@ void end_pane_title(struct view *view, const struct table_plan *plan, struct pen
     const size_t right = tells_columns ? view->derived.column_count - plan->end : 0;
     const size_t above = pane->scroller.top;
     const size_t below = pane_count(pane) - MIN(above + pane->scroller.page, pane_count(pane));
-    struct buffer remark = {0};
+    AUTO(buffer_free) struct buffer remark = {0};
 
     if (above)
         buffer_printf(&remark, "%zu row%s above%s", above, above == 1 ? "" : "s",
@@ -285,7 +285,6 @@ void end_pane_title(struct view *view, const struct table_plan *plan, struct pen
     if (right)
         buffer_printf(&remark, "%s%zu more %s", remark.length ? "  " : "", right, glyphs->right);
     picture_rule_end(pen, buffer_text(&remark));
-    buffer_free(&remark);
 }
 
 void mark_selection(struct view *view, const struct pane *pane, size_t place, struct pen line)

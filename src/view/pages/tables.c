@@ -122,23 +122,21 @@ static struct request move_sideways(struct view *view, enum action action)
                                                   view->derived.column_count, action));
 }
 
-static struct request switch_pane(struct view *view, enum action action)
+static struct request switch_pane(struct view *view, UNUSED enum action action)
 {
     struct level *level = view_level(view);
 
-    (void)action;
     level->cpus_focused = !level->cpus_focused;
     if (!view->cpus.selected)
         pane_select(&view->cpus, 0);
     return NO_REQUEST;
 }
 
-static struct request group_cpus(struct view *view, enum action action)
+static struct request group_cpus(struct view *view, UNUSED enum action action)
 {
     struct tables *tables = view->states[PAGE_TABLES];
     enum cpu_grouping *grouping = &view->settings.cpu_grouping;
 
-    (void)action;
     tables->heat_map = !tables->heat_map && *grouping == GROUP_BY_CPU;
     if (!tables->heat_map)
         *grouping = (*grouping + 1) % CPU_GROUPING_COUNT;

@@ -148,7 +148,7 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
     const struct level *level = view_level(view);
     const struct listing *listing = &level->threads.listing;
     const struct thread_query *query = &view->derived.query;
-    struct buffer title = {0};
+    AUTO(buffer_free) struct buffer title = {0};
     size_t threads = 0;
 
     for (size_t i = 0; i < listing->matched; i++)
@@ -172,7 +172,6 @@ static void draw_title(struct view *view, const struct table_plan *plan, struct 
         buffer_puts(&title, "; rates, as a CPU's share has no totals");
     picture_rule_begin(&pen, level->cpus_focused ? STYLE_PLAIN : STYLE_ACCENT, buffer_text(&title));
     end_pane_title(view, plan, &pen, &level->threads);
-    buffer_free(&title);
 }
 
 /* Its CPU, or the threads in a group. */
@@ -227,7 +226,7 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
     struct pane *pane = &view_level(view)->threads;
     const struct band rows = layout->parts[PART_LOWER_ROWS];
     const size_t end = pane_settle(pane, rows.height);
-    struct naming naming = naming_begin(view, pane->scroller.top, end, plan->name);
+    AUTO(naming_end) struct naming naming = naming_begin(view, pane->scroller.top, end, plan->name);
 
     draw_title(view, plan, band_pen(grid, layout->parts[PART_LOWER_TITLE]));
     draw_table_heading(view, plan, band_pen(grid, layout->parts[PART_LOWER_HEADING]), false);
@@ -239,5 +238,4 @@ void draw_thread_pane(struct view *view, const struct table_plan *plan, struct g
         draw_row(view, plan, &naming, line, &entry);
         mark_selection(view, pane, place, line);
     }
-    naming_end(&naming);
 }

@@ -104,9 +104,8 @@ static void leave(struct view *view)
     inquiry_free(&view->timeline);
 }
 
-static struct request open_timeline(struct view *view, enum action action)
+static struct request open_timeline(struct view *view, UNUSED enum action action)
 {
-    (void)action;
     if (view_page(view) == &timeline_page) {
         view_zoom_out(view);
     } else if (view->depth + 1 == MAX_LEVELS) {
@@ -202,10 +201,8 @@ static struct request zoom(struct view *view, enum action action)
     struct timeline *timeline = timeline_of(view);
     const uint64_t step_ns = survey->step_ns;
 
-    if (action == ACTION_MORE && step_ns <= frame_length(view) / 2) {
-        view_message(view, "These are single frames");
-        return NO_REQUEST;
-    }
+    if (action == ACTION_MORE && step_ns <= frame_length(view) / 2)
+        return view_message(view, "These are single frames");
     if (action == ACTION_MORE && bin->has_frames)
         timeline->cursor_ns = bin->peak.moment_ns;
     timeline->zoom_ns =
@@ -227,25 +224,21 @@ static struct request change_column(struct view *view, enum action action)
     return NO_REQUEST;
 }
 
-static struct request go_there(struct view *view, enum action action)
+static struct request go_there(struct view *view, UNUSED enum action action)
 {
     const struct survey_bin bin = view->timeline.bins[timeline_cursor_bin(view)];
 
-    (void)action;
-    if (!bin.has_frames) {
-        view_message(view, view->timeline.open ? "That part has not been read yet"
-                                               : "There are no frames at the cursor");
-        return NO_REQUEST;
-    }
+    if (!bin.has_frames)
+        return view_message(view, view->timeline.open ? "That part has not been read yet"
+                                                      : "There are no frames at the cursor");
     view_zoom_out(view);
     return view_seek(view, bin.peak.moment_ns);
 }
 
-static struct request click(struct view *view, enum target target, size_t place)
+static struct request click(struct view *view, UNUSED enum target target, size_t place)
 {
     const size_t bin = place / (size_t)timeline_of(view)->height;
 
-    (void)target;
     if (bin == timeline_cursor_bin(view))
         return go_there(view, ACTION_ZOOM);
     view->paused = true;
@@ -253,9 +246,8 @@ static struct request click(struct view *view, enum target target, size_t place)
     return NO_REQUEST;
 }
 
-static void scroll(struct view *view, enum target under_mouse, ptrdiff_t rows)
+static void scroll(struct view *view, UNUSED enum target under_mouse, ptrdiff_t rows)
 {
-    (void)under_mouse;
     zoom(view, rows < 0 ? ACTION_MORE : ACTION_LESS);
 }
 

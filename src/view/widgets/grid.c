@@ -82,12 +82,10 @@ static struct shown show_next(const struct glyphs *glyphs, const char *text, siz
     if (bytes && !separates_lines && glyphs->charset == CHARSET_UTF8 && wcwidth((wchar_t)code) > 0)
         return (struct shown){bytes, wcwidth((wchar_t)code), code};
 
-    struct buffer escaped = {0};
+    AUTO(buffer_free) struct buffer escaped = {0};
     escape(text, MAX(bytes, 1), &escaped);
 
-    const struct shown shown = {MAX(bytes, 1), (int)escaped.length, 0};
-    buffer_free(&escaped);
-    return shown;
+    return (struct shown){MAX(bytes, 1), (int)escaped.length, 0};
 }
 
 static void put(struct pen *pen, enum style style, uint32_t code)
@@ -98,18 +96,17 @@ static void put(struct pen *pen, enum style style, uint32_t code)
 
 static void put_shown(struct pen *pen, enum style style, const char *text, struct shown shown)
 {
-    struct buffer escaped = {0};
-
     if (shown.code) {
         put(pen, style, shown.code);
         if (shown.width > 1)
             put(pen, style, CELL_COVERED);
         return;
     }
+
+    AUTO(buffer_free) struct buffer escaped = {0};
     escape(text, shown.bytes, &escaped);
     for (size_t i = 0; i < escaped.length; i++)
         put(pen, style, (uint32_t)escaped.data[i]);
-    buffer_free(&escaped);
 }
 
 /* The bytes that fit in `width` cells. */

@@ -80,7 +80,7 @@ static uint32_t texts_with(const struct likeness *likeness, uint64_t key)
 
 void likeness_add(struct likeness *likeness, const char *family, const char *text)
 {
-    const uint64_t kin = hash_bytes(family, strlen(family));
+    const uint64_t kin = hash_text(family);
     const uint64_t whole = key_of(kin, FACET_TEXT, text, strlen(text));
 
     if (texts_with(likeness, whole))
@@ -124,7 +124,7 @@ static void rate_words(piece_list *pieces)
 static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs, const char *family,
                    const char *text, struct arena *arena, piece_list *out)
 {
-    const uint64_t kin = hash_bytes(family, strlen(family));
+    const uint64_t kin = hash_text(family);
     const char *found = likeness->sought ? strcasestr(text, likeness->sought) : NULL;
 
     for (size_t length; *text; text += length) {
@@ -212,8 +212,8 @@ void likeness_draw(const struct likeness *likeness, struct pen *pen, enum style 
                    const char *family, const char *text)
 {
     const struct glyphs *glyphs = pen->grid->glyphs;
-    struct arena arena = {0};
-    piece_list pieces = {0};
+    AUTO(arena_free) struct arena arena = {0};
+    AUTO(vector_free) piece_list pieces = {0};
 
     if (text_line_length(glyphs, text, strlen(text), pen_room(pen)) < strlen(text) &&
         pen_room(pen) >= MIN_STUMP + 2 && cut_up(likeness, glyphs, family, text, &arena, &pieces)) {
@@ -222,6 +222,4 @@ void likeness_draw(const struct likeness *likeness, struct pen *pen, enum style 
     } else {
         (likeness->paths ? pen_tail : pen_text)(pen, style, text);
     }
-    VECTOR_FREE(&pieces);
-    arena_free(&arena);
 }

@@ -6,11 +6,10 @@
 
 static void append(struct typed_line *line, size_t length, uint32_t code)
 {
-    struct buffer bytes = {0};
+    AUTO(buffer_free) struct buffer bytes = {0};
 
     utf8_append(&bytes, code);
     text_copy(line->text + length, sizeof line->text - length, buffer_text(&bytes));
-    buffer_free(&bytes);
 }
 
 bool line_edit(struct typed_line *line, uint32_t key)

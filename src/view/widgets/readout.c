@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 
 enum {
@@ -31,11 +32,8 @@ struct readout readout_printf(enum style style, const char *format, ...)
 {
     struct readout out = {.style = style};
     char text[2 * sizeof out.text];
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORWARD_FORMAT(format, vsnprintf, text, sizeof text);
     text_copy(out.text, sizeof out.text, text);
     return out;
 }
@@ -53,10 +51,7 @@ static const char *unit_of(const struct schema *schema, struct column column, st
 /* NULL for a unit that cells do not carry. */
 static const struct notation *notation_of(const char *unit)
 {
-    for (size_t i = 0; i < COUNT_OF(notations); i++)
-        if (strcmp(unit, notations[i].unit) == 0)
-            return &notations[i];
-    return NULL;
+    return ARRAY_FIND(notation, notations, strcmp(unit, notation->unit) == 0);
 }
 
 static bool is_rate(const struct schema *schema, struct column column, struct basis basis)
@@ -260,15 +255,6 @@ struct readout readout_marks(const struct schema *schema, struct column column, 
         return readout_printf(STYLE_PLAIN, "%s", mark);
     return readout_printf(STYLE_PLAIN, "%s %s%s", mark, unit,
                           is_rate(schema, column, basis) ? "/s" : "");
-}
-
-double event_coverage(const struct frame *frame, const struct row *row, size_t event, bool totals)
-{
-    const struct tally *tally = &frame->tallies[event];
-
-    if (!totals)
-        return count_coverage(row_count(frame->schema, row, event));
-    return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
 }
 
 struct readout readout_coverage(double share)
