@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -27,14 +26,13 @@ struct backlog backlog_for(int fd, const char *name)
  * reach the shell and the command too, unless the terminal is opened anew. */
 static int reopen_terminal(int fd)
 {
-    char path[32];
     unsigned pty;
 
     /* Opening the master of a pseudo-terminal again would make another. */
     if (!isatty(fd) || ioctl(fd, TIOCGPTN, &pty) == 0)
         return -1;
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return open(path_printf("/proc/self/fd/%d", fd).text,
+                O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
 
 struct backlog backlog_for_stream(int fd, const char *name)

@@ -3,11 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "countertop/base/rights.h"
+
+struct path path_printf(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+
+    va_start(arguments, format);
+    if ((size_t)vsnprintf(path.text, sizeof path.text, format, arguments) >= sizeof path.text)
+        path.text[0] = '\0';
+    va_end(arguments);
+    return path;
+}
 
 int file_open(const char *path, struct error *err)
 {
@@ -53,6 +66,16 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
 {
     AUTO(file_close) int fd = file_open(path, err);
     return fd >= 0 && file_read_fd(fd, path, limit, out, err);
+}
+
+bool file_read_at(int fd, uint64_t offset, size_t length, struct buffer *out)
+{
+    if (!buffer_reserve(out, length))
+        return false;
+
+    const bool whole = pread(fd, out->data + out->length, length, (off_t)offset) == (ssize_t)length;
+    buffer_set_length(out, out->length + (whole ? length : 0));
+    return whole;
 }
 
 bool file_write_failed(const char *name, int errnum, struct error *err)

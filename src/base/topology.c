@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
+#include "countertop/base/macros.h"
+
 static int compare_to_place(const void *key, const void *item)
 {
-    const int cpu = *(const int *)key;
-    const struct cpu_place *place = item;
-
-    return (cpu > place->cpu) - (cpu < place->cpu);
+    return COMPARE(*(const int *)key, ((const struct cpu_place *)item)->cpu);
 }
 
 const struct cpu_place *topology_find(const struct topology *topology, int cpu)

@@ -83,7 +83,6 @@ static bool set_access(struct listener *listener, int fd, gid_t group, struct er
 {
     const char *path = listener->address.sun_path;
     struct stat status;
-    char by_descriptor[32];
 
     if (fd < 0 || fstat(fd, &status) != 0)
         return cannot_serve(listener, errno, err);
@@ -94,8 +93,7 @@ static bool set_access(struct listener *listener, int fd, gid_t group, struct er
         error_system(err, errno, "cannot give %s to group %u", path, group);
         return error_remedy(err, "name a group that you are in");
     }
-    snprintf(by_descriptor, sizeof by_descriptor, "/proc/self/fd/%d", fd);
-    return chmod(by_descriptor, group == NO_GROUP ? 0600 : 0660) == 0 ||
+    return chmod(path_printf("/proc/self/fd/%d", fd).text, group == NO_GROUP ? 0600 : 0660) == 0 ||
            cannot_serve(listener, errno, err);
 }
 

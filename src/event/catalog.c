@@ -28,8 +28,7 @@ static bool gather_generic(struct resolver *resolver)
     size_t count = 0;
     const struct generic_event *events = generic_list(&resolver->catalog_arena, &count);
 
-    for (size_t i = 0; i < count; i++) {
-        const struct generic_event *event = &events[i];
+    FOR_EACH (event, events, count) {
         const char *source = event->type == PERF_TYPE_HARDWARE   ? "hardware"
                              : event->type == PERF_TYPE_SOFTWARE ? "software"
                              : event->type == GENERIC_FIGURE     ? "scheduler"

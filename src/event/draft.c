@@ -233,7 +233,7 @@ static bool apply_definition(struct resolver *resolver, struct draft *draft,
 
     if (!syntax_parse_terms(&resolver->scratch, part->terms, &terms, err))
         return refuse_definition(resolver, draft, err);
-    for (const struct term *term = terms.items; term < terms.items + terms.count; term++) {
+    VECTOR_FOR_EACH (term, &terms) {
         if (user_gave(draft, term->name))
             continue;
         if (term->value && strcmp(term->value, "?") == 0) {

@@ -48,7 +48,7 @@ static const struct erratum {
 /* The low 16 bits are the event and its unit mask; a counter mask that the user chose stays. */
 static void correct(const char *full_name, struct perf_event_attr *attr)
 {
-    for (const struct erratum *known = errata; known < errata + COUNT_OF(errata); known++) {
+    ARRAY_FOR_EACH (known, errata) {
         if (!text_after(full_name, known->name) || (uint16_t)attr->config != known->its_code)
             continue;
         attr->config ^= known->its_code;

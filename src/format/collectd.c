@@ -187,8 +187,7 @@ static void put_syscalls(struct putvals *putvals)
         syscall_table_of(putvals->printout->syscall_lifetime, SYSCALLS_BY_NAME, scratch);
 
     putvals->instance = "syscalls";
-    for (size_t i = 0; i < table.count; i++) {
-        const struct syscall_row *row = &table.rows[i];
+    FOR_EACH (row, table.rows, table.count) {
         const uint64_t totals[] = {row->calls, row->errors, row->time_ns};
 
         for (size_t part = 0; part < COUNT_OF(totals); part++) {
@@ -235,12 +234,10 @@ static void put_rows(struct putvals *putvals)
     struct arena *scratch = putvals->printout->scratch;
 
     put_row(putvals, "all", &frame->all);
-    for (size_t i = 0; i < frame->cpu_count; i++)
-        put_row(putvals, arena_printf(scratch, "%" PRId32, frame->cpus[i].cpu),
-                &frame->cpus[i].row);
-    for (size_t i = 0; i < frame->socket_count; i++)
-        put_row(putvals, arena_printf(scratch, "socket%" PRId32, frame->sockets[i].socket),
-                &frame->sockets[i]);
+    FOR_EACH (cpu, frame->cpus, frame->cpu_count)
+        put_row(putvals, arena_printf(scratch, "%" PRId32, cpu->cpu), &cpu->row);
+    FOR_EACH (socket, frame->sockets, frame->socket_count)
+        put_row(putvals, arena_printf(scratch, "socket%" PRId32, socket->socket), socket);
     for (enum series_kind kind = 0; kind < SERIES_KIND_COUNT; kind++)
         put_series(putvals, kind);
     if (frame->syscalls != QUALITY_ABSENT)

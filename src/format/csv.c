@@ -54,9 +54,7 @@ static void put_syscalls(struct sheet *sheet, const struct row *row)
     AUTO(arena_free) struct arena arena = {0};
     const struct syscall_table table = syscall_table_of(row->syscalls, SYSCALLS_BY_NAME, &arena);
 
-    for (size_t i = 0; i < table.count; i++) {
-        const struct syscall_row *call = &table.rows[i];
-
+    FOR_EACH (call, table.rows, table.count) {
         put_syscall_record(sheet, arena_printf(&arena, "syscall.%s.calls", call->name),
                            call->calls);
         put_syscall_record(sheet, arena_printf(&arena, "syscall.%s.errors", call->name),
@@ -88,11 +86,8 @@ static void put_row(struct sheet *sheet, const char *kind, int64_t id, const cha
 
 static void put_listing(struct sheet *sheet, const char *kind, const struct listing *listing)
 {
-    for (size_t i = 0; i < listing->count; i++) {
-        const struct listing_entry *entry = &listing->entries[i];
-
+    FOR_EACH (entry, listing->entries, listing->count)
         put_row(sheet, kind, entry->id, entry->name, entry->row, false);
-    }
 }
 
 bool csv_write_printout(const struct printout *printout, struct buffer *out)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "countertop/base/limits.h"
+#include "countertop/base/macros.h"
 #include "countertop/format/json_input.h"
 #include "countertop/frame/metric.h"
 #include "format/json_tree.h"
@@ -72,8 +73,7 @@ static void read_events(struct json_input *in, const json_t *description, struct
 /* For frames that do not say which events are split by thread. */
 static void assign_slots(struct schema *schema)
 {
-    for (size_t i = 0; i < schema->event_count; i++) {
-        struct event_info *event = &schema->events[i];
+    FOR_EACH (event, schema->events, schema->event_count) {
         const bool split = !event->label.shared && schema->split_count < MAX_SPLIT_EVENTS;
 
         event->thread_slot = split ? (int32_t)schema->split_count++ : NOT_SPLIT;
@@ -124,10 +124,7 @@ static void read_metrics(struct json_input *in, const json_t *description, struc
     }
 }
 
-static int compare_places(const void *left, const void *right)
-{
-    return ((const struct cpu_place *)left)->cpu - ((const struct cpu_place *)right)->cpu;
-}
+static DEFINE_ORDER(compare_places, struct cpu_place, a->cpu - b->cpu);
 
 static void read_topology(struct json_input *in, const json_t *description, struct schema *schema)
 {

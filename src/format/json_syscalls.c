@@ -11,9 +11,7 @@ void emit_syscalls(struct buffer *out, struct syscall_list list)
     const struct syscall_table table = syscall_table_of(list, SYSCALLS_BY_NAME, &arena);
 
     emit_open(out, "syscalls", '{');
-    for (size_t place = 0; place < table.count; place++) {
-        const struct syscall_row *row = &table.rows[place];
-
+    FOR_EACH (row, table.rows, table.count) {
         emit_open(out, row->name, '{');
         emit_u64(out, "calls", row->calls);
         emit_u64(out, "errors", row->errors);

@@ -214,9 +214,7 @@ static void put_threads(struct buffer *out, const char *key, const struct frame 
 static void put_processes(struct buffer *out, const struct frame *frame)
 {
     emit_open(out, "processes", '[');
-    for (size_t i = 0; i < frame->process_count; i++) {
-        const struct process *process = &frame->processes[i];
-
+    FOR_EACH (process, frame->processes, frame->process_count) {
         if (!process->news)
             continue;
         emit_open(out, NULL, '{');
@@ -294,9 +292,7 @@ static void put_events(struct buffer *out, const struct frame *frame)
 static void put_topology(struct buffer *out, const struct topology *topology)
 {
     emit_open(out, "topology", '[');
-    for (size_t i = 0; i < topology->count; i++) {
-        const struct cpu_place *place = &topology->cpus[i];
-
+    FOR_EACH (place, topology->cpus, topology->count) {
         emit_open(out, NULL, '{');
         emit_i64(out, "cpu", place->cpu);
         put_id(out, "core", place->core);
@@ -402,9 +398,7 @@ static void put_groups(struct buffer *out, const char *key, const char *kind,
                        const struct frame *frame, const struct listing *listing)
 {
     emit_open(out, key, '[');
-    for (size_t i = 0; i < listing->count; i++) {
-        const struct listing_entry *entry = &listing->entries[i];
-
+    FOR_EACH (entry, listing->entries, listing->count) {
         emit_open(out, NULL, '{');
         emit_text(out, "kind", kind);
         put_id(out, "id", entry->id);

@@ -169,9 +169,8 @@ static bool put_parts(struct exposition *to, sample_writer *put, size_t index)
     const struct frame *frame = to->frame;
     bool any = false;
 
-    for (size_t i = 0; i < frame->cpu_count; i++)
-        any |=
-            put(to, (struct sample_place){&frame->cpus[i].row, frame->cpus[i].cpu, false}, index);
+    FOR_EACH (cpu, frame->cpus, frame->cpu_count)
+        any |= put(to, (struct sample_place){&cpu->row, cpu->cpu, false}, index);
     if (any)
         return true;
     for (size_t i = 0; i < frame->socket_count; i++)

@@ -257,10 +257,7 @@ static bool weigh(struct series_set *set, const struct thread_row *thread, struc
     return load;
 }
 
-static int compare_heaviest_first(const void *left, const void *right)
-{
-    return COMPARE(((const struct member *)right)->load, ((const struct member *)left)->load);
-}
+static DEFINE_ORDER(compare_heaviest_first, struct member, COMPARE(b->load, a->load));
 
 /* It comes last, when no name changes its place any more. */
 static bool add_throttling(struct series_set *set, const struct frame *frame,

@@ -346,12 +346,9 @@ static struct subjects list_threads(const struct printout *printout)
 static struct columns choose_columns(const struct printout *printout)
 {
     const struct schema *schema = printout->frame->schema;
-    struct columns columns = {
-        .items = ARENA_NEW(printout->scratch, struct column,
-                           1 + schema->event_count + schema->metric_count),
-    };
+    struct columns columns = {0};
 
-    columns.in_schema = columns.items ? schema_columns(schema, columns.items) : 0;
+    columns.items = schema_columns(schema, printout->scratch, &columns.in_schema);
     for (size_t i = 0; i < columns.in_schema; i++) {
         const struct column column = columns.items[i];
 

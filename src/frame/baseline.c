@@ -92,8 +92,7 @@ static bool join(const struct comparison *comparison, struct listing *listing,
         if (!find(comparison, listing, listing_key_of(old)) &&
             !follow_into_fold(comparison, listing, old))
             return false;
-    for (struct listing_entry *entry = listing->entries;
-         entry < listing->entries + listing->matched; entry++)
+    FOR_EACH (entry, listing->entries, listing->matched)
         if (!entry->before)
             entry->before =
                 unlisted_row(comparison->baseline, entry->kind, comparison->rested_then);

@@ -150,10 +150,7 @@ static void weigh_line(struct pruning *pruning, const struct account *account, d
     }
 }
 
-static int compare_heaviest_first(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)b, *(const double *)a);
-}
+static DEFINE_ORDER(compare_heaviest_first, double, COMPARE(*b, *a));
 
 /* What a weight must exceed to be among the `kept` heaviest. Frees the list. */
 static double threshold(weight_list *weights, size_t kept)

@@ -101,22 +101,27 @@ bool column_is_share_of_time(const struct schema *schema, struct column column, 
     return !basis.totals && figure_is_time(figure);
 }
 
-size_t schema_columns(const struct schema *schema, struct column *out)
+struct column *schema_columns(const struct schema *schema, struct arena *arena, size_t *count)
 {
-    size_t count = 0;
+    struct column *out =
+        ARENA_NEW(arena, struct column, 1 + schema->event_count + schema->metric_count);
     uint32_t metric = 0;
 
-    out[count++] = (struct column){.kind = COLUMN_BUSY};
+    *count = 0;
+    if (!out)
+        return NULL;
+
+    out[(*count)++] = (struct column){.kind = COLUMN_BUSY};
     for (uint32_t event = 0; event < schema->event_count; event++) {
         for (; metric < schema->metric_count && schema->metrics[metric].after_events <= event;
              metric++)
-            out[count++] = (struct column){COLUMN_METRIC, metric};
+            out[(*count)++] = (struct column){COLUMN_METRIC, metric};
         if (!schema->events[event].label.hidden)
-            out[count++] = (struct column){COLUMN_EVENT, event};
+            out[(*count)++] = (struct column){COLUMN_EVENT, event};
     }
     for (; metric < schema->metric_count; metric++)
-        out[count++] = (struct column){COLUMN_METRIC, metric};
-    return count;
+        out[(*count)++] = (struct column){COLUMN_METRIC, metric};
+    return out;
 }
 
 const char *column_name(const struct schema *schema, struct column column)

@@ -57,11 +57,7 @@ static void broaden(struct hashmap *folds, struct book *book, const struct fold_
     account_move_sum(book, folds, key, folds_open(folds, book, &who));
 }
 
-static int compare_lightest_first(const void *a, const void *b)
-{
-    return COMPARE(((const struct weighed_fold *)a)->weight,
-                   ((const struct weighed_fold *)b)->weight);
-}
+static DEFINE_ORDER(compare_lightest_first, struct weighed_fold, COMPARE(a->weight, b->weight));
 
 static void prune(struct hashmap *folds, struct book *book)
 {

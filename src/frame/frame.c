@@ -178,15 +178,9 @@ double event_coverage(const struct frame *frame, const struct row *row, size_t e
     return tally->enabled_ns ? (double)tally->running_ns / (double)tally->enabled_ns : NAN;
 }
 
-int cpu_row_compare(const void *left, const void *right)
-{
-    return COMPARE(((const struct cpu_row *)left)->cpu, ((const struct cpu_row *)right)->cpu);
-}
+DEFINE_ORDER(cpu_row_compare, struct cpu_row, COMPARE(a->cpu, b->cpu));
 
-int socket_row_compare(const void *left, const void *right)
-{
-    return COMPARE(((const struct row *)left)->socket, ((const struct row *)right)->socket);
-}
+DEFINE_ORDER(socket_row_compare, struct row, COMPARE(a->socket, b->socket));
 
 static int compare_to_cpu_row(const void *key, const void *item)
 {

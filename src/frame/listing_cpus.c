@@ -155,9 +155,7 @@ const struct row *listing_cpu_row(const struct frame *frame, const struct listin
 
         return cpu ? &cpu->row : NULL;
     }
-    for (size_t i = 0; i < frame->cpu_count; i++) {
-        const struct cpu_row *cpu = &frame->cpus[i];
-
+    FOR_EACH (cpu, frame->cpus, frame->cpu_count) {
         if (!is_member(frame, cpu->cpu, key))
             continue;
         if (!sum && !(sum = begin_sum(frame, key, cpu->row.socket, arena)))

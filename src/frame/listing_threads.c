@@ -425,13 +425,8 @@ static void list_thread(struct survey *survey, const struct thread_row *thread,
 static bool splits(struct survey *survey, const struct thread_row *thread,
                    const struct listing_key *key)
 {
-    for (size_t i = 0; i < thread->stay_count; i++) {
-        const struct thread_row *stay = &thread->stays[i];
-
-        if (!is_wanted(survey, stay) || !is_member(survey, stay, key))
-            return true;
-    }
-    return false;
+    return FIND(stay, thread->stays, thread->stay_count,
+                !is_wanted(survey, stay) || !is_member(survey, stay, key));
 }
 
 /* What the query takes in of the thread's stays that belong to `key`; NULL for nothing. */

@@ -1,15 +1,11 @@
 #include "countertop/frame/process.h"
 
 #include "countertop/base/limits.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/text.h"
 
-int process_compare(const void *left, const void *right)
-{
-    const struct process *a = left;
-    const struct process *b = right;
-
-    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->start_ns, b->start_ns);
-}
+DEFINE_ORDER(process_compare, struct process,
+             COMPARE(a->pid, b->pid) ?: COMPARE(a->start_ns, b->start_ns));
 
 const struct process *frame_find_process(const struct frame *frame, int32_t pid, uint64_t at_ns)
 {

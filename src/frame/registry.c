@@ -299,10 +299,7 @@ static bool list_processes(const record_list *records, bool all_news, struct fra
     return !arena->failed;
 }
 
-static int compare_containers(const void *left, const void *right)
-{
-    return strcmp(((const struct container *)left)->id, ((const struct container *)right)->id);
-}
+static DEFINE_ORDER(compare_containers, struct container, strcmp(a->id, b->id));
 
 static bool list_containers(const struct registry *registry, bool all, struct frame *draft)
 {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/frame/registry.h"
 #include "frame/sum_columns.h"
@@ -386,11 +387,8 @@ static struct thread_row *make_threads(const struct sum *sum, const struct hashm
     return threads;
 }
 
-static int compare_most_throttled_first(const void *a, const void *b)
-{
-    return COMPARE(((const struct cpu_limit *)b)->throttled_ns,
-                   ((const struct cpu_limit *)a)->throttled_ns);
-}
+static DEFINE_ORDER(compare_most_throttled_first, struct cpu_limit,
+                    COMPARE(b->throttled_ns, a->throttled_ns));
 
 static void make_limits(const struct sum *sum, struct frame *frame)
 {

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
+
 void syscall_list_join(struct syscall_list *list, const struct syscall_list *part,
                        struct arena *arena)
 {
@@ -13,13 +15,8 @@ void syscall_list_join(struct syscall_list *list, const struct syscall_list *par
                                                       : NULL};
 }
 
-static int compare_counts(const void *first, const void *second)
-{
-    const struct syscall_count *a = first;
-    const struct syscall_count *b = second;
-
-    return strcmp(a->name, b->name) ?: strcmp(a->error, b->error);
-}
+static DEFINE_ORDER(compare_counts, struct syscall_count,
+                    strcmp(a->name, b->name) ?: strcmp(a->error, b->error));
 
 /* Returns how many are left. */
 static size_t merge(struct syscall_count *counts, size_t count)

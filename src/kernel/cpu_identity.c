@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/file.h"
 #include "countertop/base/text.h"
 #include "countertop/kernel/sysfs.h"
 
@@ -59,12 +60,9 @@ static void take_field(struct description *cpu, const char *key, const char *val
 static struct description read_cpuinfo(int wanted)
 {
     struct description cpu = {0};
-    char path[PATH_MAX];
     char line[256];
 
-    snprintf(path, sizeof path, "%s/proc/cpuinfo", sysfs_root());
-
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path_printf("%s/proc/cpuinfo", sysfs_root()).text, "re");
     if (!file)
         return cpu;
     for (bool line_start = true; fgets(line, sizeof line, file);) {

@@ -8,13 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "countertop/base/file.h"
 #include "countertop/base/number.h"
 #include "countertop/base/vector.h"
 #include "kernel/pseudo_file.h"
-
-struct path {
-    char text[PATH_MAX];
-};
 
 const char *sysfs_root(void)
 {
@@ -96,10 +93,7 @@ bool sysfs_exists(const char *format, ...)
     return access(path.text, F_OK) == 0;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
+static DEFINE_ORDER(compare_names, const char *, strverscmp(*a, *b));
 
 struct name_list sysfs_list(struct arena *arena, const char *format, ...)
 {

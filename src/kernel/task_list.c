@@ -1,10 +1,11 @@
 /* Finds the threads of a scope by walking /proc or the cgroup file system. */
 #include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "countertop/base/file.h"
 #include "countertop/base/hashmap.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/scope.h"
@@ -41,11 +42,8 @@ static bool list_directory(const char *path, id_list *out)
 static bool add_process(pid_t pid, task_list *out)
 {
     AUTO(vector_free) id_list tids = {0};
-    char path[32];
 
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-
-    bool ok = list_directory(path, &tids);
+    bool ok = list_directory(path_printf("/proc/%d/task", pid).text, &tids);
     VECTOR_FOR_EACH (tid, &tids)
         ok = ok && VECTOR_PUSH(out, (struct task_id){pid, *tid});
     return ok;
@@ -130,13 +128,7 @@ static bool add_cgroup_members(const char *directory, void *out)
     return ok;
 }
 
-static int compare_tasks(const void *first, const void *second)
-{
-    const struct task_id *a = first;
-    const struct task_id *b = second;
-
-    return a->pid != b->pid ? a->pid - b->pid : a->tid - b->tid;
-}
+static DEFINE_ORDER(compare_tasks, struct task_id, a->pid - b->pid ?: a->tid - b->tid);
 
 static bool add_scope(const struct scope *scope, task_list *out)
 {

@@ -30,11 +30,9 @@ static int open_directory(int parent, const char *name)
 /* O_PATH keeps debugfs from mounting its tracing directory, for everyone, as we pass. */
 static int open_events_under(const char *root, const char *mount_point)
 {
-    char path[PATH_MAX];
 
-    snprintf(path, sizeof path, "%s%s", root, mount_point);
-
-    AUTO(file_close) int top = open(path, O_PATH | O_CLOEXEC);
+    AUTO(file_close)
+    int top = open(path_printf("%s%s", root, mount_point).text, O_PATH | O_CLOEXEC);
     if (top < 0)
         return -errno;
 
@@ -132,10 +130,7 @@ bool tracefs_read(const struct tracefs *tracefs, struct buffer *out, const char 
     return false;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
+static DEFINE_ORDER(compare_names, const char *, strcmp(*a, *b));
 
 struct name_list tracefs_list(const struct tracefs *tracefs, struct arena *arena,
                               const char *subsystem)

@@ -47,8 +47,7 @@ void completion_write_bash_commands(struct buffer *out)
 
 void completion_write_bash_options(struct buffer *out)
 {
-    for (const struct option_spec *option = option_table; option < option_table + option_count;
-         option++) {
+    FOR_EACH (option, option_table, option_count) {
         buffer_printf(out, "    '--%s -%c ,", option->name, option->letter ? option->letter : '-');
         for (enum subcommand_id id = 0; id < SUBCOMMAND_COUNT; id++)
             if (option_taken_by(option, id))

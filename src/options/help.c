@@ -40,8 +40,7 @@ static void write_options(struct buffer *out, enum subcommand_id subcommand)
 {
     const char *section = "";
 
-    for (const struct option_spec *option = option_table; option < option_table + option_count;
-         option++) {
+    FOR_EACH (option, option_table, option_count) {
         if (!option_taken_by(option, subcommand))
             continue;
         if (strcmp(section, option->section) != 0)

@@ -64,8 +64,7 @@ static void enter_section(struct buffer *out, const char **current, const char *
 
 void manual_write_synopsis(struct buffer *out)
 {
-    for (const struct subcommand *command = subcommands; command < subcommands + SUBCOMMAND_COUNT;
-         command++) {
+    FOR_EACH (command, subcommands, SUBCOMMAND_COUNT) {
         put_styled(out, 'B', *command->name ? "countertop " : "countertop", command->name);
         if (*command->synopsis)
             buffer_putc(out, ' ');

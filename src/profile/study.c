@@ -1,8 +1,7 @@
 #include "countertop/profile/study.h"
 
-#include <stdio.h>
-
 #include "countertop/base/embedded.h"
+#include "countertop/base/file.h"
 #include "countertop/base/text.h"
 #include "countertop/event/set_builder.h"
 
@@ -64,11 +63,9 @@ static bool list_name(const struct set_entry *entry, void *context)
 struct study *study_open(const char *name, struct error *err)
 {
     AUTO(buffer_free) struct buffer names = {0};
-    char path[64];
 
-    snprintf(path, sizeof path, DIRECTORY "%.40s" SUFFIX, name);
-
-    const struct embedded_file *file = embedded_find(path);
+    const struct embedded_file *file =
+        embedded_find(path_printf(DIRECTORY "%.40s" SUFFIX, name).text);
     if (file)
         return open_file(file, err);
     study_each(list_name, &names);

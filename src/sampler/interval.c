@@ -3,16 +3,14 @@
 
 bool interval_begin(struct interval *interval, const struct hardware *hardware, uint32_t width)
 {
-    arena_free(&interval->arena);
-    hashmap_free(&interval->counters);
-    VECTOR_FREE(&interval->limits);
-    VECTOR_FREE(&interval->holdups);
-    syscall_sum_free(&interval->syscalls.all);
-    syscall_sum_free(&interval->syscalls.unattributed);
+    const struct activity threads = interval->threads;
+
+    interval->threads = (struct activity){0}; /* it keeps its memory */
+    interval_free(interval);
     *interval = (struct interval){
         .counters = HASHMAP_OF(const struct counter *, struct counter_counts),
         .cpu_count = (size_t)hardware->cpu_limit,
-        .threads = interval->threads,
+        .threads = threads,
     };
     activity_restart(&interval->threads, width);
     interval->cpus = ARENA_NEW(&interval->arena, struct cpu_counts, interval->cpu_count);

@@ -64,9 +64,9 @@ static bool add_source(struct outline *outline, struct column column)
 
 static bool take_schema(struct outline *outline, const struct schema *schema)
 {
-    struct column *columns =
-        calloc(1 + schema->event_count + schema->metric_count, sizeof *columns);
-    const size_t count = columns ? schema_columns(schema, columns) : 0;
+    AUTO(arena_free) struct arena scratch = {0};
+    size_t count;
+    const struct column *columns = schema_columns(schema, &scratch, &count);
     bool ok = columns;
 
     schema_unref(outline->schema);
@@ -74,7 +74,6 @@ static bool take_schema(struct outline *outline, const struct schema *schema)
     outline->sources.count = 0;
     for (size_t i = 0; ok && i < count; i++)
         ok = add_source(outline, columns[i]);
-    free(columns);
     return ok;
 }
 

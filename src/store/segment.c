@@ -11,6 +11,7 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/base/rights.h"
 #include "countertop/base/text.h"
@@ -40,13 +41,8 @@ static bool parse_name(const char *text, struct segment_name *out)
            out->number < INT64_MAX && text_ends_with(rest, SUFFIX);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    const struct segment_name *a = left;
-    const struct segment_name *b = right;
-
-    return a->number != b->number ? COMPARE(a->number, b->number) : strcmp(a->text, b->text);
-}
+static DEFINE_ORDER(compare_names, struct segment_name,
+                    COMPARE(a->number, b->number) ?: strcmp(a->text, b->text));
 
 static int open_within(int directory, const char *name, int flags)
 {
@@ -110,14 +106,10 @@ void segment_write_ending(struct buffer *out, ZSTD_CCtx *packer, const struct ou
 static bool read_record(int fd, uint64_t start, uint64_t end, enum record_kind kind,
                         struct buffer *bytes, struct segment_record *out)
 {
-    const size_t length = (size_t)(end - start);
-
     buffer_clear(bytes);
-    if (start >= end || end > MAX_SEGMENT_BYTES || !buffer_reserve(bytes, length) ||
-        pread(fd, bytes->data, length, (off_t)start) != (ssize_t)length)
-        return false;
-    buffer_set_length(bytes, length);
-    return record_find(bytes, 0, out) && out->kind == kind;
+    return start < end && end <= MAX_SEGMENT_BYTES &&
+           file_read_at(fd, start, (size_t)(end - start), bytes) && record_find(bytes, 0, out) &&
+           out->kind == kind;
 }
 
 bool segment_read_outline(int fd, enum record_kind kind, ZSTD_DCtx *unpacker, struct buffer *out)

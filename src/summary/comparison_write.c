@@ -80,8 +80,7 @@ static void put_causes(const struct comparison *comparison, struct buffer *out)
 
         if (quantity_is_clock(change->quantity) && comparison->changes.count > 1)
             continue;
-        for (const struct cause *cause = change->causes;
-             cause < change->causes + change->cause_count; cause++) {
+        FOR_EACH (cause, change->causes, change->cause_count) {
             if (!table.cells.length)
                 TABLE_ADD(&table, "COUNTER", "OLD", "NEW", "OF THE CHANGE", "PROGRAM");
             if (cause == change->causes)

@@ -65,8 +65,7 @@ static const struct event_info *telling_input(const struct schema *schema,
 {
     const struct event_info *first = NULL;
 
-    for (const struct instruction *step = program->instructions;
-         step < program->instructions + program->count; step++) {
+    FOR_EACH (step, program->instructions, program->count) {
         if (step->op != OP_NAME || step->event == NO_EVENT)
             continue;
         if (schema->events[step->event].state != EVENT_ENABLED)
@@ -284,12 +283,12 @@ static void add_cpus(struct intake *intake, enum cpu_grouping grouping)
 void summary_add_run(struct summary *summary, const struct run *run)
 {
     const struct schema *schema = run->frame->schema;
-    const size_t most = 1 + schema->event_count + schema->metric_count;
     struct intake intake = {.summary = summary, .run = run};
 
-    intake.columns = ARENA_NEW(&intake.scratch, struct column, most);
-    intake.quantities = ARENA_NEW(&intake.scratch, ptrdiff_t, most);
-    intake.count = intake.scratch.failed ? 0 : schema_columns(schema, intake.columns);
+    intake.columns = schema_columns(schema, &intake.scratch, &intake.count);
+    intake.quantities = ARENA_NEW(&intake.scratch, ptrdiff_t, intake.count);
+    if (intake.scratch.failed)
+        intake.count = 0;
     summary->host = summary_text(summary, schema->host);
     summary->scope = summary_text(summary, schema->scope);
     summary->engine = engine_names[schema->engine];

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 #include "summary/lines.h"
 #include "summary/summary.h"
 

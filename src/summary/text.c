@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "summary/lines.h"
 #include "summary/syscalls.h"
@@ -141,13 +142,9 @@ struct ranked {
     double weight;
 };
 
-static int compare_heaviest_first(const void *left, const void *right)
-{
-    const struct ranked *a = left;
-    const struct ranked *b = right;
-
-    return a->weight == b->weight ? COMPARE(a->part, b->part) : COMPARE(b->weight, a->weight);
-}
+static DEFINE_ORDER(compare_heaviest_first, struct ranked,
+                    a->weight == b->weight ? COMPARE(a->part, b->part)
+                                           : COMPARE(b->weight, a->weight));
 
 /* The sorted one, and then the first events that the heaviest program has counts of. */
 static size_t choose_columns(const struct summary *summary, size_t heaviest, size_t sorted,

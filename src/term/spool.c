@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/file.h"
 
 bool spool_open(struct spool *spool, int terminal, struct error *err)
 {
@@ -37,19 +38,13 @@ void spool_discard(struct spool *spool)
 /* Moves the file's new content to `waiting`; the next is written over it. */
 static bool collect(struct spool *spool)
 {
-    struct buffer *waiting = &spool->waiting;
     const int fd = fileno(spool->file);
 
     fflush(spool->file);
 
     const off_t length = lseek(fd, 0, SEEK_CUR);
-    if (length <= 0)
-        return true;
-    if (!buffer_reserve(waiting, (size_t)length) ||
-        pread(fd, waiting->data + waiting->length, (size_t)length, 0) != length)
-        return false;
-    buffer_set_length(waiting, waiting->length + (size_t)length);
-    return lseek(fd, 0, SEEK_SET) == 0;
+    return length <= 0 ||
+           (file_read_at(fd, 0, (size_t)length, &spool->waiting) && lseek(fd, 0, SEEK_SET) == 0);
 }
 
 bool spool_send(struct spool *spool)

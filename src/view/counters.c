@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "countertop/base/macros.h"
 #include "countertop/frame/listing.h"
 
 struct weighed {
@@ -86,13 +87,8 @@ static double weigh(const struct frame *frame, const struct counter_query *query
     return query->inverted ? -value.number : value.number;
 }
 
-static int compare_weighed(const void *left, const void *right)
-{
-    const struct weighed *a = left;
-    const struct weighed *b = right;
-
-    return COMPARE(b->weight, a->weight) ?: COMPARE(a->given_at, b->given_at);
-}
+static DEFINE_ORDER(compare_weighed, struct weighed,
+                    COMPARE(b->weight, a->weight) ?: COMPARE(a->given_at, b->given_at));
 
 static bool sort_counters(const struct frame *frame, const struct counter_query *query,
                           struct arena *arena, struct counter_items *counters)
@@ -114,15 +110,14 @@ bool counters_listed(const struct frame *frame, const struct counter_query *quer
                      struct arena *arena, struct counter_items *out)
 {
     const struct schema *schema = frame->schema;
-    const size_t max_columns = 1 + schema->event_count + schema->metric_count;
-    struct column *columns = ARENA_NEW(arena, struct column, max_columns);
+    size_t column_count;
+    const struct column *columns = schema_columns(schema, arena, &column_count);
 
-    *out = (struct counter_items){.items = ARENA_NEW(arena, struct counter_item, 2 * max_columns)};
+    *out = (struct counter_items){.items = ARENA_NEW(arena, struct counter_item, 2 * column_count)};
     if (!columns || !out->items)
         return false;
 
-    const size_t column_count = schema_columns(schema, columns);
-    for (const struct column *column = columns; column < columns + column_count; column++) {
+    FOR_EACH (column, columns, column_count) {
         const bool listed = is_listed(frame, query, *column);
 
         if (column->kind == COLUMN_EVENT && (listed || !query->filter)) {

@@ -17,9 +17,8 @@ void write_help(struct buffer *out)
                 "  A click on a heading sorts, on a row selects, and on the selected row zooms.\n"
                 "  The wheel scrolls. Hold Shift to select text.\n"
                 "\nMarks\n");
-    for (size_t i = 0; i < screen_mark_count; i++)
-        buffer_printf(out, "  %-*s  %s\n", LABEL_WIDTH, screen_marks[i].label,
-                      screen_marks[i].help);
+    FOR_EACH (screen_mark, screen_marks, screen_mark_count)
+        buffer_printf(out, "  %-*s  %s\n", LABEL_WIDTH, screen_mark->label, screen_mark->help);
 }
 
 static void write_field(struct buffer *out, enum charset charset, const char *label,
@@ -99,10 +98,9 @@ static void write_sources(const struct schema *schema, enum charset charset, str
     for (enum count_source source = SOURCE_UNKNOWN + 1; source < SOURCE_COUNT; source++) {
         AUTO(buffer_free) struct buffer names = {0};
 
-        for (size_t i = 0; i < schema->event_count; i++)
-            if (schema->events[i].source == source)
-                buffer_printf(&names, "%s%s", names.length ? ", " : "",
-                              schema->events[i].label.name);
+        FOR_EACH (event, schema->events, schema->event_count)
+            if (event->source == source)
+                buffer_printf(&names, "%s%s", names.length ? ", " : "", event->label.name);
         if (names.length) {
             buffer_puts(out, heading);
             heading = "";

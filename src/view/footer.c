@@ -42,7 +42,7 @@ static void draw_hints(struct view *view, struct pen pen)
         all[count++] = *hints++;
     if (!view->overlay)
         all[count++] = (struct hint){"q", "quit", 'q', 2};
-    for (const struct hint *hint = all; hint < all + count; hint++)
+    FOR_EACH (hint, all, count)
         phrases_add(&line, hint->rank, hint->label, readout_printf(STYLE_PLAIN, "%s", hint->text));
     phrases_draw(&line, &pen);
     for (size_t i = 0; i < line.count; i++) {

@@ -112,8 +112,7 @@ static bool pick_lapsing(const struct history *history, const struct frame *next
         going_on[(uint32_t)next->threads[i].who.tid % size] = &next->threads[i];
     VECTOR_FOR_EACH (tid, &history->exits)
         going_on[(uint32_t)*tid % size] = NULL;
-    for (size_t i = 0; i < frame->thread_count; i++) {
-        const struct thread_row *thread = &frame->threads[i];
+    FOR_EACH (thread, frame->threads, frame->thread_count) {
         const struct thread_row *later = going_on[(uint32_t)thread->who.tid % size];
 
         if (thread->who.exited || !later || later->who.tid != thread->who.tid ||

@@ -111,12 +111,10 @@ static bool prepare_columns(struct view *view)
     const struct schema *schema = view->frame->schema;
     struct derived *derived = &view->derived;
 
-    derived->columns =
-        ARENA_NEW(&derived->arena, struct column, 1 + schema->event_count + schema->metric_count);
+    derived->columns = schema_columns(schema, &derived->arena, &derived->column_count);
     if (!derived->columns)
         return false;
-    derived->column_count =
-        arrange_waits(view, derived->columns, schema_columns(schema, derived->columns));
+    derived->column_count = arrange_waits(view, derived->columns, derived->column_count);
     derived->selected_column = 0;
     for (size_t i = 0; i < derived->column_count; i++)
         if (strcmp(column_name(schema, derived->columns[i]), buffer_text(&view->selected)) == 0)

@@ -2,12 +2,20 @@
  * file capabilities, and is closed on exec. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 #include "countertop/base/buffer.h"
 #include "countertop/base/error.h"
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* One that does not fit is empty, and so names no file. */
+struct path path_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* A descriptor for reading, or -1. */
 int file_open(const char *path, struct error *err);
@@ -16,6 +24,9 @@ int file_open(const char *path, struct error *err);
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
 /* The same from a descriptor; `name` is for messages. */
 bool file_read_fd(int fd, const char *name, size_t limit, struct buffer *out, struct error *err);
+
+/* Appends exactly `length` bytes from that offset, or nothing. */
+bool file_read_at(int fd, uint64_t offset, size_t length, struct buffer *out);
 
 enum file_creation {
     FILE_NEW,      /* EEXIST if it is there */

@@ -18,6 +18,11 @@
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
     __attribute__((format(printf, format_at, arguments_at)))
 
+/* Items must not be added or removed meanwhile. */
+#define FOR_EACH(item, items, count)                                                               \
+    for (__typeof__ (&*(items))(item) = (items); (item) && (item) < (items) + (count); (item)++)
+#define ARRAY_FOR_EACH(item, array) FOR_EACH (item, array, COUNT_OF(array))
+
 /* The first of `count` items for which `wanted` holds, or NULL. It sees each as `*item`. */
 #define FIND(item, items, count, wanted)                                                           \
     ({                                                                                             \
@@ -28,6 +33,16 @@
         item##_left ? item : NULL;                                                                 \
     })
 #define ARRAY_FIND(item, array, wanted) FIND(item, array, COUNT_OF(array), wanted)
+
+/* Defines a function for qsort(). `order` sees the two items as `*a` and `*b`. */
+#define DEFINE_ORDER(name, type, order)                                                            \
+    int name(const void *left, const void *right)                                                  \
+    {                                                                                              \
+        type const *a = left;                                                                      \
+        type const *b = right;                                                                     \
+        return order;                                                                              \
+    }                                                                                              \
+    _Static_assert(1, "")
 
 #define UNUSED __attribute__((unused))
 

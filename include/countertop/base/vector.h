@@ -33,9 +33,7 @@ void vector_free(void *vector);
      ((vector)->items[(vector)->count] = (__VA_ARGS__), ++(vector)->count))
 
 /* Declares `item`, a pointer to each item in turn. */
-#define VECTOR_FOR_EACH(item, vector)                                                              \
-    for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
-         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+#define VECTOR_FOR_EACH(item, vector) FOR_EACH (item, (vector)->items, (vector)->count)
 
 #define VECTOR_FIND(item, vector, wanted) FIND(item, (vector)->items, (vector)->count, wanted)
 

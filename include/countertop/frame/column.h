@@ -44,9 +44,9 @@ struct value value_change(struct value now, struct value before);
 #define PERCENT_OF_A_SECOND 1e-7
 bool column_is_share_of_time(const struct schema *schema, struct column column, struct basis basis);
 
-/* Fills `out`, which has room for 1 + event_count + metric_count, with the columns to show, in
- * order, and returns their number. */
-size_t schema_columns(const struct schema *schema, struct column *out);
+/* The columns to show, in order, with room for the hidden ones. NULL, with a count of 0, when
+ * memory runs out. */
+struct column *schema_columns(const struct schema *schema, struct arena *arena, size_t *count);
 
 const char *column_name(const struct schema *schema, struct column column);
 const char *column_title(const struct schema *schema, struct column column);

@@ -215,12 +215,11 @@ static bool enter_root(struct search *search, pid_t pid)
 
 static bool shares_our_mounts(pid_t pid)
 {
-    char path[sizeof "/proc/2147483647/ns/mnt"];
     struct stat ours;
     struct stat theirs;
 
-    snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);
-    return stat("/proc/self/ns/mnt", &ours) == 0 && stat(path, &theirs) == 0 &&
+    return stat("/proc/self/ns/mnt", &ours) == 0 &&
+           stat(path_printf("/proc/%d/ns/mnt", pid).text, &theirs) == 0 &&
            ours.st_ino == theirs.st_ino;
 }
 

@@ -53,12 +53,10 @@ static struct cursor load_section(const struct header_reader *reader, struct sec
     if (section.size > MAX_SECTION_BYTES || section.size > reader->header->file_size ||
         section.offset > reader->header->file_size - section.size)
         return (struct cursor){.overrun = true};
-    if (!buffer_reserve(bytes, size))
-        reader->recording->arena.failed = true;
-    if (bytes->failed ||
-        pread(reader->stream->fd, bytes->data, size, (off_t)section.offset) != (ssize_t)size)
+    if (!file_read_at(reader->stream->fd, section.offset, size, bytes)) {
+        reader->recording->arena.failed |= bytes->failed;
         return (struct cursor){.overrun = true};
-    buffer_set_length(bytes, size);
+    }
     return (struct cursor){.at = bytes->data, .left = size, .swap = reader->recording->swap};
 }
 

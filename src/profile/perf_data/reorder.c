@@ -1,5 +1,7 @@
 #include "profile/perf_data/reorder.h"
 
+#include "countertop/base/macros.h"
+
 /* A file without rounds must not fill the memory. */
 enum {
     MAX_ROUND_BYTES = 512 << 20

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "countertop/base/file.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/rights.h"
 #include "countertop/kernel/ring.h"
 #include "profile/record/sampling_plan.h"
@@ -211,11 +212,7 @@ static bool list_records(struct rings *rings, uint64_t until)
     return true;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    return COMPARE(((const struct waiting_record *)left)->time,
-                   ((const struct waiting_record *)right)->time);
-}
+static DEFINE_ORDER(compare_times, struct waiting_record, COMPARE(a->time, b->time));
 
 static void sort_waiting(struct rings *rings)
 {

@@ -256,9 +256,7 @@ static bool add_sources(struct planner *planner, const struct event_spec *spec, 
     }
 
     const size_t before = planner->plan->sources.count;
-    for (size_t i = 0; i < spec->encoding_count; i++) {
-        const struct encoding *encoding = &spec->encodings[i];
-
+    FOR_EACH (encoding, spec->encodings, spec->encoding_count) {
         /* The kernel refuses a core type while all its CPUs are offline. */
         if ((!encoding->cpus || cpuset_count(encoding->cpus)) &&
             !add_source(planner, spec, encoding, err))

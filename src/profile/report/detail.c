@@ -304,13 +304,12 @@ static bool decode_intel_event(struct detail *detail, const struct recorded_even
 {
     const uint64_t unit_mask = bits(event->config, 8, 15);
 
-    for (size_t i = 0; i < COUNT_OF(intel_events); i++) {
-        if (bits(event->config, 0, 7) == intel_events[i].event &&
-            (unit_mask == intel_events[i].unit_masks[0] ||
-             unit_mask == intel_events[i].unit_masks[1]) &&
-            (intel_events[i].filter == ANY_FILTER || intel_events[i].filter == event->config1)) {
-            detail->known = detail->traits = intel_events[i].traits;
-            detail->level = intel_events[i].level;
+    ARRAY_FOR_EACH (intel_event, intel_events) {
+        if (bits(event->config, 0, 7) == intel_event->event &&
+            (unit_mask == intel_event->unit_masks[0] || unit_mask == intel_event->unit_masks[1]) &&
+            (intel_event->filter == ANY_FILTER || intel_event->filter == event->config1)) {
+            detail->known = detail->traits = intel_event->traits;
+            detail->level = intel_event->level;
             return true;
         }
     }

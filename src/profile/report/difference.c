@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "countertop/base/json_emit.h"
+#include "countertop/base/macros.h"
 #include "countertop/base/number.h"
 #include "countertop/base/table.h"
 #include "profile/report/report.h"
@@ -135,13 +136,8 @@ static bool add_functions(struct difference *difference, enum pair_side side, st
     return true;
 }
 
-static int compare_most_changed_first(const void *left, const void *right)
-{
-    const struct function_change *a = left;
-    const struct function_change *b = right;
-
-    return COMPARE(fabs(step_of(b)), fabs(step_of(a))) ?: strcmp(a->name, b->name);
-}
+static DEFINE_ORDER(compare_most_changed_first, struct function_change,
+                    COMPARE(fabs(step_of(b)), fabs(step_of(a))) ?: strcmp(a->name, b->name));
 
 static bool match_functions(struct difference *difference)
 {

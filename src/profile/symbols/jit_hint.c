@@ -19,11 +19,10 @@ static const struct {
 
 const char *jit_hint(const struct address_space *space)
 {
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+    ARRAY_FOR_EACH (runtime, runtimes)
         VECTOR_FOR_EACH (mapping, &space->mappings)
-            for (size_t file = 0; file < COUNT_OF(runtimes[i].files) && runtimes[i].files[file];
-                 file++)
-                if (fnmatch(runtimes[i].files[file], mapping->object->name, 0) == 0)
-                    return runtimes[i].hint;
+            for (size_t file = 0; file < COUNT_OF(runtime->files) && runtime->files[file]; file++)
+                if (fnmatch(runtime->files[file], mapping->object->name, 0) == 0)
+                    return runtime->hint;
     return "code that was made at run time has no names: have its runtime write /tmp/perf-PID.map";
 }

@@ -30,16 +30,11 @@ static int open_regular(const char *path, int flags)
 {
     WITH_USER_RIGHTS;
     AUTO(file_close) int handle = open(path, O_PATH | O_CLOEXEC | flags);
-    int fd = -1;
     struct stat status;
 
-    if (handle >= 0 && fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size) {
-        char again[32];
-
-        snprintf(again, sizeof again, "/proc/self/fd/%d", handle);
-        fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    }
-    return fd;
+    if (handle < 0 || fstat(handle, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+        return -1;
+    return open(path_printf("/proc/self/fd/%d", handle).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 int locate_path(const char *format, ...)
@@ -90,11 +85,9 @@ int locate_through_process(const struct mapped_file *file, struct file_root *roo
 
 static ino_t mount_namespace(const char *process)
 {
-    char path[NAME_MAX + 16];
     struct stat status;
 
-    snprintf(path, sizeof path, "/proc/%s/ns/mnt", process);
-    return stat(path, &status) == 0 ? status.st_ino : 0;
+    return stat(path_printf("/proc/%s/ns/mnt", process).text, &status) == 0 ? status.st_ino : 0;
 }
 
 static void list_containers(struct containers *containers)
@@ -187,14 +180,11 @@ static long innermost_pid(pid_t pid)
 
 int locate_jit_map(pid_t pid)
 {
-    char path[80];
-
     /* Anyone can put a link in /tmp. */
-    snprintf(path, sizeof path, "/proc/%d/root/tmp/perf-%ld.map", pid, innermost_pid(pid));
 
-    const int fd = open_regular(path, O_NOFOLLOW);
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
-    return fd >= 0 ? fd : open_regular(path, O_NOFOLLOW);
+    const int fd = open_regular(
+        path_printf("/proc/%d/root/tmp/perf-%ld.map", pid, innermost_pid(pid)).text, O_NOFOLLOW);
+    return fd >= 0 ? fd : open_regular(path_printf("/tmp/perf-%d.map", pid).text, O_NOFOLLOW);
 }
 
 int locate_vdso(void)

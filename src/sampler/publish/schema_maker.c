@@ -22,9 +22,7 @@ static void describe_machine(struct schema *schema, const struct provider_setup 
     schema->topology.cpus =
         arena_copy(arena, topology->cpus, topology->count, sizeof *topology->cpus);
     schema->topology.count = schema->topology.cpus ? topology->count : 0;
-    for (size_t i = 0; i < schema->topology.count; i++) {
-        struct cpu_place *place = &schema->topology.cpus[i];
-
+    FOR_EACH (place, schema->topology.cpus, schema->topology.count) {
         if (!type || strcmp(type, place->type) != 0)
             type = schema_copy_text(arena, place->type);
         place->type = type;

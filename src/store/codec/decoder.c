@@ -122,7 +122,7 @@ static bool take_ids(struct decoder *decoder, struct wire bytes, const struct ta
 {
     uint32_t above = UINT32_MAX;
 
-    for (struct cell *cell = list->cells; cell < list->cells + list->count; cell++) {
+    FOR_EACH (cell, list->cells, list->count) {
         const uint64_t spelled = wire_take(&bytes);
         uint64_t *next = run_next_id(&decoder->run, list->node, above);
 
@@ -199,23 +199,14 @@ static bool take_array(struct decoder *decoder, struct wire bytes, const struct 
     return ok;
 }
 
-static bool take_struct(struct decoder *decoder, struct wire bytes, const struct table *outer,
-                        const struct field *field)
-{
-    struct table table;
-
-    if (!run_open_table(&decoder->run, outer, field, outer->count, &table))
-        return false;
-    for (size_t i = 0; i < outer->count; i++)
-        table_add(&table, &outer->cells[i], outer->cells[i].item + field->offset, 0);
-    return take_table(decoder, bytes, &table);
-}
-
 static bool take_field(struct decoder *decoder, struct wire bytes, const struct table *table,
                        const struct field *field, uint64_t *values)
 {
+    struct table inner;
+
     if (field->kind == FIELD_STRUCT)
-        return take_struct(decoder, bytes, table, field);
+        return run_open_struct(&decoder->run, table, field, &inner) &&
+               take_table(decoder, bytes, &inner);
     if (field->kind == FIELD_LIST && decoder->overall)
         return true;
     if (!field->shape)

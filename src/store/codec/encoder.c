@@ -187,7 +187,7 @@ static bool put_ids(struct encoder *encoder, const struct table *list)
     const size_t start = out->length;
     uint32_t above = UINT32_MAX;
 
-    for (struct cell *cell = list->cells; cell < list->cells + list->count; cell++) {
+    FOR_EACH (cell, list->cells, list->count) {
         const struct id_key key = {list->node, cell->parent->id, list->shape->key(cell->item)};
         uint32_t *id = hashmap_put(&encoder->ids, &key, &cell->is_new);
         uint64_t *next = run_next_id(&encoder->run, list->node, above);
@@ -237,26 +237,15 @@ static bool put_array(struct encoder *encoder, const struct table *outer, const 
     return ok;
 }
 
-static bool put_struct(struct encoder *encoder, const struct table *outer,
-                       const struct field *field)
-{
-    struct table table;
-
-    if (!run_open_table(&encoder->run, outer, field, outer->count, &table))
-        return false;
-    for (size_t i = 0; i < outer->count; i++)
-        table_add(&table, &outer->cells[i], outer->cells[i].item + field->offset, 0);
-    return put_table(encoder, &table);
-}
-
 static bool put_field(struct encoder *encoder, const struct table *table, const struct field *field,
                       uint64_t *values)
 {
     struct buffer *out = &encoder->tables;
     const size_t start = out->length;
+    struct table inner;
 
     if (field->kind == FIELD_STRUCT)
-        return put_struct(encoder, table, field);
+        return run_open_struct(&encoder->run, table, field, &inner) && put_table(encoder, &inner);
     if (!put_column(encoder, table, field, values))
         return false;
     if (!field->shape || out->length == start)

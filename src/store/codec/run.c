@@ -83,6 +83,16 @@ bool run_open_table(struct run *run, const struct table *outer, const struct fie
     return out->node && out->cells;
 }
 
+bool run_open_struct(struct run *run, const struct table *outer, const struct field *field,
+                     struct table *out)
+{
+    if (!run_open_table(run, outer, field, outer->count, out))
+        return false;
+    FOR_EACH (cell, outer->cells, outer->count)
+        table_add(out, cell, cell->item + field->offset, 0);
+    return true;
+}
+
 size_t run_widest(const struct run *run, const struct table *table, const struct field *field)
 {
     size_t widest = 0;
@@ -100,7 +110,7 @@ bool run_gather_slot(struct run *run, const struct table *outer, const struct fi
 
     table->node = child_of(run, column_of(run, outer, field->tag), slot, slots);
     table->count = 0;
-    for (const struct cell *cell = outer->cells; cell < outer->cells + outer->count; cell++) {
+    FOR_EACH (cell, outer->cells, outer->count) {
         if (*pointer_in(cell, field) && slot < field->width(cell->item, run->schema)) {
             table_add(table, cell, *pointer_in(cell, field), slot);
             table->cells[table->count - 1].slot = (int16_t)slot;

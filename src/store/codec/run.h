@@ -66,6 +66,9 @@ void run_end_frame(struct run *run);
 /* The empty table that lies in a field of another, with room for `count` cells. */
 bool run_open_table(struct run *run, const struct table *outer, const struct field *field,
                     size_t count, struct table *out);
+/* The same for a member that is a struct, with a cell for each of `outer`. */
+bool run_open_struct(struct run *run, const struct table *outer, const struct field *field,
+                     struct table *out);
 /* Fills an array's table, which came from run_open_table(), with the cells of one slot. */
 bool run_gather_slot(struct run *run, const struct table *outer, const struct field *field,
                      size_t slot, struct table *table);

@@ -38,8 +38,7 @@ static struct phrase *surplus(struct phrases *phrases, int room)
     struct phrase *least = NULL;
     int width = -GAP;
 
-    for (struct phrase *phrase = phrases->items; phrase < phrases->items + phrases->count;
-         phrase++) {
+    VECTOR_FOR_EACH (phrase, phrases) {
         if (!phrase->width)
             continue;
         width += GAP + phrase->width;
@@ -54,8 +53,7 @@ void phrases_draw(struct phrases *phrases, struct pen *pen)
     for (struct phrase *going; (going = surplus(phrases, pen_room(pen)));)
         going->width = 0;
 
-    for (struct phrase *phrase = phrases->items; phrase < phrases->items + phrases->count;
-         phrase++) {
+    VECTOR_FOR_EACH (phrase, phrases) {
         if (!phrase->width)
             continue;
 
