@@ -176,7 +176,9 @@ static const struct operand *run_program(const struct evaluation *run,
     struct operand *top = stack;
 
     *top = (struct operand){0, STANDING_ABSENT};
-    FOR_EACH (code, program->instructions, count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct instruction *code = &program->instructions[i];
+
         top -= operations[code->op].operands;
         *top = execute(run, code, top);
         top++;
