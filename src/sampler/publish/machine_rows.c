@@ -62,7 +62,7 @@ static bool fill_place(const struct maker *maker, struct row *row, int place, bo
         if (maker->interval->scope_in_doubt && !shared)
             count_mark_gap(&count);
         add_interval(&maker->work[event].sum, count);
-        settle_event(maker, row, event, &maker->publisher->events[event].places[place], count);
+        settle_event(maker, row, event, &maker->totals->events[event].places[place], count);
     }
     return true;
 }
@@ -82,7 +82,7 @@ static bool add_cpu_row(const struct maker *maker, const struct cpu_place *place
                            (maker->interval->scope_in_doubt && maker->with->engine->tracer)))
         count_mark_partial(&cpu.busy, 0);
     row->row.socket = place->socket;
-    row->row.busy = settle(&maker->publisher->cpus_busy[place->cpu], cpu.busy, maker->reset_busy);
+    row->row.busy = settle(&maker->totals->cpus_busy[place->cpu], cpu.busy, maker->reset_busy);
     return true;
 }
 
@@ -109,7 +109,7 @@ static bool add_socket_rows(const struct maker *maker)
         for (int place = 0;
              draft->schema->events[event].label.shared && place < hardware->cpu_limit; place++)
             if (count_at(&maker->work[event], place).quality != QUALITY_ABSENT ||
-                maker->publisher->events[event].places[place].balance.quality != QUALITY_ABSENT)
+                maker->totals->events[event].places[place].balance.quality != QUALITY_ABSENT)
                 cpuset_add(&places, place);
     draft->sockets = ARENA_NEW(&draft->arena, struct row, cpuset_count(&places));
     if (!draft->sockets)
@@ -183,11 +183,11 @@ static bool fill_all(const struct maker *maker)
     if (!row_init(&draft->all, ROW_WITH_LIFETIMES, draft->schema, &draft->arena))
         return false;
     draft->threads_missed = may_have_missed_threads(maker);
-    draft->threads_missed_in_totals = maker->publisher->threads_missed =
-        (maker->publisher->threads_missed || draft->threads_missed) && !maker->reset_all;
-    draft->all.busy = settle(&maker->publisher->busy, whole_busy(maker), maker->reset_busy);
+    draft->threads_missed_in_totals = maker->totals->threads_missed =
+        (maker->totals->threads_missed || draft->threads_missed) && !maker->reset_all;
+    draft->all.busy = settle(&maker->totals->busy, whole_busy(maker), maker->reset_busy);
     for (size_t event = 0; event < draft->schema->event_count; event++) {
-        struct event_totals *totals = &maker->publisher->events[event];
+        struct event_totals *totals = &maker->totals->events[event];
         const struct count count = whole_count(maker, event);
 
         settle_event(maker, &draft->all, event, &totals->all, count);
@@ -246,12 +246,12 @@ static bool fill_remainders(const struct maker *maker)
     struct count *idle_counts = idle->counts;
     idle->socket = PLACE_UNKNOWN;
     idle->busy =
-        settle(&maker->publisher->idle_busy, count_exact(idle->busy.delta, 0), maker->reset_busy);
-    rest->busy = settle(&maker->publisher->unattributed_busy,
+        settle(&maker->totals->idle_busy, count_exact(idle->busy.delta, 0), maker->reset_busy);
+    rest->busy = settle(&maker->totals->unattributed_busy,
                         count_exact(excess(draft->all.busy.delta, maker->threads.busy.delta, 0), 0),
                         maker->reset_busy);
     for (size_t event = 0; event < draft->schema->event_count; event++) {
-        struct event_totals *totals = &maker->publisher->events[event];
+        struct event_totals *totals = &maker->totals->events[event];
         const struct count *all = &draft->all.counts[event];
         const int32_t slot = draft->schema->events[event].thread_slot;
         const bool reset = maker->work[event].reset;

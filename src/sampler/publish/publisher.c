@@ -2,7 +2,6 @@
 
 #include "countertop/base/clock.h"
 #include "countertop/frame/holdup.h"
-#include "sampler/publish/machine_rows.h"
 #include "sampler/publish/schema_maker.h"
 #include "sampler/publish/thread_rows.h"
 
@@ -14,8 +13,8 @@ enum {
 static void free_totals(struct publisher *publisher)
 {
     for (size_t i = 0; publisher->schema && i < publisher->schema->event_count; i++)
-        free(publisher->events[i].places);
-    free(publisher->events);
+        free(publisher->totals.events[i].places);
+    free(publisher->totals.events);
     schema_unref(publisher->schema);
 }
 
@@ -23,9 +22,9 @@ static void free_totals(struct publisher *publisher)
 static int32_t take_totals(struct publisher *publisher, struct event_totals *totals)
 {
     for (size_t i = 0; publisher->schema && i < publisher->schema->event_count; i++) {
-        if (publisher->events[i].counter == totals->counter) {
-            *totals = publisher->events[i];
-            publisher->events[i].places = NULL;
+        if (publisher->totals.events[i].counter == totals->counter) {
+            *totals = publisher->totals.events[i];
+            publisher->totals.events[i].places = NULL;
             return publisher->schema->events[i].thread_slot;
         }
     }
@@ -72,7 +71,7 @@ static bool renew_schema(struct publisher *publisher)
     }
     free_totals(publisher);
     publisher->schema = schema;
-    publisher->events = events;
+    publisher->totals.events = events;
 
     struct ledger *early = publisher->early_folds.ledger;
     return ok && (!moved || (ledger_rearrange(publisher->ledger, from, schema->split_count) &&
@@ -82,17 +81,17 @@ static bool renew_schema(struct publisher *publisher)
 bool publisher_start(struct publisher *publisher)
 {
     publisher->ledger = ledger_new();
-    publisher->cpus_busy =
-        calloc((size_t)publisher->with->hardware->cpu_limit, sizeof *publisher->cpus_busy);
+    publisher->totals.cpus_busy =
+        calloc((size_t)publisher->with->hardware->cpu_limit, sizeof *publisher->totals.cpus_busy);
     if (publisher->ledger)
         publisher->with->identities->processes.registry = ledger_registry(publisher->ledger);
-    return publisher->ledger && publisher->cpus_busy && renew_schema(publisher);
+    return publisher->ledger && publisher->totals.cpus_busy && renew_schema(publisher);
 }
 
 void publisher_free(struct publisher *publisher)
 {
     free_totals(publisher);
-    free(publisher->cpus_busy);
+    free(publisher->totals.cpus_busy);
     ledger_free(publisher->ledger);
     ledger_free(publisher->early_folds.ledger);
 }
@@ -127,7 +126,7 @@ static void mark_lost_turns(const struct maker *maker)
 
         if (slot == NOT_SPLIT || !maker->work[event].counts)
             continue;
-        maker->publisher->events[event].threads_incomplete = true;
+        maker->totals->events[event].threads_incomplete = true;
         alter_counts(draft->threads, draft->thread_count, slot, count_mark_gap);
     }
 }
@@ -150,7 +149,7 @@ static void reset_threads(const struct maker *maker)
     }
     for (size_t event = 0; event < schema->event_count; event++) {
         if (maker->work[event].reset && schema->events[event].thread_slot != NOT_SPLIT) {
-            maker->publisher->events[event].threads_incomplete = false;
+            maker->totals->events[event].threads_incomplete = false;
             reset_slot(maker, schema->events[event].thread_slot);
         }
     }
@@ -164,7 +163,7 @@ static void mark_incomplete_totals(const struct publisher *publisher, struct thr
     for (size_t event = 0; event < publisher->schema->event_count; event++) {
         const int32_t slot = publisher->schema->events[event].thread_slot;
 
-        if (publisher->events[event].threads_incomplete && slot != NOT_SPLIT)
+        if (publisher->totals.events[event].threads_incomplete && slot != NOT_SPLIT)
             alter_counts(threads, count, slot, count_mark_total_partial);
     }
 }
@@ -292,7 +291,7 @@ const struct frame *publisher_make_frame(struct publisher *publisher,
     if (new_schema && !renew_schema(publisher))
         return NULL;
 
-    struct maker maker = {publisher, publisher->with, interval,
+    struct maker maker = {publisher, &publisher->totals, publisher->with, interval,
                           .draft = frame_new(publisher->schema)};
     const bool made = maker.draft && begin_frame(&maker, change) &&
                       thread_rows_add(maker.draft, &publisher->roster->counters, maker.with,

@@ -6,22 +6,7 @@
 #include "countertop/frame/ledger.h"
 #include "sampler/change.h"
 #include "sampler/publish/early_folds.h"
-
-/* One event on one row, between two frames. */
-struct row_totals {
-    struct balance balance;
-    struct lifetime lifetime;
-};
-
-struct event_totals {
-    const struct counter *counter;
-    struct row_totals all;
-    struct row_totals *places; /* as in an interval */
-    struct balance idle;
-    struct balance unattributed;
-    struct tally tally;
-    bool threads_incomplete; /* their totals: it was split late, or turns were lost */
-};
+#include "sampler/publish/machine_rows.h"
 
 /* Set the first four in a zeroed one. */
 struct publisher {
@@ -31,16 +16,11 @@ struct publisher {
     uint64_t delay_ns;
 
     const struct schema *schema;
-    struct event_totals *events; /* by the schema's */
+    struct frame_totals totals;
     struct ledger *ledger;
     struct early_folds early_folds;
-    struct balance *cpus_busy;
-    struct balance busy;
-    struct balance idle_busy;
-    struct balance unattributed_busy;
     uint64_t seq;
     bool hotplug;
-    bool threads_missed;
     bool threads_busy_incomplete;
 };
 
