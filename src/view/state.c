@@ -68,7 +68,7 @@ struct request move_cursor(struct view *view, enum action action)
 
     if (page->list)
         scroller_move(page->list(view).scroller, action, page->list(view).count);
-    else
+    else if (page->pane)
         pane_move(page->pane(view), action);
     view_follow_cursor(view);
     return NO_REQUEST;
@@ -140,6 +140,25 @@ static void leave(struct view *view, enum page_id page)
 {
     if (page && view->pages[page]->leave)
         view->pages[page]->leave(view);
+}
+
+bool view_has_open(const struct view *view, enum page_id page)
+{
+    for (size_t i = 0; i <= view->depth; i++)
+        if (view->levels[i].page == page)
+            return true;
+    return false;
+}
+
+bool view_may_zoom_in(struct view *view, enum page_id page)
+{
+    if (view->depth + 1 == MAX_LEVELS)
+        view_message(view, "This is the deepest zoom");
+    else if (page != PAGE_TABLES && view_has_open(view, page))
+        view_message(view, "That page is already open: Esc goes back to it");
+    else
+        return true;
+    return false;
 }
 
 struct level *view_zoom_in(struct view *view, enum page_id page, const struct listing_key *subject)

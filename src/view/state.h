@@ -141,7 +141,10 @@ void view_select(struct view *view, const char *name);
 void view_follow_cursor(struct view *view);
 key_handler move_cursor;
 
-/* There must be room for another level. */
+/* Shown, or under what is. */
+bool view_has_open(const struct view *view, enum page_id page);
+/* Says why not. Only the tables keep their state by level, and so can be open twice. */
+bool view_may_zoom_in(struct view *view, enum page_id page);
 struct level *view_zoom_in(struct view *view, enum page_id page, const struct listing_key *subject);
 /* Leaves all zooms, and shows that page. */
 void view_start_over(struct view *view, enum page_id page);

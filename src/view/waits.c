@@ -62,9 +62,10 @@ struct request show_rivals(struct view *view, UNUSED enum action action)
             cpuset_add(&cpus, thread->by_cpu[i].cpu);
     if (thread && thread->who.cpu != NO_ID)
         cpuset_add(&cpus, thread->who.cpu);
-    if (!cpuset_count(&cpus) || view->depth + 1 == MAX_LEVELS)
-        return view_message(view, cpuset_count(&cpus) ? "This is the deepest zoom"
-                                                      : "Select one thread that ran or waited");
+    if (!cpuset_count(&cpus))
+        return view_message(view, "Select one thread that ran or waited");
+    if (!view_may_zoom_in(view, PAGE_TABLES))
+        return NO_REQUEST;
     view_zoom_in(view, PAGE_TABLES, &(struct listing_key){ENTRY_ALL, NO_ID, 0, ""})->rivals_on =
         cpus;
     view->by_id = view->settings.inverted = false;

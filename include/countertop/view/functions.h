@@ -19,7 +19,7 @@ struct function_request {
     struct thread_query group; /* else whatever this lists, thread by thread */
 };
 
-/* Whoever samples fills this in; what is not in its arena must last while it is on the screen. */
+/* Whoever samples fills this in; what is not in its arena must last while the page is open. */
 struct function_report {
     struct arena arena;
     const char *event;
@@ -31,7 +31,7 @@ struct function_report {
     size_t count;
 };
 
-/* NULL unless functions are on the screen. */
+/* NULL unless their page is open, if only under another. */
 const struct function_report *view_functions(const struct view *view);
 /* Takes the report over. The cursor stays on its row, unless that is the first. */
 void view_show_functions(struct view *view, const struct function_report *report);

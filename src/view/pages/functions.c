@@ -111,6 +111,8 @@ struct request sample_functions(struct view *view, const struct listing_key *key
 
     if (!view->settings.local)
         return view_message(view, "Functions can be sampled only while counting on this machine");
+    if (!view_may_zoom_in(view, PAGE_FUNCTIONS))
+        return NO_REQUEST;
 
     request->event = event;
     request->filter = event ? filter_of(view->frame->schema, event) : NULL;
@@ -139,7 +141,7 @@ static void leave(struct view *view)
 
 const struct function_report *view_functions(const struct view *view)
 {
-    return view_page(view) == &functions_page ? &list_in(view)->report : NULL;
+    return view_has_open(view, PAGE_FUNCTIONS) ? &list_in(view)->report : NULL;
 }
 
 static enum call_verdict judge(const struct call_row *row, void *context)

@@ -388,9 +388,7 @@ static struct request open_page(struct view *view, UNUSED enum action action)
 
     if (is_cpu_kind(subject->kind) || subject->kind == ENTRY_IDLE)
         view_message(view, "System calls are counted by thread: select a thread, a group or all");
-    else if (view->depth + 1 == MAX_LEVELS)
-        view_message(view, "This is the deepest zoom");
-    else
+    else if (view_may_zoom_in(view, PAGE_SYSCALLS))
         view_zoom_in(view, PAGE_SYSCALLS, subject);
     return NO_REQUEST;
 }

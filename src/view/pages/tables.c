@@ -173,8 +173,8 @@ static struct request zoom(struct view *view, enum action action)
     const struct listing_entry entry = pane_selected(pane);
     if (!view_has_threads(view))
         view_message(view, "Threads are not counted here");
-    else if (view->depth + 1 == MAX_LEVELS)
-        view_message(view, "This is the deepest zoom");
+    else if (!view_may_zoom_in(view, PAGE_TABLES))
+        return NO_REQUEST;
     else if (entry.kind == ENTRY_IDLE || entry.kind == ENTRY_UNATTRIBUTED)
         view_message(view, "These counts belong to no thread");
     else if (entry.kind == ENTRY_THREAD || action == ACTION_FUNCTIONS)

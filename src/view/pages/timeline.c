@@ -108,11 +108,9 @@ static struct request open_timeline(struct view *view, UNUSED enum action action
 {
     if (view_page(view) == &timeline_page) {
         view_zoom_out(view);
-    } else if (view->depth + 1 == MAX_LEVELS) {
-        view_message(view, "This is the deepest zoom");
     } else if (!view_counter(view).name || view_counter(view).family) {
         view_message(view, "Select one counter to see its timeline");
-    } else {
+    } else if (view_may_zoom_in(view, PAGE_TIMELINE)) {
         view_follow_cursor(view);
         view_zoom_in(view, PAGE_TIMELINE, &view->levels[0].subject.key);
         *timeline_of(view) = (struct timeline){.width = view->graph_points};

@@ -164,11 +164,9 @@ static struct request open_page(struct view *view, enum action action)
     if (tree->shown) {
         while (tree->shown)
             view_zoom_out(view);
-    } else if (view->depth + 2 >= MAX_LEVELS) {
-        view_message(view, "This is the deepest zoom");
     } else if (!can_count(view) && !view->frame->schema->node_count) {
         view_message(view, "These frames have no top-down tree; count with --set topdown");
-    } else {
+    } else if (view_may_zoom_in(view, PAGE_TOP_DOWN)) {
         const struct listing_key *key =
             pane ? &pane->selection.key : &view_level(view)->subject.key;
         const struct thread_row *thread = pane ? pane_selected(pane).thread : NULL;

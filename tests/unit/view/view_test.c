@@ -424,12 +424,46 @@ static void a_view_recovers_when_memory_ran_out(void **state)
     }
 }
 
+static void any_key_over_any_page_leaves_a_way_back(void **state)
+{
+    (void)state;
+    for (const char *page = " vfLyTw"; *page; page++)
+        for (const char *overlay = " /ja?o"; *overlay; overlay++)
+            for (size_t i = 0; i < binding_count; i++) {
+                struct stage stage = stage_with(scene_schema(2, 2));
+
+                stage_press(&stage, PRESS_DOWN);
+                stage_type(&stage, (const char[]){*page, *overlay, '\0'});
+                stage_press(&stage, bindings[i].keys[0]);
+                for (int escapes = 0; escapes < 3; escapes++)
+                    stage_press(&stage, PRESS_ESCAPE);
+                assert_int_equal(stage.view->overlay, PAGE_NONE);
+                assert_int_equal(stage.view->depth, 0);
+                stage_close(&stage);
+            }
+}
+
+static void a_page_lives_on_under_another_and_opens_only_once(void **state)
+{
+    struct stage stage = stage_with(scene_schema(2, 2));
+
+    (void)state;
+    stage_type(&stage, "fLy");
+    assert_non_null(view_functions(stage.view));
+    stage_type(&stage, "L");
+    assert_shows(&stage, "That page is already open");
+    assert_int_equal(stage.view->depth, 3);
+    stage_close(&stage);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_key_has_two_meanings_and_every_action_a_key),
         cmocka_unit_test(every_page_is_whole_and_no_two_claim_a_key),
         cmocka_unit_test(a_click_on_a_page_that_has_gone_does_nothing),
+        cmocka_unit_test(any_key_over_any_page_leaves_a_way_back),
+        cmocka_unit_test(a_page_lives_on_under_another_and_opens_only_once),
         cmocka_unit_test(keys_become_commands),
         cmocka_unit_test(the_selection_follows_its_row),
         cmocka_unit_test(zooms_nest_and_unwind),
