@@ -21,6 +21,9 @@ ATOM_ALIASES = {f"topdown-{name}": f"event={event}"
                 for name, event in zip(scripted.FRACTIONS, (0xc2, 0x73, 0x71, 0x74))}
 ATOM = {0xc2: 240, 0x73: 120, 0x71: 300, 0x74: 540, code(0xc2, 1): 60, code(0x73, 4): 90,
         code(0x71, 0x72): 180, code(5, 0xff): 62, code(4, 1): 10}
+CRESTMONT = ATOM | {code(5, 0xff): 50}
+SKYMONT = ATOM | {code(5, 0xff): 35}
+DARKMONT = SKYMONT | {code(0xc2, 1): 1, code(0xc2, 4): 60}
 OLDER = {"topdown-total-slots": "event=0x3c", "topdown-total-slots.scale": 4,
          "topdown-slots-issued": "event=0xe,umask=1",
          "topdown-slots-retired": "event=0xc2,umask=2", "topdown-fetch-bubbles": "event=0x9c,umask=1",
@@ -37,6 +40,14 @@ def intel(model, aliases, smt=False):
 
 def sapphire(files=()):
     return harness.tree(intel(0x8F, scripted.slots_aliases(8)) | dict(files))
+
+
+def hybrid(model, *small_pmus):
+    cpus = ",".join(map(str, machines.real_cpus()))
+    files = scripted.x86("GenuineIntel", 6, model)
+    for name in small_pmus:
+        files |= scripted.core(name, ATOM_ALIASES, cpus=cpus)
+    return harness.tree(files | scripted.core("cpu_core", scripted.slots_aliases(8), cpus=cpus))
 
 
 def from_table(counts):
@@ -66,6 +77,8 @@ class Methods(harness.TestCase):
             ("Skylake, alone on its core half of the time", intel(0x55, OLDER, smt=True),
              SKYLAKE | {0x3c: 400, code(0xd, 1): 20, code(0x3c, 1): 10, code(0x3c, 2): 5}),
             ("Gracemont", intel(0xBE, ATOM_ALIASES), ATOM),
+            ("Crestmont", intel(0xAF, ATOM_ALIASES), CRESTMONT),
+            ("Darkmont", intel(0xDD, ATOM_ALIASES), DARKMONT),
             ("Zen 4", scripted.x86("AuthenticAMD", 25, 0x11) | scripted.core(),
              ZEN | {0x76: 200, code(0x1a0, 1, 6): 30, 0x96: 10}),
         ):
@@ -81,16 +94,24 @@ class Methods(harness.TestCase):
         self.assert_shares(run.row(from_table(counts)), SHARES[0], (5, 7.5, 10, 30))
 
     def test_a_hybrid_sums_its_core_types(self):
-        cpus = ",".join(map(str, machines.real_cpus()))
-        root = harness.tree(scripted.x86("GenuineIntel", 6, 0x97)
-                            | scripted.core("cpu_atom", ATOM_ALIASES, cpus=cpus)
-                            | scripted.core("cpu_core", scripted.slots_aliases(8), cpus=cpus))
-        run = scripted.Run(root, "--set", "topdown")
+        run = scripted.Run(hybrid(0x97, "cpu_atom"), "--set", "topdown")
         retiring = dict.fromkeys(FRACTIONS, 0) | {0x8000: 1200}
         for big, small, shares in ((FRACTIONS, {}, SHARES), ({}, ATOM, SHARES),
                                    (retiring, ATOM, ((60, 5, 12.5, 22.5), (2.5, 3.75, 7.5, 15)))):
             tables = {"cpu_core": big, "cpu_atom": small}
             self.assert_shares(run.row(lambda pmu, select, _, both=tables: both[pmu].get(select)), *shares)
+
+    def test_each_later_hybrid_has_the_codes_of_its_small_cores(self):
+        for title, model, tables in (
+            ("Meteor Lake", 0xAA, {"cpu_atom": CRESTMONT}),
+            ("Lunar Lake", 0xBD, {"cpu_atom": SKYMONT}),
+            ("Arrow Lake H", 0xC5, {"cpu_atom": SKYMONT, "cpu_lowpower": CRESTMONT}),
+            ("Panther Lake", 0xCC, {"cpu_atom": DARKMONT}),
+        ):
+            with self.subTest(title):
+                run = scripted.Run(hybrid(model, *tables), "--set", "topdown")
+                every = tables | {"cpu_core": FRACTIONS}
+                self.assert_shares(run.row(lambda pmu, select, _, of=every: of[pmu].get(select)), *SHARES)
 
     def test_neoverse(self):
         names = ("cpu_cycles br_mis_pred op_retired op_spec "
