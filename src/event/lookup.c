@@ -168,6 +168,7 @@ static enum lookup as_tracepoint(struct resolver *resolver, const char *name, st
         draft->spec.label.title = own_name;
         draft->tracepoint = (struct tracepoint){subsystem, own_name};
         part.config.system_call = strcmp(subsystem, "syscalls") == 0;
+        part.config.after_exit = strcmp(name, "sched:sched_process_exit") == 0;
         return draft_add_part(draft, part, err) ? LOOKUP_FOUND : LOOKUP_FAILED;
     }
     if (errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG)

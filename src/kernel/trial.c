@@ -1,11 +1,15 @@
 #include "countertop/kernel/trial.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include "countertop/base/text.h"
 
 enum {
-    HIGHEST_PRECISION = 3
+    HIGHEST_PRECISION = 3,
+    EXIT_POLL_US = 100,
+    EXIT_POLLS = 10000, /* a debugger may hold on to a thread that has ended */
 };
 
 static int open_stopped(const struct trial *trial, const struct perf_config *config,
@@ -171,6 +175,59 @@ bool trial_works(struct trial *trial)
     return !errnum;
 }
 
+struct exiting_thread {
+    const struct trial *trial;
+    pid_t tid;
+    int fd;
+};
+
+static void *count_own_exit(void *context)
+{
+    struct exiting_thread *thread = context;
+    const struct perf_config bare = {PERF_TYPE_TRACEPOINT, .config = thread->trial->config.config};
+
+    thread->tid = gettid();
+    thread->fd = kernel_open_event(thread->trial->kernel, &bare, perf_attr_from(&bare),
+                                   (struct perf_target){0, .cpu = -1, .group_fd = -1});
+    return NULL;
+}
+
+/* Stable kernels that took the fix for sampling in do_exit() report an exit too late for the
+ * thread's own counters. No version number tells which they are. */
+static bool thread_sees_its_exit(const struct trial *trial)
+{
+    const struct kernel *kernel = trial->kernel;
+    struct exiting_thread thread = {.trial = trial};
+    pthread_t handle;
+    uint64_t exits = 0;
+
+    if (pthread_create(&handle, NULL, count_own_exit, &thread) != 0)
+        return false;
+    pthread_join(handle, NULL);
+    if (thread.fd < 0)
+        return false;
+    /* The join returns before the exit is over. */
+    for (int left = EXIT_POLLS; left && kernel->thread_exists((struct task_id){-1, thread.tid});
+         left--)
+        usleep(EXIT_POLL_US);
+    kernel->read(thread.fd, &exits, sizeof exits);
+    kernel->close(thread.fd);
+    return exits;
+}
+
+/* Takes over the descriptor of an event that has opened. */
+static int refuse_false_zero(struct trial *trial, int fd)
+{
+    trial->config.after_exit = trial->config.after_exit && !thread_sees_its_exit(trial);
+    if (!trial->config.after_exit || trial->target.pid < 0 || trial->target.cgroup)
+        return fd;
+    trial->kernel->close(fd);
+    trial->refusal = REFUSAL_UNSUPPORTED;
+    error_fail(&trial->why, "this kernel stops a thread's counters before it reports the exit");
+    error_remedy(&trial->why, "use the bpf engine, or watch whole CPUs with -a");
+    return -EOPNOTSUPP;
+}
+
 int trial_open(struct trial *trial)
 {
     struct trial less = *trial;
@@ -189,7 +246,7 @@ int trial_open(struct trial *trial)
     if (fd >= 0) {
         perf_attr_update(&less.attr, &less.config);
         *trial = less;
-        return fd;
+        return refuse_false_zero(trial, fd);
     }
     /* A PMU that does not know the fallback refuses it for the wrong reason. */
     if ((is_denial(-first) || first == -ENOENT) && (fd == -EINVAL || fd == -EOPNOTSUPP))

@@ -17,6 +17,12 @@ bool counter_is_confined(const struct counter *counter)
     return FIND(event, counter->events, counter->event_count, event->pmu->confined);
 }
 
+bool counter_follows_threads(const struct counter *counter)
+{
+    return counter->perf_works && !counter_is_confined(counter) &&
+           !counter->events->config.after_exit;
+}
+
 const struct pmu_event *counter_event_on(const struct counter *counter, const struct pmu_unit *pmu)
 {
     return FIND(event, counter->events, counter->event_count, event->pmu == pmu);

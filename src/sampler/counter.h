@@ -47,6 +47,8 @@ bool counter_is_countable(const struct counter *counter);
 bool counter_is_software(const struct counter *counter);
 /* To some CPUs, which an event that follows a thread would not keep to. */
 bool counter_is_confined(const struct counter *counter);
+/* Whether it counts truly when it is opened on a thread. */
+bool counter_follows_threads(const struct counter *counter);
 /* NULL if it has none there. */
 const struct pmu_event *counter_event_on(const struct counter *counter, const struct pmu_unit *pmu);
 bool counter_covers(const struct counter *counter, int cpu);

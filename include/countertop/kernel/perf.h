@@ -27,6 +27,7 @@ struct perf_config {
     bool pinned;
     bool exclusive;
     bool system_call; /* a tracepoint that fires with the user's registers */
+    bool after_exit;  /* one that may fire when the thread's own counters are gone */
 
     /* Both may be NULL. They last as long as the resolver, which keeps equal texts at one address.
      */

@@ -22,5 +22,6 @@ struct trial {
 bool trial_works(struct trial *trial);
 
 /* Gives up what the kernel may have objected to until the event opens, and leaves `config` and
- * `attr` as they were then. Returns the descriptor, stopped, or a negative errno. */
+ * `attr` as they were then; `after_exit` stays set only if it is so on this kernel. Returns the
+ * descriptor, stopped, or a negative errno. */
 int trial_open(struct trial *trial);

@@ -189,7 +189,7 @@ static void note_unsplit(const struct placement *placement, const counter_list *
         } else if (placement_may_split(placement, counter)) {
             crowded_out++;
             crowded_rows |= assignment_of(placement, counter).rows;
-        } else if (!counter->spec.label.figure) {
+        } else if (!counter->spec.label.figure && !counter_is_software(counter)) {
             on_cpus_only |=
                 placement->with.engine->kind == ENGINE_TASKS && placement->with.engine->on_cpus;
         }

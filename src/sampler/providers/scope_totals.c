@@ -48,8 +48,8 @@ static enum count_rows offer(const struct provider *provider, const struct count
     const struct provider_setup *with = &provider->with;
     const bool software = counter_is_software(counter);
 
-    if (!counter->perf_works || with->scope->kind == SCOPE_SYSTEM || counter->spec.label.shared ||
-        counter->spec.label.level || counter_is_confined(counter))
+    if (!counter_follows_threads(counter) || with->scope->kind == SCOPE_SYSTEM ||
+        counter->spec.label.shared || counter->spec.label.level)
         return ROWS_NONE;
     if (counter->events->config.probe && inherits(with))
         return ROWS_NONE;

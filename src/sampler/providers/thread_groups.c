@@ -242,9 +242,7 @@ static enum count_rows offer(const struct provider *provider, const struct count
     /* A hardware event on the CPUs would starve its own copy on the threads. */
     const bool would_starve = provider->with.engine->on_cpus && !counter_is_software(counter);
 
-    return split && counter->perf_works && !counter_is_confined(counter) && !would_starve
-               ? ROWS_THREADS
-               : ROWS_NONE;
+    return split && counter_follows_threads(counter) && !would_starve ? ROWS_THREADS : ROWS_NONE;
 }
 
 static bool open_provider(struct provider *provider)

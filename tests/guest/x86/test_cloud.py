@@ -1,10 +1,11 @@
 """Sapphire Rapids under a hypervisor that withholds the offcore registers."""
 
+import counting
 import lab
 
 
 class Cloud(lab.Machine):
-    OPTIONS = {"machine": "cloud", "icount": False}
+    OPTIONS = {"machine": "cloud", "icount": False, "perf": True}
 
     @lab.runs("""for level in 3 2; do
                      echo $level > /proc/sys/kernel/perf_event_paranoid
@@ -17,3 +18,13 @@ class Cloud(lab.Machine):
         self.assertEqual(len(others), 2)
         for message in others:
             self.assertRegex(message, "this virtual machine has not been given\n.*root will not help")
+
+    @lab.runs("""count --engine tasks --set sched -- true
+                 count --engine tasks -a --set sched -- true
+                 perf stat -x, -e sched:sched_process_exit true""")
+    def test_an_exit_that_the_thread_cannot_count_is_no_zero(self, output):
+        alone, on_cpus = lab.frames(output)
+        self.assertIn("\n0,,sched:sched_process_exit", output, "this kernel no longer has the fault")
+        self.assertIn("before it reports the exit", counting.state(alone, "exits")["reason"])
+        self.assertGreaterEqual(counting.total([on_cpus], "exits"), 1)
+        self.assertIsNone(lab.thread(on_cpus, "true")["counts"]["exits"]["total"])
