@@ -8,6 +8,23 @@ static struct perf_target on_core_type(struct perf_target target, const struct p
     return target;
 }
 
+/* A group is pinned by its leader. That of `slots` takes none of the others' counters. */
+static void list_pinned(struct fitting *fitting, const struct plan_input *input)
+{
+    uint32_t pinned_group = 0;
+
+    VECTOR_FOR_EACH (counter, input->counters) {
+        const struct event_spec *spec = &(*counter)->spec;
+        const struct pmu_event *event = counter_event_on(*counter, fitting->pmu);
+
+        if (!event || event->refused || spec->must_lead)
+            continue;
+        pinned_group = event->config.pinned ? spec->group : pinned_group;
+        if (event->config.pinned || (pinned_group && spec->group == pinned_group))
+            note_allocation(input->files->notes, VECTOR_PUSH(&fitting->pinned, event));
+    }
+}
+
 void fitting_open(struct fitting *fitting, const struct plan_input *input, struct pmu_unit *pmu,
                   const struct pmu_event *first)
 {
@@ -18,8 +35,11 @@ void fitting_open(struct fitting *fitting, const struct plan_input *input, struc
         !hardware_trial_target(input->hardware, input->scope, pmu, input->on_cpus, &setup.target))
         return;
     setup.target = on_core_type(setup.target, pmu);
-    if (group_open(&fitting->group, setup, !first->leads) == 0)
-        fitting->pmu = pmu;
+    if (group_open(&fitting->group, setup, !first->leads) != 0)
+        return;
+    fitting->pmu = pmu;
+    if (pmu->role == PMU_CORE && !first->config.pinned)
+        list_pinned(fitting, input);
 }
 
 static void find_holders(const struct kernel *kernel, const struct pmu_event *event,
@@ -68,8 +88,10 @@ bool fitting_add(struct fitting *fitting, const struct pmu_event *const *events,
         fits = group_add(group, events[i]) == 0;
         on_core = events[i]->pmu->role == PMU_CORE ? events[i] : on_core;
     }
+    VECTOR_FOR_EACH (pinned, &fitting->pinned)
+        fits = fits && group_add(group, *pinned) == 0;
     fits = fits && (!on_core || fits_beside_holders(group, on_core));
-    while (!fits && group->members.count > before)
+    while (group->members.count > before + (fits ? count : 0))
         group_close_member(group, group->members.count - 1);
     return fits;
 }
@@ -79,4 +101,5 @@ void fitting_close(struct fitting *fitting)
     if (fitting->pmu)
         group_close(&fitting->group);
     fitting->pmu = NULL;
+    VECTOR_FREE(&fitting->pinned);
 }

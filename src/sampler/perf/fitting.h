@@ -7,7 +7,8 @@
 /* A stopped group. A zeroed one is closed, and takes anything. */
 struct fitting {
     struct group group;
-    struct pmu_unit *pmu; /* NULL while it is closed */
+    struct pmu_unit *pmu;  /* NULL while it is closed */
+    pmu_event_list pinned; /* our own, beside which it must fit */
 };
 
 /* It stays closed if there is nothing to ask, or nowhere to ask it. */

@@ -35,6 +35,13 @@ class Zen4(lab.Machine):
             self.assert_near(lab.coverage(paired, event), 4 / 5, 0.05, event)
         self.assert_near(lab.coverage(paired, "cycles"), lab.coverage(paired, "instructions"), 0.0001)
 
+    @lab.runs("count --set topdown -e cycles:D -- spin 2:0.1")
+    def test_pinned_cycles_keep_their_counter_beside_topdown(self, output):
+        frame, = lab.frames(output)
+        self.assertEqual(lab.coverage(frame["all"], "cycles:D"), 1)
+        self.assertAlmostEqual(frame["all"]["metrics"]["backend-bound"], 80, delta=2)
+        self.assertNotIn("another user", output)
+
 
 class NewerKernel(lab.Machine):
     """Debian's 6.12.122 gives BPF programs a counter's value, but not its times."""
