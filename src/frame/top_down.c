@@ -4,12 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "countertop/base/clock.h"
 #include "countertop/frame/metric.h"
 #include "countertop/frame/metric_program.h"
 
 /* In points. Intel's hardware gives shares in 255ths. */
 #define RANGE_TOLERANCE 0.5
 #define SUM_TOLERANCE   2.0
+
+/* Times that differ by both more than this and more than one part in so many are not the same. */
+#define SPAN_SLACK_NS NS_PER_MS
+#define SPAN_PARTS    50
 
 const char *const doubt_names[DOUBT_COUNT] = {
     [DOUBT_NONE] = "", [DOUBT_RANGE] = "range", [DOUBT_CLAMPED] = "clamped", [DOUBT_SUM] = "sum"};
@@ -90,10 +95,12 @@ static bool has_share(const struct tree_node *node)
     return quality_has_value(node->share.quality);
 }
 
-/* Counters start one after another, so a thread's short turn may have come before some of them. */
-static bool ran_before_an_input(const struct subject *subject, const struct metric_info *info)
+/* Groups start one after another, as much as a grace period of RCU apart, so just after a change
+ * one input may have seen more of the row than another, or all of it and the other none. A vendor's
+ * node may mix PMUs, whose times always differ. */
+static bool inputs_began_apart(const struct subject *subject, const struct metric_info *info)
 {
-    bool started = false, waiting = false;
+    uint64_t shortest_ns = UINT64_MAX, longest_ns = 0;
 
     for (size_t i = 0; !subject->totals && !info->label.sums_core_types && i < info->program->count;
          i++) {
@@ -103,10 +110,14 @@ static bool ran_before_an_input(const struct subject *subject, const struct metr
             continue;
 
         const struct count *count = row_count(subject->frame->schema, subject->row, (size_t)event);
-        started |= count->enabled_ns > 0;
-        waiting |= !count->enabled_ns && !count->delta;
+        if (count->enabled_ns || !count->delta)
+            shortest_ns = MIN(shortest_ns, count->enabled_ns);
+        longest_ns = MAX(longest_ns, count->enabled_ns);
     }
-    return started && waiting;
+    return shortest_ns < longest_ns &&
+           (!shortest_ns ||
+            (!*info->label.node.origin &&
+             longest_ns - shortest_ns > MAX(SPAN_SLACK_NS, longest_ns / SPAN_PARTS)));
 }
 
 static struct tree_node evaluate(const struct subject *subject, uint32_t metric)
@@ -119,7 +130,7 @@ static struct tree_node evaluate(const struct subject *subject, uint32_t metric)
         .coverage = coverage_of(subject, info->program),
     };
 
-    if (has_share(&node) && ran_before_an_input(subject, info))
+    if (has_share(&node) && inputs_began_apart(subject, info))
         node.share = (struct value){.quality = QUALITY_UNKNOWN};
     if (!has_share(&node))
         return node;

@@ -161,13 +161,17 @@ class Outputs(harness.TestCase):
         self.assertRegex(harness.run("replay", "-", "-f", "text", input=run.log(counts)).stdout,
                          r"\nbad-speculation +-5\.0!")
 
-    def test_an_input_that_had_not_started_is_no_zero(self):
+    def test_an_input_that_started_late_gives_no_share(self):
         frame = json.loads(scripted.Run(sapphire(), "--set", "topdown").log(from_table(FRACTIONS)))
-        frame["all"]["counts"]["topdown-mem-bound"] = {"delta": 0, "raw": 0, "total": 0,
-                                                       "enabled_ns": 0, "running_ns": 0}
-        done = harness.run("replay", "-", "-f", "json", input=json.dumps(frame) + "\n")
-        tree = harness.frames(done.stdout)[0]["all"]["tree"]
-        self.assertEqual((tree["backend-bound"]["share"], tree["memory-bound"]["share"]), (45, None))
+        for count in frame["all"]["counts"].values():
+            count.update(enabled_ns=10**9, running_ns=10**9)
+        for percent, share in (0, None), (70, None), (99, 30):
+            late = frame["all"]["counts"]["topdown-mem-bound"]
+            late.update(dict.fromkeys(("delta", "raw", "total"), 360 if percent else 0),
+                        enabled_ns=percent * 10**7, running_ns=percent * 10**7)
+            done = harness.run("replay", "-", "-f", "json", input=json.dumps(frame) + "\n")
+            tree = harness.frames(done.stdout)[0]["all"]["tree"]
+            self.assertEqual((tree["backend-bound"]["share"], tree["memory-bound"]["share"]), (45, share))
 
 
 @harness.needs_root

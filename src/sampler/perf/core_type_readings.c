@@ -61,3 +61,34 @@ void core_type_readings_weigh(const struct core_type_readings *readings, uint32_
             MIN((uint64_t)((double)whole->enabled_ns * (double)whole->value / estimate) + 1,
                 whole->enabled_ns - 1);
 }
+
+static bool has_all_types(const struct core_type_readings *readings, const struct cpuset *cpus)
+{
+    CPUSET_FOR_EACH (cpu, cpus) {
+        bool covered = false;
+
+        for (size_t i = 0; i < readings->count; i++)
+            covered |= pmu_unit_covers(readings->types[i].pmu, cpu);
+        if (!covered)
+            return false;
+    }
+    return true;
+}
+
+bool core_type_readings_time(const struct core_type_readings *readings, const struct cpuset *cpus,
+                             uint32_t slot, uint64_t *time_ns)
+{
+    double own_ns = 0;
+    double all_ns = 0;
+
+    for (size_t i = 0; i < readings->count; i++) {
+        const double likely_ns = likely_time(&readings->types[i]);
+
+        all_ns += likely_ns;
+        own_ns += readings->types[i].slots[slot].enabled_ns ? likely_ns : 0;
+    }
+    if (all_ns <= 0 || !has_all_types(readings, cpus))
+        return false;
+    *time_ns = (uint64_t)((double)*time_ns * (own_ns / all_ns));
+    return true;
+}

@@ -26,3 +26,8 @@ void core_type_readings_add(struct core_type_readings *readings, const struct pm
  * scales to the sum of the types' estimates. */
 void core_type_readings_weigh(const struct core_type_readings *readings, uint32_t slot,
                               struct reading *whole);
+
+/* Cuts the thread's time, which it spent on `cpus`, down to that on the types that count the slot.
+ * False if some type has no events to tell of it. */
+bool core_type_readings_time(const struct core_type_readings *readings, const struct cpuset *cpus,
+                             uint32_t slot, uint64_t *time_ns);

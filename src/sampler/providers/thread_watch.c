@@ -169,7 +169,12 @@ static void correct_enabled_time(const struct provider_setup *with, struct share
         reading->enabled_ns = share->busy_ns;
         core_type_readings_weigh(by_type, slot, reading);
     } else if (may_multiplex) {
-        share->partial |= 1U << slot;
+        uint64_t own_ns = share->busy_ns;
+
+        if (core_type_readings_time(by_type, &with->hardware->online, slot, &own_ns))
+            reading->enabled_ns = MAX(own_ns, reading->running_ns + (own_ns != 0));
+        else
+            share->partial |= 1U << slot;
     }
 }
 
