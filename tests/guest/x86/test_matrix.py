@@ -24,10 +24,12 @@ Case = collections.namedtuple("Case", "machines script check")
 SETS, STUDIES = {}, {}
 
 
-def a_set(name, machines=MACHINES, command="spin 0:0.1", then=""):
+def a_set(name, machines=MACHINES, command="spin 0:0.1", first="", then=""):
     """CPU 0 is a performance core on every machine."""
     def decorate(check):
-        script = f"taskset 1 countertop -f json -d 60 --engine $engine --set {name} -- {command}\n{then}"
+        script = f"""{first}
+                     taskset 1 countertop -f json -d 60 --engine $engine --set {name} -- {command}
+                     {then}"""
         SETS[name] = Case(machines, script, lambda test, output: check(test, lab.frames(output)[0], output))
         return check
 
@@ -84,7 +86,7 @@ def cache_sets(test, frame, output):
         test.assert_near(count(frame, event), value, 0.03, event)
 
 
-@a_set("topdown", BARE_METAL, command="spin 2:0.2")
+@a_set("topdown", command="spin 2:0.2")
 def topdown_set(test, frame, _):
     for metric, shares in lab.LEVEL_1.items():
         test.assertAlmostEqual(frame["all"]["metrics"][metric], shares[2], delta=2, msg=metric)
@@ -116,6 +118,14 @@ def sched_set(test, frame, _):
 @a_set("syscalls", then="perf stat -x, -e raw_syscalls:sys_enter spin 0:0.01")
 def syscalls_set(test, frame, output):
     test.assertEqual(count(frame, "syscalls"), int(re.search(r"^(\d+),,raw_syscalls", output, re.M)[1]))
+
+
+@a_set("waits", first="mkfifo /tmp/$engine; (read line < /tmp/$engine; exec taskset 1 spin 1:0.25) &",
+       command='sh -c "echo > /tmp/$engine; exec spin 0:0.2"', then="wait")
+def waits_set(test, frame, _):
+    """A rival takes half of its 0.2 s. It starts late, since /proc also has the waits before the exec."""
+    test.assert_near(count(frame, "runqueue-time"), 0.1e9, 0.1)
+    test.assert_near(count(frame, "runqueue-time") + frame["all"]["busy_ns"], 0.2e9, 0.05)
 
 
 def heaviest(report):
