@@ -10,9 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "countertop/base/buffer.h"
+#include "countertop/base/clock.h"
 #include "countertop/base/embedded.h"
 #include "countertop/kernel/access.h"
 
@@ -22,6 +24,8 @@ enum {
     HALF_PAGES_PER_CPU = (512 << 10) / TRACE_PAGE_BYTES,
     MAX_HALF_PAGES = (64 << 20) / TRACE_PAGE_BYTES,
     HINTS_PER_PAGE = 256,
+    TIMED_BATCHES = 8,
+    CALLS_IN_BATCH = 16,
 };
 
 static const char *const hooks[BPF_HOOK_COUNT] = {"on_switch", "on_move",     "on_removal",
@@ -199,6 +203,35 @@ void bpf_unload(struct bpf_load *load)
     for (size_t hook = 0; hook < BPF_HOOK_COUNT; hook++)
         bpf_link__destroy(load->links[hook]);
     bpf_object__close(load->object);
+}
+
+/* Waiting for ourselves fails at once, but passes the tracepoint. */
+static uint64_t time_fastest_batch(void)
+{
+    const pid_t self = getpid();
+    uint64_t fastest_ns = UINT64_MAX;
+
+    for (int batch = 0; batch < TIMED_BATCHES; batch++) {
+        const uint64_t began_ns = clock_monotonic_ns();
+
+        for (int call = 0; call < CALLS_IN_BATCH; call++)
+            waitpid(self, NULL, WNOHANG);
+
+        const uint64_t took_ns = clock_monotonic_ns() - began_ns;
+        fastest_ns = MIN(fastest_ns, took_ns);
+    }
+    return fastest_ns;
+}
+
+uint64_t bpf_time_a_call(const struct bpf_load *load)
+{
+    const uint64_t bare_ns = time_fastest_batch();
+    struct bpf_link *link =
+        bpf_program__attach(bpf_object__find_program_by_name(load->object, "do_nothing"));
+    const uint64_t hooked_ns = link ? time_fastest_batch() : 0;
+
+    bpf_link__destroy(link);
+    return (MAX(hooked_ns, bare_ns) - bare_ns) / CALLS_IN_BATCH;
 }
 
 uint64_t bpf_skipped_runs(int program_fd)

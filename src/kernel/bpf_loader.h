@@ -24,6 +24,10 @@ bool bpf_load(struct bpf_load *load, struct error *err);
 bool bpf_attach_hooks(struct bpf_load *load, struct error *err);
 void bpf_unload(struct bpf_load *load);
 
+/* What it costs the kernel to call a program from a tracepoint, which no program can time. 0 if
+ * that cannot be measured. */
+uint64_t bpf_time_a_call(const struct bpf_load *load);
+
 int bpf_load_map_fd(const struct bpf_load *load, const char *name);
 int bpf_load_program_fd(const struct bpf_load *load, const char *name);
 

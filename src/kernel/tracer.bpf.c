@@ -457,4 +457,11 @@ int on_exit(void *context)
     return 0;
 }
 
+/* Attached for a moment, to time the kernel's way into a program and out again. */
+SEC("raw_tp/sched_process_wait")
+int do_nothing(void *context)
+{
+    return 0;
+}
+
 #include "kernel/processes.bpf.h"

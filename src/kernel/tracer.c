@@ -258,6 +258,7 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
         bpf->cpus[cpu].width = bpf->width;
     }
 
+    bpf->tracer.call_ns = bpf_time_a_call(&bpf->load);
     bpf->tracer.keeps_times = run_on_cpu(bpf, -1, TRACE_SET_CLOCK, 0, 0) > 0;
 
     const int result = run_on_cpu(bpf, -1, TRACE_INTRODUCE, 0, 0);

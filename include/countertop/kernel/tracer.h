@@ -58,6 +58,7 @@ struct tracer {
     const struct tracer_ops *ops;
     const struct bpf_load *load; /* for other programs that share its scope */
     const char *values_only;     /* why its readings lack the counters' own times; or NULL */
+    uint64_t call_ns;            /* added to each switch, besides what the program times */
     bool in_pid_namespace;       /* threads outside it get no entries */
     bool keeps_times;            /* or the three operations for timing are not to be used */
     const struct trace_removals *removals; /* the program goes on writing these */

@@ -60,7 +60,9 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
     if (sum->overflowed)
         lose_turns(with, "more threads ran than could be told apart");
     if (sum->timed_switches)
-        with->interval->self.switch_ns += sum->timed_ns / sum->timed_switches * sum->any_switches;
+        with->interval->self.switch_ns +=
+            (sum->timed_ns / sum->timed_switches + with->engine->tracer->call_ns) *
+            sum->any_switches;
 }
 
 struct traced_name {

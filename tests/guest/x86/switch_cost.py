@@ -2,6 +2,7 @@
 
 import collections
 import re
+import shutil
 
 import lab
 
@@ -14,11 +15,14 @@ ROWS = (
         "'{slots,topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound}'", 1054),
     Row(SOFTWARE, f"-e {SOFTWARE}", SOFTWARE, 834),
 )
-OPTIONS = {"machine": "sapphire", "perf": True}
+OPTIONS = {"machine": "sapphire", "perf": True, "copy": [shutil.which("chrt")]}
 
 
 def script(monitor, loops):
-    return f"{monitor} taskset 2 perf bench sched pipe -l {loops} 2>&1"
+    """Two things would otherwise move any figure, the bare one too, by 100 or more. The kernel goes on
+    calling perf at each switch for a second after the last event on a thread is closed. And unless
+    SCHED_BATCH keeps wake-ups from preempting, chance decides whether a round trip has one or two."""
+    return f"{monitor} sh -c 'sleep 2; exec taskset 2 chrt -b 0 perf bench sched pipe -l {loops}' 2>&1"
 
 
 def ours(options):

@@ -65,5 +65,4 @@ class Budget(lab.Machine):
             added = switch_cost.instructions(run) - switch_cost.instructions(bare)
             told = lab.frames(run)[-1]["self"]["switch_ns"] / (2 * LOOPS)
             self.assertLess(added, row.bound, row.name)
-            # The program cannot time how the kernel calls it.
-            self.assertAlmostEqual(told, added, delta=300, msg=row.name)
+            self.assert_near(told, added, 0.1, row.name)
