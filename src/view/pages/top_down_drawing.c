@@ -135,16 +135,18 @@ static struct readout verdict_of(const struct top_down *tree)
 {
     const struct tree_node *deepest = NULL;
     bool measured = false;
+    bool unknown = false;
 
     for (size_t i = 0; i < tree->count; i++) {
         deepest = tree->rows[i].node->on_path ? tree->rows[i].node : deepest;
         measured |= quality_has_value(tree->rows[i].node->share.quality);
+        unknown |= tree->rows[i].node->share.quality == QUALITY_UNKNOWN;
     }
     if (deepest)
         return readout_printf(STYLE_PLAIN, "bottleneck: %s", deepest->label->name);
     return readout_printf(STYLE_PLAIN, "%s",
                           !tree->subject_ran ? "did not run"
-                          : measured         ? "no bottleneck stands out"
+                          : measured && !unknown ? "no bottleneck stands out"
                                              : "");
 }
 

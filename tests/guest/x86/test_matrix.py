@@ -120,12 +120,16 @@ def syscalls_set(test, frame, output):
     test.assertEqual(count(frame, "syscalls"), int(re.search(r"^(\d+),,raw_syscalls", output, re.M)[1]))
 
 
-@a_set("waits", first="mkfifo /tmp/$engine; (read line < /tmp/$engine; exec taskset 1 spin 1:0.25) &",
-       command='sh -c "echo > /tmp/$engine; exec spin 0:0.2"', then="wait")
-def waits_set(test, frame, _):
-    """A rival takes half of its 0.2 s. It starts late, since /proc also has the waits before the exec."""
-    test.assert_near(count(frame, "runqueue-time"), 0.1e9, 0.1)
-    test.assert_near(count(frame, "runqueue-time") + frame["all"]["busy_ns"], 0.2e9, 0.05)
+@a_set("waits", command="sh /tmp/victim", then="wait", first="""
+    rm -f /tmp/go /tmp/done; mkfifo /tmp/go
+    (read line < /tmp/go; taskset 1 spin 1:0.15; : > /tmp/done) &
+    echo 'read busy before turns < /proc/$$/schedstat; echo > /tmp/go
+          until [ -e /tmp/done ]; do :; done
+          read busy after turns < /proc/$$/schedstat; echo waited $((after - before))' > /tmp/victim""")
+def waits_set(test, frame, output):
+    waited = int(re.search(r"^waited (\d+)", output, re.M)[1])
+    test.assertGreater(waited, 0.05e9)
+    test.assert_near(count(frame, "runqueue-time"), waited, 0.05)
 
 
 def heaviest(report):

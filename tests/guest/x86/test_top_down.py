@@ -22,7 +22,8 @@ RECIPE = r"""
     see() {
         for try in $(seq 100); do
             : > /tmp/bytes; printf '\f'; usleep 50000
-            tr '\033\r\n' '@  ' < /tmp/bytes | sed 's/@[[(][0-9;?]*[A-Za-z]/ /g' | tr -s ' ' > /tmp/screen
+            tr '\033\r\n' '@  ' < /tmp/bytes | sed 's/@[[(][0-9;?]*[A-Za-z]/ /g' | tr -s ' ' |
+                sed 's/.* every 100ms//; s/ q quit.*//' > /tmp/screen
             grep -Eq "$1" /tmp/screen && break
         done
         echo "screen: $(cat /tmp/screen)" >> /tmp/screens
@@ -53,11 +54,11 @@ class Tree(lab.Machine):
         self.assertRegex(level_2, r"> (memory|core)-bound ~?(3[89]|4[01])\.")
         self.assertRegex(functions, r"Functions of \d+ spin2: \d+ samples of (?!cpu-clock)")
         self.assertRegex(functions, r"> (9\d|100)\.\d% [^a-z]* waiting ")
-        # Nor may the frames in which counters start show anything false.
+        # In the frames in which counters start or lose their place, a share may be missing or in doubt.
         for frame in lab.frames(output):
-            share = lab.thread(frame, "spin2").get("tree", {}).get("backend-bound", {}).get("share")
-            if share is not None:
-                self.assertAlmostEqual(share, 80, delta=5)
+            node = lab.thread(frame, "spin2").get("tree", {}).get("backend-bound", {})
+            if node.get("share") is not None and "doubt" not in node:
+                self.assertAlmostEqual(node["share"], 80, delta=5)
 
 
 class Sapphire(Tree):
