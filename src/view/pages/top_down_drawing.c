@@ -145,9 +145,9 @@ static struct readout verdict_of(const struct top_down *tree)
     if (deepest)
         return readout_printf(STYLE_PLAIN, "bottleneck: %s", deepest->label->name);
     return readout_printf(STYLE_PLAIN, "%s",
-                          !tree->subject_ran ? "did not run"
+                          !tree->subject_ran     ? "did not run"
                           : measured && !unknown ? "no bottleneck stands out"
-                                             : "");
+                                                 : "");
 }
 
 static void draw_title(struct view *view, struct pen pen)
