@@ -75,10 +75,11 @@ def branches_set(test, frame, _):
     test.assert_near(frame["all"]["metrics"]["branch-mpki"], 25, 0.03)
 
 
-@a_set("cache", command="spin 0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
-@a_set("tlb", command="spin 0:0.2", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.2")
+@a_set("cache", command="spin 0:0.5", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.5")
+@a_set("tlb", command="spin 0:0.5", then=f"taskset 1 perf stat -x, -e {CACHE_EVENTS} spin 0:0.5")
 def cache_sets(test, frame, output):
-    """These have no table of rates, since the driver chooses their codes."""
+    """These have no table of rates, since the driver chooses their codes. A kernel that withholds the
+    counters' times from BPF leaves an error of up to one turn on the PMU, so the run must have many."""
     perf = re.findall(r"^([1-9]\d*),,(?:cpu_core/)?([\w-]+)/?,", output, re.M)
     common = [(event, int(value)) for value, event in perf if event in frame["all"]["counts"]]
     test.assertTrue(common)
