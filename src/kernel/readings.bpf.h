@@ -279,8 +279,10 @@ static __always_inline void take_readings(const struct turn_end *end)
         return;
     }
     close_gap(end, hardware);
-    if (settings.price && end->next)
+    if (settings.price && end->next) {
         budget_pay(budget, end->now_ns);
+        end->sum->reading_ns += budget->cost_ns;
+    }
 }
 
 /* The baselines have just been set. */

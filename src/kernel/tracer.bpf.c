@@ -299,6 +299,17 @@ static __always_inline bool charge_usual_switch(struct trace_cpu *state, struct 
     return true;
 }
 
+/* Under the budget, readings of the hardware are too rare and too dear to be left to a sample. */
+static __always_inline void time_switch(const struct trace_cpu *state, struct trace_sum *sum,
+                                        __u64 began_ns)
+{
+    const __u64 took_ns = bpf_ktime_get_ns() - began_ns;
+    const __u64 reading_ns = state->gap.began_ns == began_ns ? state->budget.cost_ns : 0;
+
+    sum->timed_switches++;
+    sum->timed_ns += took_ns > reading_ns ? took_ns - reading_ns : 0;
+}
+
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
@@ -324,10 +335,8 @@ int on_switch(__u64 *arguments)
         state->owner = owner_of(next);
     state->awaited = (__u64)next;
     welcome(state, next);
-    if (++sum->any_switches % TRACE_TIMED_EVERY == 1) {
-        sum->timed_switches++;
-        sum->timed_ns += bpf_ktime_get_ns() - now_ns;
-    }
+    if (++sum->any_switches % TRACE_TIMED_EVERY == 1)
+        time_switch(state, sum, now_ns);
     return 0;
 }
 

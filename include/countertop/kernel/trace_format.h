@@ -107,8 +107,9 @@ struct trace_sum {
     __u64 switches;
     __u64 any_switches; /* also outside the scope */
     __u64 timed_switches;
-    __u64 timed_ns;
-    __u32 failed; /* slots whose reading failed or went backwards */
+    __u64 timed_ns;   /* without what is in the next */
+    __u64 reading_ns; /* the hardware's readings that the budget has paid for */
+    __u32 failed;     /* slots whose reading failed or went backwards */
     __u16 overflowed;
     __u16 doubts;
     __u64 crowded; /* its queue was too long to walk */

@@ -59,6 +59,7 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
     bpf_readings_take_cpu(collection->readings, number, sum);
     if (sum->overflowed)
         lose_turns(with, "more threads ran than could be told apart");
+    with->interval->self.switch_ns += sum->reading_ns;
     if (sum->timed_switches)
         with->interval->self.switch_ns +=
             (sum->timed_ns / sum->timed_switches + with->engine->tracer->call_ns) *

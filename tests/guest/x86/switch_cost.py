@@ -38,9 +38,14 @@ def instructions(output):
     return 500 * float(re.search(r"([\d.]+) usecs/op", output)[1])
 
 
+def told(output, loops):
+    """What `self` says of each switch."""
+    return lab.frames(output)[-1]["self"]["switch_ns"] / (2 * loops)
+
+
 def measure(monitors, loops):
-    """Returns the instructions of a bare switch, and {name: those added}."""
+    """Returns the instructions of a bare switch, {name: those added} and {name: output}."""
     scripts = {name: script(monitor, loops) for name, monitor in monitors.items()}
     outputs = lab.run({"bare": script("", loops)} | scripts, **OPTIONS)
     bare = instructions(outputs.pop("bare"))
-    return bare, {name: instructions(output) - bare for name, output in outputs.items()}
+    return bare, {name: instructions(output) - bare for name, output in outputs.items()}, outputs

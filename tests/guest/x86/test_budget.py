@@ -63,6 +63,5 @@ class Budget(lab.Machine):
         self.assertEqual(len(runs), len(switch_cost.ROWS))
         for run, row in zip(runs, switch_cost.ROWS):
             added = switch_cost.instructions(run) - switch_cost.instructions(bare)
-            told = lab.frames(run)[-1]["self"]["switch_ns"] / (2 * LOOPS)
             self.assertLess(added, row.bound, row.name)
-            self.assert_near(told, added, 0.1, row.name)
+            self.assert_near(switch_cost.told(run, LOOPS), added, 0.1, row.name)
