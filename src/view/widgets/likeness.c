@@ -40,11 +40,13 @@ typedef VECTOR(struct piece) piece_list;
 
 struct likeness likeness_new(bool paths, const char *sought)
 {
-    return (struct likeness){paths, sought, HASHMAP_OF(uint64_t, struct tally)};
+    return (struct likeness){paths, sought, HASHMAP_OF(uint64_t, const char *),
+                             HASHMAP_OF(uint64_t, struct tally)};
 }
 
 void likeness_free(struct likeness *likeness)
 {
+    hashmap_free(&likeness->firsts);
     hashmap_free(&likeness->pieces);
 }
 
@@ -75,21 +77,33 @@ static uint32_t texts_with(const struct likeness *likeness, uint64_t key)
 {
     const struct tally *tally = hashmap_get(&likeness->pieces, &key);
 
-    return tally ? tally->texts : 0;
+    return tally ? tally->texts : 1;
 }
 
-void likeness_add(struct likeness *likeness, const char *family, const char *text)
+static void count_pieces(struct likeness *likeness, uint64_t kin, const char *text)
 {
-    const uint64_t kin = hash_text(family);
     const uint64_t whole = key_of(kin, FACET_TEXT, text, strlen(text));
 
-    if (texts_with(likeness, whole))
+    if (hashmap_get(&likeness->pieces, &whole))
         return;
     count(likeness, whole, whole);
     for (size_t length; *text; text += length) {
         length = piece_length(text);
         count(likeness, key_of(kin, FACET_PIECE, text, length), whole);
         count(likeness, key_of(kin, FACET_HEAD, text, length), whole);
+    }
+}
+
+void likeness_add(struct likeness *likeness, const char *family, const char *text)
+{
+    const uint64_t kin = hash_text(family);
+    const char **first = *text ? (const char **)hashmap_put(&likeness->firsts, &kin, NULL) : NULL;
+
+    if (first && !*first) {
+        *first = text;
+    } else if (first && strcmp(*first, text) != 0) {
+        count_pieces(likeness, kin, *first);
+        count_pieces(likeness, kin, text);
     }
 }
 
