@@ -11,7 +11,8 @@
 #define FORGET_NS  (60 * NS_PER_SECOND)
 
 enum {
-    NOTABLE_PERCENT = 2 /* of the interval, spent waiting */
+    NOTABLE_PERCENT = 2,  /* of the interval, spent waiting */
+    SUSPECT_PERCENT = 20, /* that makes it worth a file to look for a first limit */
 };
 
 struct watched_cgroup {
@@ -129,8 +130,8 @@ static int32_t slot_of(const struct interval *interval, enum figure_kind figure)
     return NOT_SPLIT;
 }
 
-static bool waited_notably(const struct interval *interval, const struct active_thread *thread,
-                           int32_t slot, uint64_t length_ns)
+static uint64_t waited_ns_of(const struct interval *interval, const struct active_thread *thread,
+                             int32_t slot)
 {
     uint64_t waited_ns = 0;
 
@@ -140,26 +141,37 @@ static bool waited_notably(const struct interval *interval, const struct active_
         waited_ns += share->readings[slot].value;
         number = share->next;
     }
-    return waited_ns > length_ns / 100 * NOTABLE_PERCENT;
+    return waited_ns;
+}
+
+static bool knows_a_limit(const struct holdups *holdups)
+{
+    for (size_t i = 0; i < holdups->cgroups.count; i++)
+        if (((const struct watched_cgroup *)hashmap_value_at(&holdups->cgroups, i))->limited)
+            return true;
+    return false;
 }
 
 static void examine_threads(struct holdups *holdups, bool counting)
 {
     struct interval *interval = holdups->provider.with.interval;
-    const uint64_t length_ns = interval->read_ns - holdups->last_ns;
+    const uint64_t percent_ns = (interval->read_ns - holdups->last_ns) / 100;
     const int32_t queue_slot = slot_of(interval, FIGURE_RUNQUEUE_TIME);
     const int32_t block_slot = slot_of(interval, FIGURE_BLOCKED_TIME);
     /* A new limit would otherwise wait for the survey, and all its time would come in one lump. In
      * version 1, asking costs a file for each thread. */
     const bool every_thread = counting && (holdups->provider.with.scope->kind != SCOPE_SYSTEM ||
                                            !holdups->control.version_1);
+    const uint64_t queue_percent =
+        holdups->control.version_1 && !knows_a_limit(holdups) ? SUSPECT_PERCENT : NOTABLE_PERCENT;
     size_t asked = 0;
 
     for (size_t i = 0; i < interval->threads.threads.count && asked < MAX_HOLDUPS; i++) {
         const struct active_thread *thread = hashmap_value_at(&interval->threads.threads, i);
         const struct thread_identity *who = &thread->who;
-        const bool queued = waited_notably(interval, thread, queue_slot, length_ns);
-        const bool blocked = waited_notably(interval, thread, block_slot, length_ns);
+        const bool queued = waited_ns_of(interval, thread, queue_slot) > queue_percent * percent_ns;
+        const bool blocked =
+            waited_ns_of(interval, thread, block_slot) > NOTABLE_PERCENT * percent_ns;
 
         if (!who->tid || who->exited || !(queued || blocked || every_thread))
             continue;
