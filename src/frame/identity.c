@@ -5,12 +5,28 @@
 #include "countertop/frame/schema.h"
 
 /* Threads that were started together tend to run together, so eight of them share a cache line. */
+static uint32_t hash_id(int32_t id, uint64_t era)
+{
+    const uint64_t batch = era ^ (uint64_t)id >> 3;
+
+    return (uint32_t)(hash_bytes(&batch, sizeof batch) << 3 | ((uint64_t)id & 7));
+}
+
 static uint32_t hash_thread(const void *key)
 {
     const struct thread_key *thread = key;
-    const uint64_t batch = (thread->start_ns >> 32 << 32) ^ (uint64_t)thread->tid >> 3;
 
-    return (uint32_t)(hash_bytes(&batch, sizeof batch) << 3 | ((uint64_t)thread->tid & 7));
+    return hash_id((int32_t)thread->tid, thread->start_ns >> 32 << 32);
+}
+
+static uint32_t hash_process(const void *pid)
+{
+    return hash_id(*(const int32_t *)pid, 0);
+}
+
+struct hashmap process_map(size_t value_size)
+{
+    return (struct hashmap){sizeof(int32_t), value_size, .hash = hash_process};
 }
 
 struct hashmap thread_map(size_t value_size)

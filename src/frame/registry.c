@@ -43,7 +43,7 @@ struct registry *registry_new(void)
     struct registry *registry = calloc(1, sizeof *registry);
 
     if (registry) {
-        registry->processes = HASHMAP_OF(int32_t, struct record *);
+        registry->processes = process_map(sizeof(struct record *));
         registry->containers = HASHMAP_OF(uint64_t, struct named_container);
         registry->visit = 1;
     }

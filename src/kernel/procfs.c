@@ -48,7 +48,9 @@ static bool next_number(const char **at, uint64_t *out)
     return true;
 }
 
-#define PF_EXITING 0x4 /* from the kernel's include/linux/sched.h */
+/* From the kernel's include/linux/sched.h. */
+#define PF_EXITING 0x4
+#define PF_KTHREAD 0x200000
 
 bool procfs_parse_stat(const char *text, struct task_stat *out)
 {
@@ -78,6 +80,7 @@ bool procfs_parse_stat(const char *text, struct task_stat *out)
         if (!next_number(&at, &field[i]))
             return false;
     out->exiting = field[FLAGS] & PF_EXITING;
+    out->of_kernel = field[FLAGS] & PF_KTHREAD;
     out->parent = (pid_t)MIN(field[PARENT], INT32_MAX);
     out->minor_faults = field[MINOR];
     out->major_faults = field[MAJOR];

@@ -73,3 +73,4 @@ struct thread_key {
 };
 
 struct hashmap thread_map(size_t value_size);
+struct hashmap process_map(size_t value_size); /* by pid */

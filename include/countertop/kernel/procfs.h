@@ -32,6 +32,7 @@ struct task_stat {
     char comm[TASK_NAME_SIZE];
     char state;
     bool exiting; /* from the start of its exit on, which is long before `state` shows it */
+    bool of_kernel;
     pid_t parent;
     uint64_t minor_faults;
     uint64_t major_faults;

@@ -17,9 +17,10 @@ struct watch {
     uint64_t start_ns;
     uint64_t due; /* the interval from which it may be read again */
     uint32_t pause;
-    bool has_run; /* since it was last read */
-    bool urgent;  /* it is unknown, or has a new name */
-    bool asked;   /* and the answer has not been overtaken by an exec */
+    bool has_run;   /* since it was last read */
+    bool of_kernel; /* so it has no title to rewrite */
+    bool urgent;    /* it is unknown, or has a new name */
+    bool asked;     /* and the answer has not been overtaken by an exec */
 };
 
 struct update {
@@ -34,7 +35,7 @@ void processes_init(struct processes *processes, const struct kernel *kernel,
         .scope = scope,
         .command_lines = command_lines,
         .reader = {kernel, .command_lines = command_lines},
-        .watches = HASHMAP_OF(pid_t, struct watch),
+        .watches = process_map(sizeof(struct watch)),
     };
 }
 
@@ -134,7 +135,8 @@ static bool note_run(struct processes *processes, const struct process *known, b
     if (added || start_tick(watch->start_ns) < start_tick(known->start_ns))
         *watch = (struct watch){.due = processes->interval + 1};
     watch->start_ns = known->start_ns;
-    watch->has_run = true;
+    watch->has_run = !watch->of_kernel;
+    watch->due = watch->of_kernel ? processes->interval : watch->due;
     watch->urgent |= renamed;
     return true;
 }
@@ -187,8 +189,10 @@ static void take_answer(void *context, const struct process_answer *answer)
     const bool changed =
         answer->command_line && (!known || strcmp(known->command_line, answer->command_line) != 0);
     watch->asked = false;
-    watch->pause = changed ? 1 : MIN(2 * MAX(watch->pause, 1), LONGEST_PAUSE);
-    watch->due = processes->interval + watch->pause - 1;
+    watch->of_kernel = answer->found && stat->of_kernel;
+    watch->pause = changed ? 1 : MIN(4 * MAX(watch->pause, 1), LONGEST_PAUSE);
+    /* All with one pause fall due together, so that the reader wakes once for them. */
+    watch->due = (processes->interval + watch->pause - 1) / watch->pause * watch->pause;
     if (!answer->found)
         return;
 
