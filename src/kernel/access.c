@@ -1,6 +1,7 @@
 #include "countertop/kernel/access.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
