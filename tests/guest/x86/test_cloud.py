@@ -25,6 +25,7 @@ class Cloud(lab.Machine):
     def test_an_exit_that_the_thread_cannot_count_is_no_zero(self, output):
         alone, on_cpus = lab.frames(output)
         self.assertIn("\n0,,sched:sched_process_exit", output, "this kernel no longer has the fault")
-        self.assertIn("before it reports the exit", counting.state(alone, "exits")["reason"])
+        self.assertRegex(alone["notes"][0], "before it reports the exit.*left out: exits")
+        self.assertNotIn("exits", alone["all"]["counts"])
         self.assertGreaterEqual(counting.total([on_cpus], "exits"), 1)
         self.assertIsNone(lab.thread(on_cpus, "true")["counts"]["exits"]["total"])
