@@ -177,7 +177,7 @@ class Control(harness.TestCase):
     def test_a_counter_answers_to_its_name_its_heading_and_its_aliases(self):
         server = serve(self, "-d", 3600)
         for name in "context-switches", "ctx-sw", "cs":
-            self.assertRegex(ctl(server, "read", name).stdout, r"\ncontext-switches +enabled +\d")
+            self.assertRegex(ctl(server, "read", name).stdout, r"\ncontext-switches +enabled +~?\d")
             frame = harness.frames(harness.run(
                 "-f", "json", "-n", 1, "-d", 0.1, "--sort", name, "-m", f"twice=2*{name}").stdout)[0]
             switches = [row["counts"]["context-switches"]["delta"] or 0 for row in frame["threads"]]

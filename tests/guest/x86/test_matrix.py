@@ -126,11 +126,13 @@ def syscalls_set(test, frame, output):
     (read line < /tmp/go; taskset 1 spin 1:0.15; : > /tmp/done) &
     echo 'read busy before turns < /proc/$$/schedstat; echo > /tmp/go
           until [ -e /tmp/done ]; do :; done
-          read busy after turns < /proc/$$/schedstat; echo waited $((after - before))' > /tmp/victim""")
+          read busy after turns < /proc/$$/schedstat; echo waited $before $after' > /tmp/victim""")
 def waits_set(test, frame, output):
-    waited = int(re.search(r"^waited (\d+)", output, re.M)[1])
-    test.assertGreater(waited, 0.05e9)
-    test.assert_near(count(frame, "runqueue-time"), waited, 0.05)
+    """Counting starts at the exec, which lies between the fork and the victim's first look."""
+    before, after = map(int, re.search(r"^waited (\d+) (\d+)", output, re.M).groups())
+    test.assertGreater(after - before, 0.05e9)
+    test.assertGreater(count(frame, "runqueue-time"), 0.98 * (after - before))
+    test.assertLess(count(frame, "runqueue-time"), 1.02 * after)
 
 
 def heaviest(report):
