@@ -1,7 +1,7 @@
 """--store, and replaying one.
 
-fixtures/store/version1 was written by the first release that had a store, beside version1.json.
-Never regenerate them: every later release must read the one as the other.
+fixtures/store/version1 was written by the first release that had a store, beside version1.json,
+and fixtures/store/noise from noisy_frames(). Never regenerate them: every later release must read them so.
 """
 
 import grp
@@ -36,7 +36,23 @@ def replay(store, *args, **options):
     return harness.run("replay", store, "-f", "json", *args, env=past.UTC, **options)
 
 
+def noisy_frames():
+    """Enough threads for the Rice code, with counts that follow their times."""
+    def counts(seq, tid):
+        busy = 1000 + pow(7, 100 * seq + tid, 999983)
+        faults = busy // 50 + pow(3, seq + tid, 61)
+        return {"busy_ns": busy, "counts": {"faults": {
+            "delta": faults, "total": faults, "raw": faults, "enabled_ns": busy, "running_ns": busy}}}
+
+    return [frame(seq, threads=[past.thread(tid, "t", counts(seq, tid)) for tid in range(1, 41)])
+            for seq in (1, 2)]
+
+
 class Converted(harness.TestCase):
+    def test_noise_of_version_1_gives_the_same_frames(self):
+        self.assertEqual(past.replayed(harness.FIXTURES / "store/noise"),
+                         past.replayed(past.log_of(noisy_frames())))
+
     def test_version_1_gives_the_same_frames(self):
         fixtures = harness.FIXTURES / "store"
         done = replay(fixtures / "version1")

@@ -1,6 +1,7 @@
 #include "countertop/base/vector.h"
 #include "countertop/format/json.h"
 #include "store/codec/codec.h"
+#include "store/codec/rice.h"
 #include "store/codec/run.h"
 
 struct text {
@@ -87,12 +88,17 @@ static bool take_column(struct decoder *decoder, struct wire bytes, const struct
     const uint64_t choice = all_zero ? 0 : wire_take(&bytes);
     struct guesser guesser;
 
-    if (!require(decoder, choice < field_guess_count(field)) ||
+    if (!require(decoder,
+                 choice < 2 * RICE_CODED && choice % RICE_CODED < field_guess_count(field)) ||
         !guesser_begin(&decoder->run, table, field, &guesser))
         return false;
-    guesser_choose(&guesser, (size_t)choice);
+    guesser_choose(&guesser, (size_t)choice % RICE_CODED);
+    if (choice >= RICE_CODED)
+        rice_take(&bytes, values, table->count);
     for (size_t i = 0; i < table->count; i++) {
-        const uint64_t miss = wire_left(&bytes) ? wire_take(&bytes) : 0;
+        const uint64_t miss = choice >= RICE_CODED ? values[i]
+                              : wire_left(&bytes)  ? wire_take(&bytes)
+                                                   : 0;
 
         values[i] = all_zero ? 0 : guesser_guess(&guesser, &table->cells[i]) + unzigzag(miss);
         guesser_learn(&guesser, &table->cells[i], values[i]);

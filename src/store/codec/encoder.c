@@ -4,11 +4,13 @@
 #include "countertop/base/string_pool.h"
 #include "countertop/format/json.h"
 #include "store/codec/codec.h"
+#include "store/codec/rice.h"
 #include "store/codec/run.h"
 
 enum {
     MAX_RUN_FRAMES = 120, /* twice the distance between key frames */
-    TRIED_CELLS = 32,     /* to choose a guess by */
+    TRIED_CELLS = 48,     /* to choose a guess by */
+    MIN_RICE_CELLS = 8,
 };
 
 struct id_key {
@@ -134,11 +136,12 @@ static size_t best_guess(struct guesser *guesser, const struct table *table, con
         unsigned bits = 0;
 
         guesser_choose(guesser, choice);
-        for (size_t i = 0; i < table->count; i += table->count / TRIED_CELLS + 1) {
+        for (size_t i = 0; i < table->count; i += table->count / TRIED_CELLS | 1) {
             guesser->clues.above = i ? values[i - 1] : 0;
 
             const uint64_t miss = zigzag(values[i] - guesser_guess(guesser, &table->cells[i]));
             bits += miss ? 64 - (unsigned)__builtin_clzll(miss) : 0;
+            guesser_pass(guesser, &table->cells[i], values[i]);
         }
         if (bits < least_bits) {
             least_bits = bits;
@@ -148,35 +151,49 @@ static size_t best_guess(struct guesser *guesser, const struct table *table, con
     return best;
 }
 
-/* The choice of guess, then the misses without those of 0 at the end; nothing if all values are 0.
- */
+/* What repeats itself is left in whole bytes, for zstd to find. */
+static bool is_noise(const uint64_t *misses, size_t count)
+{
+    size_t novel = 0;
+
+    for (size_t i = 2; i < count; i++)
+        novel += misses[i] != misses[i - 1] && misses[i] != misses[i - 2];
+    return count >= MIN_RICE_CELLS && novel > count / 3;
+}
+
+/* The choice of guess, then the misses; nothing if all values are 0. `values` has room for the
+ * misses behind it. */
 static bool put_column(struct encoder *encoder, const struct table *table,
                        const struct field *field, uint64_t *values)
 {
     struct buffer *out = &encoder->tables;
+    uint64_t *misses = values + table->count;
     struct guesser guesser;
     uint64_t any = 0;
+    size_t needed = 0;
 
     if (!gather(encoder, table, field, values) ||
-        !guesser_begin(&encoder->run, table, field, &guesser) ||
-        !buffer_reserve(out, 1 + table->count * MAX_VARINT_BYTES))
+        !guesser_begin(&encoder->run, table, field, &guesser))
         return false;
 
     const size_t choice = best_guess(&guesser, table, values);
-    uint8_t *at = varint_write((uint8_t *)out->data + out->length, choice);
-    uint8_t *end = at;
 
     guesser_choose(&guesser, choice);
     for (size_t i = 0; i < table->count; i++) {
-        const uint64_t miss = zigzag(values[i] - guesser_guess(&guesser, &table->cells[i]));
-
+        misses[i] = zigzag(values[i] - guesser_guess(&guesser, &table->cells[i]));
         guesser_learn(&guesser, &table->cells[i], values[i]);
-        at = varint_write(at, miss);
-        end = miss ? at : end;
+        needed = misses[i] ? i + 1 : needed;
         any |= values[i];
     }
-    buffer_set_length(out, any ? (size_t)((char *)end - out->data) : out->length);
-    return true;
+    if (any && is_noise(misses, table->count)) {
+        wire_put(out, choice + RICE_CODED);
+        rice_put(out, misses, table->count);
+    } else if (any) {
+        wire_put(out, choice);
+        for (size_t i = 0; i < needed; i++)
+            wire_put(out, misses[i]);
+    }
+    return !out->failed;
 }
 
 static bool put_table(struct encoder *encoder, const struct table *table);
@@ -259,7 +276,7 @@ static bool put_table(struct encoder *encoder, const struct table *table)
 {
     const struct shape *shape = table->shape;
     struct buffer *out = &encoder->tables;
-    uint64_t *values = malloc(table->count * sizeof *values);
+    uint64_t *values = malloc(2 * table->count * sizeof *values);
     bool ok = values;
 
     for (size_t i = 0; ok && i < shape->field_count; i++) {

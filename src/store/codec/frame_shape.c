@@ -96,6 +96,13 @@ static uint64_t the_enabled_time(const struct clues *clues)
     return count_in(clues)->enabled_ns;
 }
 
+static uint64_t at_the_rate_above(const struct clues *clues)
+{
+    const unsigned __int128 product = (unsigned __int128)clues->sum * the_enabled_time(clues);
+
+    return clues->weights ? (uint64_t)((product + clues->weights / 2) / clues->weights) : 0;
+}
+
 static uint64_t the_raw_count(const struct clues *clues)
 {
     return count_in(clues)->raw;
@@ -125,14 +132,16 @@ static uint64_t the_total(const struct clues *clues)
     return count_in(clues)->total;
 }
 
-/* A thread that ran on several CPUs has their sum. */
+/* A thread that ran on several CPUs has their sum, but for the times of `busy`: those are the
+ * interval's. */
 static bool sum_of_shares(const struct clues *clues, uint64_t *out)
 {
     const struct cell *owner = clues->cell->parent->parent;
     const struct thread_row *thread = (const void *)owner->item;
     const int slot = clues->cell->slot;
 
-    if (owner->shape != &thread_shape || !thread->by_cpu_count || !thread->row.narrow)
+    if (owner->shape != &thread_shape || !thread->by_cpu_count || !thread->row.narrow ||
+        (slot == NO_SLOT && clues->offset != offsetof(struct count, raw)))
         return false;
     *out = 0;
     for (size_t i = 0; i < thread->by_cpu_count; i++) {
@@ -152,8 +161,8 @@ static const struct field count_fields[] = {
     NUMBER(3, enabled_ns, .guesses = {the_busy_time, as_slot_before, the_interval, nothing},
            .derive = sum_of_shares),
     NUMBER(4, running_ns, .guesses = {the_enabled_time, as_slot_before}, .derive = sum_of_shares),
-    NUMBER(5, raw, .guesses = {nothing, as_earlier, the_enabled_time, as_slot_before},
-           .remembered = true, .derive = sum_of_shares),
+    NUMBER(5, raw, .guesses = {nothing, as_earlier, the_enabled_time, as_slot_before, at_the_rate_above},
+           .remembered = true, .weight = the_enabled_time, .derive = sum_of_shares),
     NUMBER(6, delta, .guesses = {the_raw_count, the_scaled_count}),
     NUMBER(7, total, .guesses = {the_new_total, as_above}, .remembered = true),
     NUMBER(8, raw_total, .guesses = {the_total, the_new_raw_total}, .remembered = true),

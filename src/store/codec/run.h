@@ -40,11 +40,22 @@ enum {
     ID_FIRST,
 };
 
+/* Added to a column's choice of guess. */
+enum {
+    RICE_CODED = MAX_GUESSES + 1
+};
+
 struct table {
     const struct shape *shape;
     struct node *node;
     struct cell *cells;
     size_t count;
+};
+
+/* Of the sums in `struct clues`. */
+enum {
+    FRACTION_BITS = 8,
+    FADING_BITS = 5,
 };
 
 /* A column being walked from top to bottom. */
@@ -96,9 +107,23 @@ static inline uint64_t guesser_guess(struct guesser *guesser, const struct cell 
     return guesser->guess(clues);
 }
 
+/* Moves on from a cell, and remembers nothing of it for later frames. */
+static inline void guesser_pass(struct guesser *guesser, const struct cell *cell, uint64_t value)
+{
+    struct clues *clues = &guesser->clues;
+
+    clues->cell = cell;
+    clues->above = value;
+    if (!guesser->field->weight)
+        return;
+    clues->sum += (value << FRACTION_BITS) - (clues->sum >> FADING_BITS);
+    clues->weights +=
+        (guesser->field->weight(clues) << FRACTION_BITS) - (clues->weights >> FADING_BITS);
+}
+
 static inline void guesser_learn(struct guesser *guesser, const struct cell *cell, uint64_t value)
 {
-    guesser->clues.above = value;
+    guesser_pass(guesser, cell, value);
     if (guesser->memory)
         guesser->memory[cell->id] = value;
 }

@@ -12,7 +12,7 @@
 
 enum {
     MAX_TAG = 31,
-    MAX_GUESSES = 4,
+    MAX_GUESSES = 7,
     NO_SLOT = -1,
 };
 
@@ -30,9 +30,10 @@ struct cell {
 struct clues {
     const struct frame *frame;
     const struct cell *cell;
-    size_t offset;    /* of the field */
-    uint64_t above;   /* the field in the cell before, or 0 */
-    uint64_t earlier; /* if it is remembered: what it last was under this id, or 0 */
+    size_t offset;         /* of the field */
+    uint64_t above;        /* the field in the cell before, or 0 */
+    uint64_t earlier;      /* if it is remembered: what it last was under this id, or 0 */
+    uint64_t sum, weights; /* if it has a `weight`: fading sums over the cells before */
 };
 
 typedef uint64_t guess(const struct clues *clues);
@@ -56,6 +57,7 @@ struct field {
      * or in a new cell to be as above. */
     guess *guesses[MAX_GUESSES];
     bool remembered; /* the guesses need `earlier` */
+    guess *weight;   /* what it tends to be in proportion to; or NULL */
     /* Overrules them where it returns true. */
     bool (*derive)(const struct clues *clues, uint64_t *out);
     uint64_t most; /* of a bool or an enum; else 0 */
