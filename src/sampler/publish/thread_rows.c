@@ -174,19 +174,47 @@ static bool make_thread_counts(const struct row_maker *maker, const struct activ
            (!active->who.tid || add_stays(maker, active, thread));
 }
 
+struct ranked {
+    pid_t tid;
+    uint32_t index;
+};
+
+typedef VECTOR(struct ranked) ranked_list;
+
+static DEFINE_ORDER(compare_ranked, struct ranked,
+                    COMPARE(a->tid, b->tid) ?: COMPARE(a->index, b->index));
+
+/* The order in which they happened to run would be a tenth of a store. */
+static bool order_by_id(const struct row_maker *maker, ranked_list *out)
+{
+    const struct hashmap *threads = &maker->activity->threads;
+
+    if (!VECTOR_RESERVE(out, threads->count))
+        return false;
+    for (uint32_t i = 0; i < threads->count; i++) {
+        const struct active_thread *active = hashmap_value_at(threads, i);
+
+        if (active->folds_early == maker->folding_early)
+            out->items[out->count++] = (struct ranked){active->who.tid, i};
+    }
+    VECTOR_SORT(out, compare_ranked);
+    return true;
+}
+
 /* Each row is finished while it is still in the cache. */
 static bool make_rows(struct row_maker *maker, struct ledger *ledger, struct row *sum)
 {
     const struct hashmap *threads = &maker->activity->threads;
     struct frame *draft = maker->draft;
+    AUTO(vector_free) ranked_list order = {0};
 
-    draft->threads = ARENA_NEW(&draft->arena, struct thread_row, threads->count);
-    for (size_t i = 0; draft->threads && i < threads->count; i++) {
-        const struct active_thread *active = hashmap_value_at(threads, i);
+    if (!order_by_id(maker, &order))
+        return false;
+    draft->threads = ARENA_NEW(&draft->arena, struct thread_row, order.count);
+    for (size_t i = 0; draft->threads && i < order.count; i++) {
+        const struct active_thread *active = hashmap_value_at(threads, order.items[i].index);
         struct thread_row *thread = &draft->threads[draft->thread_count];
 
-        if (active->folds_early != maker->folding_early)
-            continue;
         thread->who = active->who;
         /* A thread mostly has the user of the one before. */
         thread->who.user = draft->thread_count && thread[-1].who.uid == thread->who.uid
