@@ -53,16 +53,23 @@ class Names(profiles.Case):
 
     @harness.needs_program("cc")
     def test_plt_stubs(self):
+        """A timer may never hit a stub's one jump, so the program has its page fault there."""
         directory = harness.tree({
             "tiny.c": 'int tiny(void) __asm__("_Z4tinyv"); int tiny(void) { return 0; }',
-            "main.c": "int _Z4tinyv(void); int main(void) { for (int i = 0; i < 3e7; i++) _Z4tinyv(); }"})
+            "main.c": """#include <sys/mman.h>
+                extern char __executable_start[];
+                int _Z4tinyv(void);
+                __attribute__((aligned(65536))) int main(void) {
+                    madvise(__executable_start, (char *)main - __executable_start, MADV_DONTNEED);
+                    return _Z4tinyv();
+                }"""})
         subprocess.run("cc -O1 -shared -fPIC tiny.c -o tiny.so".split(), cwd=directory, check=True)
         layouts = ["-Wl,-z,lazy", "-Wl,-z,now"] + ["-Wl,-z,ibtplt"] * (os.uname().machine == "x86_64")
         for layout in layouts:
             with self.subTest(layout=layout):
                 subprocess.run(["cc", "-O1", layout, "main.c", directory / "tiny.so"], cwd=directory,
                                check=True)
-                stacks = profiles.folded(record("--", directory / "a.out")[0])
+                stacks = profiles.folded(record("-e", "faults", "-c", 1, "--", directory / "a.out")[0])
                 self.assertRegex("\n".join(stacks), rf"(?m)^{profiles.START};tiny\(\)@plt$")
 
     @harness.needs_program("promtool")
