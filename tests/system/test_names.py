@@ -69,7 +69,7 @@ class Names(profiles.Case):
             with self.subTest(layout=layout):
                 subprocess.run(["cc", "-O1", layout, "main.c", directory / "tiny.so"], cwd=directory,
                                check=True)
-                stacks = profiles.folded(record("-e", "faults", "-c", 1, "--", directory / "a.out")[0])
+                stacks = profiles.folded(record("-g", "-e", "faults", "-c", 1, "--", directory / "a.out")[0])
                 self.assertRegex("\n".join(stacks), rf"(?m)^{profiles.START};tiny\(\)@plt$")
 
     @harness.needs_program("promtool")
