@@ -5,6 +5,7 @@ import concurrent.futures
 import itertools
 import os
 import pathlib
+import re
 import signal
 
 import harness
@@ -23,6 +24,12 @@ def by_thread(frames, event, field="delta"):
             sums[key] += count(thread, event).get(field) or 0
             names[key] = thread["comm"]
     return {(key[0], names[key]): value for key, value in sums.items()}
+
+
+def strace_summary(text):
+    """{name: (calls, errors)} from `strace -c -U name,calls,errors`."""
+    return {name: (int(calls), int(errors or 0)) for name, calls, errors in
+            re.findall(r"^(\w+) +(\d+) *(\d*)$", text, re.M) if name != "total"}
 
 
 def of_name(frames, event, name):

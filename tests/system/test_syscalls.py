@@ -10,6 +10,7 @@ import re
 import signal
 import subprocess
 
+import counting
 import harness
 import screens
 from screens import cell, first_row, matches, number
@@ -59,13 +60,11 @@ class Counts(harness.TestCase):
         path = harness.temp_dir() / "summary"
         harness.run("-f", "-c", "-U", "name,calls,errors", "-o", path, *command, program="strace",
                     status=2)
-        theirs = {name: (int(calls), int(errors or 0)) for name, calls, errors in
-                  re.findall(r"^(\w+) +(\d+) *(\d*)$", path.read_text(), re.M) if name != "total"}
         frames = harness.frames(harness.run("--syscalls", "-f", "json", "--", *command,
                                             status=2).stdout)
         ours = {name: outcome(call) for name, call in summed(f["all"] for f in frames).items()}
         self.assertEqual(ours.pop("exit_group"), (1, 0))  # strace counts only what returns
-        self.assertEqual(ours, theirs)
+        self.assertEqual(ours, counting.strace_summary(path.read_text()))
 
     def test_stat_has_a_table_of_them(self):
         for options in [], ["-r", 2], ["--per-thread"]:

@@ -29,7 +29,7 @@ def tid_of(frames, name):
 
 
 class Stuck(lab.Machine):
-    OPTIONS = {"machine": "cloud", "icount": False}
+    OPTIONS = {"machine": "cloud", "icount": False, "copy": ["/usr/bin/strace"]}
 
     def assert_starved_once_awake(self, output):
         frames = lab.frames(output)
@@ -111,3 +111,14 @@ class Stuck(lab.Machine):
         self.assertEqual((write["calls"], write["errors"]), (4398, 77))
         self.assertEqual([count["total"] for row in (calls, probes) for count in row["counts"].values()],
                          [77, 4, 12345, 12345])
+
+    @lab.runs("""
+        program='exec ls -lR /lib /no/such > /dev/null 2>&1'
+        count --syscalls -- sh -c "$program"
+        strace -f -c -U name,calls,errors sh -c "$program"
+        """)
+    def test_a_whole_program_agrees_with_strace(self, output):
+        ours = {name: (call["calls"], call["errors"])
+                for name, call in lab.frames(output)[-1]["all"]["syscalls"].items()}
+        self.assertEqual(ours.pop("exit_group"), (1, 0))  # strace counts only what returns
+        self.assertEqual(ours, counting.strace_summary(output))
