@@ -13,7 +13,6 @@
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
-#include <limits.h>
 #endif
 
 /* Capabilities in any other user namespace mean nothing to perf and BPF. */
