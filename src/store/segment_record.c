@@ -12,7 +12,7 @@ enum {
     AT_SEQ = 16,
     AT_TIME = 24,
     AT_CHECK = 32,
-    COMPRESSION_LEVEL = 1,
+    COMPRESSION_LEVEL = 5,
 };
 
 static const uint8_t magic[AT_VERSION] = {0x5c, 0x2a, 0x4d, 0x18, HEADER_BYTES - 8,

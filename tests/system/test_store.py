@@ -37,14 +37,20 @@ def replay(store, *args, **options):
 
 
 def noisy_frames():
-    """Enough threads for the Rice code, with counts that follow their times."""
-    def counts(seq, tid):
-        busy = 1000 + pow(7, 100 * seq + tid, 999983)
-        faults = busy // 50 + pow(3, seq + tid, 61)
-        return {"busy_ns": busy, "counts": {"faults": {
-            "delta": faults, "total": faults, "raw": faults, "enabled_ns": busy, "running_ns": busy}}}
+    """Enough threads for the Rice codes. The counts follow their times, follow the first count,
+    stay near a mean, and are mostly 0."""
+    names = "faults", "minor-faults", "cs", "migrations"
 
-    return [frame(seq, threads=[past.thread(tid, "t", counts(seq, tid)) for tid in range(1, 41)])
+    def counts(seq, tid):
+        busy, noise = (1000 + pow(base, 100 * seq + tid, 999983) for base in (7, 11))
+        faults = busy // 50 + noise % 4001
+        values = faults, 3 * faults + noise % 5, 10000 + noise % 97, 0 if (seq + tid) % 9 else noise
+        return {"busy_ns": busy, "counts": {
+            name: {"delta": value, "total": value, "raw": value, "enabled_ns": busy, "running_ns": busy}
+            for name, value in zip(names, values)}}
+
+    return [frame(seq, threads=[past.thread(tid, "t", counts(seq, tid)) for tid in range(1, 81)],
+                  events=[{"name": name, "state": "enabled", "unit": ""} for name in names])
             for seq in (1, 2)]
 
 

@@ -85,20 +85,22 @@ static bool take_column(struct decoder *decoder, struct wire bytes, const struct
                         const struct field *field, uint64_t *values)
 {
     const bool all_zero = !wire_left(&bytes);
-    const uint64_t choice = all_zero ? 0 : wire_take(&bytes);
+    const uint64_t how = all_zero ? 0 : wire_take(&bytes);
+    const uint64_t coding = how / CODING_STEP, choice = how % CODING_STEP;
     struct guesser guesser;
 
-    if (!require(decoder,
-                 choice < 2 * RICE_CODED && choice % RICE_CODED < field_guess_count(field)) ||
+    if (!require(decoder, coding < CODING_COUNT && choice < field_guess_count(field)) ||
         !guesser_begin(&decoder->run, table, field, &guesser))
         return false;
-    guesser_choose(&guesser, (size_t)choice % RICE_CODED);
-    if (choice >= RICE_CODED)
+    guesser_choose(&guesser, (size_t)choice);
+    if (coding == CODING_RICE)
         rice_take(&bytes, values, table->count);
+    else if (coding == CODING_SPARSE)
+        rice_take_sparse(&bytes, values, table->count);
     for (size_t i = 0; i < table->count; i++) {
-        const uint64_t miss = choice >= RICE_CODED ? values[i]
-                              : wire_left(&bytes)  ? wire_take(&bytes)
-                                                   : 0;
+        const uint64_t miss = coding != CODING_BYTES ? values[i]
+                              : wire_left(&bytes)    ? wire_take(&bytes)
+                                                     : 0;
 
         values[i] = all_zero ? 0 : guesser_guess(&guesser, &table->cells[i]) + unzigzag(miss);
         guesser_learn(&guesser, &table->cells[i], values[i]);

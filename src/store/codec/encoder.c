@@ -9,8 +9,8 @@
 
 enum {
     MAX_RUN_FRAMES = 120, /* twice the distance between key frames */
-    TRIED_CELLS = 48,     /* to choose a guess by */
-    MIN_RICE_CELLS = 8,
+    TRIED_CELLS = 128,    /* to choose a guess by */
+    MIN_RICE_CELLS = 24,
 };
 
 struct id_key {
@@ -152,13 +152,17 @@ static size_t best_guess(struct guesser *guesser, const struct table *table, con
 }
 
 /* What repeats itself is left in whole bytes, for zstd to find. */
-static bool is_noise(const uint64_t *misses, size_t count)
+static enum coding best_coding(const uint64_t *misses, size_t count)
 {
-    size_t novel = 0;
+    size_t novel = 0, nonzero = 0;
 
-    for (size_t i = 2; i < count; i++)
+    if (count < MIN_RICE_CELLS)
+        return CODING_BYTES;
+    for (size_t i = 2; i < count; i++) {
         novel += misses[i] != misses[i - 1] && misses[i] != misses[i - 2];
-    return count >= MIN_RICE_CELLS && novel > count / 3;
+        nonzero += misses[i] != 0;
+    }
+    return nonzero <= count / 4 ? CODING_SPARSE : novel > count / 3 ? CODING_RICE : CODING_BYTES;
 }
 
 /* The choice of guess, then the misses; nothing if all values are 0. `values` has room for the
@@ -185,14 +189,19 @@ static bool put_column(struct encoder *encoder, const struct table *table,
         needed = misses[i] ? i + 1 : needed;
         any |= values[i];
     }
-    if (any && is_noise(misses, table->count)) {
-        wire_put(out, choice + RICE_CODED);
+    if (!any)
+        return true;
+
+    const enum coding coding = best_coding(misses, needed);
+
+    wire_put(out, (uint64_t)coding * CODING_STEP + choice);
+    if (coding == CODING_RICE)
         rice_put(out, misses, table->count);
-    } else if (any) {
-        wire_put(out, choice);
+    else if (coding == CODING_SPARSE)
+        rice_put_sparse(out, misses, table->count);
+    else
         for (size_t i = 0; i < needed; i++)
             wire_put(out, misses[i]);
-    }
     return !out->failed;
 }
 

@@ -96,9 +96,20 @@ static uint64_t the_enabled_time(const struct clues *clues)
     return count_in(clues)->enabled_ns;
 }
 
+static uint64_t one(UNUSED const struct clues *clues)
+{
+    return 1;
+}
+
+/* Events often go together: waits with context switches, instructions with cycles. */
+static uint64_t the_first_count(const struct clues *clues)
+{
+    return clues->cell->slot > 0 ? row_around(clues)->counts[0].raw : 0;
+}
+
 static uint64_t at_the_rate_above(const struct clues *clues)
 {
-    const unsigned __int128 product = (unsigned __int128)clues->sum * the_enabled_time(clues);
+    const unsigned __int128 product = (unsigned __int128)clues->sum * clues->weight;
 
     return clues->weights ? (uint64_t)((product + clues->weights / 2) / clues->weights) : 0;
 }
@@ -161,8 +172,10 @@ static const struct field count_fields[] = {
     NUMBER(3, enabled_ns, .guesses = {the_busy_time, as_slot_before, the_interval, nothing},
            .derive = sum_of_shares),
     NUMBER(4, running_ns, .guesses = {the_enabled_time, as_slot_before}, .derive = sum_of_shares),
-    NUMBER(5, raw, .guesses = {nothing, as_earlier, the_enabled_time, as_slot_before, at_the_rate_above},
-           .remembered = true, .weight = the_enabled_time, .derive = sum_of_shares),
+    NUMBER(5, raw, .guesses = {nothing, as_earlier, the_enabled_time, as_slot_before,
+                               at_the_rate_above, at_the_rate_above, at_the_rate_above},
+           .weights = {[4] = the_enabled_time, the_first_count, one},
+           .remembered = true, .derive = sum_of_shares),
     NUMBER(6, delta, .guesses = {the_raw_count, the_scaled_count}),
     NUMBER(7, total, .guesses = {the_new_total, as_above}, .remembered = true),
     NUMBER(8, raw_total, .guesses = {the_total, the_new_raw_total}, .remembered = true),

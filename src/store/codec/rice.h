@@ -6,3 +6,7 @@
 
 void rice_put(struct buffer *out, const uint64_t *numbers, size_t count);
 void rice_take(struct wire *wire, uint64_t *numbers, size_t count);
+
+/* For numbers that are mostly 0: only the others, and the gaps between them. */
+void rice_put_sparse(struct buffer *out, const uint64_t *numbers, size_t count);
+void rice_take_sparse(struct wire *wire, uint64_t *numbers, size_t count);

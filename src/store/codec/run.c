@@ -175,5 +175,6 @@ bool guesser_begin(struct run *run, const struct table *table, const struct fiel
 void guesser_choose(struct guesser *guesser, size_t choice)
 {
     guesser->guess = guesser->field->guesses[0] ? guesser->field->guesses[choice] : as_before;
+    guesser->weight = guesser->field->weights[choice];
     guesser->clues.above = guesser->clues.sum = guesser->clues.weights = 0;
 }

@@ -40,9 +40,15 @@ enum {
     ID_FIRST,
 };
 
-/* Added to a column's choice of guess. */
+/* A column starts with its coding times CODING_STEP, plus its choice of guess. */
+enum coding {
+    CODING_BYTES,
+    CODING_RICE,
+    CODING_SPARSE,
+    CODING_COUNT,
+};
 enum {
-    RICE_CODED = MAX_GUESSES + 1
+    CODING_STEP = MAX_GUESSES + 1
 };
 
 struct table {
@@ -62,7 +68,7 @@ enum {
 struct guesser {
     struct clues clues;
     const struct field *field;
-    guess *guess;
+    guess *guess, *weight;
     uint64_t *memory; /* by id, or NULL */
 };
 
@@ -104,6 +110,8 @@ static inline uint64_t guesser_guess(struct guesser *guesser, const struct cell 
         clues->earlier = guesser->memory[cell->id];
     if (guesser->field->derive && guesser->field->derive(clues, &derived))
         return derived;
+    if (guesser->weight)
+        clues->weight = guesser->weight(clues);
     return guesser->guess(clues);
 }
 
@@ -114,11 +122,10 @@ static inline void guesser_pass(struct guesser *guesser, const struct cell *cell
 
     clues->cell = cell;
     clues->above = value;
-    if (!guesser->field->weight)
+    if (!guesser->weight)
         return;
     clues->sum += (value << FRACTION_BITS) - (clues->sum >> FADING_BITS);
-    clues->weights +=
-        (guesser->field->weight(clues) << FRACTION_BITS) - (clues->weights >> FADING_BITS);
+    clues->weights += (guesser->weight(clues) << FRACTION_BITS) - (clues->weights >> FADING_BITS);
 }
 
 static inline void guesser_learn(struct guesser *guesser, const struct cell *cell, uint64_t value)

@@ -33,7 +33,8 @@ struct clues {
     size_t offset;         /* of the field */
     uint64_t above;        /* the field in the cell before, or 0 */
     uint64_t earlier;      /* if it is remembered: what it last was under this id, or 0 */
-    uint64_t sum, weights; /* if it has a `weight`: fading sums over the cells before */
+    uint64_t weight;       /* if the guess has one */
+    uint64_t sum, weights; /* and then these: fading sums over the cells before */
 };
 
 typedef uint64_t guess(const struct clues *clues);
@@ -56,8 +57,8 @@ struct field {
     /* The encoder takes the best for each column. With none, a field is guessed to stay as it was,
      * or in a new cell to be as above. */
     guess *guesses[MAX_GUESSES];
-    bool remembered; /* the guesses need `earlier` */
-    guess *weight;   /* what it tends to be in proportion to; or NULL */
+    bool remembered;             /* the guesses need `earlier` */
+    guess *weights[MAX_GUESSES]; /* what each takes the field to be in proportion to; or NULL */
     /* Overrules them where it returns true. */
     bool (*derive)(const struct clues *clues, uint64_t *out);
     uint64_t most; /* of a bool or an enum; else 0 */
