@@ -10,6 +10,7 @@ import exports
 import harness
 
 ENGINES = "bpf", "tasks", "proc"
+NO_OWNER = {"cgroup": "", "user": None}
 
 
 def faults_of(pid):
@@ -36,17 +37,19 @@ def is_exact(count):
 
 
 class Model:
-    """Processes that work, move, change their user and end, in a cgroup that comes and goes."""
+    """Processes that work, move, change their user and end, in a cgroup that comes and goes.
+    Once in each run they also go past the limits on folds, stays and series."""
 
     def __init__(self, test, engine, seed):
         self.test, self.random = test, random.Random(seed)
         self.outside, self.scope = counting.Cgroup(test), counting.Cgroup(test)
         self.places = [self.outside, self.scope, self.scope.child("a"), self.scope.child("b")]
+        self.log = harness.temp_dir() / "log"
         self.server = exports.serve(test, "--engine", engine, "-e", "faults", "-G", self.scope.name,
-                                    "-d", 3600 if seed % 2 else 0.05)
+                                    "-d", 3600 if seed % 2 else 0.05, "--log", self.log)
         self.owners, self.steps = {}, [engine, seed]
         self.truth = {"cgroup": collections.Counter(), "user": collections.Counter()}
-        self.exact_numbers = 0
+        self.exact_numbers, self.overflows = 0, set()
         for _ in range(3):
             self.hire()
 
@@ -75,6 +78,21 @@ class Model:
 
     def move(self, worker):
         self.place(worker, self.random.choice(self.places))
+
+    def outnumber_the_folds(self, worker):
+        self.place(worker, self.random.choice(self.places[1:]))
+        self.order(worker, "distinct 2500 1")
+        self.check()
+        if '"(others)"' in exports.ctl(self.server, "read", "-f", "json").stdout:
+            self.overflows.add("folds")
+
+    def outnumber_the_stays(self, worker):
+        for number in range(70):
+            self.place(worker, self.scope.child(f"stay{number}"))
+            self.work(worker)
+            exports.reading(self.server)
+        self.move(worker)
+        self.check()
 
     def change_user(self, worker):
         # Outside, since the faults on the way would belong to either.
@@ -118,17 +136,40 @@ class Model:
             self.hold(whole, truth.total(), "the whole")
             self.test.assertEqual(sum(count.get("total") or 0 for count in shown.values()),
                                   whole["total"] or 0, f"the sum by {by} after {self.steps}")
+            # Past the limit on stays, the lightest owners share a row. The sum vouches for that one.
+            if crowded := shown.pop(NO_OWNER[by], {}).get("total"):
+                self.overflows.add("stays")
             for key in shown.keys() | truth.keys():
-                if key in shown or is_exact(whole):
+                if key in shown or is_exact(whole) and not crowded:
                     self.hold(shown.get(key, {"total": 0}), truth[key], key)
+
+    def check_series(self):
+        self.server.stop()
+        text = harness.run("replay", self.log, "-f", "prometheus", "--series", "cgroup",
+                           "--series-limit", 2).stdout
+        before = {}
+        for scrape in text.split(text[:text.index("\n") + 1])[1:]:
+            samples = exports.read_prometheus(scrape)
+            series = exports.select(samples, "cgroup_events_total", "cgroup", event="faults")
+            whole = exports.select(samples, "events_total", "cpu", event="faults")
+            what = f"{before}, then {series} after {self.steps}"
+            self.test.assertEqual(sum(series.values()), sum(whole.values()), what)
+            self.test.assertTrue(all(series[name] >= before.get(name, 0) for name in series), what)
+            if "(other)" in series:
+                self.overflows.add("series")
+            before = series
 
     def run(self, length):
         weights = {self.work: 10, self.work_in_short_threads: 2, self.move: 6, self.change_user: 2,
                    self.replace: 1, self.remake: 1, self.reset: 2, self.check: 4}
-        for step in self.random.choices(list(weights), weights.values(), k=length):
+        steps = self.random.choices(list(weights), weights.values(), k=length)
+        for step in self.outnumber_the_folds, self.outnumber_the_stays:
+            steps.insert(self.random.randrange(length), step)
+        for step in steps:
             self.steps.append(step.__name__)
             step(self.random.choice(list(self.owners)))
         self.check()
+        self.check_series()
 
 
 @harness.needs_root
@@ -138,8 +179,10 @@ class Owners(counting.TestCase):
             models = [Model(self, engine, seed) for seed in (1, 2)]
             for model in models:
                 model.run(60)
+                self.assertIn("series", model.overflows)
             if engine == "bpf":
                 self.assertGreater(sum(model.exact_numbers for model in models), 20)
+                self.assertEqual([model.overflows for model in models], 2 * [{"folds", "stays", "series"}])
 
     def test_a_move_leaves_the_counts_where_they_were_made(self):
         for engine in self.engines(*ENGINES):

@@ -2,6 +2,7 @@
  *
  *     threads COUNT PAGES     short threads named "toucher", one after another
  *     processes COUNT PAGES   likewise; prints the faults that getrusage gives for them
+ *     distinct COUNT PAGES    short threads, each with a name of its own
  *     stayers COUNT           starts threads that stay, named "stayer0"..., and prints their ids
  *     touch PAGES             stayer N touches (N + 1) * PAGES pages
  *     here PAGES              the main thread touches them
@@ -11,6 +12,7 @@
  * Each line is answered with one that ends in "done". */
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,11 +48,11 @@ static void touch(size_t count)
     munmap(memory, count * page);
 }
 
-static void *touch_and_go(void *unused)
+static void *touch_and_go(void *name)
 {
-    prctl(PR_SET_NAME, "toucher");
+    prctl(PR_SET_NAME, name ? name : "toucher");
     touch(pages);
-    return unused;
+    return NULL;
 }
 
 static void *stay(void *argument)
@@ -67,11 +69,16 @@ static void *stay(void *argument)
     return NULL;
 }
 
-static void run_threads(size_t count)
+static void run_threads(size_t count, bool distinct)
 {
-    for (pthread_t thread; count--;)
-        if (pthread_create(&thread, NULL, touch_and_go, NULL) || pthread_join(thread, NULL))
+    for (pthread_t thread; count--;) {
+        char name[32];
+
+        snprintf(name, sizeof name, "toucher%zu", count);
+        if (pthread_create(&thread, NULL, touch_and_go, distinct ? name : NULL) ||
+            pthread_join(thread, NULL))
             exit(1);
+    }
 }
 
 static void run_processes(size_t count)
@@ -134,7 +141,9 @@ int main(void)
 
         pages = *rest == ' ' ? strtoul(rest, NULL, 10) : count;
         if (strncmp(line, "threads", 7) == 0)
-            run_threads(count);
+            run_threads(count, false);
+        else if (strncmp(line, "distinct", 8) == 0)
+            run_threads(count, true);
         else if (strncmp(line, "processes", 9) == 0)
             run_processes(count);
         else if (strncmp(line, "stayers", 7) == 0)
