@@ -258,7 +258,6 @@ static bool prepare(struct bpf_tracer *bpf, const struct scope *scope, struct er
         bpf->cpus[cpu].width = bpf->width;
     }
 
-    bpf->tracer.call_ns = bpf_time_a_call(&bpf->load);
     bpf->tracer.keeps_times = run_on_cpu(bpf, -1, TRACE_SET_CLOCK, 0, 0) > 0;
 
     const int result = run_on_cpu(bpf, -1, TRACE_INTRODUCE, 0, 0);
@@ -385,6 +384,8 @@ struct tracer *bpf_tracer_open(const struct scope *scope, double budget, struct 
         close_tracer(&bpf->tracer);
         return NULL;
     }
+    /* Last, since a hook attached just after this one is removed waits for a grace period. */
+    bpf->tracer.call_ns = bpf_time_a_call(&bpf->load);
     bpf->tracer.values_only = bpf->load.settings.values_only ? bpf->load.refusal : NULL;
     /* libbpf has read and freed megabytes of the kernel's types. */
     memory_give_back();
