@@ -141,7 +141,7 @@ static size_t best_guess(struct guesser *guesser, const struct table *table, con
 
             const uint64_t miss = zigzag(values[i] - guesser_guess(guesser, &table->cells[i]));
             bits += miss ? 64 - (unsigned)__builtin_clzll(miss) : 0;
-            guesser_pass(guesser, &table->cells[i], values[i]);
+            guesser_pass(guesser, values[i]);
         }
         if (bits < least_bits) {
             least_bits = bits;

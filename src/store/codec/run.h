@@ -108,29 +108,28 @@ static inline uint64_t guesser_guess(struct guesser *guesser, const struct cell 
     clues->cell = cell;
     if (guesser->memory)
         clues->earlier = guesser->memory[cell->id];
-    if (guesser->field->derive && guesser->field->derive(clues, &derived))
-        return derived;
     if (guesser->weight)
         clues->weight = guesser->weight(clues);
+    if (guesser->field->derive && guesser->field->derive(clues, &derived))
+        return derived;
     return guesser->guess(clues);
 }
 
-/* Moves on from a cell, and remembers nothing of it for later frames. */
-static inline void guesser_pass(struct guesser *guesser, const struct cell *cell, uint64_t value)
+/* Moves on from the cell that was just guessed, and remembers nothing of it for later frames. */
+static inline void guesser_pass(struct guesser *guesser, uint64_t value)
 {
     struct clues *clues = &guesser->clues;
 
-    clues->cell = cell;
     clues->above = value;
     if (!guesser->weight)
         return;
     clues->sum += (value << FRACTION_BITS) - (clues->sum >> FADING_BITS);
-    clues->weights += (guesser->weight(clues) << FRACTION_BITS) - (clues->weights >> FADING_BITS);
+    clues->weights += (clues->weight << FRACTION_BITS) - (clues->weights >> FADING_BITS);
 }
 
 static inline void guesser_learn(struct guesser *guesser, const struct cell *cell, uint64_t value)
 {
-    guesser_pass(guesser, cell, value);
+    guesser_pass(guesser, value);
     if (guesser->memory)
         guesser->memory[cell->id] = value;
 }
