@@ -10,7 +10,6 @@ import exports
 import harness
 
 ENGINES = "bpf", "tasks", "proc"
-NO_OWNER = {"cgroup": "", "user": None}
 
 
 def faults_of(pid):
@@ -136,8 +135,9 @@ class Model:
             self.hold(whole, truth.total(), "the whole")
             self.test.assertEqual(sum(count.get("total") or 0 for count in shown.values()),
                                   whole["total"] or 0, f"the sum by {by} after {self.steps}")
-            # Past the limit on stays, the lightest owners share a row. The sum vouches for that one.
-            if crowded := shown.pop(NO_OWNER[by], {}).get("total"):
+            # Past the limit on stays, the briefest cgroups share a row. The sum vouches for that one.
+            crowded = "outnumber_the_stays" in self.steps and shown.pop("", {}).get("total")
+            if crowded:
                 self.overflows.add("stays")
             for key in shown.keys() | truth.keys():
                 if key in shown or is_exact(whole) and not crowded:
