@@ -1,4 +1,4 @@
-#include "frame/account.h"
+#include "frame/ledger/account.h"
 
 #include <stdlib.h>
 #include <string.h>

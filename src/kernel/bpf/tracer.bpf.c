@@ -4,9 +4,9 @@
  * reads the other half, so collecting costs what ran and no more. `index` finds a thread's entry
  * again. It is only a hint, shared by all CPUs without locks: a miss makes a second entry, and
  * user space adds the two. Each entry, like each trace_cpu, has a single CPU as its writer. */
-#include "kernel/readings.bpf.h"
-#include "kernel/turns.bpf.h"
-#include "kernel/waiters.bpf.h"
+#include "kernel/bpf/readings.bpf.h"
+#include "kernel/bpf/turns.bpf.h"
+#include "kernel/bpf/waiters.bpf.h"
 
 enum {
     INDEX_PROBES = 4
@@ -473,4 +473,4 @@ int do_nothing(void *context)
     return 0;
 }
 
-#include "kernel/processes.bpf.h"
+#include "kernel/bpf/processes.bpf.h"

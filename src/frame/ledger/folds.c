@@ -1,4 +1,4 @@
-#include "frame/folds.h"
+#include "frame/ledger/folds.h"
 
 #include "countertop/base/limits.h"
 #include "countertop/base/vector.h"

@@ -5,7 +5,7 @@
  * next turn has grown by the length of the block. No hook on wake-ups is needed. */
 #pragma once
 
-#include "kernel/tasks.bpf.h"
+#include "kernel/bpf/tasks.bpf.h"
 
 enum {
     PF_KTHREAD = 0x200000,

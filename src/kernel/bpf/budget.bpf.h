@@ -6,7 +6,7 @@
  * edges of the scope, and around a thread whose turns are long. */
 #pragma once
 
-#include "kernel/tasks.bpf.h"
+#include "kernel/bpf/tasks.bpf.h"
 
 enum {
     SHORTEST_WINDOW = 8,

@@ -21,8 +21,8 @@
 #include "countertop/base/macros.h"
 #include "countertop/kernel/cgroup.h"
 #include "countertop/kernel/procfs.h"
-#include "kernel/bpf_loader.h"
-#include "kernel/process_ring.h"
+#include "kernel/bpf/bpf_loader.h"
+#include "kernel/bpf/process_ring.h"
 
 #define FIRST_PID_NAMESPACE_INODE 0xeffffffcU
 

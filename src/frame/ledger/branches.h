@@ -2,7 +2,7 @@
  * that has ended is summed by name under its parent, so every process that stays keeps its sum. */
 #pragma once
 
-#include "frame/account.h"
+#include "frame/ledger/account.h"
 
 /* A map whose values are accounts. */
 struct hashmap branches_new(const struct book *book);

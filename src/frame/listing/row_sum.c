@@ -1,4 +1,4 @@
-#include "frame/row_sum.h"
+#include "frame/listing/row_sum.h"
 
 void row_sum_add(struct row_sum *sum, const struct row *part, const struct schema *schema,
                  struct arena *arena)

@@ -1,4 +1,4 @@
-#include "frame/formula_lexer.h"
+#include "frame/formula/formula_lexer.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "countertop/kernel/trace_process.h"
-#include "kernel/bpf_loader.h"
+#include "kernel/bpf/bpf_loader.h"
 
 /* A zeroed one is closed. It must not move while it is open. */
 struct process_ring {

@@ -15,7 +15,7 @@
 #include "countertop/base/embedded.h"
 #include "countertop/base/file.h"
 #include "countertop/base/macros.h"
-#include "kernel/bpf_loader.h"
+#include "kernel/bpf/bpf_loader.h"
 
 enum {
     LEAST_HALF_ENTRIES = 16 << 10,

@@ -5,8 +5,8 @@
  * one that may fail, and every walk has a bound. */
 #pragma once
 
-#include "kernel/entries.bpf.h"
-#include "kernel/turns.bpf.h"
+#include "kernel/bpf/entries.bpf.h"
+#include "kernel/bpf/turns.bpf.h"
 
 enum {
     TASK_UNINTERRUPTIBLE = 0x2,

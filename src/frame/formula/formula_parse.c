@@ -1,5 +1,5 @@
 /* Precedence climbing. Only nesting recurses, and that has a limit; a long sum is a loop. */
-#include "frame/formula_lexer.h"
+#include "frame/formula/formula_lexer.h"
 
 struct parser {
     struct lexer lexer;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "countertop/base/vector.h"
-#include "frame/branches.h"
-#include "frame/folds.h"
+#include "frame/ledger/branches.h"
+#include "frame/ledger/folds.h"
 
 enum {
     SPARE_TEXTS = 4096,

@@ -1,9 +1,9 @@
-#include "frame/thread_choice.h"
+#include "frame/listing/thread_choice.h"
 
 #include <string.h>
 
 #include "countertop/base/number.h"
-#include "frame/tree.h"
+#include "frame/listing/tree.h"
 
 static bool asks_for_ancestry(const struct thread_query *query)
 {

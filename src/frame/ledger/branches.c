@@ -1,4 +1,4 @@
-#include "frame/branches.h"
+#include "frame/ledger/branches.h"
 
 #include <math.h>
 

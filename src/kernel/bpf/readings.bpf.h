@@ -1,8 +1,8 @@
 /* Reads a CPU's counters at the end of a turn, and adds their change to a sum and an entry. */
 #pragma once
 
-#include "kernel/budget.bpf.h"
-#include "kernel/entries.bpf.h"
+#include "kernel/bpf/budget.bpf.h"
+#include "kernel/bpf/entries.bpf.h"
 
 enum {
     MAX_ERRNO = 4095,

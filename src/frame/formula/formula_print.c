@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "frame/formula_lexer.h"
+#include "frame/formula/formula_lexer.h"
 
 struct printed {
     size_t start;

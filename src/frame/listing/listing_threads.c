@@ -4,9 +4,9 @@
 #include "countertop/base/macros.h"
 #include "countertop/base/string_pool.h"
 #include "countertop/frame/throttling.h"
-#include "frame/row_sum.h"
-#include "frame/thread_choice.h"
-#include "frame/tree.h"
+#include "frame/listing/row_sum.h"
+#include "frame/listing/thread_choice.h"
+#include "frame/listing/tree.h"
 
 struct group_key {
     uint64_t kind;

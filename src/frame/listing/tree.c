@@ -1,11 +1,11 @@
-#include "frame/tree.h"
+#include "frame/listing/tree.h"
 
 #include <string.h>
 
 #include "countertop/base/hashmap.h"
 #include "countertop/frame/process.h"
 #include "countertop/frame/throttling.h"
-#include "frame/row_sum.h"
+#include "frame/listing/row_sum.h"
 
 /* Exited children that took less than this are summed by name. */
 #define BRIEF_NS (100 * NS_PER_MS)

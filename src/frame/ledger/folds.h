@@ -1,7 +1,7 @@
 /* Exited threads, summed by name. There is room for only so many sums, and the heaviest keep it. */
 #pragma once
 
-#include "frame/account.h"
+#include "frame/ledger/account.h"
 
 /* A map whose values are accounts. */
 struct hashmap folds_new(const struct book *book);

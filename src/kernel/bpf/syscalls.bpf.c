@@ -4,7 +4,7 @@
  * A call counts when it ends. Its time so far is taken by whoever moves its `since` on: the thread
  * itself when it returns, or the walk at the end of each interval. */
 #include "countertop/kernel/syscall_format.h"
-#include "kernel/tasks.bpf.h"
+#include "kernel/bpf/tasks.bpf.h"
 
 struct pt_regs___x86 {
     unsigned long orig_ax;

@@ -1,7 +1,7 @@
 /* For BPF programs: the room for a round's entries. */
 #pragma once
 
-#include "kernel/tasks.bpf.h"
+#include "kernel/bpf/tasks.bpf.h"
 
 ARRAY_MAP(fill, struct trace_fill, BPF_F_MMAPABLE);
 ARRAY_MAP(pages, struct trace_page, 0);

@@ -1,4 +1,4 @@
-#include "kernel/bpf_loader.h"
+#include "kernel/bpf/bpf_loader.h"
 
 #include "config.h"
 

@@ -1,4 +1,4 @@
-#include "kernel/process_ring.h"
+#include "kernel/bpf/process_ring.h"
 
 #include "config.h"
 
