@@ -15,6 +15,10 @@ def count(row, event):
     return row.get("counts", {}).get(event, {})
 
 
+def is_exact(count):
+    return count.get("total") is not None and "total_quality" not in count
+
+
 def by_thread(frames, event, field="delta"):
     """{(tid, latest name): the sum over all frames}."""
     sums, names = collections.Counter(), {}

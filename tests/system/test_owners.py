@@ -8,6 +8,7 @@ import signal
 import counting
 import exports
 import harness
+from counting import is_exact
 
 ENGINES = "bpf", "tasks", "proc"
 
@@ -29,10 +30,6 @@ def groups(server, by):
                                           by).stdout)
     return frame, {group["id" if by == "user" else "name"]: counting.count(group, "faults")
                    for group in frame["groups"]}
-
-
-def is_exact(count):
-    return count.get("total") is not None and "total_quality" not in count
 
 
 class Model:

@@ -28,6 +28,7 @@ struct trace_reading {
 enum trace_slot_kind {
     TRACE_SOFTWARE,   /* never multiplexed, so its readings have a value and no times */
     TRACE_MIGRATIONS, /* the same, and it can change only after a move to this CPU */
+    TRACE_FAULTS,     /* like software, and it can change only when a task faults */
     TRACE_PROBE,      /* like software, and read at the switches of outsiders too */
     TRACE_HARDWARE,   /* or in a group with such an event; read within the budget */
 };
@@ -79,7 +80,8 @@ struct trace_entry {
     __u32 uid;
     __u16 exited;
     __u16 doubts;
-    __u64 switches;
+    __u32 switches;
+    __u32 mixed; /* slots that may hold a part of another thread's turn */
     __u64 cgroup;
     __u64 last_ns;
     __u64 busy_ns;
@@ -112,7 +114,8 @@ struct trace_sum {
     __u32 failed;     /* slots whose reading failed or went backwards */
     __u16 overflowed;
     __u16 doubts;
-    __u64 crowded; /* its queue was too long to walk */
+    __u32 mixed;   /* slots that may hold a part of an outsider's turn */
+    __u32 crowded; /* its queue was too long to walk */
     struct trace_times times;
     struct trace_reading readings[TRACE_SLOTS];
 };
@@ -153,6 +156,13 @@ struct trace_turn {
     __u64 block_mark; /* of the block that came before the turn, or 0 */
 };
 
+/* The task that the CPU last went to or was charged for, and its accounts at that moment. */
+struct trace_awaited {
+    __u64 task;
+    __u64 ran_ns;
+    __u64 faults;
+};
+
 struct trace_cpu {
     __u32 watched;
     __u32 round; /* its low bit picks the sum, and the half of the pages */
@@ -161,14 +171,16 @@ struct trace_cpu {
     __u32 stale;    /* slots that need a new baseline */
     __u32 turn;     /* counts the charges */
     __u32 position; /* of the entry that was last found */
-    __u32 hardware; /* these three are slots of that kind; user space sets them before arming */
+    __u32 hardware; /* these four are slots of that kind; user space sets them before arming */
     __u32 migrations;
+    __u32 faults;
     __u32 probes;
-    __u32 settled; /* slots that cannot change in this turn */
-    __u32 skipped; /* nothing was read at the last switch */
-    __u32 storm;   /* short turns in a row, all outside the scope */
-    __u32 misled;  /* a switch went unreported, so `awaited` may not be who runs */
-    __u64 awaited; /* the task that the last switch went to */
+    __u32 settled;  /* slots that cannot change in this turn */
+    __u32 skipped;  /* nothing was read at the last switch */
+    __u32 storm;    /* short turns in a row, all outside the scope */
+    __u32 misled;   /* a switch once went unreported, so `awaited` may not be who runs */
+    __u32 switches; /* keeps step with the scheduler's own count */
+    struct trace_awaited awaited;
     struct trace_budget budget;
     struct trace_gap gap;
     __u64 last_ns;

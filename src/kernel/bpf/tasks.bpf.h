@@ -59,6 +59,7 @@ struct list_head {
 
 struct sched_info {
     __u64 run_delay;
+    __u64 last_arrival;
     __u64 last_queued;
 } RELOCATED;
 
@@ -75,6 +76,8 @@ struct sched_rt_entity {
 struct task_struct {
     unsigned long nvcsw;
     unsigned long nivcsw;
+    unsigned long min_flt;
+    unsigned long maj_flt;
     struct css_set *cgroups;
     unsigned int __state;
     int pid;

@@ -6,6 +6,7 @@
  * user space adds the two. Each entry, like each trace_cpu, has a single CPU as its writer. */
 #include "kernel/bpf/readings.bpf.h"
 #include "kernel/bpf/turns.bpf.h"
+#include "kernel/bpf/unreported.bpf.h"
 #include "kernel/bpf/waiters.bpf.h"
 
 enum {
@@ -211,15 +212,15 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
     const struct trace_owner owner = owner_of(task);
     const bool ends_in_scope = is_in_scope(ids);
     struct trace_entry *entry = NULL;
+    __u32 mixed = 0;
 
     if (!state->last_ns) {
         state->owner = owner;
         state->last_ns = now_ns;
-    }
-    if (state->awaited && state->awaited != (__u64)task) {
-        state->misled = true;
-        state->awaited = (__u64)task;
+        catch_up_on_switches(state);
+    } else if (state->awaited.task != (__u64)task) {
         state->owner = owner;
+        mixed = end_awaited_turn(cpu, now_ns);
     }
 
     const bool moved = owner.cgroup != state->owner.cgroup;
@@ -229,8 +230,10 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
                               : ends_in_scope;
 
     if (awaits_exec_mark(cpu)) {
-        if (exec_mark.turn == state->turn)
+        if (exec_mark.turn == state->turn) {
             start_from_exec(cpu);
+            mixed = 0;
+        }
         exec_mark.time_ns = 0;
     }
 
@@ -238,7 +241,10 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
         entry = find_entry(task, cpu, state, ids);
         sum->overflowed |= !entry;
     }
+    if (in_scope && settings.scope != TRACE_EVERYTHING)
+        sum->mixed |= mixed;
     if (entry) {
+        entry->mixed |= mixed;
         entry->exited = switching && is_dead(task);
         if (entry->exited || !switching || !keeps_its_name(entry, task))
             describe(entry, task);
@@ -257,8 +263,10 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
     }
     if (in_scope && end.skipped)
         doubt(sum, entry, TRACE_SCOPE_IN_DOUBT);
-    if (!switching)
+    if (!switching) {
         begin_turn(&state->before, task, state->timing);
+        await(state, task);
+    }
     if (moved || new_user) {
         __u32 doubts = new_user ? TRACE_OWNER_IN_DOUBT : 0;
 
@@ -281,7 +289,8 @@ static __always_inline bool charge_usual_switch(struct trace_cpu *state, struct 
     const __u64 *hint = hint_for(cpu, tid, 0);
     const __u64 seen = hint ? *(const volatile __u64 *)hint : 0;
 
-    if (seen >> 32 != state->round || state->skipped || awaits_exec_mark(cpu))
+    if (seen >> 32 != state->round || state->awaited.task != (__u64)task || state->skipped ||
+        awaits_exec_mark(cpu))
         return false;
 
     struct trace_entry *entry = follow_hint(seen, task, cpu, state, tid);
@@ -327,13 +336,14 @@ int on_switch(__u64 *arguments)
     }
 
     struct trace_sum *sum = &state->sums[state->round % 2];
+    state->switches++;
     if (__builtin_expect(!charge_usual_switch(state, sum, cpu, task, next, now_ns), false))
         charge(state, cpu, CHARGE_SWITCH, task, next, now_ns);
     if (next->cgroups == task->cgroups)
         state->owner.uid = next->real_cred->euid.val;
     else
         state->owner = owner_of(next);
-    state->awaited = (__u64)next;
+    await(state, next);
     welcome(state, next);
     if (++sum->any_switches % TRACE_TIMED_EVERY == 1)
         time_switch(state, sum, now_ns);

@@ -77,6 +77,7 @@ static int attach_counter(struct tracer *tracer, int cpu, uint32_t slot, int fd,
     state->hardware = (state->hardware & ~bit) | (kind == TRACE_HARDWARE ? bit : 0);
     state->probes = (state->probes & ~bit) | (kind == TRACE_PROBE ? bit : 0);
     state->migrations = (state->migrations & ~bit) | (kind == TRACE_MIGRATIONS ? bit : 0);
+    state->faults = (state->faults & ~bit) | (kind == TRACE_FAULTS ? bit : 0);
     return fd < 0 ? bpf_map_delete_elem(map, &key) : bpf_map_update_elem(map, &key, &fd, BPF_ANY);
 }
 

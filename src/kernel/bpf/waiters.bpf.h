@@ -9,6 +9,7 @@
 #include "kernel/bpf/turns.bpf.h"
 
 enum {
+    TASK_INTERRUPTIBLE = 0x1,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_WAKING = 0x200,
     RT_PRIORITIES = 100,
@@ -28,6 +29,7 @@ struct rq {
     struct rt_rq rt;
     struct list_head cfs_tasks;
     __u64 clock;
+    __u64 nr_switches;
 } RELOCATED;
 
 struct cfs_rq {
@@ -152,6 +154,23 @@ struct bare_entry {
     __u64 words[TRACE_ENTRY_BYTES(0) / 8];
 };
 
+/* Adds the names, and copies it into this round. False if there is no room. */
+static __always_inline bool enter_bare(struct bare_entry *bare, struct task_struct *task,
+                                       const struct trace_cpu *state)
+{
+    struct trace_entry *seen = (void *)bare;
+
+    BPF_CORE_READ_STR_INTO(&seen->comm, task, comm);
+    BPF_CORE_READ_STR_INTO(&seen->process, task, group_leader, comm);
+    seen->round = state->round;
+
+    const int position = claim_entry(seen->round, state->width);
+    struct bare_entry *entry = position < 0 ? NULL : (void *)entry_at(seen->round, position);
+    if (entry)
+        *entry = *bare;
+    return entry;
+}
+
 /* Gives the task an entry in this round, if it waits. */
 __noinline int enter_waiter(__u64 address)
 {
@@ -160,17 +179,9 @@ __noinline int enter_waiter(__u64 address)
     struct trace_entry *seen = (void *)&bare;
     const struct trace_cpu *state = element(&cpus, seen->cpu = probe_cpu(task));
 
-    if (!state || !probe_task(seen, task, state) ||
-        !(seen->standing.queued_since_ns | seen->standing.blocked_since_ns))
-        return 0;
-    BPF_CORE_READ_STR_INTO(&seen->comm, task, comm);
-    BPF_CORE_READ_STR_INTO(&seen->process, task, group_leader, comm);
-    seen->round = state->round;
-
-    const int position = claim_entry(seen->round, state->width);
-    struct bare_entry *entry = position < 0 ? NULL : (void *)entry_at(seen->round, position);
-    if (entry)
-        *entry = bare;
+    if (state && probe_task(seen, task, state) &&
+        seen->standing.queued_since_ns | seen->standing.blocked_since_ns)
+        enter_bare(&bare, task, state);
     return 0;
 }
 

@@ -75,9 +75,18 @@ static enum trace_slot_kind kind_of(const struct group *group, const struct memb
             return TRACE_HARDWARE;
     if (config->probe)
         return TRACE_PROBE;
-    return config->type == PERF_TYPE_SOFTWARE && config->config == PERF_COUNT_SW_CPU_MIGRATIONS
-               ? TRACE_MIGRATIONS
-               : TRACE_SOFTWARE;
+    if (config->type != PERF_TYPE_SOFTWARE)
+        return TRACE_SOFTWARE;
+    switch (config->config) {
+    case PERF_COUNT_SW_CPU_MIGRATIONS:
+        return TRACE_MIGRATIONS;
+    case PERF_COUNT_SW_PAGE_FAULTS:
+    case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+    case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+        return TRACE_FAULTS;
+    default:
+        return TRACE_SOFTWARE;
+    }
 }
 
 static int attach(const struct open_groups *open, const struct member *member,

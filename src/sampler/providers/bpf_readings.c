@@ -47,6 +47,8 @@ static void take_sum(const struct bpf_readings *readings, int cpu, const struct 
     if (traced->troubled >> slot & 1 && (failed || cpuset_has(&with->hardware->online, cpu) ||
                                          falls_short(enabled_ns, sum->busy_ns)))
         count_mark_partial(count, 0);
+    if (sum->mixed >> slot & 1)
+        count_mark_partial(count, 0);
     if (failed)
         note(with->notes, NOTE_READ, "%s on CPU %d could not be read at every switch",
              with->interval->slots.owners[slot]->spec.label.name, cpu);
@@ -96,6 +98,7 @@ void bpf_readings_take_entry(struct bpf_readings *readings, const struct trace_e
     const struct traced_cpu *traced = &with->engine->traced[entry->cpu];
     const uint32_t slots = readings->slots & (uint32_t)((1ULL << width) - 1);
 
+    share->partial |= entry->mixed & slots;
     FOR_EACH_SLOT (slot, slots) {
         struct reading reading = reading_of(&entry->readings[slot]);
 

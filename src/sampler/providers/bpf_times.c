@@ -141,8 +141,7 @@ void bpf_times_set_clock(const struct bpf_times *times)
 {
     struct tracer *tracer = times->with->engine->tracer;
 
-    if (times->timing)
-        tracer->ops->set_timing(tracer, times->timing);
+    tracer->ops->set_timing(tracer, times->timing);
 }
 
 void bpf_times_prepare(struct bpf_times *times)
