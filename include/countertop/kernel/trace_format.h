@@ -134,7 +134,8 @@ struct trace_budget {
     __u64 price_ns;  /* the time whose budget pays for that */
     __u32 readings;
     __u32 window;   /* readings left before the next pause may begin */
-    __u32 favours;  /* readings left for this pause */
+    __u16 edges;    /* readings left for this pause, at the scope's edge */
+    __u16 promises; /* and around long turns */
     __u32 promised; /* the running turn is to be read at its end */
 };
 

@@ -11,7 +11,7 @@
 enum {
     SHORTEST_WINDOW = 8,
     WINDOW_SPREAD = 16,
-    FAVOURS = 8,
+    FAVOURS = 8, /* of each kind, or a storm at the scope's edge would use up those of long turns */
     LONG_TURN = 8, /* times the price of a reading */
     COST_TIMED_EVERY = 16,
 };
@@ -27,11 +27,14 @@ static __always_inline bool budget_favours(struct trace_budget *budget, bool lea
 {
     const bool promised = leaves && budget->promised;
 
-    budget->promised = enters && budget->favours &&
+    budget->promised = enters && budget->promises &&
                        is_long(budget, next->se.sum_exec_runtime, next->nvcsw + next->nivcsw);
-    if (!budget->promised && (leaves == enters || !budget->favours))
+    if (budget->promised)
+        budget->promises--;
+    else if (leaves != enters && budget->edges)
+        budget->edges--;
+    else
         return promised;
-    budget->favours--;
     return true;
 }
 
@@ -47,7 +50,7 @@ static __always_inline void budget_pay(struct trace_budget *budget, __u64 now_ns
     } else if (budget->paid_until_ns > now_ns) {
         budget->window = SHORTEST_WINDOW + bpf_get_prandom_u32() % WINDOW_SPREAD;
         budget->resume_ns = budget->paid_until_ns + budget->window * budget->price_ns;
-        budget->favours = FAVOURS;
+        budget->edges = budget->promises = FAVOURS;
         budget->promised = false;
     }
 }
