@@ -6,6 +6,7 @@
 #include "app/messages.h"
 #include "app/subcommands/subcommands.h"
 #include "config.h"
+#include "countertop/base/arena.h"
 #include "countertop/options/config.h"
 #include "countertop/options/help.h"
 
@@ -57,6 +58,7 @@ int main(int argc, char *argv[])
     struct error err;
 
     occupy_standard_streams();
+    memory_share_one_heap();
     setlocale(LC_CTYPE, "");
     /* A failed write is an error to report, not a reason to die. */
     signal(SIGPIPE, SIG_IGN);

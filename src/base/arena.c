@@ -139,6 +139,14 @@ void arena_free(struct arena *arena)
     }
 }
 
+/* In a heap of its own, a thread makes a system call for each new page. */
+void memory_share_one_heap(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 void memory_give_back(void)
 {
 #ifdef __GLIBC__

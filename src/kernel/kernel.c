@@ -69,7 +69,7 @@ static bool read_user_name(uid_t uid, char *out, size_t size)
 const struct kernel linux_kernel = {
     .now_ns = clock_monotonic_ns,
     .access = access_read,
-    .online_cpus = machine_online_cpus,
+    .online_cpus = machine_follow_online_cpus,
     .possible_cpus = machine_possible_cpus,
     .topology = machine_topology,
     .pmu_cpus = read_pmu_cpus,

@@ -7,10 +7,10 @@
 #include "countertop/kernel/sysfs.h"
 #include "kernel/core_types.h"
 
-static bool read_cpu_list(const char *name, struct cpuset *out, struct error *err)
+static bool read_cpu_list(int *kept, const char *name, struct cpuset *out, struct error *err)
 {
     AUTO(buffer_free) struct buffer text = {0};
-    bool found = sysfs_read(&text, SYSFS_CPUS "/%s", name);
+    bool found = sysfs_reread(kept, &text, SYSFS_CPUS "/%s", name);
 
     if (!found) {
         error_system(err, errno, "cannot read %s/" SYSFS_CPUS "/%s", sysfs_root(), name);
@@ -23,9 +23,14 @@ static bool read_cpu_list(const char *name, struct cpuset *out, struct error *er
     return found;
 }
 
+bool machine_follow_online_cpus(int *kept, struct cpuset *out, struct error *err)
+{
+    return read_cpu_list(kept, "online", out, err);
+}
+
 bool machine_online_cpus(struct cpuset *out, struct error *err)
 {
-    return read_cpu_list("online", out, err);
+    return machine_follow_online_cpus(NULL, out, err);
 }
 
 /* Each list holds the one before, also in a description that lacks it. */
@@ -33,7 +38,7 @@ static bool widen(struct cpuset *set, const char *name, struct error *err)
 {
     struct cpuset wider;
 
-    if (read_cpu_list(name, &wider, err))
+    if (read_cpu_list(NULL, name, &wider, err))
         cpuset_unite(set, &wider);
     else if (err->errnum != ENOENT)
         return false;

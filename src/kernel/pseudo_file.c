@@ -26,9 +26,9 @@ static bool read_to_end(int fd, struct buffer *out)
     return false;
 }
 
-bool pseudo_file_read(const char *path, struct buffer *out)
+bool pseudo_file_reread(int *kept, const char *path, struct buffer *out)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int fd = kept && *kept >= 0 ? *kept : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     buffer_clear(out);
     if (fd < 0)
@@ -37,9 +37,17 @@ bool pseudo_file_read(const char *path, struct buffer *out)
     const bool whole = read_to_end(fd, out);
     const int errnum = whole ? 0 : errno;
 
-    close(fd);
+    if (kept)
+        *kept = fd;
+    else
+        close(fd);
     errno = errnum;
     return whole;
+}
+
+bool pseudo_file_read(const char *path, struct buffer *out)
+{
+    return pseudo_file_reread(NULL, path, out);
 }
 
 const char *pseudo_file_field(const char *text, const char *key)

@@ -30,9 +30,9 @@ static PRINTF_LIKE(2, 0) void make_path(struct path *path, const char *format, v
         path->text[0] = '\0';
 }
 
-static bool read_text(const struct path *path, struct buffer *out)
+static bool read_text(int *kept, const struct path *path, struct buffer *out)
 {
-    if (!pseudo_file_read(path->text, out))
+    if (!pseudo_file_reread(kept, path->text, out))
         return false;
 
     size_t length = strlen(out->data);
@@ -47,7 +47,15 @@ bool sysfs_read(struct buffer *out, const char *format, ...)
     struct path path;
 
     FORWARD_FORMAT(format, make_path, &path);
-    return read_text(&path, out);
+    return read_text(NULL, &path, out);
+}
+
+bool sysfs_reread(int *kept, struct buffer *out, const char *format, ...)
+{
+    struct path path;
+
+    FORWARD_FORMAT(format, make_path, &path);
+    return read_text(kept, &path, out);
 }
 
 static bool parse_signed(const char *text, int64_t *out)
@@ -68,7 +76,7 @@ bool sysfs_read_number(int64_t *out, const char *format, ...)
     struct path path;
 
     FORWARD_FORMAT(format, make_path, &path);
-    return read_text(&path, &text) && parse_signed(text.data, out);
+    return read_text(NULL, &path, &text) && parse_signed(text.data, out);
 }
 
 bool sysfs_read_cpus(struct cpuset *out, const char *format, ...)
@@ -77,7 +85,7 @@ bool sysfs_read_cpus(struct cpuset *out, const char *format, ...)
     struct path path;
 
     FORWARD_FORMAT(format, make_path, &path);
-    bool found = read_text(&path, &text);
+    bool found = read_text(NULL, &path, &text);
     if (found && !cpuset_parse(text.data, out, IGNORE_ERROR)) {
         errno = EINVAL;
         found = false;

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+#include "countertop/base/file.h"
 #include "countertop/base/text.h"
 
 bool hardware_init(struct hardware *hardware, const struct kernel *kernel, struct error *err)
 {
     struct cpuset possible;
 
-    *hardware = (struct hardware){.kernel = kernel};
-    if (!kernel->possible_cpus(&possible, err) || !kernel->online_cpus(&hardware->online, err) ||
+    *hardware = (struct hardware){.kernel = kernel, .online_fd = -1};
+    if (!kernel->possible_cpus(&possible, err) || !kernel->online_cpus(&hardware->online_fd, &hardware->online, err) ||
         !kernel->topology(&hardware->topology_arena, &hardware->topology, err))
         return false;
     CPUSET_FOR_EACH (cpu, &possible)
@@ -26,6 +27,7 @@ void hardware_free(struct hardware *hardware)
     VECTOR_FREE(&hardware->pmus);
     arena_free(&hardware->topology_arena);
     free(hardware->offline_since_ns);
+    file_close(&hardware->online_fd);
 }
 
 static void choose_domains(const struct hardware *hardware, struct pmu_unit *pmu,

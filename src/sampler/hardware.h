@@ -27,6 +27,7 @@ struct pmu_unit {
 struct hardware {
     const struct kernel *kernel;
     struct cpuset online;
+    int online_fd;
     int cpu_limit;              /* above every possible CPU */
     uint64_t *offline_since_ns; /* by CPU, as in a frame */
     struct arena topology_arena;

@@ -119,7 +119,7 @@ static struct access read_access(void)
     };
 }
 
-static bool online_cpus(struct cpuset *out, struct error *err)
+static bool online_cpus(UNUSED int *kept, struct cpuset *out, struct error *err)
 {
     *out = world.online;
     cpuset_unite(out, &world.arriving);

@@ -34,3 +34,5 @@ void arena_free(struct arena *arena);
 
 /* Has the allocator return to the system what has been freed. */
 void memory_give_back(void);
+/* Before the first thread is started. */
+void memory_share_one_heap(void);

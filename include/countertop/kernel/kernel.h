@@ -16,7 +16,7 @@ struct kernel {
     uint64_t (*now_ns)(void);
     struct access (*access)(void);
 
-    bool (*online_cpus)(struct cpuset *out, struct error *err);
+    bool (*online_cpus)(int *kept, struct cpuset *out, struct error *err);
     bool (*possible_cpus)(struct cpuset *out, struct error *err);
     bool (*topology)(struct arena *arena, struct topology *out, struct error *err);
     /* Its `cpumask` if it is shared, else its `cpus`. */

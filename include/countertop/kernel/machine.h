@@ -9,6 +9,8 @@
 #include "countertop/base/topology.h"
 
 bool machine_online_cpus(struct cpuset *out, struct error *err);
+/* For asking often; `kept` is as for sysfs_reread(). */
+bool machine_follow_online_cpus(int *kept, struct cpuset *out, struct error *err);
 /* Online or not. */
 bool machine_present_cpus(struct cpuset *out, struct error *err);
 /* Those that could ever be present. */

@@ -20,6 +20,8 @@ const char *sysfs_root(void);
 /* Replaces `out` with the text up to the first NUL, less trailing white space. On failure errno
  * says why. */
 bool sysfs_read(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Unless `kept` is NULL, the descriptor stays there: -1 at first, and the caller's to close. */
+bool sysfs_reread(int *kept, struct buffer *out, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Decimal or 0x hex, and may be negative. */
 bool sysfs_read_number(int64_t *out, const char *format, ...) PRINTF_LIKE(2, 3);
 bool sysfs_read_cpus(struct cpuset *out, const char *format, ...) PRINTF_LIKE(2, 3);

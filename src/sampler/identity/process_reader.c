@@ -46,7 +46,7 @@ static void answer_all(struct lookup *lookup)
         /* A later start is that of another process with the same id. */
         answer->found = all->kernel->task_stat((struct task_id){pid, pid}, &answer->stat) &&
                         start_tick(answer->stat.start_ns) <= start_tick(answer->question.start_ns);
-        if (answer->found && all->items[i].with_command_line)
+        if (answer->found && !answer->stat.of_kernel && all->items[i].with_command_line)
             answer->command_line = read_command_line(all->kernel, pid);
     }
 }

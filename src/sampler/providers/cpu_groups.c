@@ -236,7 +236,7 @@ static void read_online_list(const struct cpu_groups *groups)
     struct cpuset online;
     struct error err;
 
-    if (hardware->kernel->online_cpus(&online, &err)) {
+    if (hardware->kernel->online_cpus(&hardware->online_fd, &online, &err)) {
         for (int cpu; (cpu = cpuset_next(&online, hardware->cpu_limit - 1)) >= 0;)
             cpuset_remove(&online, cpu);
         hardware->online = online;
