@@ -61,6 +61,30 @@ bool number_parse_real(const char *text, double *out)
     return !*end && isfinite(*out);
 }
 
+struct short_number number_fixed(double value, int decimals)
+{
+    static const int scales[] = {1, 10, 100, 1000};
+    struct short_number out = {0};
+
+    if (signbit(value) || !(value < 1e10)) {
+        snprintf(out.text, sizeof out.text, fabs(value) < 1e10 ? "%.*f" : "%.*e", decimals, value);
+        return out;
+    }
+
+    /* The product is exact in a long double, so that a half is rounded as printf would. */
+    uint64_t rest = (uint64_t)llrintl((long double)value * scales[decimals]);
+    char *const end = out.text + sizeof out.text - 1;
+    char *at = end;
+
+    for (int place = -decimals; rest || place <= 0; place++, rest /= 10) {
+        if (place == 0 && decimals)
+            *--at = '.';
+        *--at = (char)('0' + rest % 10);
+    }
+    memmove(out.text, at, (size_t)(end - at) + 1);
+    return out;
+}
+
 struct short_number number_shorten(double value)
 {
     static const char *const suffixes[] = {"", "k", "M", "G", "T", "P", "E"};
@@ -73,17 +97,16 @@ struct short_number number_shorten(double value)
     for (; size >= 999.5 && suffix < last_suffix; suffix++)
         size /= 1000;
 
+    const bool whole = size >= 99.95 || (!suffix && size == floor(size));
+    const int decimals = whole ? 0 : size < 9.995 ? 2 : 1;
     if (!isfinite(value))
         strcpy(out.text, "?");
     else if (size >= 999.5)
         snprintf(out.text, sizeof out.text, "%.0e", value);
     else if (size > 0 && size < 0.005)
         strcpy(out.text, value < 0 ? ">-0.01" : "<0.01");
-    else if (size >= 99.95 || (!suffix && size == floor(size)))
-        snprintf(out.text, sizeof out.text, "%s%.0f%s", sign, size, suffixes[suffix]);
     else
-        snprintf(out.text, sizeof out.text, "%s%.*f%s", sign, size < 9.995 ? 2 : 1, size,
-                 suffixes[suffix]);
+        strcpy(stpcpy(stpcpy(out.text, sign), number_fixed(size, decimals).text), suffixes[suffix]);
     return out;
 }
 

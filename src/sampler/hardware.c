@@ -10,7 +10,8 @@ bool hardware_init(struct hardware *hardware, const struct kernel *kernel, struc
     struct cpuset possible;
 
     *hardware = (struct hardware){.kernel = kernel, .online_fd = -1};
-    if (!kernel->possible_cpus(&possible, err) || !kernel->online_cpus(&hardware->online_fd, &hardware->online, err) ||
+    if (!kernel->possible_cpus(&possible, err) ||
+        !kernel->online_cpus(&hardware->online_fd, &hardware->online, err) ||
         !kernel->topology(&hardware->topology_arena, &hardware->topology, err))
         return false;
     CPUSET_FOR_EACH (cpu, &possible)

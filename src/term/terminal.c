@@ -134,6 +134,7 @@ struct terminal *terminal_open(const struct terminal_settings *settings, struct 
     typeahead(-1);
     curs_set(0);
     leaveok(stdscr, TRUE);
+    idcok(stdscr, FALSE); /* columns never shift, so it would search each line in vain */
     painter_start(&terminal->painter, settings->color);
     /* The console's mouse comes through a daemon, not through the terminal. */
     keyboard_start(settings->mouse && !text_after(type, "linux"));

@@ -23,6 +23,10 @@ struct short_number {
     char text[16];
 };
 
+/* As "%.*f" with up to three decimals, at a tenth of the cost: a screen has hundreds of numbers.
+ * From 1e10 on it has an exponent. */
+struct short_number number_fixed(double value, int decimals);
+
 /* Three significant digits and an SI suffix, in at most 5 characters for 0 <= value < 1e21:
  * "0", "0.25", "999", "1.20k", "88.4G". What is above 0 never reads as 0: the least is "<0.01". */
 struct short_number number_shorten(double value);

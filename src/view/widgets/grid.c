@@ -70,11 +70,8 @@ static void escape(const char *text, size_t bytes, struct buffer *out)
 }
 
 /* What takes no cell of its own is escaped too: terminals disagree about where it goes. */
-static struct shown show_next(const struct glyphs *glyphs, const char *text, size_t length)
+static struct shown show_unusual(const struct glyphs *glyphs, const char *text, size_t length)
 {
-    if (*text >= ' ' && *text < 0x7f)
-        return (struct shown){1, 1, (uint32_t)*text};
-
     uint32_t code;
     const size_t bytes = utf8_decode(text, length, &code);
     const bool separates_lines = bytes && (code == 0x2028 || code == 0x2029);
@@ -86,6 +83,12 @@ static struct shown show_next(const struct glyphs *glyphs, const char *text, siz
     escape(text, MAX(bytes, 1), &escaped);
 
     return (struct shown){MAX(bytes, 1), (int)escaped.length, 0};
+}
+
+static inline struct shown show_next(const struct glyphs *glyphs, const char *text, size_t length)
+{
+    return *text >= ' ' && *text < 0x7f ? (struct shown){1, 1, (uint32_t)*text}
+                                        : show_unusual(glyphs, text, length);
 }
 
 static void put(struct pen *pen, enum style style, uint32_t code)

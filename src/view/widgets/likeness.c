@@ -1,5 +1,6 @@
 #include "view/widgets/likeness.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "countertop/base/arena.h"
@@ -110,13 +111,14 @@ void likeness_add(struct likeness *likeness, const char *family, const char *tex
 static const char *with_short_id(const struct glyphs *glyphs, const char *text, size_t length,
                                  struct arena *arena)
 {
-    for (size_t at = 0; at + LONG_ID <= length; at++) {
-        const size_t digits = strspn(text + at, "0123456789abcdef");
+    for (size_t at = 0, digits = 0; length >= LONG_ID && at <= length; at++) {
+        const bool is_digit =
+            at < length && isxdigit((unsigned char)text[at]) && !isupper((unsigned char)text[at]);
 
-        if (digits >= LONG_ID)
-            return arena_printf(arena, "%.*s%s%.*s", (int)(at + SHORT_ID), text, glyphs->cut,
-                                (int)(length - at - digits), text + at + digits);
-        at += digits;
+        if (!is_digit && digits >= LONG_ID)
+            return arena_printf(arena, "%.*s%s%.*s", (int)(at - digits + SHORT_ID), text,
+                                glyphs->cut, (int)(length - at), text + at);
+        digits = is_digit ? digits + 1 : 0;
     }
     return arena_strndup(arena, text, length);
 }

@@ -38,6 +38,15 @@ struct readout readout_printf(enum style style, const char *format, ...)
     return out;
 }
 
+/* The parts are short and our own. */
+static struct readout join(const char *mark, const char *number, const char *suffix)
+{
+    struct readout out = {.style = STYLE_PLAIN};
+
+    strcpy(stpcpy(stpcpy(out.text, mark), number), suffix);
+    return out;
+}
+
 static const char *unit_of(const struct schema *schema, struct column column, struct basis basis)
 {
     if (column.kind == COLUMN_BUSY)
@@ -72,18 +81,17 @@ struct readout readout_seconds(const char *mark, double seconds)
     size_t i = 0;
 
     if (seconds == 0)
-        return readout_printf(STYLE_PLAIN, "%s0", mark);
+        return join(mark, "0", "");
     while (i + 1 < COUNT_OF(units) && fabs(seconds) >= units[i].below)
         i++;
-    return readout_printf(STYLE_PLAIN, "%s%s%s", mark, number_shorten(seconds / units[i].size).text,
-                          units[i].name);
+    return join(mark, number_shorten(seconds / units[i].size).text, units[i].name);
 }
 
 struct readout readout_percent(const char *mark, double percent)
 {
     if (percent > 0 && percent < 0.05)
-        return readout_printf(STYLE_PLAIN, "%s<0.1", mark);
-    return readout_printf(STYLE_PLAIN, "%s%.*f", mark, percent > 0 && percent < 99.95, percent);
+        return join(mark, "<0.1", "");
+    return join(mark, number_fixed(percent, percent > 0 && percent < 99.95).text, "");
 }
 
 static bool is_few_events(const struct schema *schema, struct column column, struct basis basis,
@@ -98,7 +106,7 @@ static bool is_few_events(const struct schema *schema, struct column column, str
 static struct readout spell_few(const char *mark, double rate, uint64_t delay_ns)
 {
     if (rate >= 9.95 || (delay_ns <= NS_PER_SECOND && rate >= 0.9))
-        return readout_printf(STYLE_PLAIN, "%s%.0f", mark, rate);
+        return join(mark, number_fixed(rate, 0).text, "");
     return readout_printf(STYLE_PLAIN, "%s%.2g", mark, rate);
 }
 
@@ -115,8 +123,7 @@ struct readout readout_number(const struct schema *schema, struct column column,
     if (column.kind == COLUMN_BUSY)
         return readout_percent(mark, value.number);
     if (column_is_share_of_time(schema, column, basis))
-        return readout_printf(STYLE_PLAIN, "%s%%",
-                              readout_percent(mark, value.number * PERCENT_OF_A_SECOND).text);
+        return join("", readout_percent(mark, value.number * PERCENT_OF_A_SECOND).text, "%");
 
     const char *suffix = !notation                        ? ""
                          : is_rate(schema, column, basis) ? notation->in_rates
@@ -124,8 +131,8 @@ struct readout readout_number(const struct schema *schema, struct column column,
     if (is_few_events(schema, column, basis, value.number))
         return spell_few(mark, value.number, schema->delay_ns);
     if (is_count && !*suffix)
-        return readout_printf(STYLE_PLAIN, "%s%.0f", mark, value.number);
-    return readout_printf(STYLE_PLAIN, "%s%s%s", mark, number_shorten(value.number).text, suffix);
+        return join(mark, number_fixed(value.number, 0).text, "");
+    return join(mark, number_shorten(value.number).text, suffix);
 }
 
 struct readout readout_state(enum event_state state)

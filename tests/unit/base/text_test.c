@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include <stdio.h>
+
 #include "countertop/base/cpuset.h"
 #include "countertop/base/number.h"
 #include "countertop/base/text.h"
@@ -91,6 +93,23 @@ static void short_numbers_never_mislead(void **state)
         assert_string_equal(number_shorten(cases[i].in).text, cases[i].out);
 }
 
+static void fixed_numbers_are_those_of_printf(void **state)
+{
+    struct prng prng = prng_seeded(1);
+
+    (void)state;
+    for (int i = 0; i < 100000; i++) {
+        const double halves = (double)prng_below(&prng, UINT64_C(2) << i % 40) / 2000;
+        const double value = i % 7 ? halves : -halves;
+        const int decimals = (int)prng_below(&prng, 4);
+        char expected[32];
+
+        snprintf(expected, sizeof expected, "%.*f", decimals, value);
+        assert_string_equal(number_fixed(value, decimals).text, expected);
+    }
+    assert_string_equal(number_fixed(1.5e20, 1).text, "1.5e+20");
+}
+
 static void numbers_are_read_whole_or_not_at_all(void **state)
 {
     static const char *const bad[] = {"", "-1", " 1", "1 ", "0x", "1e3", "18446744073709551616"};
@@ -144,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_copy_cuts_no_character_in_two),
         cmocka_unit_test(context_gives_way_to_the_cause),
         cmocka_unit_test(short_numbers_never_mislead),
+        cmocka_unit_test(fixed_numbers_are_those_of_printf),
         cmocka_unit_test(numbers_are_read_whole_or_not_at_all),
         cmocka_unit_test(cpu_lists_keep_the_kernels_numbers),
     };
