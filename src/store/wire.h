@@ -70,6 +70,20 @@ static inline void wire_put_part(struct buffer *out, const void *bytes, size_t l
     buffer_add(out, bytes, length);
 }
 
+/* Makes a part of all that was added since `start`. */
+static inline void wire_close_part(struct buffer *out, size_t start)
+{
+    uint8_t prefix[MAX_VARINT_BYTES];
+    const size_t length = out->length - start;
+    const size_t size = (size_t)(varint_write(prefix, length) - prefix);
+
+    buffer_fill(out, 0, size);
+    if (out->failed)
+        return;
+    memmove(out->data + start + size, out->data + start, length);
+    memcpy(out->data + start, prefix, size);
+}
+
 static inline struct wire wire_take_part(struct wire *wire)
 {
     const uint64_t length = wire_take(wire);

@@ -1,7 +1,8 @@
 """--store, and replaying one.
 
 fixtures/store/version1 was written by the first release that had a store, beside version1.json,
-and fixtures/store/noise from noisy_frames(). Never regenerate them: every later release must read them so.
+fixtures/store/noise from noisy_frames(), and fixtures/store/shares from shared_frames(). Never
+regenerate them: every later release must read them so.
 """
 
 import grp
@@ -54,7 +55,35 @@ def noisy_frames():
             for seq in (1, 2)]
 
 
+def shared_frames():
+    """Threads on two or three CPUs. One count has a steady sum, and one is alike on each CPU."""
+    names = "cs", "migrations"
+
+    def row(busy, *values):
+        return {"busy_ns": busy, "counts": {
+            name: {"delta": value, "total": None, "raw": value, "enabled_ns": busy, "running_ns": busy}
+            for name, value in zip(names, values)}}
+
+    def thread(seq, tid):
+        noise = [pow(7, 1000 * seq + 10 * tid + cpu, 999983) for cpu in range(3 if tid % 8 else 2)]
+        switches = [each % 4000 for each in noise[1:]]
+        shares = [(each, count, noise[0] % 5000 + each % 3)
+                  for each, count in zip(noise, [*switches, 9000 + tid % 2 - sum(switches)])]
+        return past.thread(tid, "t", row(*map(sum, zip(*shares))),
+                           by_cpu=[{"cpu": cpu} | row(*share) for cpu, share in enumerate(shares)])
+
+    return [frame(seq, threads=[thread(seq, tid) for tid in range(1, 41)],
+                  events=[{"name": name, "state": "enabled", "unit": ""} for name in names])
+            for seq in (1, 2)]
+
+
 class Converted(harness.TestCase):
+    def test_shares_of_version_1_give_the_same_frames(self):
+        log, store = past.log_of(shared_frames()), harness.temp_dir() / "store"
+        harness.run("replay", log, "--store", store)
+        for each in store, harness.FIXTURES / "store/shares":
+            self.assertEqual(past.replayed(each), past.replayed(log))
+
     def test_noise_of_version_1_gives_the_same_frames(self):
         self.assertEqual(past.replayed(harness.FIXTURES / "store/noise"),
                          past.replayed(past.log_of(noisy_frames())))

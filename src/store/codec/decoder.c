@@ -1,7 +1,7 @@
 #include "countertop/base/vector.h"
 #include "countertop/format/json.h"
 #include "store/codec/codec.h"
-#include "store/codec/rice.h"
+#include "store/codec/column.h"
 #include "store/codec/run.h"
 
 struct text {
@@ -84,28 +84,8 @@ static void set_number(const struct cell *cell, const struct field *field, uint6
 static bool take_column(struct decoder *decoder, struct wire bytes, const struct table *table,
                         const struct field *field, uint64_t *values)
 {
-    const bool all_zero = !wire_left(&bytes);
-    const uint64_t how = all_zero ? 0 : wire_take(&bytes);
-    const uint64_t coding = how / CODING_STEP, choice = how % CODING_STEP;
-    struct guesser guesser;
-
-    if (!require(decoder, coding < CODING_COUNT && choice < field_guess_count(field)) ||
-        !guesser_begin(&decoder->run, table, field, &guesser))
-        return false;
-    guesser_choose(&guesser, (size_t)choice);
-    if (coding == CODING_RICE)
-        rice_take(&bytes, values, table->count);
-    else if (coding == CODING_SPARSE)
-        rice_take_sparse(&bytes, values, table->count);
-    for (size_t i = 0; i < table->count; i++) {
-        const uint64_t miss = coding != CODING_BYTES ? values[i]
-                              : wire_left(&bytes)    ? wire_take(&bytes)
-                                                     : 0;
-
-        values[i] = all_zero ? 0 : guesser_guess(&guesser, &table->cells[i]) + unzigzag(miss);
-        guesser_learn(&guesser, &table->cells[i], values[i]);
-    }
-    return require(decoder, !bytes.overrun && !wire_left(&bytes));
+    return column_take(&decoder->run, table, field, &bytes, values) &&
+           require(decoder, !bytes.overrun && !wire_left(&bytes));
 }
 
 static bool scatter(struct decoder *decoder, const struct table *table, const struct field *field,

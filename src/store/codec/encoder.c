@@ -4,13 +4,11 @@
 #include "countertop/base/string_pool.h"
 #include "countertop/format/json.h"
 #include "store/codec/codec.h"
-#include "store/codec/rice.h"
+#include "store/codec/column.h"
 #include "store/codec/run.h"
 
 enum {
     MAX_RUN_FRAMES = 120, /* twice the distance between key frames */
-    TRIED_CELLS = 128,    /* to choose a guess by */
-    MIN_RICE_CELLS = 24,
 };
 
 struct id_key {
@@ -64,20 +62,6 @@ bool encoder_goes_on(const struct encoder *encoder, const struct frame *frame)
            run->memory.bytes + encoder->texts.arena.bytes < run->max_bytes / 16;
 }
 
-/* Makes a part of all that was added since `start`. */
-static void close_part(struct buffer *out, size_t start)
-{
-    uint8_t prefix[MAX_VARINT_BYTES];
-    const size_t length = out->length - start;
-    const size_t size = (size_t)(varint_write(prefix, length) - prefix);
-
-    buffer_fill(out, 0, size);
-    if (out->failed)
-        return;
-    memmove(out->data + start + size, out->data + start, length);
-    memcpy(out->data + start, prefix, size);
-}
-
 static bool number_text(struct encoder *encoder, const char *text, uint64_t *out)
 {
     *out = 0;
@@ -126,83 +110,11 @@ static bool gather(struct encoder *encoder, const struct table *table, const str
     return true;
 }
 
-static size_t best_guess(struct guesser *guesser, const struct table *table, const uint64_t *values)
-{
-    const size_t choices = field_guess_count(guesser->field);
-    size_t best = 0;
-    unsigned least_bits = UINT32_MAX;
-
-    for (size_t choice = 0; choices > 1 && choice < choices && least_bits; choice++) {
-        unsigned bits = 0;
-
-        guesser_choose(guesser, choice);
-        for (size_t i = 0; i < table->count; i += table->count / TRIED_CELLS | 1) {
-            guesser->clues.above = i ? values[i - 1] : 0;
-
-            const uint64_t miss = zigzag(values[i] - guesser_guess(guesser, &table->cells[i]));
-            bits += miss ? 64 - (unsigned)__builtin_clzll(miss) : 0;
-            guesser_pass(guesser, values[i]);
-        }
-        if (bits < least_bits) {
-            least_bits = bits;
-            best = choice;
-        }
-    }
-    return best;
-}
-
-/* What repeats itself is left in whole bytes, for zstd to find. */
-static enum coding best_coding(const uint64_t *misses, size_t count)
-{
-    size_t novel = 0, nonzero = 0;
-
-    if (count < MIN_RICE_CELLS)
-        return CODING_BYTES;
-    for (size_t i = 2; i < count; i++) {
-        novel += misses[i] != misses[i - 1] && misses[i] != misses[i - 2];
-        nonzero += misses[i] != 0;
-    }
-    return nonzero <= count / 4 ? CODING_SPARSE : novel > count / 3 ? CODING_RICE : CODING_BYTES;
-}
-
-/* The choice of guess, then the misses; nothing if all values are 0. `values` has room for the
- * misses behind it. */
 static bool put_column(struct encoder *encoder, const struct table *table,
                        const struct field *field, uint64_t *values)
 {
-    struct buffer *out = &encoder->tables;
-    uint64_t *misses = values + table->count;
-    struct guesser guesser;
-    uint64_t any = 0;
-    size_t needed = 0;
-
-    if (!gather(encoder, table, field, values) ||
-        !guesser_begin(&encoder->run, table, field, &guesser))
-        return false;
-
-    const size_t choice = best_guess(&guesser, table, values);
-
-    guesser_choose(&guesser, choice);
-    for (size_t i = 0; i < table->count; i++) {
-        misses[i] = zigzag(values[i] - guesser_guess(&guesser, &table->cells[i]));
-        guesser_learn(&guesser, &table->cells[i], values[i]);
-        needed = misses[i] ? i + 1 : needed;
-        any |= values[i];
-    }
-    if (!any)
-        return true;
-
-    const enum coding coding = best_coding(misses, needed);
-
-    wire_put(out, (uint64_t)coding * CODING_STEP + choice);
-    if (coding == CODING_RICE)
-        rice_put(out, misses, table->count);
-    else if (coding == CODING_SPARSE)
-        rice_put_sparse(out, misses, table->count);
-    else
-        for (size_t i = 0; i < needed; i++)
-            wire_put(out, misses[i]);
-    return !out->failed;
+    return gather(encoder, table, field, values) &&
+           column_put(&encoder->run, table, field, values, &encoder->tables);
 }
 
 static bool put_table(struct encoder *encoder, const struct table *table);
@@ -227,7 +139,7 @@ static bool put_ids(struct encoder *encoder, const struct table *list)
                                      : (uint64_t)*id + ID_FIRST);
         *next = above = cell->id = *id;
     }
-    close_part(out, start);
+    wire_close_part(out, start);
     return true;
 }
 
@@ -258,7 +170,7 @@ static bool put_array(struct encoder *encoder, const struct table *outer, const 
 
         ok = run_gather_slot(&encoder->run, outer, field, slot, &table) &&
              put_table(encoder, &table);
-        close_part(&encoder->tables, start);
+        wire_close_part(&encoder->tables, start);
     }
     return ok;
 }
@@ -276,7 +188,7 @@ static bool put_field(struct encoder *encoder, const struct table *table, const 
         return false;
     if (!field->shape || out->length == start)
         return true;
-    close_part(out, start);
+    wire_close_part(out, start);
     return field->kind == FIELD_LIST ? put_list(encoder, table, field, values)
                                      : put_array(encoder, table, field);
 }
@@ -285,7 +197,7 @@ static bool put_table(struct encoder *encoder, const struct table *table)
 {
     const struct shape *shape = table->shape;
     struct buffer *out = &encoder->tables;
-    uint64_t *values = malloc(2 * table->count * sizeof *values);
+    uint64_t *values = malloc(table->count * sizeof *values);
     bool ok = values;
 
     for (size_t i = 0; ok && i < shape->field_count; i++) {
@@ -296,7 +208,7 @@ static bool put_table(struct encoder *encoder, const struct table *table)
         if (out->length == before + 1)
             buffer_set_length(out, before);
         else if (ok)
-            close_part(out, before + 1);
+            wire_close_part(out, before + 1);
     }
     free(values);
     return ok;

@@ -168,14 +168,15 @@ static bool sum_of_shares(const struct clues *clues, uint64_t *out)
 #define TYPE struct count
 static const struct field count_fields[] = {
     NUMBER(1, quality, .guesses = {as_above}, .most = QUALITY_ESTIMATE),
-    NUMBER(2, total_quality, .guesses = {as_above}, .most = QUALITY_ESTIMATE),
+    NUMBER(2, total_quality, .guesses = {as_above, as_earlier}, .remembered = true,
+           .most = QUALITY_ESTIMATE),
     NUMBER(3, enabled_ns, .guesses = {the_busy_time, as_slot_before, the_interval, nothing},
            .derive = sum_of_shares),
     NUMBER(4, running_ns, .guesses = {the_enabled_time, as_slot_before}, .derive = sum_of_shares),
     NUMBER(5, raw, .guesses = {nothing, as_earlier, the_enabled_time, as_slot_before,
                                at_the_rate_above, at_the_rate_above, at_the_rate_above},
            .weights = {[4] = the_enabled_time, the_first_count, one},
-           .remembered = true, .derive = sum_of_shares),
+           .remembered = true, .derive = sum_of_shares, .shared_out = true),
     NUMBER(6, delta, .guesses = {the_raw_count, the_scaled_count}),
     NUMBER(7, total, .guesses = {the_new_total, as_above}, .remembered = true),
     NUMBER(8, raw_total, .guesses = {the_total, the_new_raw_total}, .remembered = true),

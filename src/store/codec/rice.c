@@ -35,6 +35,11 @@ static uint64_t lowest(uint64_t number, unsigned width)
     return number & ((UINT64_C(1) << width) - 1);
 }
 
+static unsigned shift_of(const struct scale *scale)
+{
+    return width_of(scale->sum / WINDOW) - 1;
+}
+
 /* An outlier can no more than double the mean. */
 static void adapt(struct scale *scale, uint64_t number)
 {
@@ -57,7 +62,7 @@ static void put_bits(struct buffer *out, struct bits *bits, uint64_t number, uns
 
 static void put_number(struct buffer *out, struct bits *bits, struct scale *scale, uint64_t number)
 {
-    const unsigned shift = width_of(scale->sum / WINDOW) - 1;
+    const unsigned shift = shift_of(scale);
     const unsigned ones = (unsigned)MIN(number >> shift, (uint64_t)ESCAPE);
 
     put_bits(out, bits, lowest(UINT64_MAX, ones), ones + (ones < ESCAPE));
@@ -75,6 +80,21 @@ void rice_put(struct buffer *out, const uint64_t *numbers, size_t count)
     for (size_t i = 0; i < count; i++)
         put_number(out, &bits, &scale, numbers[i]);
     put_bits(out, &bits, 0, 7);
+}
+
+uint64_t rice_bits(const uint64_t *numbers, size_t count)
+{
+    struct scale scale = {0};
+    uint64_t bits = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const unsigned shift = shift_of(&scale);
+        const uint64_t ones = numbers[i] >> shift;
+
+        bits += ones < ESCAPE ? ones + 1 + shift : ESCAPE + WIDTH_BITS + width_of(numbers[i]);
+        adapt(&scale, numbers[i]);
+    }
+    return bits;
 }
 
 void rice_put_sparse(struct buffer *out, const uint64_t *numbers, size_t count)
@@ -113,7 +133,7 @@ static uint64_t take_bits(struct wire *wire, struct bits *bits, unsigned width)
 
 static uint64_t take_number(struct wire *wire, struct bits *bits, struct scale *scale)
 {
-    const unsigned shift = width_of(scale->sum / WINDOW) - 1;
+    const unsigned shift = shift_of(scale);
     uint64_t ones = 0, number;
 
     while (ones < ESCAPE && take_bits(wire, bits, 1))

@@ -6,6 +6,8 @@
 
 void rice_put(struct buffer *out, const uint64_t *numbers, size_t count);
 void rice_take(struct wire *wire, uint64_t *numbers, size_t count);
+/* What they would take. */
+uint64_t rice_bits(const uint64_t *numbers, size_t count);
 
 /* For numbers that are mostly 0: only the others, and the gaps between them. */
 void rice_put_sparse(struct buffer *out, const uint64_t *numbers, size_t count);

@@ -119,6 +119,32 @@ bool run_gather_slot(struct run *run, const struct table *outer, const struct fi
     return table->node && charge(run, table->count, field->shape);
 }
 
+bool table_closes_group(const struct table *table, size_t row)
+{
+    const struct cell *cell = &table->cells[row];
+
+    return row && cell[-1].id == cell->id && (row + 1 == table->count || cell[1].id != cell->id);
+}
+
+bool run_split_table(struct run *run, const struct table *table, const struct field *field,
+                     struct table halves[2])
+{
+    struct node *own = child_of(run, column_of(run, table, field->tag), 0, 1);
+
+    halves[0] = (struct table){.shape = table->shape, .node = table->node};
+    halves[1] = (struct table){.shape = table->shape, .node = own};
+    halves[0].cells = ARENA_NEW(&run->scratch, struct cell, table->count + table->count / 2);
+    if (!own || !halves[0].cells)
+        return false;
+    halves[1].cells = halves[0].cells + table->count;
+    for (size_t row = 0; row < table->count; row++) {
+        struct table *half = &halves[table_closes_group(table, row)];
+
+        half->cells[half->count++] = table->cells[row];
+    }
+    return true;
+}
+
 static uint64_t *values_up_to(struct run *run, struct by_id *known, size_t id)
 {
     if (id < known->room)

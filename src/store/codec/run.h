@@ -40,17 +40,6 @@ enum {
     ID_FIRST,
 };
 
-/* A column starts with its coding times CODING_STEP, plus its choice of guess. */
-enum coding {
-    CODING_BYTES,
-    CODING_RICE,
-    CODING_SPARSE,
-    CODING_COUNT,
-};
-enum {
-    CODING_STEP = MAX_GUESSES + 1
-};
-
 struct table {
     const struct shape *shape;
     struct node *node;
@@ -91,6 +80,12 @@ bool run_gather_slot(struct run *run, const struct table *outer, const struct fi
                      size_t slot, struct table *table);
 /* The greatest width of the arrays that are there. */
 size_t run_widest(const struct run *run, const struct table *table, const struct field *field);
+
+/* Sorts the rows into two tables, of which the second has those that table_closes_group(). */
+bool run_split_table(struct run *run, const struct table *table, const struct field *field,
+                     struct table halves[2]);
+/* Whether the row is the last of several with one id. */
+bool table_closes_group(const struct table *table, size_t row);
 
 /* Where the id is kept that followed `id` in this list last time; UINT32_MAX for the first. */
 uint64_t *run_next_id(struct run *run, struct node *list, uint32_t id);

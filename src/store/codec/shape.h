@@ -61,7 +61,8 @@ struct field {
     guess *weights[MAX_GUESSES]; /* what each takes the field to be in proportion to; or NULL */
     /* Overrules them where it returns true. */
     bool (*derive)(const struct clues *clues, uint64_t *out);
-    uint64_t most; /* of a bool or an enum; else 0 */
+    bool shared_out; /* rows with one id hold the parts of a whole, so the column may be split */
+    uint64_t most;   /* of a bool or an enum; else 0 */
 
     const struct shape *shape;
     size_t count_offset;

@@ -1,6 +1,5 @@
-#include <string.h>
-
 #include <stdio.h>
+#include <string.h>
 
 #include "countertop/base/cpuset.h"
 #include "countertop/base/number.h"
