@@ -78,7 +78,8 @@ struct trace_entry {
     __u32 cpu;
     __u32 round;
     __u32 uid;
-    __u16 exited;
+    __u8 exited;
+    __u8 of_kernel;
     __u16 doubts;
     __u32 switches;
     __u32 mixed; /* slots that may hold a part of another thread's turn */

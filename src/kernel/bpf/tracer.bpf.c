@@ -57,6 +57,7 @@ __noinline int open_entry(__u32 cpu, __u32 tid, __u32 pid)
     entry->uid = state->owner.uid;
     entry->cgroup = state->owner.cgroup;
     entry->cpu = cpu;
+    entry->of_kernel = (task->flags & PF_KTHREAD) != 0;
     describe(entry, task);
     entry->round = round;
     return position;

@@ -162,6 +162,7 @@ static __always_inline bool enter_bare(struct bare_entry *bare, struct task_stru
 
     BPF_CORE_READ_STR_INTO(&seen->comm, task, comm);
     BPF_CORE_READ_STR_INTO(&seen->process, task, group_leader, comm);
+    seen->of_kernel = (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0;
     seen->round = state->round;
 
     const int position = claim_entry(seen->round, state->width);

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "countertop/base/clock.h"
+#include "countertop/base/hashmap.h"
 #include "countertop/frame/process.h"
 #include "sampler/identity/lookups.h"
 
@@ -42,12 +43,17 @@ static void answer_all(struct lookup *lookup)
     for (size_t i = 0; i < all->count && !all->abandoned; all->progress = ++i) {
         struct process_answer *answer = &all->items[i].answer;
         const pid_t pid = answer->question.pid;
+        char *line = all->items[i].with_command_line ? read_command_line(all->kernel, pid) : NULL;
+        const bool as_known = line && hash_text(line) == answer->question.known_line;
 
         /* A later start is that of another process with the same id. */
-        answer->found = all->kernel->task_stat((struct task_id){pid, pid}, &answer->stat) &&
+        answer->found = !as_known &&
+                        all->kernel->task_stat((struct task_id){pid, pid}, &answer->stat) &&
                         start_tick(answer->stat.start_ns) <= start_tick(answer->question.start_ns);
-        if (answer->found && !answer->stat.of_kernel && all->items[i].with_command_line)
-            answer->command_line = read_command_line(all->kernel, pid);
+        if (answer->found)
+            answer->command_line = line;
+        else
+            free(line);
     }
 }
 

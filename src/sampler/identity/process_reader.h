@@ -8,7 +8,8 @@
 
 struct process_question {
     pid_t pid;
-    uint64_t start_ns; /* it had started by then */
+    uint64_t start_ns;   /* it had started by then */
+    uint64_t known_line; /* a hash, or 0. One that still has this line is not `found` again */
 };
 
 struct process_answer {

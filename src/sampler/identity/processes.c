@@ -5,6 +5,7 @@
 #include "countertop/base/text.h"
 
 enum {
+    KTHREADD = 2,                  /* the parent of all other kernel threads */
     PATIENCE_MS = 100,             /* so that a process's first frame has its command line */
     LONGEST_PAUSE = 8,             /* intervals between two readings */
     MAX_REREADS = 32,              /* in one interval */
@@ -119,9 +120,25 @@ bool processes_take_report(struct processes *processes, const struct trace_proce
         !line.failed && put(processes, process) &&
         (parent || ask_for_parent(processes, &process)) &&
         (!report->forked || line.length || !processes->command_lines ||
-         VECTOR_PUSH(&processes->heirs, (struct process_question){pid, report->start_ns}));
+         VECTOR_PUSH(&processes->heirs, (struct process_question){pid, report->start_ns, 0}));
     processes->reported_bytes += line.length + (known ? 0 : BYTES_PER_PROCESS);
     return ok;
+}
+
+bool processes_take_kernel_thread(struct processes *processes, const struct thread_identity *who)
+{
+    if (!processes->registry) /* the reading that the first interval starts from */
+        return true;
+
+    struct watch *watch = hashmap_put(&processes->watches, &who->pid, NULL);
+    const struct process process = {who->pid, who->pid == KTHREADD ? NO_ID : KTHREADD,
+                                    who->start_ns, who->comm, .command_line = ""};
+
+    if (!watch)
+        return false;
+    *watch = (struct watch){who->start_ns, processes->interval, .of_kernel = true};
+    return find_exactly(processes, who->pid, who->start_ns) ||
+           (put(processes, process) && ask_for_parent(processes, &process));
 }
 
 static bool note_run(struct processes *processes, const struct process *known, bool renamed)
@@ -137,7 +154,7 @@ static bool note_run(struct processes *processes, const struct process *known, b
     watch->start_ns = known->start_ns;
     watch->has_run = !watch->of_kernel;
     watch->due = watch->of_kernel ? processes->interval : watch->due;
-    watch->urgent |= renamed;
+    watch->urgent |= renamed && !watch->of_kernel;
     return true;
 }
 
@@ -216,8 +233,7 @@ static bool ask(struct processes *processes, size_t rereads)
     for (size_t i = 0; i < watches->count; i++) {
         const size_t index = (first + i) % watches->count;
         struct watch *watch = hashmap_value_at(watches, index);
-        const struct process_question question = {*(const pid_t *)hashmap_key_at(watches, index),
-                                                  watch->start_ns};
+        const pid_t pid = *(const pid_t *)hashmap_key_at(watches, index);
 
         /* One that is still `asked` went to a thread that got stuck. */
         if (!watch->urgent && !watch->asked) {
@@ -225,7 +241,11 @@ static bool ask(struct processes *processes, size_t rereads)
                 continue;
             rereads--;
         }
-        if (!VECTOR_PUSH(&questions, question))
+
+        const struct process *known = find_exactly(processes, pid, watch->start_ns);
+        if (!VECTOR_PUSH(&questions,
+                         (struct process_question){pid, watch->start_ns,
+                                                   known ? hash_text(known->command_line) : 0}))
             break;
         urgent |= watch->urgent;
         watch->asked = true;

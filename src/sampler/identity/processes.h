@@ -26,5 +26,7 @@ void processes_free(struct processes *processes);
 /* Whether this interval has had so many reports that further ones are dropped. */
 bool processes_are_flooded(const struct processes *processes);
 bool processes_take_report(struct processes *processes, const struct trace_process *report);
+/* Such a one is its own process and has no command line, so nothing need be read. */
+bool processes_take_kernel_thread(struct processes *processes, const struct thread_identity *who);
 /* Learns what it can of the processes whose threads the draft has. */
 bool processes_update(struct processes *processes, const struct frame *draft);

@@ -126,6 +126,9 @@ static void take_entry(void *context, const struct trace_entry *entry, uint32_t 
     }
     if (entry->last_ns >= thread->described_at)
         describe(thread, entry, owner, with->identities);
+    if (entry->of_kernel && entry->tid)
+        note_allocation(with->notes,
+                        processes_take_kernel_thread(&with->identities->processes, &thread->who));
     share->busy_ns += entry->busy_ns;
     share->owner_in_doubt |= entry->doubts != 0;
     if (entry->doubts & TRACE_SCOPE_IN_DOUBT) {

@@ -137,13 +137,17 @@ static void rate_words(piece_list *pieces)
     }
 }
 
-static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs, const char *family,
+/* It stops once pieces that no later one can outrank would fill the pen twice. */
+static bool cut_up(const struct likeness *likeness, const struct pen *pen, const char *family,
                    const char *text, struct arena *arena, piece_list *out)
 {
+    const struct glyphs *glyphs = pen->grid->glyphs;
     const uint64_t kin = hash_text(family);
     const char *found = likeness->sought ? strcasestr(text, likeness->sought) : NULL;
+    const bool in_order = !likeness->paths && !(found && *likeness->sought);
+    int unique_cells = 0;
 
-    for (size_t length; *text; text += length) {
+    for (size_t length; *text && unique_cells <= 2 * pen_room(pen); text += length) {
         length = piece_length(text);
 
         struct piece piece = {
@@ -163,6 +167,8 @@ static bool cut_up(const struct likeness *likeness, const struct glyphs *glyphs,
             piece.shared = 0;
         if (!VECTOR_PUSH(out, piece))
             return false;
+        if (in_order && piece.shared == 1 && !piece.directory)
+            unique_cells += MIN(piece.cells, pen_room(pen));
     }
     rate_words(out);
     return true;
@@ -232,7 +238,7 @@ void likeness_draw(const struct likeness *likeness, struct pen *pen, enum style 
     AUTO(vector_free) piece_list pieces = {0};
 
     if (text_line_length(glyphs, text, strlen(text), pen_room(pen)) < strlen(text) &&
-        pen_room(pen) >= MIN_STUMP + 2 && cut_up(likeness, glyphs, family, text, &arena, &pieces)) {
+        pen_room(pen) >= MIN_STUMP + 2 && cut_up(likeness, pen, family, text, &arena, &pieces)) {
         share_out(&pieces, pen_room(pen));
         draw_pieces(&pieces, pen, style);
     } else {
