@@ -74,14 +74,14 @@ bool utf8_valid(const char *text)
 void text_repair(struct buffer *out, const char *text)
 {
     while (*text) {
+        const char *sound = text;
         uint32_t code;
-        const size_t size = decode_terminated(text, &code);
 
-        if (size)
-            buffer_add(out, text, size);
-        else
-            buffer_printf(out, "\\x%02x", (unsigned char)*text);
-        text += size ? size : 1;
+        for (size_t size; *text && (size = decode_terminated(text, &code));)
+            text += size;
+        buffer_add(out, sound, (size_t)(text - sound));
+        if (*text)
+            buffer_printf(out, "\\x%02x", (unsigned char)*text++);
     }
 }
 
