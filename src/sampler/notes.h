@@ -14,6 +14,7 @@ enum note_topic {
     NOTE_COVERAGE,
     /* These stand until they are replaced. What a set left out comes after NOTE_ENGINE. */
     NOTE_SCOPE_ENDED,
+    NOTE_UNREPORTED, /* since the totals stay marked */
     NOTE_STARVED,
     NOTE_UNWATCHED,
     NOTE_GUARDED,

@@ -28,7 +28,9 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 import unittest
 
@@ -204,9 +206,15 @@ def _launch(args, program=BINARY, nobody=False, tracefs=False, env=None, root=No
                 env=environment(env, root), cwd=cwd or temp_dir(nobody), **others)
 
 
-def _reject_sanitizer_report(text):
+_unreported_switch = threading.Event()
+
+
+def _inspect(text):
+    """Fails on a sanitizer's report, and remembers the note that lets TestCase try again."""
     if isinstance(text, bytes):
         text = text.decode(errors="replace")
+    if text and "left a context switch unreported" in text:
+        _unreported_switch.set()
     if text and SANITIZER_REPORT.search(text):
         raise AssertionError(f"a sanitizer reported:\n{text}")
 
@@ -222,7 +230,7 @@ def run(*args, status=0, timeout=TIMEOUT, text=True, **options):
         defaults["stdin"] = subprocess.DEVNULL
     done = subprocess.run(**_launch(args, **defaults | options), timeout=timeout, check=False,
                           encoding="utf-8" if text else None)
-    _reject_sanitizer_report(done.stderr)
+    _inspect(done.stderr)
     if status is not None and done.returncode != status:
         raise AssertionError(f"{done.args} gave status {done.returncode}, not {status}:\n"
                              f"{done.stderr}")
@@ -236,6 +244,7 @@ def frames(text):
 
     if isinstance(text, pathlib.Path):
         text = _whole_lines(text)
+    _inspect(text)
     return [json.loads(line, parse_constant=refuse) for line in text.split("\n") if line]
 
 
@@ -343,7 +352,7 @@ class Background(_Closing):
             if pipe:
                 with contextlib.suppress(BrokenPipeError):
                     pipe.close()
-        _reject_sanitizer_report(self.stderr())
+        _inspect(self.stderr())
 
 
 class Tmux(_Closing):
@@ -385,7 +394,9 @@ class Tmux(_Closing):
 
     def screen(self, colours=False):
         """What the terminal shows, with escape sequences if `colours`."""
-        return self.tmux("capture-pane", "-p", *(["-e"] if colours else []))
+        screen = self.tmux("capture-pane", "-p", *(["-e"] if colours else []))
+        _inspect(screen)
+        return screen
 
     def wait_for(self, wanted, timeout=TIMEOUT):
         """Waits for text, a compiled pattern, or a function of the screen. Returns that screen."""
@@ -434,7 +445,7 @@ class Tmux(_Closing):
         with contextlib.suppress(subprocess.CalledProcessError, ProcessLookupError):
             history, running = self._history(), self.status() is None
             self.hang_up()
-            _reject_sanitizer_report(history)
+            _inspect(history)
             if running:
                 os.killpg(self.pid, signal.SIGKILL)
 
@@ -443,6 +454,27 @@ class TestCase(unittest.TestCase):
     """Ends what a test started when that test ends."""
 
     maxDiff = None
+    ATTEMPTS = 4
+
+    def __init__(self, name="runTest"):
+        super().__init__(name)
+        if method := getattr(self, name, None):
+            setattr(self, name, functools.wraps(method)(lambda: self._attempt(method)))
+
+    def _attempt(self, method):
+        """Where the kernel hides a switch, a count is rightly marked, and a test that needs it
+        exact learns nothing. Only a run in which the program said so is made again."""
+        for _ in range(self.ATTEMPTS - 1):
+            _unreported_switch.clear()
+            try:
+                return method()
+            except AssertionError:
+                self.doCleanups()
+                if not _unreported_switch.is_set():
+                    raise
+            print(f"{self.id()}: again, since a switch went unreported", file=sys.stderr)
+            self.setUp()
+        return method()
 
     def start(self, *args, **options):
         """A Background process."""

@@ -170,7 +170,9 @@ class Model:
 
 
 @harness.needs_root
-class Owners(counting.TestCase):
+class Modelled(counting.TestCase):
+    ATTEMPTS = 1  # the model allows for marks
+
     def test_what_is_shown_as_exact_is_true_and_the_sums_agree(self):
         for engine in self.engines(*ENGINES):
             models = [Model(self, engine, seed) for seed in (1, 2)]
@@ -181,6 +183,9 @@ class Owners(counting.TestCase):
                 self.assertGreater(sum(model.exact_numbers for model in models), 20)
                 self.assertEqual([model.overflows for model in models], 2 * [{"folds", "stays", "series"}])
 
+
+@harness.needs_root
+class Owners(counting.TestCase):
     def test_a_move_leaves_the_counts_where_they_were_made(self):
         for engine in self.engines(*ENGINES):
             top = counting.Cgroup(self)

@@ -52,8 +52,9 @@ class Unreported(counting.TestCase):
         for tid in maker.pid, stayer:
             server = self.serve("-t", tid)
             self.ask(maker, "touch 1000")
-            faults = counting.count(exports.reading(server)["all"], "faults")
-            self.assertFalse(is_exact(faults), faults)
+            frame = exports.reading(server)
+            self.assertFalse(is_exact(counting.count(frame["all"], "faults")), frame["all"])
+            self.assertIn("left a context switch unreported", " ".join(frame["notes"]))
 
     def test_a_thread_that_did_not_fault_casts_no_doubt_on_faults(self):
         maker = self.pinned_maker()

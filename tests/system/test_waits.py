@@ -88,7 +88,7 @@ class Bpf(AnyEngine, Case):
         frames = self.finish(monitor, waiter)
         for row in (row for frame in frames for row in (frame["all"], *frame["cpus"], *frame["threads"])):
             self.assertEqual(
-                sum(counting.count(row, event)["delta"] for event in ("user-time", "system-time")),
+                sum(counting.count(row, event)["delta"] or 0 for event in ("user-time", "system-time")),
                 row["busy_ns"])
         user, system = map(int, waiter.stdout().split()[1:3])
         ours = [waiting.summed(frames, waiter.pid, event) for event in ("user-time", "system-time")]

@@ -38,6 +38,7 @@ enum trace_slot_kind {
 enum trace_doubt {
     TRACE_OWNER_IN_DOUBT = 1,
     TRACE_SCOPE_IN_DOUBT = 2, /* the thread came into the scope or left it */
+    TRACE_UNREPORTED = 4,     /* a switch that went unreported is why a sum is in doubt */
 };
 
 /* What the program takes from the scheduler's own accounts. Each costs a little at every switch. */

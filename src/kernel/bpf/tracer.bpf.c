@@ -263,7 +263,7 @@ static __always_inline void charge(struct trace_cpu *state, __u32 cpu, enum char
         take_readings(&end);
     }
     if (in_scope && end.skipped)
-        doubt(sum, entry, TRACE_SCOPE_IN_DOUBT);
+        doubt(sum, entry, TRACE_SCOPE_IN_DOUBT | TRACE_UNREPORTED);
     if (!switching) {
         begin_turn(&state->before, task, state->timing);
         await(state, task);

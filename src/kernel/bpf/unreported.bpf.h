@@ -75,7 +75,7 @@ __noinline int book_awaited_turn(__u32 cpu, __u64 length_ns, __u32 switches)
     entry->last_ns = state->last_ns;
     entry->doubts = TRACE_SCOPE_IN_DOUBT;
     if (settings.scope != TRACE_EVERYTHING)
-        sum->doubts |= TRACE_SCOPE_IN_DOUBT;
+        sum->doubts |= TRACE_SCOPE_IN_DOUBT | TRACE_UNREPORTED;
     sum->overflowed |= !enter_bare(&bare, (void *)state->awaited.task, state);
     return 0;
 }

@@ -56,6 +56,9 @@ static void take_cpu(void *context, int number, const struct trace_sum *sum)
     }
     bpf_times_take_cpu(collection->times, number, sum);
     with->interval->scope_in_doubt |= sum->doubts & TRACE_SCOPE_IN_DOUBT;
+    if (sum->mixed || sum->doubts & TRACE_UNREPORTED)
+        note(with->notes, NOTE_UNREPORTED,
+             "the kernel left a context switch unreported, so totals that include it are marked");
     bpf_readings_take_cpu(collection->readings, number, sum);
     if (sum->overflowed)
         lose_turns(with, "more threads ran than could be told apart");
