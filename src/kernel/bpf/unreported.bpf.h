@@ -59,24 +59,40 @@ __noinline __u32 has_moved(__u32 cpu, __u32 slot)
            (state->hardware >> slot & 1 || read_value(cpu, slot) != state->baselines[slot].value);
 }
 
+/* Kernels allow 512 bytes of stack for a whole chain of calls, so the entry is made in place. */
 __noinline int book_awaited_turn(__u32 cpu, __u64 length_ns, __u32 switches)
 {
     struct trace_cpu *state = element(&cpus, cpu);
-    struct bare_entry bare = {};
-    struct trace_entry *entry = (void *)&bare;
 
-    if (!state || !probe_identity(entry, (void *)state->awaited.task, state))
+    if (!state)
         return 0;
 
-    struct trace_sum *sum = &state->sums[state->round % 2];
-    sum->busy_ns += entry->busy_ns = length_ns;
-    sum->switches += entry->switches = switches;
-    entry->cpu = cpu;
-    entry->last_ns = state->last_ns;
-    entry->doubts = TRACE_SCOPE_IN_DOUBT;
+    struct task_struct *task = (void *)state->awaited.task;
+    const struct ids ids = probe_ids(task, state);
+    if (ids.tid == NO_TID)
+        return 0;
+
+    const __u32 round = state->round;
+    struct trace_sum *sum = &state->sums[round % 2];
+    sum->busy_ns += length_ns;
+    sum->switches += switches;
     if (settings.scope != TRACE_EVERYTHING)
         sum->doubts |= TRACE_SCOPE_IN_DOUBT | TRACE_UNREPORTED;
-    sum->overflowed |= !enter_bare(&bare, (void *)state->awaited.task, state);
+
+    const int position = claim_entry(round, state->width);
+    struct trace_entry *entry = position < 0 ? NULL : entry_at(round, position);
+    if (!entry) {
+        sum->overflowed = true;
+        return 0;
+    }
+    probe_identity(entry, task, ids);
+    probe_names(entry, task);
+    entry->cpu = cpu;
+    entry->busy_ns = length_ns;
+    entry->switches = switches;
+    entry->last_ns = state->last_ns;
+    entry->doubts = TRACE_SCOPE_IN_DOUBT;
+    entry->round = round;
     return 0;
 }
 

@@ -86,25 +86,36 @@ static __always_inline bool probe_running(struct task_struct *task)
     return (__u64)task == bpf_get_current_task();
 }
 
-/* False if it is outside the scope. */
-static __always_inline bool probe_identity(struct trace_entry *entry, struct task_struct *task,
-                                           const struct trace_cpu *state)
+/* The tid is NO_TID if it is outside the scope. */
+static __always_inline struct ids probe_ids(struct task_struct *task, const struct trace_cpu *state)
 {
-    struct cgroup *group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
     const struct ids ids = settings.in_pid_namespace
                                ? ids_in_namespace(task)
                                : (struct ids){BPF_CORE_READ(task, pid), BPF_CORE_READ(task, tgid)};
 
     if (!ids.tid || ids.tid == NO_TID ||
-        !(settings.scope == TRACE_CGROUP ? was_in_scope((__u64)group, state->scope_cgroup)
-                                         : is_in_scope(ids)))
-        return false;
+        !(settings.scope == TRACE_CGROUP
+              ? was_in_scope((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp), state->scope_cgroup)
+              : is_in_scope(ids)))
+        return (struct ids){NO_TID, NO_TID};
+    return ids;
+}
+
+static __always_inline void probe_identity(struct trace_entry *entry, struct task_struct *task,
+                                           struct ids ids)
+{
     entry->tid = ids.tid;
     entry->pid = ids.pid;
     entry->start_ns = BPF_CORE_READ(task, start_boottime);
     entry->uid = BPF_CORE_READ(task, real_cred, euid.val);
-    entry->cgroup = BPF_CORE_READ(group, kn, id);
-    return true;
+    entry->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+}
+
+static __always_inline void probe_names(struct trace_entry *entry, struct task_struct *task)
+{
+    BPF_CORE_READ_STR_INTO(&entry->comm, task, comm);
+    BPF_CORE_READ_STR_INTO(&entry->process, task, group_leader, comm);
+    entry->of_kernel = (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0;
 }
 
 /* A block that began unseen is timed from now on. */
@@ -130,9 +141,11 @@ static __always_inline bool probe_task(struct trace_entry *entry, struct task_st
                                        const struct trace_cpu *cpu)
 {
     struct trace_standing *standing = &entry->standing;
+    const struct ids ids = probe_ids(task, cpu);
 
-    if (!keeps_waits() || !probe_identity(entry, task, cpu))
+    if (!keeps_waits() || ids.tid == NO_TID)
         return false;
+    probe_identity(entry, task, ids);
     entry->last_ns = standing->at_ns = bpf_ktime_get_ns();
     standing->task = (__u64)task;
     standing->switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
@@ -154,24 +167,6 @@ struct bare_entry {
     __u64 words[TRACE_ENTRY_BYTES(0) / 8];
 };
 
-/* Adds the names, and copies it into this round. False if there is no room. */
-static __always_inline bool enter_bare(struct bare_entry *bare, struct task_struct *task,
-                                       const struct trace_cpu *state)
-{
-    struct trace_entry *seen = (void *)bare;
-
-    BPF_CORE_READ_STR_INTO(&seen->comm, task, comm);
-    BPF_CORE_READ_STR_INTO(&seen->process, task, group_leader, comm);
-    seen->of_kernel = (BPF_CORE_READ(task, flags) & PF_KTHREAD) != 0;
-    seen->round = state->round;
-
-    const int position = claim_entry(seen->round, state->width);
-    struct bare_entry *entry = position < 0 ? NULL : (void *)entry_at(seen->round, position);
-    if (entry)
-        *entry = *bare;
-    return entry;
-}
-
 /* Gives the task an entry in this round, if it waits. */
 __noinline int enter_waiter(__u64 address)
 {
@@ -180,9 +175,16 @@ __noinline int enter_waiter(__u64 address)
     struct trace_entry *seen = (void *)&bare;
     const struct trace_cpu *state = element(&cpus, seen->cpu = probe_cpu(task));
 
-    if (state && probe_task(seen, task, state) &&
-        seen->standing.queued_since_ns | seen->standing.blocked_since_ns)
-        enter_bare(&bare, task, state);
+    if (!state || !probe_task(seen, task, state) ||
+        !(seen->standing.queued_since_ns | seen->standing.blocked_since_ns))
+        return 0;
+    probe_names(seen, task);
+    seen->round = state->round;
+
+    const int position = claim_entry(seen->round, state->width);
+    struct bare_entry *entry = position < 0 ? NULL : (void *)entry_at(seen->round, position);
+    if (entry)
+        *entry = bare;
     return 0;
 }
 
