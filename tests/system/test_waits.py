@@ -210,6 +210,22 @@ class Bpf(AnyEngine, Case):
 class WithoutPrivilege(AnyEngine):
     NOBODY = os.geteuid() == 0
 
+    @harness.needs_program("strace")
+    @harness.needs_no_sanitizer
+    def test_a_thread_that_is_queued_as_counting_starts_has_its_first_waits(self):
+        # In one session, which the scheduler may give one share, so that other tests still run.
+        shell = self.start("-c", CPU, "sh", "-c", 'for i in $(seq 8); do "$0" spin 100 & done; echo $!; wait',
+                           harness.workload("spender"), program="taskset", nobody=self.NOBODY)
+        pid = int(shell.wait_for(r"\d+")[0])
+        shell.wait_until(lambda: "(spin) R " in proc(pid, "stat"), "it to spin")
+        # The delay lets it run between the opening of its counters and the first look at /proc.
+        slow = ("-o", os.devnull, "-P", f"/proc/{pid}/task/{pid}/schedstat", "-e", "trace=openat",
+                "-e", "inject=openat:delay_enter=100000:when=1", harness.BINARY)
+        for _ in range(3):
+            done = harness.run(*slow, *self.arguments(), "-n", 1, "-d", 0.4, "-p", pid, program="strace",
+                               nobody=self.NOBODY)
+            self.assertGreater(waiting.percents(harness.frames(done.stdout), pid, "runqueue-time")[0], 0)
+
     def test_waits_and_switches_come_from_proc(self):
         waiters = [self.waiter("spin", 100, pinned=True) for _ in range(2)]
         for waiter in waiters:
@@ -221,7 +237,8 @@ class WithoutPrivilege(AnyEngine):
             waiting.summed(frames, waiters[0].pid, event) for event in
             ("user-time", "system-time", "runqueue-time", "context-switches", "involuntary-switches"))
         self.assertEqual(user + system, busy)
-        self.assertAlmostEqual((busy + queued) / length, 1, delta=0.25)
+        self.assertAlmostEqual((busy + queued) / length, 1, delta=0.25,
+                               msg=[waiting.row(frame, waiters[0].pid) for frame in frames])
         self.assertGreater(queued, length / 4)
         self.assertGreater(forced, 0)
         self.assertEqual(switches, forced)

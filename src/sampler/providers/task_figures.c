@@ -83,6 +83,12 @@ static bool has_run(const struct task_figures *before, const struct task_figures
     return growth(before, now, FIGURE_SWITCHES) || growth(before, now, FIGURE_BUSY);
 }
 
+/* A thread's first look may come after the reading that finds it has begun. */
+static uint64_t time_between(const struct task_figures *before, const struct task_figures *now)
+{
+    return now->at_ns - MIN(now->at_ns, before->at_ns);
+}
+
 struct amount {
     uint64_t value;
     bool partial;
@@ -90,7 +96,7 @@ struct amount {
 
 static struct amount time_queued(const struct task_figures *before, struct task_figures *now)
 {
-    const uint64_t elapsed_ns = now->at_ns - before->at_ns;
+    const uint64_t elapsed_ns = time_between(before, now);
     const uint64_t ended_ns = growth(before, now, FIGURE_RUNQUEUE_TIME);
     const uint64_t news_ns = ended_ns - MIN(ended_ns, before->advance_ns);
 
@@ -107,7 +113,7 @@ static struct amount time_queued(const struct task_figures *before, struct task_
 static struct amount time_blocked(const struct task_figures *before, const struct task_figures *now)
 {
     if (is_blocked(before) && is_blocked(now) && !has_run(before, now))
-        return (struct amount){now->at_ns - before->at_ns, false};
+        return (struct amount){time_between(before, now), false};
     return (struct amount){0, is_blocked(before) || is_blocked(now) ||
                                   growth(before, now, FIGURE_VOLUNTARY_SWITCHES)};
 }

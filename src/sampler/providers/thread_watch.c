@@ -98,14 +98,15 @@ static void deliver_by_type(void *context, const struct member *member,
     deliver(reading->watch, member, change);
 }
 
-static bool look_at_figures(const struct thread_watch *watch, struct task_figures *out)
+static bool look_at_figures(const struct thread_watch *watch, uint64_t now_ns,
+                            struct task_figures *out)
 {
     const struct task_id task = known_thread_id(&watch->known);
     struct task_schedule schedule = {0};
     struct task_stat stat;
 
     watch->with->kernel->thread_schedule(task, &schedule);
-    return task_figures_read(out, task, &schedule, &stat, watch->with->interval->read_ns) &&
+    return task_figures_read(out, task, &schedule, &stat, now_ns) &&
            stat.start_ns == watch->known.who.start_ns;
 }
 
@@ -118,7 +119,8 @@ void thread_watch_apply(struct thread_watch *watch, const struct plan *plan)
         post->open.setup.from_exec = false;
     }
     if (!task_figures_slots(watch->with->slots) ||
-        (!watch->figures.state && !look_at_figures(watch, &watch->figures)))
+        (!watch->figures.state &&
+         !look_at_figures(watch, watch->with->kernel->now_ns(), &watch->figures)))
         watch->figures = (struct task_figures){0};
 }
 
@@ -342,8 +344,8 @@ void thread_watch_read(struct thread_watch *watch, bool thorough, bool may_wait)
     reading.by_type.count = 0;
 
     const bool ran = read_counters(&reading, thorough, &busy_ns, &failed);
-    const bool looked =
-        watch->figures.state && (ran || may_wait) && look_at_figures(watch, &figures);
+    const bool looked = watch->figures.state && (ran || may_wait) &&
+                        look_at_figures(watch, with->interval->read_ns, &figures);
     const bool waits = looked && scope_has_cpu(with->scope, watch->known.who.cpu) &&
                        task_figures_show_a_wait(&watch->figures, &figures, &with->interval->slots);
 
